@@ -1,0 +1,13 @@
+/* Function qualifiers for headers shared by C, C++, CUDA and HIP. */
+#ifndef STREW_ATOMICS_ANNOTATIONS_H_
+#define STREW_ATOMICS_ANNOTATIONS_H_
+
+#if defined(__CUDACC__) || defined(__HIPCC__)
+#define STREW_HOST_DEVICE __host__ __device__
+#else
+#define STREW_HOST_DEVICE
+#endif
+
+#define STREW_INLINE STREW_HOST_DEVICE inline __attribute__((always_inline))
+
+#endif /* STREW_ATOMICS_ANNOTATIONS_H_ */

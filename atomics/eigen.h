@@ -1,0 +1,23 @@
+// Opts Eigen's 16-bit floats in to Strew. It needs no Eigen header, in either order of inclusion.
+#pragma once
+
+#include "strew/atomics/formats.h"
+
+namespace Eigen {
+struct half;
+struct bfloat16;
+}  // namespace Eigen
+
+namespace strew::detail {
+
+template <>
+struct CanonicalType<Eigen::half> {
+  using type = f16;
+};
+
+template <>
+struct CanonicalType<Eigen::bfloat16> {
+  using type = bf16;
+};
+
+}  // namespace strew::detail

@@ -1,0 +1,139 @@
+// The float formats narrower than f32. They store; arithmetic happens in f32.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "strew/atomics/annotations.h"
+#include "strew/atomics/bits.h"
+#include "strew/atomics/convert.h"
+
+namespace strew {
+namespace detail {
+
+enum class Format : std::uint8_t { f16, bf16, f8e4m3, f8e5m2, f8e4m3fnuz, f8e5m2fnuz };
+
+STREW_INLINE constexpr strew_detail_format layout_of(Format format) {
+  switch (format) {
+    case Format::f16: return STREW_DETAIL_F16;
+    case Format::bf16: return STREW_DETAIL_BF16;
+    case Format::f8e4m3: return STREW_DETAIL_F8E4M3;
+    case Format::f8e5m2: return STREW_DETAIL_F8E5M2;
+    case Format::f8e4m3fnuz: return STREW_DETAIL_F8E4M3FNUZ;
+    case Format::f8e5m2fnuz: break;
+  }
+  return STREW_DETAIL_F8E5M2FNUZ;
+}
+
+// These two use a conversion instruction where one gives the same result as convert.h.
+template <Format F>
+STREW_INLINE float decode(std::uint16_t bits) {
+  if constexpr (F == Format::bf16) return bit_cast<float>(std::uint32_t{bits} << 16);
+#ifdef __CUDA_ARCH__
+  if constexpr (F == Format::f16) {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+  }
+  if constexpr (F == Format::f8e5m2) return decode<Format::f16>(bits << 8);
+  if constexpr (F == Format::f8e4m3 && __CUDA_ARCH__ >= 890) {
+    std::uint32_t halves;
+    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(bits));
+    return decode<Format::f16>(halves);
+  }
+#endif
+  return strew_detail_to_f32(bits, layout_of(F));
+}
+
+template <Format F>
+STREW_INLINE std::uint16_t encode(float value) {
+#ifdef __CUDA_ARCH__
+  [[maybe_unused]] std::uint16_t bits;
+  if constexpr (F == Format::f16) {
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+  }
+  if constexpr (F == Format::bf16 && __CUDA_ARCH__ >= 800) {
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+  }
+  // The fp8 instructions always saturate. Overflow is the pattern after the largest finite one.
+  if constexpr (F == Format::f8e4m3 && __CUDA_ARCH__ >= 890) {
+    asm("cvt.rn.satfinite.e4m3x2.f32 %0, 0f00000000, %1;" : "=h"(bits) : "f"(value));
+    return bits + (fabsf(value) > 464);
+  }
+  if constexpr (F == Format::f8e5m2 && __CUDA_ARCH__ >= 890) {
+    asm("cvt.rn.satfinite.e5m2x2.f32 %0, 0f00000000, %1;" : "=h"(bits) : "f"(value));
+    return bits + (fabsf(value) >= 61440);
+  }
+#endif
+  return static_cast<std::uint16_t>(strew_detail_from_f32(value, layout_of(F), false));
+}
+
+// Conversions round once, to nearest even, and keep subnormals. Overflow gives infinity, or NaN in
+// a format that has none.
+template <Format F>
+class NarrowFloat {
+ public:
+  using Storage = UnsignedOfSize<(layout_of(F).exponent_bits + layout_of(F).mantissa_bits + 1) / 8>;
+
+  // Trivial, like float's, so that arrays of these can live in GPU shared memory.
+  NarrowFloat() = default;
+  STREW_INLINE explicit NarrowFloat(float value) : bits_(static_cast<Storage>(encode<F>(value))) {}
+  STREW_INLINE explicit NarrowFloat(double value)
+      : bits_(static_cast<Storage>(strew_detail_from_f64(value, layout_of(F), false))) {}
+  STREW_INLINE explicit NarrowFloat(int value) : NarrowFloat(static_cast<double>(value)) {}
+
+  // Like the constructors, but overflow and infinity give the largest finite value.
+  STREW_INLINE static NarrowFloat saturated(float value) {
+    return from_bits(static_cast<Storage>(strew_detail_from_f32(value, layout_of(F), true)));
+  }
+  STREW_INLINE static NarrowFloat saturated(double value) {
+    return from_bits(static_cast<Storage>(strew_detail_from_f64(value, layout_of(F), true)));
+  }
+
+  STREW_INLINE static NarrowFloat from_bits(Storage bits) { return bit_cast<NarrowFloat>(bits); }
+  [[nodiscard]] STREW_INLINE Storage bits() const { return bits_; }
+
+  STREW_INLINE explicit operator float() const { return decode<F>(bits_); }
+  STREW_INLINE explicit operator double() const { return decode<F>(bits_); }
+
+ private:
+  Storage bits_;
+};
+
+template <class T>
+inline constexpr bool is_narrow_float = false;
+template <Format F>
+inline constexpr bool is_narrow_float<NarrowFloat<F>> = true;
+
+// The type in which arithmetic on T is done.
+template <class T>
+using Wide = std::conditional_t<is_narrow_float<T>, float, T>;
+
+// Strew's name for the representation of T, so that `long` and `long long`, or another library's
+// half and ours, share one implementation. Specialised to opt such types in.
+template <class T, class = void>
+struct CanonicalType {
+  using type = T;
+};
+
+template <class T>
+struct CanonicalType<
+    T, std::enable_if_t<std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8>> {
+  using type = std::conditional_t<std::is_signed_v<T>, std::make_signed_t<Bits<T>>, Bits<T>>;
+};
+
+template <class T>
+using Canonical = typename CanonicalType<std::remove_cv_t<T>>::type;
+
+}  // namespace detail
+
+using f16 = detail::NarrowFloat<detail::Format::f16>;
+using bf16 = detail::NarrowFloat<detail::Format::bf16>;
+using f8e4m3 = detail::NarrowFloat<detail::Format::f8e4m3>;  // OCP's e4m3fn.
+using f8e5m2 = detail::NarrowFloat<detail::Format::f8e5m2>;
+using f8e4m3fnuz = detail::NarrowFloat<detail::Format::f8e4m3fnuz>;
+using f8e5m2fnuz = detail::NarrowFloat<detail::Format::f8e5m2fnuz>;
+
+}  // namespace strew
