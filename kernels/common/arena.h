@@ -1,0 +1,48 @@
+// Cuts one block of scratch memory into arrays.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include "strew/kernels/common/resources.h"
+
+namespace strew::detail {
+
+// A pipeline is called twice. With an arena that has no block it takes its arrays and returns,
+// which measures it; with one that has, it also runs. The two cannot disagree about the size.
+class Arena {
+ public:
+  Arena() = default;
+  explicit Arena(void* block) : block_(static_cast<std::byte*>(block)), measuring_(false) {}
+
+  [[nodiscard]] bool measuring() const { return measuring_; }
+
+  // Saturates rather than wraps, so that an absurd size fails to allocate.
+  [[nodiscard]] std::size_t bytes() const { return used_; }
+
+  void* take(std::int64_t count, std::size_t element_size) {
+    void* const array = measuring_ ? nullptr : block_ + used_;
+    std::size_t bytes = 0;
+    if (__builtin_mul_overflow(count, element_size, &bytes) || bytes >= kLimit - used_) {
+      used_ = kLimit;
+    } else {
+      used_ += (bytes + Allocator::kAlignment - 1) & ~(Allocator::kAlignment - 1);
+    }
+    return array;
+  }
+
+  template <class T>
+  T* take(std::int64_t count) {
+    return static_cast<T*>(take(count, sizeof(T)));
+  }
+
+ private:
+  static constexpr std::size_t kLimit = std::numeric_limits<std::size_t>::max() / 4 + 1;
+
+  std::byte* block_ = nullptr;
+  std::size_t used_ = 0;
+  bool measuring_ = true;
+};
+
+}  // namespace strew::detail

@@ -1,0 +1,35 @@
+// The choices that a caller can make about how an op runs.
+#pragma once
+
+#include <cstdint>
+
+namespace strew {
+
+// What an index outside [0, size) means.
+enum class Bounds : std::uint8_t {
+  error,
+  drop,  // The update is ignored.
+  wrap,  // A negative index counts from the end; one that is still outside is an error.
+  clip,  // The nearest slot takes the update.
+};
+
+enum class Strategy : std::uint8_t {
+  automatic,
+  direct,      // Updates go straight to the output.
+  privatized,  // Each block or thread updates a copy of the output, or of its hot slots.
+  segmented,   // Runs of equal slots are reduced before they reach the output; needs sorted input.
+  grouped,     // Positions are sorted by slot, then segmented.
+};
+
+constexpr const char* name_of(Strategy strategy) {
+  switch (strategy) {
+    case Strategy::automatic: return "automatic";
+    case Strategy::direct: return "direct";
+    case Strategy::privatized: return "privatized";
+    case Strategy::segmented: return "segmented";
+    case Strategy::grouped: return "grouped";
+  }
+  return "unknown";
+}
+
+}  // namespace strew

@@ -1,0 +1,68 @@
+// The one form that every op takes: out[b, slot(e), f] ⊕= value(b, e, f).
+#pragma once
+
+#include <cstdint>
+
+#include "strew/atomics/annotations.h"
+#include "strew/kernels/common/dtype.h"
+#include "strew/kernels/common/reductions.h"
+#include "strew/kernels/common/slot_maps.h"
+
+namespace strew::detail {
+
+// Batches of rows whose elements are adjacent. Strides count elements.
+template <class T>
+struct Rows {
+  T* data;
+  std::int64_t batch_stride;
+  std::int64_t row_stride;
+
+  [[nodiscard]] STREW_INLINE T* row(std::int64_t batch, std::int64_t index) const {
+    return data + batch * batch_stride + index * row_stride;
+  }
+
+  template <class U>
+  [[nodiscard]] Rows<U> as() const {
+    return {static_cast<U*>(data), batch_stride, row_stride};
+  }
+};
+
+struct Problem {
+  const char* op;  // A string literal, for errors.
+  std::int64_t batches;
+  std::int64_t updates;
+  std::int64_t width;
+  Slot slots;
+  DType dtype;  // Of the values and the output.
+  Reduce reduce;
+  bool sorted;  // The caller's hint, which may be false.
+  bool counts;  // Each value is 1, summed in i64, and `values` is null.
+  Rows<const void> values;
+  Rows<void> out;  // Its strides are positive.
+  SlotMap map;
+
+  [[nodiscard]] bool in_place() const { return accumulator_size(dtype) == size_of(dtype); }
+  [[nodiscard]] std::int64_t row_bytes() const {
+    return width * static_cast<std::int64_t>(size_of(dtype));
+  }
+  [[nodiscard]] std::int64_t value_elements() const { return batches * updates * width; }
+  [[nodiscard]] std::int64_t out_elements() const { return batches * slots * width; }
+
+  // Grouping orders 32-bit positions of rows of values.
+  [[nodiscard]] bool can_group() const { return !counts && updates <= kMaxSlots - 8; }
+};
+
+template <class T>
+STREW_INLINE constexpr T ceil_div(T dividend, T divisor) {
+  return (dividend + divisor - 1) / divisor;
+}
+
+template <class T>
+STREW_INLINE constexpr T round_up(T value, T multiple) {
+  return ceil_div(value, multiple) * multiple;
+}
+
+// How many low bits tell apart the slots, and the slot of dropped updates.
+inline int slot_bits(Slot slots) { return 32 - __builtin_clz(slots | 1); }
+
+}  // namespace strew::detail

@@ -1,0 +1,83 @@
+// A reduction: an accumulator type, its identity, how two accumulators combine, and how one is
+// folded into the output.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "strew/atomics/annotations.h"
+#include "strew/atomics/bits.h"
+#include "strew/atomics/formats.h"
+#include "strew/atomics/operations.h"
+#include "strew/kernels/common/dtype.h"
+
+namespace strew::detail {
+
+template <class T>
+struct Sum {
+  using Value = T;
+  using Acc = Wide<T>;
+  using Combine = op::Add;
+  static constexpr Acc kIdentity = -Acc{0};  // Adding +0 would turn a sum of -0 into +0.
+};
+
+template <class T>
+struct Min {
+  using Value = T;
+  using Acc = Wide<T>;
+  using Combine = op::Min;
+  using Limits = std::numeric_limits<Acc>;
+  static constexpr Acc kIdentity = Limits::has_infinity ? Limits::infinity() : Limits::max();
+};
+
+template <class T>
+struct Max {
+  using Value = T;
+  using Acc = Wide<T>;
+  using Combine = op::Max;
+  using Limits = std::numeric_limits<Acc>;
+  static constexpr Acc kIdentity = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+};
+
+enum class Reduce : std::uint8_t { sum, min, max };
+
+// Calls visit(R{}) for the reduction over T that `reduce` names.
+template <class T, class Visit>
+decltype(auto) visit_reduction(Reduce reduce, Visit visit) {
+  switch (reduce) {
+    case Reduce::min: return visit(Min<T>{});
+    case Reduce::max: return visit(Max<T>{});
+    case Reduce::sum: break;
+  }
+  return visit(Sum<T>{});
+}
+
+// If so, partial results can go to the output itself. If not, that would round more than once.
+template <class R>
+inline constexpr bool accumulates_in_place = std::is_same_v<typename R::Value, typename R::Acc>;
+
+constexpr std::size_t accumulator_size(DType dtype) {
+  std::size_t size = 0;
+  visit_dtype(dtype, [&](auto entry) { size = sizeof(Wide<TypeOf<decltype(entry)>>); });
+  return size;
+}
+
+template <class R>
+STREW_INLINE typename R::Acc combine(typename R::Acc a, typename R::Acc b) {
+  return typename R::Combine{}(a, b);
+}
+
+// A slot whose accumulator is still the identity is left alone, and keeps even a NaN's payload.
+template <class R>
+STREW_INLINE bool is_identity(typename R::Acc acc) {
+  return same_bits(acc, R::kIdentity);
+}
+
+// The one rounding of a slot.
+template <class R>
+STREW_INLINE typename R::Value finish(typename R::Value old, typename R::Acc acc) {
+  return typename R::Value(combine<R>(typename R::Acc(old), acc));
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,69 @@
+// A slot map says where each update goes.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <variant>
+
+#include "strew/atomics/annotations.h"
+#include "strew/kernels/common/dtype.h"
+#include "strew/kernels/common/even_bins.h"
+#include "strew/kernels/common/policies.h"
+
+namespace strew::detail {
+
+// With n slots, an update that goes nowhere has slot n: it sorts last, and indexes a spare row.
+using Slot = std::uint32_t;
+inline constexpr std::int64_t kMaxSlots = (std::int64_t{1} << 32) - 2;
+
+// One index for each row of values. Its width and bounds policy are run-time choices, because they
+// cost a uniform branch and would multiply the number of kernels by eight.
+struct IndexMap {
+  const void* data;
+  bool is_64_bit;
+  Bounds bounds;
+
+  [[nodiscard]] STREW_INLINE std::int64_t at(std::int64_t position) const {
+    return is_64_bit ? static_cast<const std::int64_t*>(data)[position]
+                     : static_cast<const std::int32_t*>(data)[position];
+  }
+
+  // Moves an index as the policy says. The result may still be outside [0, slots).
+  [[nodiscard]] STREW_INLINE std::int64_t adjust(std::int64_t index, Slot slots) const {
+    if (bounds == Bounds::wrap) return index < 0 ? index + slots : index;
+    if (bounds != Bounds::clip) return index;
+    return index < 0 ? 0 : (index < slots ? index : std::int64_t{slots} - 1);
+  }
+
+  [[nodiscard]] STREW_INLINE Slot slot(std::int64_t index, Slot slots) const {
+    if (static_cast<std::uint64_t>(index) < slots) return static_cast<Slot>(index);
+    const auto adjusted = static_cast<std::uint64_t>(adjust(index, slots));
+    return adjusted < slots ? static_cast<Slot>(adjusted) : slots;
+  }
+
+  // Whether the index is lower here than just before. If it never is, equal slots are adjacent.
+  [[nodiscard]] STREW_INLINE bool descends_at(std::int64_t position, Slot slots) const {
+    return position > 0 && adjust(at(position), slots) < adjust(at(position - 1), slots);
+  }
+
+  // Whether an update that goes nowhere is an error.
+  [[nodiscard]] STREW_INLINE bool is_strict() const { return bounds != Bounds::drop; }
+};
+
+// The bin of each sample.
+struct BinMap {
+  const void* samples;
+  DType dtype;
+  EvenBins bins;
+};
+
+// One-byte samples of any dtype. Kernels count the 256 patterns and look up only the totals.
+struct ByteMap {
+  static constexpr int kPatterns = 256;
+  const std::uint8_t* samples;
+  std::array<Slot, kPatterns> slot_of;
+};
+
+using SlotMap = std::variant<IndexMap, BinMap, ByteMap>;
+
+}  // namespace strew::detail
