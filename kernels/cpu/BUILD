@@ -1,0 +1,66 @@
+load("//kernels/common:value_types.bzl", "VALUE_TYPES")
+load("//third_party/bazel:cc.bzl", "strew_library")
+
+strew_library(
+    name = "simd_targets",
+    hdrs = ["simd_targets.h"],
+    visibility = ["//tests:__subpackages__"],
+    deps = ["@highway//:hwy"],
+)
+
+strew_library(
+    name = "leaf_headers",
+    hdrs = [
+        "row_loops.h",
+        "simd-inl.h",
+        "slot_loops.h",
+        "tasks.h",
+    ],
+    # Highway has each source include itself once for each target.
+    textual_hdrs = [
+        "row_loops.cc",
+        "slot_loops.cc",
+    ],
+    deps = [
+        ":simd_targets",
+        "//kernels/common",
+    ],
+)
+
+[
+    strew_library(
+        name = "row_loops_" + name,
+        srcs = ["row_loops.cc"],
+        local_defines = ["STREW_VALUE_TYPE=" + type],
+        deps = [":leaf_headers"],
+    )
+    for name, type in VALUE_TYPES.items()
+]
+
+strew_library(
+    name = "cpu",
+    srcs = [
+        "backend.cc",
+        "choose.cc",
+        "direct.cc",
+        "grouping.cc",
+        "index_check.cc",
+        "privatized.cc",
+        "segmented.cc",
+        "slot_loops.cc",
+    ],
+    hdrs = [
+        "backend.h",
+        "grouping.h",
+        "index_check.h",
+        "machine.h",
+        "strategies.h",
+        "table.h",
+    ],
+    visibility = ["//ops:__pkg__"],
+    deps = [
+        ":leaf_headers",
+        "//atomics",
+        "//kernels/common",
+    ] + [":row_loops_" + name for name in VALUE_TYPES],
+)

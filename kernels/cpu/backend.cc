@@ -1,0 +1,59 @@
+#include "strew/kernels/cpu/backend.h"
+
+#include <unistd.h>
+
+#include <cstdint>
+
+#include "strew/kernels/cpu/index_check.h"
+#include "strew/kernels/cpu/strategies.h"
+#include "strew/kernels/cpu/tasks.h"
+
+namespace strew::detail::cpu {
+namespace {
+
+std::int64_t private_cache_bytes() {
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  static const std::int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  if (reported > 0) return reported;
+#endif
+  return std::int64_t{512} << 10;
+}
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(Executor& executor) : machine_{executor, private_cache_bytes()} {}
+
+  [[nodiscard]] Strategy choose(const Problem& problem) const override {
+    return choose_strategy(machine_, problem);
+  }
+
+  Fault run(const Problem& problem, Strategy strategy, Arena& arena) const override {
+    if (strategy == Strategy::direct) return run_direct(machine_, problem, arena);
+    if (strategy == Strategy::privatized) return run_privatized(machine_, problem, arena);
+    return run_segmented(machine_, problem, strategy == Strategy::grouped, arena);
+  }
+
+  [[nodiscard]] Fault validate(const Problem& problem) const override {
+    return validate_index(machine_, problem);
+  }
+
+  [[nodiscard]] Fault copy(const StridedCopy& copy) const override {
+    const int threads = threads_for(machine_.executor, copy.elements * 16);
+    run_tasks(machine_.executor, threads, [&](int thread) {
+      const Range mine = share(copy.elements, threads, thread);
+      for (std::int64_t i = mine.begin; i < mine.end; ++i) copy.copy(i);
+    });
+    return {};
+  }
+
+ private:
+  Machine machine_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Backend> make_backend(Executor& executor) {
+  return std::make_shared<CpuBackend>(executor);
+}
+
+}  // namespace strew::detail::cpu

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "strew/kernels/common/backend.h"
+#include "strew/kernels/common/resources.h"
+
+namespace strew::detail::cpu {
+
+std::shared_ptr<const Backend> make_backend(Executor& executor);
+
+}  // namespace strew::detail::cpu

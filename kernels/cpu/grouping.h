@@ -1,0 +1,44 @@
+// Orders the updates by slot. It knows nothing of dtypes or reductions.
+#pragma once
+
+#include <cstdint>
+
+#include "strew/kernels/common/arena.h"
+#include "strew/kernels/common/fault.h"
+#include "strew/kernels/common/problem.h"
+#include "strew/kernels/cpu/machine.h"
+#include "strew/kernels/cpu/row_loops.h"
+#include "strew/kernels/cpu/tasks.h"
+
+namespace strew::detail::cpu {
+
+class Grouping {
+ public:
+  Grouping(const Machine& machine, const Problem& problem, bool may_sort, Arena& arena);
+
+  // An index that is in order costs one pass. Any other is sorted, stably, or is a fault.
+  Fault run();
+
+  // After run(): the updates that go somewhere.
+  [[nodiscard]] const Update* updates() const { return updates_ + placed_.begin; }
+  [[nodiscard]] std::int64_t count() const { return placed_.size(); }
+
+ private:
+  Fault list_updates();
+  void sort_digit(int shift);
+  void counts_to_offsets();
+  [[nodiscard]] std::int64_t buckets() const { return std::int64_t{1} << digit_bits_; }
+
+  const Machine& machine_;
+  const Problem& problem_;
+  bool may_sort_;
+  int threads_;
+  int digit_bits_;
+  Update* updates_;
+  Update* spare_ = nullptr;
+  std::uint32_t* cursors_ = nullptr;  // For each thread, for each bucket.
+  std::int64_t first_descent_;
+  Range placed_{};
+};
+
+}  // namespace strew::detail::cpu

@@ -1,0 +1,43 @@
+#include "strew/kernels/cpu/index_check.h"
+
+#include <algorithm>
+#include <variant>
+
+#include "strew/atomics/atomics.h"
+#include "strew/kernels/cpu/slot_loops.h"
+
+namespace strew::detail::cpu {
+namespace {
+
+bool can_fail(const Problem& problem) {
+  const auto* const map = std::get_if<IndexMap>(&problem.map);
+  return map != nullptr && map->is_strict() && (map->bounds != Bounds::clip || problem.slots == 0);
+}
+
+}  // namespace
+
+void CheckedSlots::resolve(Range block, Slot* slots) {
+  if (resolve_slots(problem_, block, slots) || !can_fail(problem_)) return;
+  const Slot* const bad = std::find(slots, slots + block.size(), problem_.slots);
+  atomic_min(&first_bad_, block.begin + (bad - slots));
+}
+
+Fault CheckedSlots::fault() const {
+  if (first_bad_ == problem_.updates) return {};
+  const std::int64_t value = std::get<IndexMap>(problem_.map).at(first_bad_);
+  return {Fault::bad_index, problem_.op, first_bad_, value, problem_.slots};
+}
+
+Fault validate_index(const Machine& machine, const Problem& problem) {
+  if (!can_fail(problem)) return {};
+  CheckedSlots checked(problem);
+  const int threads = threads_for(machine.executor, problem.updates * 8);
+  run_tasks(machine.executor, threads, [&](int thread) {
+    Block slots;
+    for_each_piece(share(problem.updates, threads, thread), kBlock,
+                   [&](Range block) { checked.resolve(block, slots.data()); });
+  });
+  return checked.fault();
+}
+
+}  // namespace strew::detail::cpu

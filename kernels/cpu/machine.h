@@ -1,0 +1,15 @@
+// What the strategies know about the CPU that they run on.
+#pragma once
+
+#include <cstdint>
+
+#include "strew/kernels/common/resources.h"
+
+namespace strew::detail::cpu {
+
+struct Machine {
+  Executor& executor;
+  std::int64_t cache_bytes;  // The largest cache that a core has to itself.
+};
+
+}  // namespace strew::detail::cpu

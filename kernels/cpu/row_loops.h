@@ -1,0 +1,68 @@
+// Leaf loops over rows of values, for one dtype and reduction. Strategies see only this interface,
+// so they are compiled once.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "strew/kernels/common/problem.h"
+
+namespace strew::detail::cpu {
+
+struct Update {
+  Slot slot;
+  std::uint32_t position;
+};
+
+// table[slots[i]] ⊕= values[positions[i]], for rows of accumulators. Strides count elements.
+struct ScatterJob {
+  void* table;
+  std::int64_t table_stride;
+  bool table_is_cached;  // If not, its rows are prefetched.
+  const void* values;    // Null stands for the constant 1.
+  std::int64_t value_stride;
+  std::int64_t width;
+  const Slot* slots;
+  const std::uint32_t* positions;  // Null stands for 0, 1, 2 and so on.
+  std::int64_t count;
+};
+
+// Reduces the runs of equal slots in `updates`. The first and last may go on in another job, so
+// they are left in `head` and `tail`; the others are finished in `out`. A single run is a head.
+struct RunsJob {
+  void* out;
+  std::int64_t out_stride;
+  const void* values;
+  std::int64_t value_stride;
+  std::int64_t width;
+  const Update* updates;
+  std::int64_t count;
+  void* head;
+  void* tail;
+};
+
+struct RowLoops {
+  // accs[i] = identity
+  void (*clear)(void* accs, std::int64_t count);
+  // accs[i] ⊕= others[i]
+  void (*merge)(void* accs, const void* others, std::int64_t count);
+  // out[i] = finish(out[i], accs[i]), and accs[i] = identity
+  void (*finish)(void* out, void* accs, std::int64_t count);
+  void (*scatter)(const ScatterJob& job);
+  void (*reduce_runs)(const RunsJob& job);
+};
+
+// For the best Highway target that this CPU has. Defined in one translation unit for each T.
+template <class T>
+RowLoops row_loops(Reduce reduce);
+
+inline RowLoops row_loops(const Problem& problem) {
+  RowLoops loops{};
+  visit_dtype(problem.dtype, [&](auto entry) {
+    using T = TypeOf<decltype(entry)>;
+    if constexpr (is_value_type<T>) loops = row_loops<T>(problem.reduce);
+  });
+  return loops;
+}
+
+}  // namespace strew::detail::cpu

@@ -1,0 +1,146 @@
+// Strew's formats and operations on Highway's vectors. Included once for each target.
+#if defined(STREW_KERNELS_CPU_SIMD_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef STREW_KERNELS_CPU_SIMD_INL_H_
+#undef STREW_KERNELS_CPU_SIMD_INL_H_
+#else
+#define STREW_KERNELS_CPU_SIMD_INL_H_
+#endif
+
+#include <hwy/highway.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "strew/atomics/formats.h"
+#include "strew/atomics/operations.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace strew::detail::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Hardware prefetchers stop at each page and idle while another array is being worked on.
+HWY_INLINE void prefetch_stream(const void* address) {
+  constexpr std::uintptr_t kAhead = 2048;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the array.
+  __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(address) + kAhead));
+}
+
+// Elsewhere Highway emulates f16 conversions, and does not keep every NaN.
+inline constexpr bool kConvertsF16 = HWY_TARGET <= HWY_AVX2 || HWY_TARGET_IS_NEON;
+
+// A value conversion between lane types of any two sizes.
+template <class D, class V>
+HWY_INLINE hn::Vec<D> convert(D d, V v) {
+  using To = hn::TFromD<D>;
+  using From = hn::TFromV<V>;
+  if constexpr (std::is_same_v<To, From>) {
+    return v;
+  } else if constexpr (sizeof(To) > sizeof(From)) {
+    return hn::PromoteTo(d, v);
+  } else if constexpr (sizeof(To) < sizeof(From)) {
+    return hn::DemoteTo(d, v);
+  } else {
+    return hn::ConvertTo(d, v);
+  }
+}
+
+// Loads values of type T into lanes of Wide<T>.
+template <class D, class T>
+HWY_INLINE hn::Vec<D> load_wide(D d, const T* values) {
+  if constexpr (!is_narrow_float<T>) {
+    return hn::LoadU(d, values);
+  } else if constexpr (!kConvertsF16 && !std::is_same_v<T, bf16>) {
+    float lanes[hn::MaxLanes(d)];
+    for (std::size_t i = 0; i < hn::Lanes(d); ++i) lanes[i] = static_cast<float>(values[i]);
+    return hn::LoadU(d, lanes);
+  } else {
+    const hn::Rebind<Bits<T>, D> d_bits;
+    const hn::Rebind<std::uint16_t, D> d16;
+    const auto bits = hn::LoadU(d_bits, reinterpret_cast<const Bits<T>*>(values));
+    const auto from_f16 = [d](auto halves) HWY_ATTR {
+      return hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), halves));
+    };
+    if constexpr (std::is_same_v<T, bf16>) {
+      return hn::BitCast(d, hn::ShiftLeft<16>(hn::PromoteTo(hn::RebindToUnsigned<D>(), bits)));
+    } else if constexpr (std::is_same_v<T, f16>) {
+      return from_f16(bits);
+    } else if constexpr (std::is_same_v<T, f8e5m2>) {
+      return from_f16(hn::ShiftLeft<8>(hn::PromoteTo(d16, bits)));
+    } else {
+      // With its fields lined up, e4m3 reads as an f16 that is 2^8 too small, but for its NaN.
+      static_assert(std::is_same_v<T, f8e4m3>);
+      const auto high = hn::ShiftLeft<8>(hn::PromoteTo(d16, bits));
+      const auto magnitude = hn::And(high, hn::Set(d16, 0x7F00));
+      const auto nan = hn::VecFromMask(d16, hn::Eq(magnitude, hn::Set(d16, 0x7F00)));
+      const auto half = hn::Or3(hn::Xor(high, magnitude), hn::ShiftRight<1>(magnitude), nan);
+      return hn::Mul(from_f16(half), hn::Set(d, 256.0F));
+    }
+  }
+}
+
+// Rounds lanes of Wide<T> to T, and stores them.
+template <class D, class T>
+HWY_INLINE void store_narrow(hn::Vec<D> v, D d, T* values) {
+  if constexpr (!is_narrow_float<T>) {
+    hn::StoreU(v, d, values);
+  } else if constexpr (std::is_same_v<T, bf16>) {
+    // Highway's own conversion may use an instruction that flushes subnormals.
+    const hn::RebindToUnsigned<D> d32;
+    const hn::Rebind<std::uint16_t, D> d16;
+    const auto bits = hn::BitCast(d32, v);
+    const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(d32, 1));
+    const auto rounded = hn::Add(hn::Add(bits, hn::Set(d32, 0x7FFF)), odd);
+    const auto result =
+        hn::IfThenElse(hn::RebindMask(d32, hn::IsNaN(v)), hn::Set(d32, 0x7FC00000), rounded);
+    hn::StoreU(hn::TruncateTo(d16, hn::ShiftRight<16>(result)), d16,
+               reinterpret_cast<std::uint16_t*>(values));
+  } else if constexpr (std::is_same_v<T, f16> && kConvertsF16) {
+    const hn::Rebind<std::uint16_t, D> d16;
+    hn::StoreU(hn::BitCast(d16, hn::DemoteTo(hn::Rebind<hwy::float16_t, D>(), v)), d16,
+               reinterpret_cast<std::uint16_t*>(values));
+  } else {
+    float lanes[hn::MaxLanes(d)];
+    hn::StoreU(v, d, lanes);
+    for (std::size_t i = 0; i < hn::Lanes(d); ++i) values[i] = T(lanes[i]);
+  }
+}
+
+template <class V>
+HWY_INLINE V combine_lanes(op::Add /*op*/, V a, V b) {
+  return hn::Add(a, b);
+}
+
+template <bool Largest, class V>
+HWY_INLINE V combine_lanes(op::Extreme<Largest> /*op*/, V a, V b) {
+  const V ordered = Largest ? hn::Max(a, b) : hn::Min(a, b);
+  if constexpr (std::is_integral_v<hn::TFromV<V>>) {
+    return ordered;
+  } else {
+    // Equal lanes differ at most in the sign of a zero.
+    const V tied = Largest ? hn::And(a, b) : hn::Or(a, b);
+    return hn::IfThenElse(hn::IsEitherNaN(a, b), hn::NaN(hn::DFromV<V>()),
+                          hn::IfThenElse(hn::Eq(a, b), tied, ordered));
+  }
+}
+
+// Calls body(tag, offset) over [0, count): whole vectors, then 16 bytes at a time, then single
+// lanes. Masked tails would be slower for narrow rows, whose next update reloads what was stored.
+template <class Lane, class Body>
+HWY_INLINE void for_each_vector(std::int64_t count, const Body& body) {
+  std::int64_t i = 0;
+  const auto sweep = [&](auto d) HWY_ATTR {
+    const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
+    for (; i + lanes <= count; i += lanes) body(d, i);
+  };
+  sweep(hn::ScalableTag<Lane>());
+  if (i == count) return;
+  if constexpr (HWY_MAX_BYTES > 16) sweep(hn::CappedTag<Lane, 16 / sizeof(Lane)>());
+  sweep(hn::CappedTag<Lane, 1>());
+}
+
+}  // namespace strew::detail::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,25 @@
+// Leaf loops that turn a block of indices or samples into slots.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "strew/kernels/common/problem.h"
+#include "strew/kernels/cpu/tasks.h"
+
+namespace strew::detail::cpu {
+
+// Slots are resolved this many at a time, so that they are still in L1 when they are used.
+inline constexpr std::int64_t kBlock = 2048;
+
+// A vector store may run past the last entry, into the slack.
+using Block = std::array<std::uint32_t, kBlock + 16>;
+
+// Writes the slots of the updates in `block`. Returns false if some index goes nowhere.
+bool resolve_slots(const Problem& problem, Range block, Slot* slots);
+
+// Keeps the slots that lie in `owned`, less its start, and lists where in the block each was.
+// Returns how many there are.
+std::int64_t select_slots(Range owned, std::int64_t count, Slot* slots, std::uint32_t* positions);
+
+}  // namespace strew::detail::cpu

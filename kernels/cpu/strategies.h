@@ -1,0 +1,23 @@
+// The CPU strategies. None uses atomics on data: each slot has one writer at a time.
+#pragma once
+
+#include "strew/kernels/common/arena.h"
+#include "strew/kernels/common/fault.h"
+#include "strew/kernels/common/policies.h"
+#include "strew/kernels/common/problem.h"
+#include "strew/kernels/cpu/machine.h"
+
+namespace strew::detail::cpu {
+
+Strategy choose_strategy(const Machine& machine, const Problem& problem);
+
+Fault run_direct(const Machine& machine, const Problem& problem, Arena& arena);
+Fault run_privatized(const Machine& machine, const Problem& problem, Arena& arena);
+
+// Grouped is segmented with leave to sort.
+Fault run_segmented(const Machine& machine, const Problem& problem, bool may_sort, Arena& arena);
+
+// How many copies of the output privatized makes: one a thread, while the updates outweigh them.
+int private_copies(const Machine& machine, const Problem& problem);
+
+}  // namespace strew::detail::cpu
