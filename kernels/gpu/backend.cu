@@ -1,0 +1,118 @@
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "strew/kernels/gpu/backend.h"
+#include "strew/kernels/gpu/device.h"
+#include "strew/kernels/gpu/pipelines.h"
+#include "strew/kernels/gpu/queue.h"
+
+namespace strew::detail::gpu {
+namespace {
+
+__global__ void __launch_bounds__(kBlockThreads)
+    check_index(CheckedIndex index, std::int64_t updates) {
+  for (std::int64_t i = thread_number(); i < updates; i += thread_count()) {
+    static_cast<void>(index.slot(index.map.at(i), i));
+  }
+}
+
+__global__ void __launch_bounds__(kBlockThreads) copy_strided(const StridedCopy copy) {
+  for (std::int64_t i = thread_number(); i < copy.elements; i += thread_count()) copy.copy(i);
+}
+
+class GpuBackend final : public Backend {
+ public:
+  GpuBackend(Device& device, vendor::Stream stream) : device_(device), stream_(stream) {}
+
+  [[nodiscard]] Strategy choose(const Problem& problem) const override {
+    return choose_strategy(device_.properties(), problem);
+  }
+
+  [[nodiscard]] bool supports(const Problem& problem, Strategy strategy) const override {
+    return strategy != Strategy::privatized || can_privatize(problem);
+  }
+
+  [[nodiscard]] bool reaches(const void* address) const override {
+    return device_.properties().reads_host_memory || !vendor::is_plain_host_memory(address);
+  }
+
+  Fault run(const Problem& problem, Strategy strategy, Arena& arena) const override {
+    return with_queue([&](Queue& queue) {
+      if (problem.counts) {
+        if (!arena.measuring()) count(queue, problem, strategy);
+        return;
+      }
+      visit_dtype(problem.dtype, [&](auto entry) {
+        using T = TypeOf<decltype(entry)>;
+        if constexpr (is_value_type<T>) scatter<T>(queue, problem, strategy, arena);
+      });
+    });
+  }
+
+  [[nodiscard]] Fault validate(const Problem& problem) const override {
+    return with_queue([&](Queue& queue) {
+      queue.launch(check_index, queue.striding_threads(problem.updates), {},
+                   queue.index_of(problem), problem.updates);
+    });
+  }
+
+  [[nodiscard]] Fault copy(const StridedCopy& copy) const override {
+    return with_queue([&](Queue& queue) {
+      queue.launch(copy_strided, queue.striding_threads(copy.elements), {}, copy);
+    });
+  }
+
+  [[nodiscard]] Fault drain() const override {
+    const DeviceScope scope(device_);
+    const Fault failure = fault_from(vendor::synchronize(stream_));
+    return failure ? failure : device_.take_fault();
+  }
+
+ private:
+  template <class Work>
+  [[nodiscard]] Fault with_queue(Work work) const {
+    const DeviceScope scope(device_);
+    Queue queue(device_, stream_);
+    work(queue);
+    return queue.fault();
+  }
+
+  Device& device_;
+  vendor::Stream stream_;
+};
+
+class StreamAllocator final : public Allocator {
+ public:
+  StreamAllocator(const Device& device, vendor::Stream stream) : device_(device), stream_(stream) {}
+
+  void* allocate(std::size_t bytes) override {
+    const DeviceScope scope(device_);
+    void* block = nullptr;
+    return fault_from(vendor::allocate_async(&block, bytes, device_.pool(), stream_)) ? nullptr
+                                                                                      : block;
+  }
+
+  void deallocate(void* block, std::size_t /*bytes*/) override {
+    const DeviceScope scope(device_);
+    // This fails only on a broken stream, which the next call reports.
+    static_cast<void>(fault_from(vendor::free_async(block, stream_)));
+  }
+
+ private:
+  const Device& device_;
+  vendor::Stream stream_;
+};
+
+}  // namespace
+
+Connection connect(void* stream) {
+  Device* device = nullptr;
+  if (const Fault fault = fault_from(Device::current(&device))) return {nullptr, nullptr, fault};
+  auto* const typed_stream = static_cast<vendor::Stream>(stream);
+  return {std::make_shared<GpuBackend>(*device, typed_stream),
+          std::make_shared<StreamAllocator>(*device, typed_stream),
+          {}};
+}
+
+}  // namespace strew::detail::gpu

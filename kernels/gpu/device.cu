@@ -1,0 +1,58 @@
+#include <map>
+#include <memory>
+#include <mutex>
+#include <new>
+
+#include "strew/kernels/gpu/device.h"
+
+namespace strew::detail::gpu {
+
+vendor::Error Device::current(Device** device) {
+  // Never destroyed: the runtime may have shut down before static destructors run.
+  static auto& devices = *new std::map<int, std::unique_ptr<Device>>;
+  static auto& mutex = *new std::mutex;
+
+  int id = 0;
+  if (const vendor::Error error = vendor::current_device(&id)) return error;
+  const std::scoped_lock lock(mutex);
+  std::unique_ptr<Device>& known = devices[id];
+  if (!known) {
+    std::unique_ptr<Device> fresh(new Device(id));
+    if (const vendor::Error error = fresh->set_up()) return error;
+    known = std::move(fresh);
+  }
+  *device = known.get();
+  return vendor::kSuccess;
+}
+
+vendor::Error Device::set_up() {
+  const vendor::OutsideCapture outside_capture;
+  void* claimed = nullptr;
+  void* mailbox = nullptr;
+  vendor::Error error = vendor::properties(id_, &properties_);
+  // The runtime's own pool returns its memory at every synchronisation, and is slow to regrow.
+  if (!error) error = vendor::create_pool(id_, properties_.memory_bytes / 32, &pool_);
+  if (!error) error = vendor::create_stream(&own_stream_);
+  if (!error) error = vendor::allocate(&claimed, sizeof *faults_.claimed);
+  if (!error) error = vendor::allocate_mapped(&mailbox, sizeof *faults_.mailbox);
+  if (error) return error;
+  faults_ = {static_cast<unsigned*>(claimed), new (mailbox) FaultRecord::Mailbox{}};
+  return release_claim();
+}
+
+vendor::Error Device::release_claim() {
+  const vendor::Error error =
+      vendor::zero_async(faults_.claimed, sizeof *faults_.claimed, own_stream_);
+  return error ? error : vendor::synchronize(own_stream_);
+}
+
+Fault Device::take_fault() {
+  const std::scoped_lock lock(faults_mutex_);
+  if (__atomic_load_n(&faults_.mailbox->full, __ATOMIC_ACQUIRE) == 0) return {};
+  const Fault posted = faults_.mailbox->fault;
+  __atomic_store_n(&faults_.mailbox->full, 0, __ATOMIC_RELEASE);
+  const Fault failure = fault_from(release_claim());
+  return failure ? failure : posted;
+}
+
+}  // namespace strew::detail::gpu

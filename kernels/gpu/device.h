@@ -1,0 +1,62 @@
+// What Strew keeps for each GPU, for the life of the process.
+#pragma once
+
+#include <mutex>
+
+#include "strew/kernels/common/fault.h"
+#include "strew/kernels/gpu/fault_record.h"
+#include "strew/kernels/gpu/vendor.h"
+
+namespace strew::detail::gpu {
+
+inline Fault fault_from(vendor::Error error) {
+  if (error == vendor::kSuccess) return {};
+  vendor::forget_error();  // It is ours to report, not the caller's to find later.
+  return {Fault::device, vendor::describe(error)};
+}
+
+class Device {
+ public:
+  // The calling thread's current device, set up on first use.
+  static vendor::Error current(Device** device);
+
+  [[nodiscard]] int id() const { return id_; }
+  [[nodiscard]] const vendor::Properties& properties() const { return properties_; }
+  [[nodiscard]] vendor::MemoryPool pool() const { return pool_; }
+  [[nodiscard]] FaultRecord faults() const { return faults_; }
+
+  // Returns the fault that a kernel has posted, if any, and makes room for the next.
+  Fault take_fault();
+
+ private:
+  explicit Device(int id) : id_(id) {}
+  vendor::Error set_up();
+  vendor::Error release_claim();
+
+  int id_;
+  vendor::Properties properties_{};
+  vendor::MemoryPool pool_{};
+  vendor::Stream own_stream_{};
+  FaultRecord faults_{};
+  std::mutex faults_mutex_;
+};
+
+// Makes a device current for a scope.
+class DeviceScope {
+ public:
+  explicit DeviceScope(const Device& device) {
+    switched_ = vendor::current_device(&before_) == vendor::kSuccess && before_ != device.id() &&
+                vendor::set_device(device.id()) == vendor::kSuccess;
+  }
+  ~DeviceScope() {
+    if (switched_) vendor::set_device(before_);
+  }
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+
+ private:
+  int before_ = 0;
+  bool switched_;
+};
+
+}  // namespace strew::detail::gpu

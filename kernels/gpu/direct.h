@@ -1,0 +1,58 @@
+// Direct: each update is one atomic on the output, four floats wide where the hardware has that.
+//
+// Fast for small inputs: one launch, and no scratch memory. Slow under contention, since atomics on
+// one address run one after another.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "strew/atomics/dispatch.h"
+#include "strew/kernels/gpu/pack.h"
+#include "strew/kernels/gpu/queue.h"
+
+namespace strew::detail::gpu {
+
+// The accumulators in global memory, addressed by the cells of a stream of updates.
+template <class R, class Updates>
+class GlobalTable {
+ public:
+  using Cell = std::int64_t;
+  using Acc = typename R::Acc;
+
+  __device__ GlobalTable(const Updates& updates, Acc* out) : updates_(updates), out_(out) {}
+
+  template <int N>
+  __device__ void add(Cell cell, const Pack<Acc, N>& values) const {
+    const std::int64_t offset = updates_.offset_of(cell);
+    if (offset >= 0) apply_each(typename R::Combine{}, out_ + offset, values.at);
+  }
+
+  template <int N, int Count>
+  __device__ void add(const Cell (&cells)[Count], const Pack<Acc, N> (&values)[Count]) const {
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      if (cells[i] != updates_.cells()) add(cells[i], values[i]);
+    }
+  }
+
+ private:
+  const Updates& updates_;
+  Acc* out_;
+};
+
+template <class R, class Updates>
+__global__ void __launch_bounds__(kBlockThreads)
+    apply_directly(const Updates updates, typename R::Acc* out) {
+  const GlobalTable<R, Updates> table(updates, out);
+  updates.for_each(table);
+}
+
+template <class R, class Updates>
+void run_direct(Queue& queue, Updates updates, typename R::Acc* out) {
+  // A thread for each update, as far as a grid allows: nothing here rewards a longer life.
+  const std::int64_t threads = updates.spread(std::numeric_limits<std::int32_t>::max());
+  queue.launch(apply_directly<R, Updates>, threads, {}, updates, out);
+}
+
+}  // namespace strew::detail::gpu

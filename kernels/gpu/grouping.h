@@ -1,0 +1,48 @@
+// Orders the updates by slot. It knows nothing of dtypes or reductions.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "strew/kernels/common/arena.h"
+#include "strew/kernels/common/problem.h"
+#include "strew/kernels/gpu/queue.h"
+
+namespace strew::detail::gpu {
+
+// Updates with equal slots adjacent. Dropped ones may come first as well as last, and
+// have position 0, so that loading their values is safe and stays in cache.
+struct Groups {
+  // Dropped updates pad the count to a multiple of this, so that they can be read as vectors.
+  static constexpr int kStep = 4;
+
+  const Slot* slots;
+  const std::uint32_t* positions;
+  std::int64_t count;
+  Slot dropped;
+  const unsigned* unsorted;  // A verdict: if present and set, the rest is void.
+};
+
+class Grouping {
+ public:
+  // Without leave to sort, an index that is out of order is a fault.
+  Grouping(Queue& queue, const Problem& problem, bool may_sort, Arena& arena);
+
+  [[nodiscard]] std::int64_t count() const { return count_; }
+
+  Groups run();
+
+ private:
+  void sort(void* scratch);
+
+  Queue& queue_;
+  const Problem& problem_;
+  std::int64_t count_;
+  Slot* slots_[2] = {};
+  std::uint32_t* positions_[2] = {};
+  unsigned* unsorted_ = nullptr;
+  void* sort_scratch_ = nullptr;
+  std::size_t sort_bytes_ = 0;
+};
+
+}  // namespace strew::detail::gpu

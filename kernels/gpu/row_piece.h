@@ -1,0 +1,85 @@
+// The elements of a row that one thread looks after.
+#pragma once
+
+#include <cstdint>
+
+#include "strew/atomics/dispatch.h"
+#include "strew/kernels/gpu/pack.h"
+#include "strew/kernels/gpu/vendor.h"
+
+namespace strew::detail::gpu {
+
+// Sixteen adjacent bytes, for rows that are aligned to that.
+template <class T>
+class VectorPiece {
+ public:
+  static constexpr int kElements = kVectorBytes / sizeof(T);
+  using Values = Pack<T, kElements>;
+
+  __device__ VectorPiece(std::int64_t lane, std::int64_t /*lanes*/, std::int64_t /*width*/)
+      : first_(lane * kElements) {}
+
+  __device__ Values stream(const T* row) const {
+    return vendor::load_streaming(reinterpret_cast<const Values*>(row + first_));
+  }
+  __device__ void prefetch(const T* row) const { vendor::prefetch(row + first_); }
+  __device__ Values load(const T* row) const {
+    return *reinterpret_cast<const Values*>(row + first_);
+  }
+  __device__ void store(T* row, const Values& values) const {
+    *reinterpret_cast<Values*>(row + first_) = values;
+  }
+  template <class Op, class Acc>
+  __device__ void apply_atomically(Op op, Acc* row, const Pack<Acc, kElements>& accs) const {
+    apply_each(op, row + first_, accs.at);
+  }
+
+ private:
+  std::int64_t first_;
+};
+
+// For any other row: elements one row of threads apart, so that each load is still coalesced.
+template <class T>
+class StridedPiece {
+ public:
+  static constexpr int kElements = 4;
+  using Values = Pack<T, kElements>;
+
+  __device__ StridedPiece(std::int64_t lane, std::int64_t lanes, std::int64_t width)
+      : lane_(lane), lanes_(lanes), width_(width) {}
+
+  // The loads of one row share cache lines, so they must not evict them.
+  __device__ Values stream(const T* row) const { return load(row); }
+
+  __device__ void prefetch(const T* row) const {
+    for_each([&](int /*i*/, std::int64_t column) { vendor::prefetch(row + column); });
+  }
+
+  __device__ Values load(const T* row) const {
+    Values values = {};
+    for_each([&](int i, std::int64_t column) { values.at[i] = row[column]; });
+    return values;
+  }
+  __device__ void store(T* row, const Values& values) const {
+    for_each([&](int i, std::int64_t column) { row[column] = values.at[i]; });
+  }
+  template <class Op, class Acc>
+  __device__ void apply_atomically(Op op, Acc* row, const Pack<Acc, kElements>& accs) const {
+    for_each([&](int i, std::int64_t column) { apply_one(op, row + column, accs.at[i]); });
+  }
+
+ private:
+  template <class Body>
+  __device__ void for_each(Body body) const {
+#pragma unroll
+    for (int i = 0; i < kElements; ++i) {
+      if (lane_ + i * lanes_ < width_) body(i, lane_ + i * lanes_);
+    }
+  }
+
+  std::int64_t lane_;
+  std::int64_t lanes_;
+  std::int64_t width_;
+};
+
+}  // namespace strew::detail::gpu

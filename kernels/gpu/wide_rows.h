@@ -1,0 +1,76 @@
+// Rows of accumulators in scratch memory, for types that are not their own accumulator.
+#pragma once
+
+#include <cstdint>
+
+#include "strew/kernels/common/arena.h"
+#include "strew/kernels/common/problem.h"
+#include "strew/kernels/gpu/queue.h"
+#include "strew/kernels/gpu/thread_layout.h"
+
+namespace strew::detail::gpu {
+
+// Which slot each row of accumulators belongs to.
+struct RowSlots {
+  const Slot* slots = nullptr;  // Null stands for 0, 1, 2 and so on.
+  std::int64_t stride = 0;
+
+  [[nodiscard]] __device__ std::int64_t at(std::int64_t row) const {
+    return slots == nullptr ? row : slots[row * stride];
+  }
+};
+
+template <class Acc>
+__global__ void __launch_bounds__(kBlockThreads) fill(Acc* accs, std::int64_t count, Acc value) {
+  for (std::int64_t i = thread_number(); i < count; i += thread_count()) accs[i] = value;
+}
+
+template <class R>
+__global__ void __launch_bounds__(kBlockThreads)
+    finish_rows(Rows<typename R::Value> out, Rows<typename R::Acc> accs, std::int64_t rows,
+                RowSlots slots, ThreadLayout layout) {
+  const ThreadLayout::Place place = layout.place();
+  if (!place.active) return;
+  for (std::int64_t row = place.row; row < rows; row += layout.rows) {
+    const typename R::Acc acc = accs.row(place.batch, row)[place.lane];
+    if (is_identity<R>(acc)) continue;
+    typename R::Value& element = out.row(place.batch, slots.at(row))[place.lane];
+    element = finish<R>(element, acc);
+  }
+}
+
+template <class R>
+class WideRows {
+  using Acc = typename R::Acc;
+
+ public:
+  WideRows(const Problem& problem, std::int64_t rows, Arena& arena)
+      : problem_(problem),
+        rows_(rows),
+        accs_{arena.take<Acc>(elements()), rows * problem.width, problem.width} {}
+
+  [[nodiscard]] const Rows<Acc>& accs() const { return accs_; }
+
+  void clear(Queue& queue) const {
+    queue.launch(fill<Acc>, queue.striding_threads(elements()), {}, accs_.data, elements(),
+                 R::kIdentity);
+  }
+
+  // No two rows that received anything may belong to one slot.
+  void finish(Queue& queue, RowSlots slots = {}) const {
+    // Each thread waits on two or three loads in turn, so short lives keep more in flight.
+    constexpr std::int64_t kRowsPerThread = 4;
+    const ThreadLayout layout{problem_.width, ceil_div(rows_, kRowsPerThread), problem_.batches};
+    queue.launch(finish_rows<R>, layout.threads(), {}, problem_.out.as<typename R::Value>(), accs_,
+                 rows_, slots, layout);
+  }
+
+ private:
+  [[nodiscard]] std::int64_t elements() const { return problem_.batches * rows_ * problem_.width; }
+
+  const Problem& problem_;
+  std::int64_t rows_;
+  Rows<Acc> accs_;
+};
+
+}  // namespace strew::detail::gpu
