@@ -1,0 +1,37 @@
+load("//third_party/bazel:cc.bzl", "strew_library")
+load("//third_party/cuda:rules.bzl", "if_cuda")
+
+_PUBLIC_HEADERS = [
+    "context.h",
+    "histogram.h",
+    "ops.h",
+    "scatter.h",
+    "status.h",
+    "thread_pool.h",
+    "view.h",
+]
+
+strew_library(
+    name = "internal_headers",
+    hdrs = glob(
+        ["*.h"],
+        exclude = _PUBLIC_HEADERS,
+    ),
+)
+
+strew_library(
+    name = "ops",
+    srcs = glob(["*.cc"]),
+    hdrs = _PUBLIC_HEADERS,
+    implementation_deps = [
+        ":internal_headers",
+        "//kernels/cpu",
+        "@eigen",
+    ] + if_cuda(["//kernels/gpu"]),
+    local_defines = if_cuda(["STREW_WITH_CUDA"]),
+    visibility = ["//visibility:public"],
+    deps = [
+        "//atomics",
+        "//kernels/common",
+    ],
+)

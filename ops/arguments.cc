@@ -1,0 +1,73 @@
+#include "strew/ops/arguments.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "strew/kernels/common/backend.h"
+#include "strew/ops/errors.h"
+#include "strew/ops/execute.h"
+#include "strew/ops/layout.h"
+
+namespace strew::detail {
+namespace {
+
+Status check_view(const char* op, const Backend& backend, const Argument& argument) {
+  const ConstView& view = argument.view;
+  if (view.rank < 0 || view.rank > kMaxRank) {
+    return invalid(op, argument.name, " has rank ", view.rank, ", outside 0 to ", kMaxRank);
+  }
+  if (size_of(view.dtype) == 0) return invalid(op, argument.name, " has an unknown dtype");
+  if (std::any_of(view.shape.begin(), view.shape.begin() + view.rank,
+                  [](std::int64_t extent) { return extent < 0; })) {
+    return invalid(op, argument, " has a negative size");
+  }
+  if (!has_sane_size(view)) return invalid(op, argument, " spans more than 2^56 elements");
+  if (element_count(view) == 0) return {};
+  if (view.data == nullptr) return invalid(op, argument, " is null");
+  if (reinterpret_cast<std::uintptr_t>(view.data) % size_of(view.dtype) != 0) {
+    return invalid(op, argument, " is not aligned to the size of its elements");
+  }
+  if (!backend.reaches(view.data)) {
+    return invalid(op, argument, " is in host memory, which this GPU cannot use");
+  }
+  return {};
+}
+
+}  // namespace
+
+std::ostream& operator<<(std::ostream& stream, const Argument& argument) {
+  stream << argument.name << " (" << name_of(argument.view.dtype) << '[';
+  for (int axis = 0; axis < argument.view.rank; ++axis) {
+    stream << (axis == 0 ? "" : ", ") << argument.view.shape[axis];
+  }
+  return stream << "])";
+}
+
+Status check_arguments(const char* op, const Context& context, const Argument& out,
+                       std::initializer_list<Argument> inputs) {
+  if (!context.status().ok()) return context.status();
+  const Backend& backend = ContextAccess::backend(context);
+  if (Status status = check_view(op, backend, out); !status.ok()) return status;
+  if (overlaps_itself(out.view)) return invalid(op, out, " overlaps itself");
+  for (const Argument& input : inputs) {
+    if (Status status = check_view(op, backend, input); !status.ok()) return status;
+    if (overlap(out.view, input.view)) return invalid(op, out, " overlaps ", input);
+  }
+  return {};
+}
+
+Status check_index(const char* op, const Argument& index, Bounds bounds) {
+  if (index.view.rank != 1) return invalid(op, index, " must have one axis");
+  if (index.view.dtype != DType::i32 && index.view.dtype != DType::i64) {
+    return invalid(op, index, " must be i32 or i64");
+  }
+  if (bounds > Bounds::clip) return invalid(op, "unknown bounds policy ", static_cast<int>(bounds));
+  return {};
+}
+
+Status check_slots(const char* op, const Argument& out, int dim) {
+  if (out.view.shape[dim] <= kMaxSlots) return {};
+  return invalid(op, out, " has more than the limit of ", kMaxSlots, " slots");
+}
+
+}  // namespace strew::detail

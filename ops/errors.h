@@ -1,0 +1,38 @@
+// The wording of errors.
+#pragma once
+
+#include <sstream>
+
+#include "strew/kernels/common/fault.h"
+#include "strew/ops/status.h"
+
+namespace strew::detail {
+
+template <class... Parts>
+Status error(Status::Code code, const char* op, const Parts&... parts) {
+  std::ostringstream message;
+  message.precision(17);
+  ((message << op << ": ") << ... << parts);
+  return {code, message.str()};
+}
+
+template <class... Parts>
+Status invalid(const char* op, const Parts&... parts) {
+  return error(Status::Code::invalid_argument, op, parts...);
+}
+
+inline Status to_status(const Fault& fault) {
+  switch (fault.kind) {
+    case Fault::bad_index:
+      return error(Status::Code::out_of_range, fault.text, "index[", fault.position, "] is ",
+                   fault.value, ", which is out of range for size ", fault.size);
+    case Fault::unsorted:
+      return invalid(fault.text, "the index is not sorted: index[", fault.position,
+                     "] goes to a lower slot than the one before it");
+    case Fault::device: return error(Status::Code::device_error, "GPU runtime", fault.text);
+    case Fault::none: break;
+  }
+  return {};
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,38 @@
+// Questions about the strides of views.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "strew/ops/view.h"
+
+namespace strew::detail {
+
+// Whether counting a view's elements, and the bytes that it spans, is safe from overflow. The other
+// functions here rely on it.
+bool has_sane_size(const ConstView& view);
+
+std::int64_t element_count(const ConstView& view);
+
+// Whether the elements fill a block that starts at `data`, in any order of the axes.
+bool is_dense(const ConstView& view);
+
+// These may err towards overlap, but not for slices, blocks or transposes of one array.
+bool overlaps_itself(const ConstView& view);
+bool overlap(const ConstView& a, const ConstView& b);
+
+// The axes other than `dim`, as one run of adjacent elements and one strided batch.
+struct Collapsed {
+  std::int64_t width = 1;
+  std::int64_t batches = 1;
+  std::int64_t out_batch_stride = 0;
+  std::int64_t src_batch_stride = 0;
+};
+
+// Empty if the two views have no such form in common, or if a stride of `out` is negative.
+std::optional<Collapsed> collapse(const ConstView& out, const ConstView& src, int dim);
+
+// The same shape with no gaps: `dim` outermost, and the other axes in order.
+ConstView packed_like(const ConstView& view, int dim);
+
+}  // namespace strew::detail

@@ -1,0 +1,10 @@
+// Strew's C++ API.
+#pragma once
+
+#include "strew/atomics/formats.h"
+#include "strew/ops/context.h"
+#include "strew/ops/histogram.h"
+#include "strew/ops/scatter.h"
+#include "strew/ops/status.h"
+#include "strew/ops/thread_pool.h"
+#include "strew/ops/view.h"

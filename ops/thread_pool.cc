@@ -1,0 +1,163 @@
+#include "strew/ops/thread_pool.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cmath>
+#include <condition_variable>
+#include <fstream>
+#include <mutex>
+#include <thread>
+#include <unsupported/Eigen/CXX11/ThreadPool>
+#include <vector>
+
+namespace strew {
+namespace {
+
+// An op is several short phases, and waking a sleeping thread can take as long as one of them.
+constexpr std::chrono::microseconds kPatience(200);
+
+// Returns whether `ready` came true in time.
+template <class Ready>
+bool spin_until(Ready ready) {
+  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  while (!ready()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::yield();
+  }
+  return true;
+}
+
+// A helper may hold a job long after its caller has done every task and returned.
+class Job {
+ public:
+  Job(int count, const std::function<void(int)>& task) : count_(count), task_(task) {}
+
+  [[nodiscard]] bool has_tasks() const { return next_ < count_; }
+
+  void work() {
+    for (int number = next_++; number < count_; number = next_++) {
+      task_(number);
+      if (++done_ == count_) {
+        const std::scoped_lock lock(mutex_);
+        finished_.notify_one();
+      }
+    }
+  }
+
+  void wait() {
+    const auto is_done = [&] { return done_ == count_; };
+    if (spin_until(is_done)) return;
+    std::unique_lock lock(mutex_);
+    finished_.wait(lock, is_done);
+  }
+
+ private:
+  const int count_;
+  const std::function<void(int)>& task_;
+  std::atomic<int> next_ = 0;
+  std::atomic<int> done_ = 0;
+  std::mutex mutex_;
+  std::condition_variable finished_;
+};
+
+// Infinite where there is no quota: version 2 then says "max", and version 1 says -1.
+double quota_in_cores() {
+  double quota = 0;
+  double period = 0;
+  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  }
+  return quota > 0 && period > 0 ? std::ceil(quota / period) : HUGE_VAL;
+}
+
+}  // namespace
+
+// The jobs that are running. Helpers share it, since a borrowed pool's may outlive the ThreadPool.
+class ThreadPool::Board {
+ public:
+  // Returns how many helpers the caller must start, to have `wanted` of them.
+  int post(const std::shared_ptr<Job>& job, int wanted) {
+    const std::unique_lock lock = acquire();
+    jobs_.push_back(job);
+    ++postings_;
+    const int missing = std::max(wanted - helpers_, 0);
+    helpers_ += missing;
+    return missing;
+  }
+
+  void remove(const std::shared_ptr<Job>& job) {
+    const std::unique_lock lock = acquire();
+    jobs_.erase(std::find(jobs_.begin(), jobs_.end(), job));
+  }
+
+  // Works until no job has been posted for a while.
+  void help() {
+    for (bool patient = true;;) {
+      std::unique_lock lock = acquire();
+      const auto open =
+          std::find_if(jobs_.begin(), jobs_.end(),
+                       [](const std::shared_ptr<Job>& job) { return job->has_tasks(); });
+      if (open != jobs_.end()) {
+        const std::shared_ptr<Job> job = *open;
+        lock.unlock();
+        job->work();
+        patient = true;
+      } else if (patient) {
+        const unsigned seen = postings_;
+        lock.unlock();
+        patient = spin_until([&] { return postings_ != seen; });
+      } else {
+        --helpers_;
+        return;
+      }
+    }
+  }
+
+ private:
+  // All the helpers come at once, and each stays for less time than falling asleep would take.
+  std::unique_lock<std::mutex> acquire() {
+    std::unique_lock lock(mutex_, std::defer_lock);
+    if (!spin_until([&] { return lock.try_lock(); })) lock.lock();
+    return lock;
+  }
+
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<Job>> jobs_;
+  std::atomic<unsigned> postings_ = 0;
+  int helpers_ = 0;
+};
+
+ThreadPool::ThreadPool(int threads)
+    : threads_(std::max(threads, 1)),
+      board_(std::make_shared<Board>()),
+      owned_(threads > 1 ? std::make_unique<Eigen::ThreadPool>(threads - 1) : nullptr),
+      pool_(owned_.get()) {}
+
+ThreadPool::ThreadPool(Eigen::ThreadPoolInterface& pool)
+    : threads_(std::max(pool.NumThreads(), 1)), board_(std::make_shared<Board>()), pool_(&pool) {}
+
+ThreadPool::~ThreadPool() = default;
+
+int ThreadPool::available_cores() {
+  cpu_set_t allowed;
+  const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                        ? CPU_COUNT(&allowed)
+                        : static_cast<int>(std::thread::hardware_concurrency());
+  return std::max(static_cast<int>(std::min<double>(cores, quota_in_cores())), 1);
+}
+
+void ThreadPool::run(int count, const std::function<void(int)>& task) {
+  const auto job = std::make_shared<Job>(count, task);
+  for (int missing = board_->post(job, std::min(count, threads_) - 1); missing > 0; --missing) {
+    pool_->Schedule([board = board_] { board->help(); });
+  }
+  job->work();
+  board_->remove(job);
+  job->wait();
+}
+
+}  // namespace strew

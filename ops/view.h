@@ -1,0 +1,121 @@
+// The arguments of ops: strided views of memory that the caller owns.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "strew/atomics/eigen.h"
+#include "strew/kernels/common/dtype.h"
+#include "strew/kernels/common/strided_copy.h"
+
+namespace strew {
+namespace detail {
+
+// Eigen's types are known by their members, so Strew's headers need none of Eigen's.
+template <class T, class = void>
+inline constexpr bool is_matrix = false;
+template <class T>
+inline constexpr bool is_matrix<T, std::void_t<decltype(std::declval<T&>().rowStride())>> = true;
+
+template <class T, class = void>
+inline constexpr bool is_tensor = false;
+template <class T>
+inline constexpr bool is_tensor<T, std::void_t<decltype(std::declval<T&>().dimensions())>> = true;
+
+template <class Object>
+using DataOf = decltype(std::declval<Object&>().data());
+
+// Any integer, so that a braced list of sizes needs no casts.
+struct Extent {
+  template <class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
+  Extent(Integer extent) : value(static_cast<std::int64_t>(extent)) {}
+  std::int64_t value;
+};
+
+template <class Void>
+struct BasicView {
+  Void* data = nullptr;
+  DType dtype = DType::f32;
+  int rank = 0;
+  std::array<std::int64_t, kMaxRank> shape{};
+  std::array<std::int64_t, kMaxRank> strides{};  // In elements.
+
+  BasicView() = default;
+
+  template <class Other, std::enable_if_t<std::is_convertible_v<Other*, Void*>, int> = 0>
+  BasicView(const BasicView<Other>& other)
+      : data(other.data),
+        dtype(other.dtype),
+        rank(other.rank),
+        shape(other.shape),
+        strides(other.strides) {}
+
+  // From an Eigen matrix, array, block, map or tensor, or from a contiguous container.
+  template <class Object, std::enable_if_t<std::is_convertible_v<DataOf<Object>, Void*>, int> = 0>
+  BasicView(Object&& object)
+      : data(object.data()), dtype(dtype_of<std::remove_pointer_t<DataOf<Object>>>()), rank(1) {
+    using Plain = std::remove_reference_t<Object>;
+    if constexpr (is_tensor<Plain>) {
+      static_assert(Plain::NumIndices <= kMaxRank, "a view has at most kMaxRank axes");
+      rank = Plain::NumIndices;
+      for (int axis = 0; axis < rank; ++axis) shape[axis] = object.dimensions()[axis];
+      constexpr int kEigenRowMajor = 1;
+      set_packed_strides(static_cast<int>(Plain::Layout) == kEigenRowMajor);
+    } else if constexpr (!is_matrix<Plain>) {
+      shape[0] = static_cast<std::int64_t>(object.size());
+      strides[0] = 1;
+    } else if constexpr (Plain::IsVectorAtCompileTime != 0) {
+      shape[0] = object.size();
+      strides[0] = Plain::ColsAtCompileTime == 1 ? object.rowStride() : object.colStride();
+    } else {
+      rank = 2;
+      shape = {object.rows(), object.cols()};
+      strides = {object.rowStride(), object.colStride()};
+    }
+  }
+
+  // Sets the strides of a layout with no gaps.
+  void set_packed_strides(bool row_major = true) {
+    std::uint64_t stride = 1;  // Unsigned: ops refuse a shape that overflows, but only later.
+    for (int i = 0; i < rank; ++i) {
+      const int axis = row_major ? rank - 1 - i : i;
+      strides[axis] = static_cast<std::int64_t>(stride);
+      stride *= shape[axis];
+    }
+  }
+};
+
+template <class T>
+using ViewOf = BasicView<std::conditional_t<std::is_const_v<T>, const void, void>>;
+
+}  // namespace detail
+
+using View = detail::BasicView<void>;
+using ConstView = detail::BasicView<const void>;
+
+// A row-major view with no gaps, as in view(pointer, {rows, columns}).
+template <class T, std::size_t Rank>
+detail::ViewOf<T> view(T* data, const detail::Extent (&shape)[Rank]) {
+  static_assert(Rank <= kMaxRank, "a view has at most kMaxRank axes");
+  detail::ViewOf<T> result;
+  result.data = data;
+  result.dtype = dtype_of<T>();
+  result.rank = Rank;
+  for (std::size_t axis = 0; axis < Rank; ++axis) result.shape[axis] = shape[axis].value;
+  result.set_packed_strides();
+  return result;
+}
+
+// Strides count elements, and may be negative or, for an input, zero.
+template <class T, std::size_t Rank>
+detail::ViewOf<T> view(T* data, const detail::Extent (&shape)[Rank],
+                       const detail::Extent (&strides)[Rank]) {
+  detail::ViewOf<T> result = view(data, shape);
+  for (std::size_t axis = 0; axis < Rank; ++axis) result.strides[axis] = strides[axis].value;
+  return result;
+}
+
+}  // namespace strew
