@@ -1,0 +1,50 @@
+// One workload's data on a device, with the result that a plain loop in f64 gives for it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "strew/bench/support/device.h"
+#include "strew/bench/workloads.h"
+
+namespace strew::bench {
+
+class Dataset {
+ public:
+  Dataset(const support::Device& device, const Workload& workload);
+
+  [[nodiscard]] const Workload& workload() const { return workload_; }
+  [[nodiscard]] const std::int64_t* index() const {
+    return static_cast<std::int64_t*>(index_.get());
+  }
+  [[nodiscard]] const void* values() const { return values_.get(); }
+  [[nodiscard]] void* out() const { return out_.get(); }
+
+  // The values, the index, and twice the touched part of the output.
+  [[nodiscard]] double bytes_moved() const;
+
+  // To zero, or for max to minus infinity.
+  void reset_out() const;
+
+  // Allows one rounding to the dtype, and what summing in the accumulator's type can add.
+  [[nodiscard]] bool out_is_right() const;
+
+ private:
+  template <class T>
+  void make_scatter(const std::vector<T>& pool);
+  template <class T>
+  void make_histogram(const std::vector<T>& pool);
+  [[nodiscard]] std::size_t out_bytes() const;
+
+  const support::Device& device_;
+  Workload workload_;
+  std::shared_ptr<void> index_;
+  std::shared_ptr<void> values_;
+  std::shared_ptr<void> out_;
+  std::shared_ptr<void> initial_out_;
+  std::shared_ptr<void> expected_;   // Doubles, on the host.
+  std::vector<std::uint32_t> hits_;  // Updates for each slot.
+};
+
+}  // namespace strew::bench

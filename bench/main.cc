@@ -1,0 +1,143 @@
+// Times Strew beside the memory floor and its peers, all in one run.
+#include <algorithm>
+#include <cstddef>
+#include <exception>
+#include <fstream>
+#include <functional>
+#include <iostream>
+#include <memory>
+#include <stdexcept>
+#include <vector>
+
+#include "strew/bench/dataset.h"
+#include "strew/bench/options.h"
+#include "strew/bench/peers.h"
+#include "strew/bench/report.h"
+#include "strew/bench/support/device.h"
+
+namespace strew::bench {
+namespace {
+
+using support::Device;
+
+void run_strew(const Device& device, const Dataset& data, const ScatterOptions& options) {
+  const Workload& w = data.workload();
+  View out = view(static_cast<float*>(data.out()), {w.slots, w.width});
+  ConstView values = view(static_cast<const float*>(data.values()), {w.updates, w.width});
+  out.dtype = w.out_dtype();
+  values.dtype = w.dtype;
+  if (w.op == Op::histogram) {
+    out.rank = 1;
+    support::require(
+        histogram(device.context(), out, values, w.range(), {options.strategy, options.chosen}));
+  } else {
+    const auto op = w.op == Op::add ? scatter_add : scatter_max;
+    support::require(op(device.context(), out, view(data.index(), {w.updates}), values, options));
+  }
+}
+
+std::vector<Contender> strew_contenders(const Device& device, const Dataset& data,
+                                        bool every_strategy, Strategy* chosen) {
+  std::vector<Contender> contenders;
+  const auto add = [&](const char* name, ScatterOptions options) {
+    contenders.push_back({name, [&device, &data, options] { run_strew(device, data, options); }});
+  };
+  add("Strew", {0, Bounds::error, false, Strategy::automatic, chosen});
+  if (data.workload().law == support::Law::sorted) add("told sorted", {0, Bounds::error, true});
+  for (const Strategy strategy : {Strategy::direct, Strategy::privatized, Strategy::grouped}) {
+    if (every_strategy && (strategy != Strategy::grouped || data.workload().op != Op::histogram)) {
+      add(name_of(strategy), {0, Bounds::error, false, strategy});
+    }
+  }
+  return contenders;
+}
+
+Report measure_bandwidth(const Device& device, const Peers& peers, int runs) {
+  const std::size_t bytes = std::size_t{1} << (device.is_gpu() ? 31 : 29);
+  const support::Array<char> from(device, std::vector<char>(bytes, 1));
+  const support::Array<char> to(device, bytes);
+  const std::vector<double> times =
+      support::median_milliseconds(device, runs, [] {},
+                                   {[&] { peers.read(from.data(), bytes); },
+                                    [&] { peers.copy(to.data(), from.data(), bytes); }});
+  const double megabytes = static_cast<double>(bytes) / 1e6;
+  return {device.name(), megabytes / times[0], 2 * megabytes / times[1], runs, {}};
+}
+
+// Returns whether all of Strew's results were right.
+bool measure(const Device& device, const Peers& peers, const Options& options, Workload workload,
+             Report& report) {
+  if (!device.is_gpu() && workload.updates >= kM / 8) workload.updates /= 8;
+  if (options.max && workload.op == Op::add) workload.op = Op::max;
+  const Dataset data(device, workload);
+  const double bandwidth = std::max(report.read_gb_per_s, report.copy_gb_per_s);
+  Result result{workload, Strategy::automatic, data.bytes_moved() / bandwidth / 1e6, {}};
+
+  std::vector<Contender> contenders =
+      strew_contenders(device, data, options.strategies, &result.strategy);
+  const std::size_t ours = contenders.size();
+  if (options.peers) {
+    for (const Contender& peer : peers.contenders(data)) contenders.push_back(peer);
+  }
+
+  // The run that is checked also warms up.
+  std::vector<std::function<void()>> works;
+  for (const Contender& contender : contenders) {
+    data.reset_out();
+    contender.run();
+    contender.collect();
+    result.timings.push_back({contender.name, 0, data.out_is_right()});
+    works.push_back(contender.run);
+  }
+  const std::vector<double> times =
+      support::median_milliseconds(device, options.runs, [&] { data.reset_out(); }, works);
+  bool right = true;
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    result.timings[i].milliseconds = times[i];
+    right &= i >= ours || result.timings[i].right;
+  }
+  report.results.push_back(result);
+  return right;
+}
+
+int run(const Options& options) {
+  if (!std::ofstream(options.json, std::ios::app)) {
+    throw std::runtime_error("cannot write " + options.json);
+  }
+  ThreadPool pool(options.threads);
+  std::unique_ptr<Device> device = options.cpu ? nullptr : support::open_gpu();
+  if (!device) device = support::open_cpu(&pool);
+  std::unique_ptr<Peers> peers = cpu_peers(pool);
+#ifdef STREW_WITH_CUDA
+  if (device->is_gpu()) peers = gpu_peers(*device);
+#endif
+
+  Report report = measure_bandwidth(*device, *peers, options.runs);
+  bool right = true;
+  for (const Workload& workload : options.workloads) {
+    std::cerr << workload.name << ' ' << std::flush;
+    right &= measure(*device, *peers, options, workload, report);
+  }
+  std::cerr << "\n\n";
+  write_table(std::cout, report);
+  std::ofstream json(options.json);
+  write_json(json, report);
+  if (!json.flush()) throw std::runtime_error("cannot write " + options.json);
+  if (!right) throw std::runtime_error("a result of Strew's differs from the reference");
+  return 0;
+}
+
+}  // namespace
+}  // namespace strew::bench
+
+int main(int argc, char** argv) {
+  try {
+    const strew::bench::Options options = strew::bench::parse_options({argv + 1, argv + argc});
+    if (!options.help) return strew::bench::run(options);
+    std::cout << strew::bench::kUsage;
+    return 0;
+  } catch (const std::exception& error) {
+    std::cerr << "bench: " << error.what() << '\n';
+    return 1;
+  }
+}

@@ -1,0 +1,64 @@
+#include "strew/bench/options.h"
+
+#include <charconv>
+#include <iterator>
+#include <stdexcept>
+
+namespace strew::bench {
+namespace {
+
+int positive_number(const std::string& flag, const std::string& text) {
+  int number = 0;
+  const char* const end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, number).ptr != end || number < 1) {
+    throw std::invalid_argument(flag + " takes a positive whole number, not \"" + text + '"');
+  }
+  return number;
+}
+
+Workload find_workload(const std::string& name) {
+  std::string known;
+  for (const Workload& workload : kWorkloads) {
+    if (name == workload.name) return workload;
+    known += std::string(" ") + workload.name;
+  }
+  throw std::invalid_argument('"' + name + "\" is no flag or workload. The workloads are:" + known);
+}
+
+}  // namespace
+
+Options parse_options(const std::vector<std::string>& arguments) {
+  Options options;
+  for (auto next = arguments.begin(); next != arguments.end();) {
+    const std::string& word = *next++;
+    const auto value = [&] {
+      if (next == arguments.end()) throw std::invalid_argument(word + " needs a value");
+      return *next++;
+    };
+    if (word == "--help" || word == "-h") {
+      options.help = true;
+    } else if (word == "--cpu") {
+      options.cpu = true;
+    } else if (word == "--max") {
+      options.max = true;
+    } else if (word == "--strategies") {
+      options.strategies = true;
+    } else if (word == "--no-peers") {
+      options.peers = false;
+    } else if (word == "--threads") {
+      options.threads = positive_number(word, value());
+    } else if (word == "--runs") {
+      options.runs = positive_number(word, value());
+    } else if (word == "--json") {
+      options.json = value();
+    } else {
+      options.workloads.push_back(find_workload(word));
+    }
+  }
+  if (options.workloads.empty()) {
+    options.workloads.assign(std::begin(kWorkloads), std::end(kWorkloads));
+  }
+  return options;
+}
+
+}  // namespace strew::bench

@@ -1,0 +1,39 @@
+// The benchmark's command line.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "strew/bench/workloads.h"
+
+namespace strew::bench {
+
+inline constexpr const char* kUsage = R"(usage: bench [FLAGS] [WORKLOAD...]
+
+Times the named workloads, or all of them, on the GPU if there is one.
+
+  --cpu          use the CPU even if there is a GPU
+  --threads N    CPU threads (default: every available core)
+  --max          time scatter_max where the workload is scatter_add
+  --strategies   also time each strategy, forced
+  --no-peers     time Strew alone
+  --runs N       timed runs of each contender (default: 9)
+  --json FILE    where the results go (default: bench.json)
+)";
+
+struct Options {
+  bool help = false;
+  bool cpu = false;
+  bool max = false;
+  bool strategies = false;
+  bool peers = true;
+  int threads = ThreadPool::available_cores();
+  int runs = 9;
+  std::string json = "bench.json";
+  std::vector<Workload> workloads;
+};
+
+// Throws std::invalid_argument.
+Options parse_options(const std::vector<std::string>& arguments);
+
+}  // namespace strew::bench

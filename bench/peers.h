@@ -1,0 +1,36 @@
+// What Strew is measured against.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "strew/bench/dataset.h"
+
+namespace strew::bench {
+
+struct Contender {
+  std::string name;
+  std::function<void()> run;
+  std::function<void()> collect = [] {};  // Untimed: moves a result into the dataset's output.
+};
+
+class Peers {
+ public:
+  virtual ~Peers() = default;
+
+  // The two streams whose better bandwidth sets the floor.
+  virtual void read(const void* from, std::size_t bytes) const = 0;
+  virtual void copy(void* to, const void* from, std::size_t bytes) const = 0;
+
+  [[nodiscard]] virtual std::vector<Contender> contenders(const Dataset& data) const = 0;
+};
+
+std::unique_ptr<Peers> cpu_peers(Executor& executor);
+
+// Defined only in builds with CUDA.
+std::unique_ptr<Peers> gpu_peers(const support::Device& device);
+
+}  // namespace strew::bench

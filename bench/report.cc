@@ -1,0 +1,90 @@
+#include "strew/bench/report.h"
+
+#include <algorithm>
+#include <iomanip>
+#include <sstream>
+
+namespace strew::bench {
+namespace {
+
+using Row = std::vector<std::string>;
+
+const char* name_of(Op op) {
+  constexpr const char* kNames[] = {"scatter_add", "scatter_max", "histogram"};
+  return kNames[static_cast<int>(op)];
+}
+
+std::string fixed(double value, int decimals) {
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(decimals) << value;
+  return text.str();
+}
+
+std::string time_text(double milliseconds) {
+  if (milliseconds >= 10) return fixed(milliseconds, 1);
+  return fixed(milliseconds, milliseconds < 0.1 ? 4 : 3);
+}
+
+std::vector<Row> make_rows(const Report& report) {
+  std::vector<Row> rows = {{"workload", "strategy", "x floor", "floor"}};
+  for (const Result& result : report.results) {
+    Row row = {result.workload.name, name_of(result.strategy),
+               fixed(result.timings[0].milliseconds / result.floor_milliseconds, 2),
+               time_text(result.floor_milliseconds)};
+    Row& header = rows[0];
+    for (const Timing& timing : result.timings) {
+      const std::size_t column =
+          std::find(header.begin(), header.end(), timing.contender) - header.begin();
+      if (column == header.size()) header.push_back(timing.contender);
+      row.resize(header.size());
+      row[column] = (timing.right ? "" : "~") + time_text(timing.milliseconds);
+    }
+    rows.push_back(row);
+  }
+  for (Row& row : rows) row.resize(rows[0].size());
+  return rows;
+}
+
+}  // namespace
+
+void write_table(std::ostream& stream, const Report& report) {
+  stream << report.device << ": reads " << fixed(report.read_gb_per_s, 1) << " GB/s, copies "
+         << fixed(report.copy_gb_per_s, 1) << " GB/s\nMilliseconds, the median of " << report.runs
+         << " runs; ~ marks a result that differs from the reference.\n\n";
+  const std::vector<Row> rows = make_rows(report);
+  for (const Row& row : rows) {
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      std::size_t width = 0;
+      for (const Row& other : rows) width = std::max(width, other[column].size());
+      stream << (column == 0 ? "" : "  ") << (column < 2 ? std::left : std::right)
+             << std::setw(static_cast<int>(width)) << row[column];
+    }
+    stream << '\n';
+  }
+}
+
+void write_json(std::ostream& stream, const Report& report) {
+  using std::quoted;
+  stream << std::boolalpha << R"({"device": )" << quoted(report.device) << R"(, "read_gb_per_s": )"
+         << report.read_gb_per_s << R"(, "copy_gb_per_s": )" << report.copy_gb_per_s
+         << R"(, "runs": )" << report.runs << R"(, "workloads": [)";
+  for (const Result& result : report.results) {
+    const Workload& w = result.workload;
+    stream << (&result == report.results.data() ? "\n" : ",\n") << R"(  {"name": )"
+           << quoted(w.name) << R"(, "op": )" << quoted(name_of(w.op)) << R"(, "updates": )"
+           << w.updates << R"(, "width": )" << w.width << R"(, "dtype": )"
+           << quoted(name_of(w.dtype)) << R"(, "slots": )" << w.slots;
+    if (w.op != Op::histogram) stream << R"(, "law": )" << quoted(name_of(w.law));
+    stream << R"(, "strategy": )" << quoted(name_of(result.strategy)) << R"(, "floor_ms": )"
+           << result.floor_milliseconds << R"(, "timings": [)";
+    for (const Timing& timing : result.timings) {
+      stream << (&timing == result.timings.data() ? "\n" : ",\n") << R"(    {"name": )"
+             << quoted(timing.contender) << R"(, "ms": )" << timing.milliseconds
+             << R"(, "matches_reference": )" << timing.right << '}';
+    }
+    stream << "]}";
+  }
+  stream << "\n]}\n";
+}
+
+}  // namespace strew::bench

@@ -1,0 +1,36 @@
+// The benchmark's results, as a table and as JSON.
+#pragma once
+
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "strew/bench/workloads.h"
+
+namespace strew::bench {
+
+struct Timing {
+  std::string contender;
+  double milliseconds;
+  bool right;
+};
+
+struct Result {
+  Workload workload;
+  Strategy strategy;
+  double floor_milliseconds;
+  std::vector<Timing> timings;  // Strew's automatic choice comes first.
+};
+
+struct Report {
+  std::string device;
+  double read_gb_per_s;
+  double copy_gb_per_s;
+  int runs;
+  std::vector<Result> results;
+};
+
+void write_table(std::ostream& stream, const Report& report);
+void write_json(std::ostream& stream, const Report& report);
+
+}  // namespace strew::bench

@@ -1,0 +1,80 @@
+// Memory and clocks on the CPU or a GPU, for the benchmark, the demo and the tests.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "strew/ops/ops.h"
+
+namespace strew::support {
+
+// Failures throw std::runtime_error.
+class Device {
+ public:
+  explicit Device(Context context) : context_(std::move(context)) {}
+  virtual ~Device() = default;
+
+  [[nodiscard]] const Context& context() const { return context_; }
+
+  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual bool is_gpu() const = 0;
+  [[nodiscard]] virtual std::shared_ptr<void> allocate(std::size_t bytes) const = 0;
+
+  // In either direction. Data is in place, or queued on the context's stream, on return.
+  virtual void copy(void* to, const void* from, std::size_t bytes) const = 0;
+
+  // On a GPU: between device events, with L2 flushed first.
+  virtual double milliseconds(const std::function<void()>& work) const = 0;
+
+ private:
+  Context context_;
+};
+
+std::unique_ptr<Device> open_cpu(Executor* executor = nullptr);
+
+// On the default stream. Null if there is no GPU; Context::cuda().status() says why.
+std::unique_ptr<Device> open_gpu();
+
+// Throws the message of a status that is not ok.
+void require(const Status& status);
+
+// The median time of each work. They take turns, so that a busy spell on the machine slows them
+// all. `prepare` comes before each run, untimed. A work that takes over a second runs once.
+std::vector<double> median_milliseconds(const Device& device, int runs,
+                                        const std::function<void()>& prepare,
+                                        const std::vector<std::function<void()>>& works);
+
+// An array on a device. Ops take it as a 1-D view.
+template <class T>
+class Array {
+ public:
+  Array(const Device& device, std::size_t size)
+      : device_(&device), size_(size), memory_(device.allocate(size * sizeof(T))) {}
+  Array(const Device& device, const std::vector<T>& values) : Array(device, values.size()) {
+    assign(values);
+  }
+
+  [[nodiscard]] T* data() const { return static_cast<T*>(memory_.get()); }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  void assign(const std::vector<T>& values) const {
+    device_->copy(data(), values.data(), size_ * sizeof(T));
+  }
+
+  [[nodiscard]] std::vector<T> to_host() const {
+    std::vector<T> values(size_);
+    device_->copy(values.data(), data(), size_ * sizeof(T));
+    return values;
+  }
+
+ private:
+  const Device* device_;
+  std::size_t size_;
+  std::shared_ptr<void> memory_;
+};
+
+}  // namespace strew::support

@@ -1,0 +1,23 @@
+// Seeded indices with the distributions that scatters meet.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace strew::support {
+
+enum class Law : std::uint8_t {
+  uniform,
+  sorted,  // Uniform, then sorted.
+  skewed,  // The slot of rank r has weight r^-0.6, and ranks are shuffled.
+  zipf,    // Likewise with r^-1.
+  topk,    // Every slot equally often, shuffled.
+  hot,     // One slot takes everything.
+};
+
+const char* name_of(Law law);
+
+std::vector<std::int64_t> make_index(Law law, std::int64_t updates, std::int64_t slots,
+                                     std::uint64_t seed);
+
+}  // namespace strew::support

@@ -1,0 +1,63 @@
+// The shapes that Strew is measured on.
+#pragma once
+
+#include <cstdint>
+
+#include "strew/bench/support/index_laws.h"
+#include "strew/ops/ops.h"
+
+namespace strew::bench {
+
+enum class Op : std::uint8_t { add, max, histogram };
+
+struct Workload {
+  const char* name;
+  std::int64_t updates;
+  std::int64_t width;
+  DType dtype;  // Of the values or samples.
+  std::int64_t slots;
+  support::Law law;
+  Op op = Op::add;
+  bool relu = false;  // Negative samples become zero.
+
+  [[nodiscard]] DType out_dtype() const { return op == Op::histogram ? DType::i64 : dtype; }
+  [[nodiscard]] BinRange range() const {
+    return dtype == DType::u8 ? BinRange{0, 256} : BinRange{-4, 4};
+  }
+};
+
+inline constexpr std::int64_t kM = 1 << 20;
+
+constexpr Workload histogram_of(const char* name, std::int64_t samples, DType dtype,
+                                std::int64_t bins, bool relu = false) {
+  return {name, samples, 1, dtype, bins, support::Law::uniform, Op::histogram, relu};
+}
+
+// At GPU size. The CPU takes an eighth of the updates of all but `small`.
+inline constexpr Workload kWorkloads[] = {
+    {"gnn-f32", 2 * kM, 128, DType::f32, 169'343, support::Law::skewed},
+    {"gnn-bf16", 4 * kM, 128, DType::bf16, 169'343, support::Law::skewed},
+    {"gnn-large", 16 * kM, 32, DType::f32, 2'449'029, support::Law::skewed},
+    {"gnn-sorted", 8 * kM, 64, DType::f32, 232'965, support::Law::sorted},
+    {"graph-pool", 4 * kM, 128, DType::f16, 4'096, support::Law::sorted},
+    {"embedding-grad", kM / 4, 2048, DType::bf16, 128'256, support::Law::zipf},
+    {"moe-combine", kM / 8, 4096, DType::bf16, 16'384, support::Law::topk},
+    {"kmeans", 4 * kM, 64, DType::f32, 256, support::Law::uniform},
+    {"gnn-fp8", 4 * kM, 256, DType::f8e4m3, 169'343, support::Law::skewed},
+    {"forces", 16 * kM, 3, DType::f64, kM, support::Law::uniform},
+    {"scalar-l2", 64 * kM, 1, DType::f32, kM, support::Law::uniform},
+    {"scalar-dram", 64 * kM, 1, DType::f32, 64 * kM, support::Law::uniform},
+    {"scalar-few", 64 * kM, 1, DType::f32, 1'000, support::Law::uniform},
+    {"scalar-zipf", 64 * kM, 1, DType::f32, kM, support::Law::zipf},
+    {"scalar-hot", 16 * kM, 1, DType::f32, kM, support::Law::hot},
+    {"small", 10'556, 16, DType::f32, 2'708, support::Law::skewed},
+    {"weighted-bincount", 64 * kM, 1, DType::f32, 50'000, support::Law::zipf},
+    histogram_of("hist-256", 256 * kM, DType::f32, 256),
+    histogram_of("hist-2048", 256 * kM, DType::f32, 2'048),
+    histogram_of("hist-32768", 256 * kM, DType::f32, 32'768),
+    histogram_of("hist-1M", 256 * kM, DType::f32, kM),
+    histogram_of("hist-relu", 256 * kM, DType::f32, 2'048, /*relu=*/true),
+    histogram_of("hist-bytes", 1024 * kM, DType::u8, 256),
+};
+
+}  // namespace strew::bench
