@@ -1,0 +1,22 @@
+load("//third_party/bazel:cc.bzl", "strew_binary", "strew_library")
+
+strew_library(
+    name = "library",
+    srcs = [
+        "analysis.cc",
+        "edge_list.cc",
+        "graph.cc",
+    ],
+    hdrs = glob(["*.h"]),
+    visibility = ["//tests:__pkg__"],
+    deps = [
+        "//bench/support",
+        "//ops",
+    ],
+)
+
+strew_binary(
+    name = "demo",
+    srcs = ["main.cc"],
+    deps = [":library"],
+)
