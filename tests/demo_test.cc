@@ -1,0 +1,113 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "strew/examples/demo/analysis.h"
+#include "strew/examples/demo/edge_list.h"
+#include "strew/tests/support/backends.h"
+
+namespace strew::test {
+namespace {
+
+using Ids = std::vector<std::uint64_t>;
+using namespace std::string_view_literals;
+
+template <class Read>
+std::string error_of(Read read) {
+  try {
+    read();
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+TEST(EdgeList, ReadsCommonForms) {
+  for (const char* const text : {
+           "1,2\n30,4\n",
+           "1;2\r\n30;4",
+           "1\t2\r30\t4\r",
+           "  1   2 \n\n \t\n30 4\n",
+           "1 , 2\n30,\t4,\n,,\n",
+           "\xEF\xBB\xBF"
+           "1,2\n30,4\n",
+           "# nodes: 4\n% more\nid_1,id_2\n1,2 # first\n30,4\n",
+           "\"node a\",\"node b\"\n\"1\",\"2\"\n\"30\",\"4\"\n",
+           "1 2 0,5\n30 4 {'weight': 3, 'kind': 'a;b'}\n",
+           "1;2;0,5\n30;4;x y\n",
+           "sep=;\na;b\n1;2\n30;4\n",
+           "1.0,2.0\n3.000000000000000000e+01,4.000000000000000000e+00\n",
+           ",Target,Source\n0,2,1\n1,4,30\n",
+           "%%MatrixMarket matrix coordinate pattern general\n30 30 2\n1 2\n30 4\n",
+       }) {
+    EXPECT_EQ(demo::parse_edge_list(text, "f").ends, (Ids{1, 2, 30, 4})) << text;
+  }
+}
+
+TEST(EdgeList, NamesTheLineOfAnythingElse) {
+  for (const std::string_view line :
+       {"7"sv, "7,"sv, ",7,8"sv, "7,,8"sv, "a,b"sv, "-1,2"sv, "1.5,2"sv, "1,2x"sv, "1,234;5"sv,
+        "1 234;5"sv, "1.000;5"sv, "1.23457E+11,5"sv, "18446744073709551616,1"sv, "\"1,2"sv,
+        "1\0,\0002\0"sv}) {
+    const std::string text = "# c\r\n1,2\r\n\r\n" + std::string(line) + "\r\n3,4\r\n";
+    const std::string error = error_of([&] { demo::parse_edge_list(text, "f"); });
+    EXPECT_EQ(error.substr(0, 11), "f, line 4: ") << line << " gave " << error;
+  }
+}
+
+TEST(EdgeList, DoesNotMistakeABadFirstLineForAHeader) {
+  for (const char* const text : {"1,x\n2,3\n", "-1,-2\n2,3\n", ",a,b\n0,2,3\n"}) {
+    EXPECT_EQ(error_of([&] { demo::parse_edge_list(text, "f"); }).substr(0, 11), "f, line 1: ");
+  }
+}
+
+TEST(EdgeList, RefusesWhatHasNoEdges) {
+  EXPECT_EQ(error_of([] { demo::parse_edge_list("a,b\n# none\n", "f"); }), "f has no edges");
+  EXPECT_EQ(error_of([] { demo::read_edge_list("missing.csv"); }),
+            "cannot read missing.csv: No such file or directory");
+  EXPECT_EQ(error_of([] { demo::read_edge_list("."); }), "cannot read .: Is a directory");
+}
+
+using Demo = OnBackends<>;
+INSTANTIATE_TEST_SUITE_P(All, Demo, testing::Combine(testing::ValuesIn(devices())), JoinedName());
+
+void expect_all_match(const demo::Analysis& analysis) {
+  ASSERT_EQ(analysis.measurements.size(), 4);
+  for (const demo::Measurement& m : analysis.measurements)
+    EXPECT_TRUE(m.matches_plain_loop) << m.op;
+}
+
+TEST_P(Demo, StarWithSparseIds) {
+  const demo::Graph graph = demo::make_graph(
+      demo::parse_edge_list("18446744073709551615 5\n18446744073709551615 900\n", "f").ends);
+  EXPECT_EQ(graph.ids, (Ids{5, 900, UINT64_MAX}));
+  const demo::Analysis analysis = demo::analyse(device(), graph);
+  expect_all_match(analysis);
+  EXPECT_EQ(analysis.degrees, (std::vector<std::int64_t>{1, 1, 2}));
+  EXPECT_EQ(analysis.degree_counts, (std::vector<std::int64_t>{2, 1}));
+  // The hub's rank solves h = 0.05 + 0.85 (1 - h), and 20 rounds come within 0.85^20 of it.
+  EXPECT_NEAR(analysis.ranks[2], 0.9 / 1.85, 0.01);
+  EXPECT_EQ(analysis.best_neighbour_ranks[0], analysis.ranks[2]);
+}
+
+TEST_P(Demo, GitHubFollowers) {
+  const char* const folder = std::getenv("STREW_DATA");
+  const auto path = std::filesystem::path(folder != nullptr ? folder : "") / "github_edges.csv";
+  if (!std::filesystem::exists(path)) GTEST_SKIP() << "STREW_DATA has no github_edges.csv";
+  const demo::Graph graph = demo::make_graph(demo::read_edge_list(path).ends);
+  const demo::Analysis analysis = demo::analyse(device(), graph);
+  expect_all_match(analysis);
+  EXPECT_EQ(graph.ids.size(), 37700);
+  EXPECT_EQ(graph.from.size(), 289003);
+  EXPECT_EQ(*std::max_element(analysis.degrees.begin(), analysis.degrees.end()), 9458);
+}
+
+}  // namespace
+}  // namespace strew::test

@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# The entry point of the folder that `./dev gpu-kit` makes.
+set -euo pipefail
+
+kit=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+export LD_LIBRARY_PATH=$kit/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+export STREW_REQUIRE_GPU=1
+
+# Usage: in_shards COUNT COMMAND... Runs the suite as COUNT processes at once.
+in_shards() {
+  local shard pid pids=() failed=0
+  for ((shard = 0; shard < $1; shard++)); do
+    GTEST_TOTAL_SHARDS=$1 GTEST_SHARD_INDEX=$shard "${@:2}" --gtest_brief=1 &
+    pids+=($!)
+  done
+  for pid in "${pids[@]}"; do wait "$pid" || failed=1; done
+  return $failed
+}
+
+command=${1:-}
+shift || true
+case $command in
+  test) in_shards "$(($(nproc) < 8 ? $(nproc) : 8))" "$kit/bin/strew_test" "$@" ;;
+  sanitize)
+    in_shards 4 compute-sanitizer --error-exitcode 1 --tool "${1:-memcheck}" \
+      "$kit/bin/strew_test" --gtest_filter='*/gpu*' "${@:2}"
+    ;;
+  bench | demo) "$kit/bin/$command" "$@" ;;
+  *)
+    cat >&2 <<'END'
+usage: run COMMAND [ARGUMENTS]
+
+  test [FLAGS]             the whole suite; a missing GPU is a failure
+  sanitize [TOOL] [FLAGS]  the GPU tests under compute-sanitizer (default: memcheck)
+  bench [FLAGS]            the benchmark
+  demo [EDGE_LIST]         the demo
+END
+    exit 2
+    ;;
+esac

@@ -1,0 +1,57 @@
+// GPU ops only enqueue work, on the stream that they are given.
+#include <gtest/gtest.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "strew/bench/support/cuda.h"
+#include "strew/tests/support/scatter_fixture.h"
+
+namespace strew::test {
+namespace {
+
+using support::require;
+
+using GpuStream = ScatterFixture;
+INSTANTIATE_TEST_SUITE_P(All, GpuStream,
+                         scatter_parameters({devices().back()}, {DType::f32, DType::bf16}),
+                         JoinedName());
+
+// Capture fails on any wait, and a replay would miss any work that went to another stream.
+TEST_P(GpuStream, ReplaysInAGraphWithANewIndex) {
+  constexpr std::int64_t kUpdates = 20000;
+  const Tensor out = randomised({dtype(), {50, 16}});
+  const Tensor src = randomised({dtype(), {kUpdates, 16}});
+  const DeviceTensor device_out(device(), out);
+  const DeviceTensor device_src(device(), src);
+  const support::Array<std::int64_t> device_index(device(), kUpdates);
+
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t replay = nullptr;
+  require(cudaStreamCreate(&stream));
+  require(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  const Context captured = Context::cuda(stream);
+  const Status status = scatter_add(captured, device_out.view(), device_index, device_src.view(),
+                                    {0, Bounds::error, false, strategy()});
+  require(cudaStreamEndCapture(stream, &graph));
+  ASSERT_TRUE(is_ok(status));
+  require(cudaGraphInstantiate(&replay, graph));
+
+  Tensor expected = out;
+  for (const support::Law law : {support::Law::zipf, support::Law::uniform}) {
+    const Sizes index = usable(support::make_index(law, kUpdates, 50, 1));
+    device_index.assign(index);
+    require(cudaGraphLaunch(replay, stream));
+    ASSERT_TRUE(is_ok(captured.check()));
+    expected =
+        reference_scatter(Reduction::sum, expected, Tensor::index(index), src, 0, Bounds::error);
+    EXPECT_TRUE(same_result(device_out.to_host(), expected, out));
+  }
+  require(cudaGraphExecDestroy(replay));
+  require(cudaGraphDestroy(graph));
+  require(cudaStreamDestroy(stream));
+}
+
+}  // namespace
+}  // namespace strew::test

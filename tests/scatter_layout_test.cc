@@ -1,0 +1,77 @@
+// Ranks, strides and `dim`.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+
+#include "strew/tests/support/scatter_fixture.h"
+
+namespace strew::test {
+namespace {
+
+using support::Law;
+
+class ScatterLayout : public ScatterFixture {
+ protected:
+  std::int64_t below(std::int64_t limit) { return static_cast<std::int64_t>(random()() % limit); }
+
+  // Axes in any order, some padded, reversed or, for an input, broadcast.
+  Tensor random_layout(const Sizes& shape, bool is_input) {
+    Sizes order(shape.size());
+    std::iota(order.rbegin(), order.rend(), 0);
+    if (below(2) == 0) std::shuffle(order.begin(), order.end(), random());
+    Sizes strides(shape.size());
+    std::int64_t stride = 1;
+    for (const std::int64_t axis : order) {
+      if (below(5) == 0) stride += 1 + below(3);
+      strides[axis] = below(8) == 0 ? -stride : stride;
+      if (is_input && below(12) == 0) strides[axis] = 0;
+      stride *= shape[axis];
+    }
+    return randomised({dtype(), shape, strides, below(2)});
+  }
+};
+INSTANTIATE_TEST_SUITE_P(All, ScatterLayout,
+                         scatter_parameters(devices(),
+                                            {DType::f64, DType::f32, DType::f16, DType::f8e5m2}),
+                         JoinedName());
+
+TEST_P(ScatterLayout, RandomLayouts) {
+  for (int trial = 0; trial < 40; ++trial) {
+    const auto rank = static_cast<int>(1 + below(4));
+    const auto dim = static_cast<int>(below(rank));
+    Sizes out_shape(rank);
+    for (std::int64_t& extent : out_shape) extent = 1 + below(5);
+    Sizes src_shape = out_shape;
+    src_shape[dim] = 1 + below(70);
+    EXPECT_TRUE(matches_reference(
+        random_layout(out_shape, false), random_index(Law::skewed, src_shape[dim], out_shape[dim]),
+        random_layout(src_shape, true), {below(2) == 0 ? dim : dim - rank}))
+        << "trial " << trial;
+  }
+}
+
+TEST_P(ScatterLayout, BatchesOfAlignedRows) {
+  EXPECT_TRUE(matches_reference(randomised({dtype(), {3, 7, 32}}), random_index(Law::zipf, 500, 7),
+                                randomised({dtype(), {3, 500, 32}}), {1}));
+}
+
+TEST_P(ScatterLayout, ColumnMajor) {
+  EXPECT_TRUE(matches_reference(randomised({dtype(), {50, 9}, {1, 50}}),
+                                random_index(Law::zipf, 3000, 50),
+                                randomised({dtype(), {3000, 9}, {1, 3000}})));
+}
+
+TEST_P(ScatterLayout, StridedIndex) {
+  const Sizes values = usable(support::make_index(Law::uniform, 300, 7, 1));
+  for (const std::int64_t stride : {3, -1}) {
+    Tensor index(DType::i32, {300}, {stride});
+    index.fill([next = values.begin()]() mutable { return *next++; });
+    EXPECT_TRUE(
+        matches_reference(randomised({dtype(), {7, 4}}), index, randomised({dtype(), {300, 4}})));
+  }
+}
+
+}  // namespace
+}  // namespace strew::test

@@ -1,0 +1,88 @@
+// The back ends that the tests run on: each Highway target that this CPU has, and the GPU.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cstdint>
+#include <memory>
+#include <ostream>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "strew/bench/support/device.h"
+#include "strew/ops/ops.h"
+
+namespace strew {
+
+// For GoogleTest, which finds these by the namespace of the type.
+inline std::ostream& operator<<(std::ostream& stream, DType dtype) {
+  return stream << name_of(dtype);
+}
+inline std::ostream& operator<<(std::ostream& stream, Strategy strategy) {
+  return stream << name_of(strategy);
+}
+
+namespace test {
+
+struct Backend {
+  std::string name;
+  std::int64_t highway_target;  // Zero for the GPU.
+};
+
+inline std::ostream& operator<<(std::ostream& stream, const Backend& backend) {
+  return stream << backend.name;
+}
+
+std::vector<Backend> all_backends();
+
+// The best Highway target and the GPU, for what does not depend on the leaf loops.
+std::vector<Backend> devices();
+
+class BackendTest : public testing::Test {
+ protected:
+  // Skips the test if this is the GPU and there is none, unless STREW_REQUIRE_GPU is set.
+  void open(const Backend& backend);
+  void TearDown() override;
+
+  [[nodiscard]] const support::Device& device() const { return *device_; }
+  [[nodiscard]] const Context& context() const { return device_->context(); }
+
+  // The op's own status on the CPU, and what check() then says on the GPU.
+  [[nodiscard]] Status settle(const Status& status) const {
+    return status.ok() ? context().check() : status;
+  }
+
+ private:
+  std::unique_ptr<support::Device> device_;
+};
+
+// A suite over back ends and further parameters, each of a different type.
+template <class... Others>
+class OnBackends : public BackendTest,
+                   public testing::WithParamInterface<std::tuple<Backend, Others...>> {
+ protected:
+  void SetUp() override { open(parameter<Backend>()); }
+
+  template <class T>
+  [[nodiscard]] T parameter() const {
+    return std::get<T>(this->GetParam());
+  }
+};
+
+// Names a test by its parameters, as in AVX2_bf16_grouped.
+struct JoinedName {
+  template <class Tuple>
+  std::string operator()(const testing::TestParamInfo<Tuple>& info) const {
+    std::string name;
+    std::apply([&](const auto&... part) { ((name += '_' + testing::PrintToString(part)), ...); },
+               info.param);
+    return name.substr(1);
+  }
+};
+
+testing::AssertionResult is_ok(const Status& status);
+testing::AssertionResult is_error(const Status& status, Status::Code code, const std::string& part);
+
+}  // namespace test
+}  // namespace strew

@@ -1,0 +1,103 @@
+#include "strew/tests/support/tensor.h"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+namespace strew::test {
+namespace {
+
+constexpr std::int64_t kGuardBytes = 64;
+constexpr std::uint8_t kGuard = 0x5A;
+
+}  // namespace
+
+const NumberFormat& format_of(DType dtype) {
+  static constexpr NumberFormat kFormats[] = {kF64,  kF32, kF16, kBf16, kE4m3,
+                                              kE5m2, kI32, kI64, kI8,   kU8};
+  return kFormats[static_cast<int>(dtype)];
+}
+
+Tensor::Tensor(DType dtype, Sizes shape, Sizes strides, std::int64_t misalign)
+    : dtype_(dtype), shape_(std::move(shape)), strides_(std::move(strides)) {
+  if (strides_.empty()) {
+    strides_.resize(shape_.size());
+    std::exclusive_scan(shape_.rbegin(), shape_.rend(), strides_.rbegin(), std::int64_t{1},
+                        std::multiplies());
+  }
+  std::int64_t before = misalign;
+  std::int64_t after = 1;
+  for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
+    const std::int64_t reach = std::max<std::int64_t>(shape_[axis] - 1, 0) * strides_[axis];
+    (reach < 0 ? before : after) += std::abs(reach);
+  }
+  origin_ = kGuardBytes + before * format().bytes;
+  storage_.assign(origin_ + after * format().bytes + kGuardBytes, kGuard);
+  for (std::int64_t i = 0; i < size(); ++i) set_bits(i, 0);
+}
+
+Tensor Tensor::of(DType dtype, const std::vector<long double>& values) {
+  Tensor tensor(dtype, {static_cast<std::int64_t>(values.size())});
+  tensor.fill([next = values.begin()]() mutable { return *next++; });
+  return tensor;
+}
+
+Tensor Tensor::index(const Sizes& values, DType dtype) {
+  return of(dtype, {values.begin(), values.end()});
+}
+
+std::int64_t Tensor::size() const {
+  return std::accumulate(shape_.begin(), shape_.end(), std::int64_t{1}, std::multiplies());
+}
+
+std::int64_t Tensor::byte_offset(std::int64_t element) const {
+  std::int64_t offset = 0;
+  for (std::size_t axis = shape_.size(); axis-- > 0; element /= shape_[axis]) {
+    offset += element % shape_[axis] * strides_[axis];
+  }
+  return origin_ + offset * format().bytes;
+}
+
+std::uint64_t Tensor::bits(std::int64_t element) const {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &storage_[byte_offset(element)], format().bytes);
+  return bits;
+}
+
+void Tensor::set_bits(std::int64_t element, std::uint64_t bits) {
+  std::memcpy(&storage_[byte_offset(element)], &bits, format().bytes);
+}
+
+long double Tensor::value(std::int64_t element) const { return format().decode(bits(element)); }
+
+std::vector<long double> Tensor::values() const {
+  std::vector<long double> result(size());
+  for (std::int64_t i = 0; i < size(); ++i) result[i] = value(i);
+  return result;
+}
+
+void Tensor::fill(const std::function<long double()>& next) {
+  for (std::int64_t i = 0; i < size(); ++i) set_bits(i, format().encode(next()));
+}
+
+DeviceTensor::DeviceTensor(const support::Device& device, const Tensor& host)
+    : host_(host), storage_(device, host.storage_) {}
+
+View DeviceTensor::view() const {
+  View view;
+  view.data = storage_.data() + host_.origin_;
+  view.dtype = host_.dtype_;
+  view.rank = static_cast<int>(host_.shape_.size());
+  std::copy(host_.shape_.begin(), host_.shape_.end(), view.shape.begin());
+  std::copy(host_.strides_.begin(), host_.strides_.end(), view.strides.begin());
+  return view;
+}
+
+Tensor DeviceTensor::to_host() const {
+  Tensor result = host_;
+  result.storage_ = storage_.to_host();
+  return result;
+}
+
+}  // namespace strew::test
