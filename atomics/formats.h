@@ -70,6 +70,21 @@ STREW_INLINE std::uint16_t encode(float value) {
   return static_cast<std::uint16_t>(strew_detail_from_f32(value, layout_of(F), false));
 }
 
+// Exact below 2^53. Above, the low bits fold into one, which decides any later rounding as they
+// would.
+template <class Integer>
+STREW_INLINE double to_double_for_rounding(Integer value) {
+  constexpr double kExact = 0x1p53;
+  const auto rounded = static_cast<double>(value);
+  if constexpr (sizeof(Integer) == 8) {
+    constexpr Integer kLow = 0xFFF;
+    if ((rounded >= kExact || rounded <= -kExact) && (value & kLow) != 0) {
+      return static_cast<double>((value & ~kLow) | 0x800);
+    }
+  }
+  return rounded;
+}
+
 // Conversions round once, to nearest even, and keep subnormals. Overflow gives infinity, or NaN in
 // a format that has none.
 template <Format F>
@@ -82,7 +97,8 @@ class NarrowFloat {
   STREW_INLINE explicit NarrowFloat(float value) : bits_(static_cast<Storage>(encode<F>(value))) {}
   STREW_INLINE explicit NarrowFloat(double value)
       : bits_(static_cast<Storage>(strew_detail_from_f64(value, layout_of(F), false))) {}
-  STREW_INLINE explicit NarrowFloat(int value) : NarrowFloat(static_cast<double>(value)) {}
+  template <class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
+  STREW_INLINE explicit NarrowFloat(Integer value) : NarrowFloat(to_double_for_rounding(value)) {}
 
   // Like the constructors, but overflow and infinity give the largest finite value.
   STREW_INLINE static NarrowFloat saturated(float value) {

@@ -22,14 +22,12 @@ constexpr std::int64_t kPool = 4'194'319;
 template <class T>
 std::vector<T> make_pool(bool relu) {
   std::mt19937 random(1);
-  std::normal_distribution<float> normal;
   std::vector<T> pool(kPool);
-  for (T& value : pool) {
-    if constexpr (std::is_integral_v<T>) {
-      value = static_cast<T>(random());
-    } else {
-      value = T(relu ? std::max(normal(random), 0.0F) : normal(random));
-    }
+  if constexpr (std::is_integral_v<T>) {
+    for (T& value : pool) value = static_cast<T>(random());
+  } else {
+    std::normal_distribution<float> normal;
+    for (T& value : pool) value = T(relu ? std::max(normal(random), 0.0F) : normal(random));
   }
   return pool;
 }

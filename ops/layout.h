@@ -17,7 +17,7 @@ std::int64_t element_count(const ConstView& view);
 // Whether the elements fill a block that starts at `data`, in any order of the axes.
 bool is_dense(const ConstView& view);
 
-// These may err towards overlap, but not for slices, blocks or transposes of one array.
+// These may err towards overlap, but not for blocks or transposes of one array.
 bool overlaps_itself(const ConstView& view);
 bool overlap(const ConstView& a, const ConstView& b);
 

@@ -102,6 +102,7 @@ class ThreadPool::Board {
           std::find_if(jobs_.begin(), jobs_.end(),
                        [](const std::shared_ptr<Job>& job) { return job->has_tasks(); });
       if (open != jobs_.end()) {
+        // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it outlives the lock.
         const std::shared_ptr<Job> job = *open;
         lock.unlock();
         job->work();

@@ -22,7 +22,7 @@ cuda_library(
 # One program, so that the kernels are linked, and carried to a GPU machine, once.
 strew_test(
     name = "strew_test",
-    size = "large",
+    size = "medium",
     srcs = glob(["*.cc"]),
     local_defines = if_cuda(["STREW_WITH_CUDA"]),
     shard_count = 4,

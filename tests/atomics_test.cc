@@ -118,7 +118,8 @@ TEST(AtomicOperands, ConvertToThePointersType) {
   EXPECT_EQ(atomic_add_fetch(&counter, 2), 3);
   f16 half(0);
   atomic_add(&half, 1.5F);
-  atomic_max(&half, 1);
+  atomic_max(&half, 1U);
+  atomic_min(&half, std::int64_t{2});
   EXPECT_EQ(static_cast<float>(half), 1.5F);
 }
 

@@ -36,12 +36,15 @@ TEST(EdgeList, ReadsCommonForms) {
            "1\t2\r30\t4\r",
            "  1   2 \n\n \t\n30 4\n",
            "1 , 2\n30,\t4,\n,,\n",
-           "\xEF\xBB\xBF"
-           "1,2\n30,4\n",
+           "\357\273\2771,2\n30,4\n",
            "# nodes: 4\n% more\nid_1,id_2\n1,2 # first\n30,4\n",
            "\"node a\",\"node b\"\n\"1\",\"2\"\n\"30\",\"4\"\n",
            "1 2 0,5\n30 4 {'weight': 3, 'kind': 'a;b'}\n",
            "1;2;0,5\n30;4;x y\n",
+           "Id 1,Id 2\n1E+00,2\n30,4\n",
+           "from node\tto node\n1\t2\n30\t4\n",
+           "\tsource\ttarget\n0\t1\t2\n1\t30\t4\n",
+           "\t1 2\n30 \t 4\t\n",
            "sep=;\na;b\n1;2\n30;4\n",
            "1.0,2.0\n3.000000000000000000e+01,4.000000000000000000e+00\n",
            ",Target,Source\n0,2,1\n1,4,30\n",
@@ -52,10 +55,26 @@ TEST(EdgeList, ReadsCommonForms) {
 }
 
 TEST(EdgeList, NamesTheLineOfAnythingElse) {
-  for (const std::string_view line :
-       {"7"sv, "7,"sv, ",7,8"sv, "7,,8"sv, "a,b"sv, "-1,2"sv, "1.5,2"sv, "1,2x"sv, "1,234;5"sv,
-        "1 234;5"sv, "1.000;5"sv, "1.23457E+11,5"sv, "18446744073709551616,1"sv, "\"1,2"sv,
-        "1\0,\0002\0"sv}) {
+  for (const std::string_view line : {"7"sv,
+                                      "7,"sv,
+                                      ",7,8"sv,
+                                      "7,,8"sv,
+                                      "7\t\t8"sv,
+                                      "\t7\t8"sv,
+                                      "#N/A,8"sv,
+                                      "7\t#REF!"sv,
+                                      "1e3,2"sv,
+                                      "a,b"sv,
+                                      "-1,2"sv,
+                                      "1.5,2"sv,
+                                      "1,2x"sv,
+                                      "1,234;5"sv,
+                                      "1 234;5"sv,
+                                      "1.000;5"sv,
+                                      "1.23457E+11,5"sv,
+                                      "18446744073709551616,1"sv,
+                                      "\"1,2"sv,
+                                      "1\0,\0002\0"sv}) {
     const std::string text = "# c\r\n1,2\r\n\r\n" + std::string(line) + "\r\n3,4\r\n";
     const std::string error = error_of([&] { demo::parse_edge_list(text, "f"); });
     EXPECT_EQ(error.substr(0, 11), "f, line 4: ") << line << " gave " << error;
@@ -66,6 +85,12 @@ TEST(EdgeList, DoesNotMistakeABadFirstLineForAHeader) {
   for (const char* const text : {"1,x\n2,3\n", "-1,-2\n2,3\n", ",a,b\n0,2,3\n"}) {
     EXPECT_EQ(error_of([&] { demo::parse_edge_list(text, "f"); }).substr(0, 11), "f, line 1: ");
   }
+}
+
+// As R writes a table: the column of row names has no place in the header.
+TEST(EdgeList, RefusesRowsLongerThanANamingHeader) {
+  EXPECT_EQ(error_of([] { demo::parse_edge_list("from to\n1 10 20\n", "f"); }).substr(0, 11),
+            "f, line 2: ");
 }
 
 TEST(EdgeList, RefusesWhatHasNoEdges) {

@@ -85,6 +85,10 @@ TEST(Formats, KnownPatterns) {
   EXPECT_EQ(f16(65520.0F).bits(), 0x7C00);
   EXPECT_EQ(f16(0x1p-24).bits(), 0x0001);
   EXPECT_EQ(bf16(1).bits(), 0x3F80);
+  constexpr std::int64_t kTie = (std::int64_t{1} << 60) + (std::int64_t{1} << 52);
+  EXPECT_EQ(bf16(kTie).bits(), 0x5D80);
+  EXPECT_EQ(bf16(kTie + 1).bits(), 0x5D81);
+  EXPECT_EQ(bf16(-kTie - 1).bits(), 0xDD81);
   EXPECT_EQ(f8e4m3(464.0F).bits(), 0x7E);
   EXPECT_EQ(f8e4m3(465.0F).bits(), 0x7F);
   EXPECT_EQ(f8e4m3(0x1p-9F).bits(), 0x01);

@@ -22,8 +22,9 @@ shift || true
 case $command in
   test) in_shards "$(($(nproc) < 8 ? $(nproc) : 8))" "$kit/bin/strew_test" "$@" ;;
   sanitize)
+    # One test makes a failing CUDA call on purpose, which the sanitizer would count.
     in_shards 4 compute-sanitizer --error-exitcode 1 --tool "${1:-memcheck}" \
-      "$kit/bin/strew_test" --gtest_filter='*/gpu*' "${@:2}"
+      "$kit/bin/strew_test" --gtest_filter='*/gpu*:-*AnErrorThatTheCaller*' "${@:2}"
     ;;
   bench | demo) "$kit/bin/$command" "$@" ;;
   *)

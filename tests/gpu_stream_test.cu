@@ -1,6 +1,7 @@
 // GPU ops only enqueue work, on the stream that they are given.
 #include <gtest/gtest.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -51,6 +52,14 @@ TEST_P(GpuStream, ReplaysInAGraphWithANewIndex) {
   require(cudaGraphExecDestroy(replay));
   require(cudaGraphDestroy(graph));
   require(cudaStreamDestroy(stream));
+}
+
+TEST_P(GpuStream, IgnoresAnErrorThatTheCallerHasHandled) {
+  void* block = nullptr;
+  ASSERT_EQ(cudaMalloc(&block, std::size_t{1} << 50), cudaErrorMemoryAllocation);
+  EXPECT_TRUE(matches_reference(randomised({dtype(), {5, 16}}), Tensor::index({0, 1, 1}),
+                                randomised({dtype(), {3, 16}})));
+  cudaGetLastError();
 }
 
 }  // namespace

@@ -38,8 +38,11 @@ class ScatterScale : public ScatterFixture {
   }
 
   void expect_sums(Law law, std::int64_t updates, std::int64_t width, std::int64_t slots) {
-    if (dtype() == DType::f32) return expect_sums<float>(law, updates, width, slots);
-    expect_sums<bf16>(law, updates, width, slots);
+    if (dtype() == DType::f32) {
+      expect_sums<float>(law, updates, width, slots);
+    } else {
+      expect_sums<bf16>(law, updates, width, slots);
+    }
   }
 };
 INSTANTIATE_TEST_SUITE_P(All, ScatterScale,
@@ -48,6 +51,31 @@ INSTANTIATE_TEST_SUITE_P(All, ScatterScale,
 TEST_P(ScatterScale, ScalarsIntoFewSlots) { expect_sums(Law::uniform, 2'000'003, 1, 1000); }
 TEST_P(ScatterScale, ScalarsIntoManySlots) { expect_sums(Law::zipf, 1'500'001, 1, 300'000); }
 TEST_P(ScatterScale, WideRows) { expect_sums(Law::zipf, 20'011, 256, 500); }
+
+// Only the rows are touched, so this costs address space and little memory.
+TEST_P(ScatterScale, RowsMoreThan2To31ElementsApart) {
+  constexpr std::int64_t kStride = (std::int64_t{1} << 31) + 64;
+  const std::size_t row_bytes = 8 * size_of(dtype());
+  const Array<char> memory(device(), (kStride + 16) * size_of(dtype()));
+  char* const far = memory.data() + kStride * size_of(dtype());
+  // Each end holds a row of `out`, then a row of `src`.
+  const Tensor rows = randomised({dtype(), {16}});
+  const DeviceTensor device_rows(device(), rows);
+  for (char* const end : {memory.data(), far})
+    device().copy(end, device_rows.view().data, 2 * row_bytes);
+
+  View out = view(static_cast<float*>(nullptr), {2, 8}, {kStride, 1});
+  out.dtype = dtype();
+  View src = out;
+  out.data = memory.data();
+  src.data = memory.data() + row_bytes;
+  ASSERT_TRUE(is_ok(settle(scatter_add(context(), out, Array<int>(device(), std::vector{1, 1}), src,
+                                       {0, Bounds::error, false, strategy()}))));
+
+  device().copy(device_rows.view().data, far, row_bytes);
+  const Tensor got = device_rows.to_host();
+  for (int i = 0; i < 8; ++i) EXPECT_EQ(got.value(i), rows.value(i) + 2 * rows.value(8 + i));
+}
 
 // Three digits of the CPU's sort, and a wide copy that would dwarf the updates.
 TEST_P(ScatterScale, FarMoreSlotsThanUpdates) { expect_sums(Law::uniform, 1001, 1, 5'000'000); }

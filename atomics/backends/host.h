@@ -24,7 +24,15 @@ struct HostAtomics {
 
   template <class T, std::enable_if_t<std::is_integral_v<T>, int> = 0>
   static T fetch(op::Add, T* address, T value) {
-    return __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
+    T before = __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
+    // GCC 12 can compile `fetch_add(v) + v` to twice the old value. This keeps the two apart.
+    asm("" : "+r"(before));
+    return before;
+  }
+
+  template <class T, std::enable_if_t<std::is_integral_v<T>, int> = 0>
+  static void apply(op::Add, T* address, T value) {
+    __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
   }
 };
 

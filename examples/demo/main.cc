@@ -7,6 +7,7 @@
 #include <memory>
 #include <numeric>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "strew/examples/demo/analysis.h"
@@ -42,8 +43,8 @@ void print_size(const Graph& graph, const Analysis& analysis) {
 void print_top_nodes(const Graph& graph, const Analysis& analysis) {
   std::vector<std::size_t> order(graph.ids.size());
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-    return analysis.ranks[a] > analysis.ranks[b];
+  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+    return std::pair(-analysis.ranks[a], a) < std::pair(-analysis.ranks[b], b);
   });
   order.resize(std::min<std::size_t>(order.size(), 5));
   std::printf("\nPageRank after %d rounds\n%20s %10s %10s %15s\n", Analysis::kPageRankRounds,

@@ -48,6 +48,12 @@ struct Problem {
   [[nodiscard]] std::int64_t value_elements() const { return batches * updates * width; }
   [[nodiscard]] std::int64_t out_elements() const { return batches * slots * width; }
 
+  // How many elements the accumulators span, with any gaps between the output's rows.
+  [[nodiscard]] std::int64_t accumulator_span() const {
+    if (!in_place()) return out_elements();
+    return (batches - 1) * out.batch_stride + (slots - 1) * out.row_stride + width;
+  }
+
   // Grouping orders 32-bit positions of rows of values.
   [[nodiscard]] bool can_group() const { return !counts && updates <= kMaxSlots - 8; }
 };

@@ -217,7 +217,7 @@ struct Loops {
     constexpr std::int64_t kPiece = kPieceBytes / sizeof(T);
     constexpr std::int64_t kNearBytes = 2048;
     const std::int64_t far = prefetch_distance(width * sizeof(T));
-    const std::int64_t near = ceil_div<std::int64_t>(kNearBytes, width * sizeof(T));
+    const auto near = ceil_div<std::int64_t>(kNearBytes, width * sizeof(T));
     const std::int64_t last = job.count - 1;
 
     auto* accs = static_cast<Acc*>(job.head);

@@ -21,7 +21,7 @@ class Carries {
  public:
   Carries(const Problem& problem, int tasks, Arena& arena) {
     // Padded, so that no two tasks write to one cache line.
-    const std::int64_t stride = round_up<std::int64_t>(problem.width, 32);
+    const auto stride = round_up<std::int64_t>(problem.width, 32);
     const std::size_t size = accumulator_size(problem.dtype);
     table_ = {{arena.take(2 * stride * tasks * problem.batches, size), 2 * stride * tasks, stride},
               size};

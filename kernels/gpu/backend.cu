@@ -30,7 +30,7 @@ class GpuBackend final : public Backend {
   }
 
   [[nodiscard]] bool supports(const Problem& problem, Strategy strategy) const override {
-    return strategy != Strategy::privatized || can_privatize(problem);
+    return strategy != Strategy::privatized || can_privatize(device_.properties(), problem);
   }
 
   [[nodiscard]] bool reaches(const void* address) const override {

@@ -19,7 +19,7 @@ constexpr std::int64_t kSectorBytes = 32;
 }  // namespace
 
 Strategy choose_strategy(const vendor::Properties& device, const Problem& problem) {
-  const bool privatizable = can_privatize(problem);
+  const bool privatizable = can_privatize(device, problem);
   if (problem.counts) return privatizable ? Strategy::privatized : Strategy::direct;
 
   // Atomics on a narrow type go to a wide copy of the output, which costs three passes over it.

@@ -3,9 +3,10 @@
 #include <variant>
 
 #include "strew/kernels/gpu/direct.h"
+#include "strew/kernels/gpu/indexed_updates.h"
 #include "strew/kernels/gpu/pipelines.h"
 #include "strew/kernels/gpu/privatized.h"
-#include "strew/kernels/gpu/updates.h"
+#include "strew/kernels/gpu/sample_updates.h"
 
 namespace strew::detail::gpu {
 namespace {

@@ -13,6 +13,11 @@
 
 namespace strew::detail::gpu {
 
+// Direct and privatized both feed a stream of updates to a table. A stream's for_each(table) calls
+// table.add(cells, values) for this thread's updates, a few at a time, and whole warps make each
+// call together. A cell names an element of the output, whose offset is offset_of(cell), or
+// negative if it has none. Cell number cells() takes what goes nowhere.
+
 // The accumulators in global memory, addressed by the cells of a stream of updates.
 template <class R, class Updates>
 class GlobalTable {

@@ -6,6 +6,7 @@
 
 #include "strew/kernels/common/arena.h"
 #include "strew/kernels/common/problem.h"
+#include "strew/kernels/gpu/pack.h"
 #include "strew/kernels/gpu/queue.h"
 
 namespace strew::detail::gpu {
@@ -16,11 +17,22 @@ struct Groups {
   // Dropped updates pad the count to a multiple of this, so that they can be read as vectors.
   static constexpr int kStep = 4;
 
+  struct Step {
+    Pack<Slot, kStep> slots;
+    Pack<std::uint32_t, kStep> positions;
+  };
+
   const Slot* slots;
   const std::uint32_t* positions;
   std::int64_t count;
   Slot dropped;
   const unsigned* unsorted;  // A verdict: if present and set, the rest is void.
+
+  [[nodiscard]] __device__ Step step_at(std::uint32_t first) const {
+    using Words = Pack<std::uint32_t, kStep>;
+    return {*reinterpret_cast<const Words*>(slots + first),
+            *reinterpret_cast<const Words*>(positions + first)};
+  }
 };
 
 class Grouping {

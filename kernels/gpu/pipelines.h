@@ -19,14 +19,10 @@ void scatter(Queue& queue, const Problem& problem, Strategy strategy, Arena& are
 // For problems whose values are the constant 1.
 void count(Queue& queue, const Problem& problem, Strategy strategy);
 
-// How many elements the accumulators span, gaps between rows included. Privatized names each with
-// 32 bits.
-inline std::int64_t accumulator_span(const Problem& problem) {
-  if (!problem.in_place()) return problem.out_elements();
-  return (problem.batches - 1) * problem.out.batch_stride +
-         (problem.slots - 1) * problem.out.row_stride + problem.width;
+// A block names each cell, and counts, with 32 bits.
+inline bool can_privatize(const vendor::Properties& device, const Problem& problem) {
+  const bool counts_fit = !problem.counts || problem.updates >> 31 < device.multiprocessors;
+  return counts_fit && problem.accumulator_span() <= kMaxSlots;
 }
-
-inline bool can_privatize(const Problem& problem) { return accumulator_span(problem) <= kMaxSlots; }
 
 }  // namespace strew::detail::gpu

@@ -2,10 +2,10 @@
 #include <type_traits>
 
 #include "strew/kernels/gpu/direct.h"
+#include "strew/kernels/gpu/indexed_updates.h"
 #include "strew/kernels/gpu/pipelines.h"
 #include "strew/kernels/gpu/privatized.h"
 #include "strew/kernels/gpu/segmented.h"
-#include "strew/kernels/gpu/updates.h"
 #include "strew/kernels/gpu/wide_rows.h"
 
 namespace strew::detail::gpu {

@@ -46,80 +46,103 @@ struct Segments {
   }
 };
 
+// One thread's walk through its tile.
+template <class R, class Piece>
+class TileWalk {
+ public:
+  using Accs = Pack<typename R::Acc, Piece::kElements>;
+
+  // A run that began in an earlier tile waits in `head`, which keeps atomics out of the main loop.
+  __device__ TileWalk(const Segments<R>& job, ThreadLayout::Place place, Accs& head)
+      : job_(job),
+        groups_(job.groups),
+        place_(place),
+        piece_(place.lane, job.layout.lanes, job.width),
+        begin_(place.row * job.tile_size),
+        end_(std::min(begin_ + job.tile_size, groups_.count)),
+        slot_(groups_.slots[begin_]),
+        head_slot_(begin_ > 0 && groups_.slots[begin_ - 1] == slot_ ? slot_ : groups_.dropped),
+        accs_(Accs::filled(R::kIdentity)),
+        head_(head) {}
+
+  __device__ void run() {
+    Groups::Step step = groups_.step_at(begin_);
+    for (std::uint32_t next = begin_ + Groups::kStep; next <= end_; next += Groups::kStep) {
+      // Everything that this step and the next will wait for is asked for at once.
+      const auto slots = step.slots;
+      typename Piece::Values loaded[Groups::kStep];
+#pragma unroll
+      for (int i = 0; i < Groups::kStep; ++i) {
+        loaded[i] = piece_.stream(job_.values.row(place_.batch, step.positions.at[i]));
+        const Slot before = i == 0 ? slot_ : slots.at[i - 1];
+        if (slots.at[i] != before && before != groups_.dropped) piece_.prefetch(out_row(before));
+      }
+      if (next < end_) step = groups_.step_at(next);
+#pragma unroll
+      for (int i = 0; i < Groups::kStep; ++i) add(slots.at[i], loaded[i]);
+    }
+    end_tile();
+  }
+
+ private:
+  [[nodiscard]] __device__ typename R::Value* out_row(Slot slot) const {
+    return job_.out.row(place_.batch, slot);
+  }
+
+  __device__ void add(Slot slot, const typename Piece::Values& values) {
+    if (slot != slot_) {
+      if (slot_ == head_slot_) {
+        head_ = accs_;
+      } else if (slot_ != groups_.dropped) {
+        finish_run();
+      }
+      slot_ = slot;
+      accs_ = Accs::filled(R::kIdentity);
+    }
+    for (int i = 0; i < Piece::kElements; ++i) {
+      accs_.at[i] = combine<R>(accs_.at[i], typename R::Acc(values.at[i]));
+    }
+  }
+
+  __device__ void finish_run() const {
+    typename Piece::Values result = piece_.load(out_row(slot_));
+    for (int i = 0; i < Piece::kElements; ++i) result.at[i] = finish<R>(result.at[i], accs_.at[i]);
+    piece_.store(out_row(slot_), result);
+  }
+
+  __device__ void share_run(Slot slot, const Accs& accs) const {
+    const std::int64_t row = job_.shared_row(slot, place_.row);
+    piece_.apply_atomically(typename R::Combine{}, job_.shared.row(place_.batch, row), accs);
+  }
+
+  __device__ void end_tile() const {
+    if (head_slot_ != groups_.dropped && head_slot_ != slot_) share_run(head_slot_, head_);
+    if (slot_ == groups_.dropped) return;
+    if (slot_ == head_slot_ || (end_ < groups_.count && groups_.slots[end_] == slot_)) {
+      share_run(slot_, accs_);
+    } else {
+      finish_run();
+    }
+  }
+
+  const Segments<R>& job_;
+  const Groups& groups_;
+  ThreadLayout::Place place_;
+  Piece piece_;
+  std::uint32_t begin_;
+  std::uint32_t end_;
+  Slot slot_;  // Of the run that `accs_` holds.
+  Slot head_slot_;
+  Accs accs_;
+  Accs& head_;
+};
+
 template <class R, class Piece>
 __global__ void __launch_bounds__(kBlockThreads) reduce_runs(const Segments<R> job) {
-  using Accs = Pack<typename R::Acc, Piece::kElements>;
-  using Step = Pack<std::uint32_t, Groups::kStep>;
-  const Groups& groups = job.groups;
+  __shared__ typename TileWalk<R, Piece>::Accs heads[kBlockThreads];
   const ThreadLayout::Place place = job.layout.place();
-  if (!place.active || (groups.unsorted != nullptr && *groups.unsorted != 0)) return;
-
-  const Piece piece(place.lane, job.layout.lanes, job.width);
-  const auto begin = static_cast<std::uint32_t>(place.row * job.tile_size);
-  const auto end = static_cast<std::uint32_t>(std::min(begin + job.tile_size, groups.count));
-  const auto step_at = [](const std::uint32_t* array, std::uint32_t first) {
-    return *reinterpret_cast<const Step*>(array + first);
-  };
-  const auto finish_run = [&](Slot slot, const Accs& accs) {
-    typename R::Value* const row = job.out.row(place.batch, slot);
-    typename Piece::Values result = piece.load(row);
-    for (int i = 0; i < Piece::kElements; ++i) result.at[i] = finish<R>(result.at[i], accs.at[i]);
-    piece.store(row, result);
-  };
-
-  // A run that began in an earlier tile waits here, which keeps atomics out of the main loop.
-  __shared__ Accs heads[kBlockThreads];
-  Step slots = step_at(groups.slots, begin);
-  Step positions = step_at(groups.positions, begin);
-  const Slot head_slot =
-      begin > 0 && groups.slots[begin - 1] == slots.at[0] ? slots.at[0] : groups.dropped;
-  Slot slot = slots.at[0];
-  Accs accs = Accs::filled(R::kIdentity);
-
-  for (std::uint32_t next = begin + Groups::kStep; next <= end; next += Groups::kStep) {
-    // Everything that this step and the next will wait for is asked for at once.
-    const Step current = slots;
-    typename Piece::Values loaded[Groups::kStep];
-#pragma unroll
-    for (int i = 0; i < Groups::kStep; ++i) {
-      loaded[i] = piece.stream(job.values.row(place.batch, positions.at[i]));
-      const Slot before = i == 0 ? slot : current.at[i - 1];
-      if (current.at[i] != before && before != groups.dropped) {
-        piece.prefetch(job.out.row(place.batch, before));
-      }
-    }
-    if (next < end) {
-      slots = step_at(groups.slots, next);
-      positions = step_at(groups.positions, next);
-    }
-#pragma unroll
-    for (int i = 0; i < Groups::kStep; ++i) {
-      if (current.at[i] != slot) {
-        if (slot == head_slot) {
-          heads[threadIdx.x] = accs;
-        } else if (slot != groups.dropped) {
-          finish_run(slot, accs);
-        }
-        slot = current.at[i];
-        accs = Accs::filled(R::kIdentity);
-      }
-      for (int j = 0; j < Piece::kElements; ++j) {
-        accs.at[j] = combine<R>(accs.at[j], typename R::Acc(loaded[i].at[j]));
-      }
-    }
-  }
-
-  const auto share_run = [&](Slot run_slot, const Accs& run) {
-    const std::int64_t row = job.shared_row(run_slot, place.row);
-    piece.apply_atomically(typename R::Combine{}, job.shared.row(place.batch, row), run);
-  };
-  if (head_slot != groups.dropped && head_slot != slot) share_run(head_slot, heads[threadIdx.x]);
-  if (slot == groups.dropped) return;
-  if (slot == head_slot || (end < groups.count && groups.slots[end] == slot)) {
-    share_run(slot, accs);
-  } else {
-    finish_run(slot, accs);
-  }
+  if (!place.active || (job.groups.unsorted != nullptr && *job.groups.unsorted != 0)) return;
+  TileWalk<R, Piece>(job, place, heads[threadIdx.x]).run();
 }
 
 template <class R, class Piece>
@@ -131,10 +154,10 @@ void run_segmented_as(Queue& queue, const Problem& problem, bool may_sort, Arena
   // Short tiles leave less of the device idle at the end, but each costs a narrow type a carry row.
   constexpr std::int64_t kWaves = accumulates_in_place<R> ? 16 : 1;
   constexpr std::int64_t kMinTile = 16;
-  const std::int64_t lanes = ceil_div<std::int64_t>(problem.width, Piece::kElements);
+  const auto lanes = ceil_div<std::int64_t>(problem.width, Piece::kElements);
   const std::int64_t wanted_tiles = std::max<std::int64_t>(
       kWaves * queue.resident_threads(kernel, {}) / (lanes * problem.batches), 1);
-  const std::int64_t tile_size = round_up<std::int64_t>(
+  const auto tile_size = round_up<std::int64_t>(
       std::max(ceil_div(grouping.count(), wanted_tiles), kMinTile), Groups::kStep);
   const ThreadLayout layout{lanes, ceil_div(grouping.count(), tile_size), problem.batches};
 

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #ifdef STREW_VENDOR_SORT  // It takes seconds to parse, and one file needs it.
 #include <cub/device/device_radix_sort.cuh>
@@ -109,6 +110,7 @@ inline Error launch(const void* kernel, unsigned blocks, unsigned threads, void*
 // the result in the first. With no scratch block, it only sets `scratch_bytes`.
 inline Error sort_pairs(void* scratch, std::size_t& scratch_bytes, std::uint32_t* (&keys)[2],
                         std::uint32_t* (&values)[2], std::uint32_t count, int bits, Stream stream) {
+  forget_error();  // CUB would report an old error, which the caller has dealt with, as its own.
   cub::DoubleBuffer<std::uint32_t> key_buffer(keys[0], keys[1]);
   cub::DoubleBuffer<std::uint32_t> value_buffer(values[0], values[1]);
   const Error error = cub::DeviceRadixSort::SortPairs(scratch, scratch_bytes, key_buffer,
@@ -144,7 +146,8 @@ __device__ inline void prefetch(const void* address) {
 template <class T>
 __device__ T load_streaming(const T* address) {
   static_assert(alignof(T) == sizeof(T) && sizeof(T) <= 16);
-  using Word = std::conditional_t<sizeof(T) == 16, uint4, Bits<T>>;
+  using Word = std::conditional_t<sizeof(T) == 16, uint4,
+                                  std::conditional_t<sizeof(T) == 8, unsigned long long, Bits<T>>>;
   return bit_cast<T>(__ldcs(reinterpret_cast<const Word*>(address)));
 }
 
