@@ -162,7 +162,7 @@ struct Loops {
   }
 
   template <class Width>
-  static HWY_NOINLINE void scatter_rows(const ScatterJob job, Width width) {
+  static HWY_NOINLINE HWY_FLATTEN void scatter_rows(const ScatterJob job, Width width) {
     const auto target = [&](std::int64_t i) {
       return static_cast<Acc*>(job.table) + job.slots[i] * job.table_stride;
     };
@@ -209,7 +209,7 @@ struct Loops {
 
   // Each row is read once, from start to end, into an accumulator row that stays in L1.
   template <class Width>
-  static HWY_NOINLINE void reduce_runs_of(const RunsJob job, Width width) {
+  static HWY_NOINLINE HWY_FLATTEN void reduce_runs_of(const RunsJob job, Width width) {
     const auto source = [&](Update update) {
       return static_cast<const T*>(job.values) + update.position * job.value_stride;
     };
@@ -226,8 +226,9 @@ struct Loops {
       if (i + far <= last) {
         const Update coming = job.updates[i + far];
         prefetch_piece(source(coming), width);
-        if (coming.slot != job.updates[i + far - 1].slot)
+        if (coming.slot != job.updates[i + far - 1].slot) {
           prefetch_piece(target(coming.slot), width);
+        }
       }
       const Update update = job.updates[i];
       if (update.slot != slot) {
