@@ -80,30 +80,50 @@ HWY_INLINE hn::Vec<D> load_wide(D d, const T* values) {
   }
 }
 
+// The bit patterns of f32 lanes rounded to a narrow format, as convert.h would give them. Highway's
+// own conversions lack fp8, and for bf16 may use an instruction that flushes subnormals.
+template <Format F, class V>
+HWY_INLINE auto encode_lanes(NarrowFloat<F> /*format*/, V v) {
+  constexpr strew_detail_format kTo = layout_of(F);
+  static_assert(kTo.specials != STREW_DETAIL_FNUZ);
+  constexpr int kDropped = 23 - kTo.mantissa_bits;
+  constexpr std::uint32_t kRebias = (127 - kTo.bias) << 23;
+  const hn::DFromV<V> d;
+  const hn::RebindToUnsigned<decltype(d)> du;
+  const auto all = [du](std::uint64_t bits)
+                       HWY_ATTR { return hn::Set(du, static_cast<std::uint32_t>(bits)); };
+
+  const auto magnitude = hn::BitCast(du, hn::Abs(v));
+  const auto odd = hn::And(hn::ShiftRight<kDropped>(magnitude), all(1));
+  const auto nudged = hn::Add(hn::Add(magnitude, all((1U << (kDropped - 1)) - 1 - kRebias)), odd);
+  auto result = hn::ShiftRight<kDropped>(nudged);
+  if constexpr (kRebias != 0) {
+    // Adding a float whose last place is the smallest subnormal rounds to a count of those.
+    const auto rounder = all(kRebias + ((kDropped + 1U) << 23));
+    const auto subnormal =
+        hn::Sub(hn::BitCast(du, hn::Add(hn::Abs(v), hn::BitCast(d, rounder))), rounder);
+    result = hn::IfThenElse(hn::Lt(magnitude, all(kRebias + (1U << 23))), subnormal,
+                            hn::Min(result, all(strew_detail_largest_finite(kTo) + 1)));
+  }
+  result = hn::IfThenElse(hn::RebindMask(du, hn::IsNaN(v)), all(strew_detail_nan(kTo)), result);
+  const auto sign = hn::Xor(hn::BitCast(du, v), magnitude);
+  return hn::Or(result, hn::ShiftRight<31 - kTo.exponent_bits - kTo.mantissa_bits>(sign));
+}
+
 // Rounds lanes of Wide<T> to T, and stores them.
 template <class D, class T>
 HWY_INLINE void store_narrow(hn::Vec<D> v, D d, T* values) {
   if constexpr (!is_narrow_float<T>) {
     hn::StoreU(v, d, values);
-  } else if constexpr (std::is_same_v<T, bf16>) {
-    // Highway's own conversion may use an instruction that flushes subnormals.
-    const hn::RebindToUnsigned<D> d32;
-    const hn::Rebind<std::uint16_t, D> d16;
-    const auto bits = hn::BitCast(d32, v);
-    const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(d32, 1));
-    const auto rounded = hn::Add(hn::Add(bits, hn::Set(d32, 0x7FFF)), odd);
-    const auto result =
-        hn::IfThenElse(hn::RebindMask(d32, hn::IsNaN(v)), hn::Set(d32, 0x7FC00000), rounded);
-    hn::StoreU(hn::TruncateTo(d16, hn::ShiftRight<16>(result)), d16,
-               reinterpret_cast<std::uint16_t*>(values));
-  } else if constexpr (std::is_same_v<T, f16> && kConvertsF16) {
-    const hn::Rebind<std::uint16_t, D> d16;
-    hn::StoreU(hn::BitCast(d16, hn::DemoteTo(hn::Rebind<hwy::float16_t, D>(), v)), d16,
-               reinterpret_cast<std::uint16_t*>(values));
   } else {
-    float lanes[hn::MaxLanes(d)];
-    hn::StoreU(v, d, lanes);
-    for (std::size_t i = 0; i < hn::Lanes(d); ++i) values[i] = T(lanes[i]);
+    const hn::Rebind<Bits<T>, D> d_bits;
+    auto* const bits = reinterpret_cast<Bits<T>*>(values);
+    if constexpr (std::is_same_v<T, f16> && kConvertsF16) {
+      hn::StoreU(hn::BitCast(d_bits, hn::DemoteTo(hn::Rebind<hwy::float16_t, D>(), v)), d_bits,
+                 bits);
+    } else {
+      hn::StoreU(hn::TruncateTo(d_bits, encode_lanes(T(), v)), d_bits, bits);
+    }
   }
 }
 
