@@ -27,8 +27,7 @@ Grouping::Grouping(const Machine& machine, const Problem& problem, bool may_sort
       threads_(threads_for(machine.executor, problem.updates * 32)),
       digit_bits_(
           ceil_div(slot_bits(problem.slots), ceil_div(slot_bits(problem.slots), kMaxDigitBits))),
-      updates_(arena.take<Update>(problem.updates + kUpdatesPerLine)),
-      first_descent_(problem.updates) {
+      updates_(arena.take<Update>(problem.updates + kUpdatesPerLine)) {
   if (may_sort) {
     spare_ = arena.take<Update>(problem.updates + kUpdatesPerLine);
     cursors_ = arena.take<std::uint32_t>(threads_ * buckets());
@@ -36,11 +35,37 @@ Grouping::Grouping(const Machine& machine, const Problem& problem, bool may_sort
 }
 
 Fault Grouping::run() {
-  if (const Fault fault = list_updates()) return fault;
-  if (first_descent_ != problem_.updates) {
-    if (!may_sort_) return {Fault::unsorted, problem_.op, first_descent_};
-    for (int shift = 0; shift < slot_bits(problem_.slots); shift += digit_bits_) sort_digit(shift);
+  // The first pass reads the index itself, so an unsorted one is never written out as a list.
+  CheckedSlots checked(problem_);
+  const auto from_index = [&](Range range, auto body) {
+    Block slots;
+    for_each_piece(range, kBlock, [&](Range block) {
+      checked.resolve(block, slots.data());
+      for (std::int64_t i = block.begin; i < block.end; ++i) {
+        body(Update{slots[i - block.begin], static_cast<std::uint32_t>(i)});
+      }
+    });
+  };
+  const auto from_list = [&](Range range, auto body) {
+    std::for_each(updates_ + range.begin, updates_ + range.end, body);
+  };
+
+  const std::int64_t descent = first_descent();
+  const bool sorted = descent == problem_.updates;
+  if (sorted || !may_sort_) {
+    in_shares([&](int /*thread*/, Range mine) {
+      from_index(mine, [to = updates_](Update update) { to[update.position] = update; });
+    });
+  } else {
+    sort_digit(from_index, 0);
   }
+  if (const Fault fault = checked.fault()) return fault;
+  if (!sorted && !may_sort_) return {Fault::unsorted, problem_.op, descent};
+  for (int shift = digit_bits_; !sorted && shift < slot_bits(problem_.slots);
+       shift += digit_bits_) {
+    sort_digit(from_list, shift);
+  }
+
   // Dropped updates lie at the end, and at the start too where a sorted index begins negative.
   placed_ = {0, problem_.updates};
   const auto dropped = [&](std::int64_t i) { return updates_[i].slot == problem_.slots; };
@@ -49,51 +74,44 @@ Fault Grouping::run() {
   return {};
 }
 
-Fault Grouping::list_updates() {
-  CheckedSlots checked(problem_);
-  const IndexMap map = std::get<IndexMap>(problem_.map);
-  run_tasks(machine_.executor, threads_, [&](int thread) {
-    const Range mine = share(problem_.updates, threads_, thread);
-    Block slots;
-    for_each_piece(mine, kBlock, [&](Range block) {
-      checked.resolve(block, slots.data());
-      for (std::int64_t i = block.begin; i < block.end; ++i) {
-        updates_[i] = {slots[i - block.begin], static_cast<std::uint32_t>(i)};
-      }
-    });
-    for (std::int64_t i = mine.begin; i < mine.end; ++i) {
-      if (map.descends_at(i, problem_.slots)) {
-        atomic_min(&first_descent_, i);
-        break;
-      }
-    }
-  });
-  return checked.fault();
+// Threads take equal shares of the updates, and so equal work under any skew.
+template <class Body>
+void Grouping::in_shares(Body body) const {
+  run_tasks(machine_.executor, threads_,
+            [&](int thread) { body(thread, share(problem_.updates, threads_, thread)); });
 }
 
-// One pass of a least-significant-digit radix sort. Threads take equal shares under any skew.
-void Grouping::sort_digit(int shift) {
-  const auto mask = static_cast<Slot>(buckets() - 1);
-  const auto for_each_update = [&](auto start, auto body) {
-    run_tasks(machine_.executor, threads_, [&](int thread) {
-      const Range mine = share(problem_.updates, threads_, thread);
-      std::uint32_t* const cursors = cursors_ + thread * buckets();
-      start(cursors);
-      std::for_each(updates_ + mine.begin, updates_ + mine.end,
-                    [=](Update update) { body(update, cursors[(update.slot >> shift) & mask]); });
-    });
-  };
+// Each thread stops at its first descent, so this costs an unsorted index next to nothing.
+std::int64_t Grouping::first_descent() const {
+  std::int64_t first = problem_.updates;
+  in_shares([&, map = std::get<IndexMap>(problem_.map)](int /*thread*/, Range mine) {
+    std::int64_t i = mine.begin;
+    while (i < mine.end && !map.descends_at(i, problem_.slots)) ++i;
+    if (i < mine.end) atomic_min(&first, i);
+  });
+  return first;
+}
 
-  for_each_update([&](std::uint32_t* counts) { std::fill_n(counts, buckets(), 0); },
-                  [](Update /*update*/, std::uint32_t& count) { ++count; });
+// One pass of a least-significant-digit radix sort. source(range, body) visits the updates.
+template <class Source>
+void Grouping::sort_digit(Source source, int shift) {
+  const auto digit = [shift, mask = static_cast<Slot>(buckets() - 1)](Update update) {
+    return (update.slot >> shift) & mask;
+  };
+  in_shares([&](int thread, Range mine) {
+    std::uint32_t* const counts = cursors_ + thread * buckets();
+    std::fill_n(counts, buckets(), 0);
+    source(mine, [=](Update update) { ++counts[digit(update)]; });
+  });
   counts_to_offsets();
-  for_each_update([](std::uint32_t* /*cursors*/) {},
-                  [to = spare_](Update update, std::uint32_t& cursor) {
-                    Update* const place = to + cursor++;
-                    // No hardware prefetcher follows this many streams.
-                    __builtin_prefetch(place + kUpdatesPerLine, 1, 2);
-                    *place = update;
-                  });
+  in_shares([&](int thread, Range mine) {
+    source(mine, [digit, to = spare_, cursors = cursors_ + thread * buckets()](Update update) {
+      Update* const place = to + cursors[digit(update)]++;
+      // No hardware prefetcher follows this many streams.
+      __builtin_prefetch(place + kUpdatesPerLine, 1, 2);
+      *place = update;
+    });
+  });
   std::swap(updates_, spare_);
 }
 

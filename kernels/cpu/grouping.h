@@ -16,7 +16,7 @@ class Grouping {
  public:
   Grouping(const Machine& machine, const Problem& problem, bool may_sort, Arena& arena);
 
-  // An index that is in order costs one pass. Any other is sorted, stably, or is a fault.
+  // An index that is in order is only listed. Any other is sorted, stably, or is a fault.
   Fault run();
 
   // After run(): the updates that go somewhere.
@@ -24,8 +24,11 @@ class Grouping {
   [[nodiscard]] std::int64_t count() const { return placed_.size(); }
 
  private:
-  Fault list_updates();
-  void sort_digit(int shift);
+  template <class Body>
+  void in_shares(Body body) const;
+  [[nodiscard]] std::int64_t first_descent() const;
+  template <class Source>
+  void sort_digit(Source source, int shift);
   void counts_to_offsets();
   [[nodiscard]] std::int64_t buckets() const { return std::int64_t{1} << digit_bits_; }
 
@@ -37,7 +40,6 @@ class Grouping {
   Update* updates_;
   Update* spare_ = nullptr;
   std::uint32_t* cursors_ = nullptr;  // For each thread, for each bucket.
-  std::int64_t first_descent_;
   Range placed_{};
 };
 

@@ -14,7 +14,7 @@ namespace strew::detail::cpu {
 namespace {
 
 // Short runs cost more than long ones, so threads take several tasks each to even out.
-constexpr int kTasksPerThread = 4;
+constexpr int kTasksPerThread = 8;
 
 // The first and last run of each task, as rows of accumulators.
 class Carries {
