@@ -54,6 +54,19 @@ TEST_P(GpuStream, ReplaysInAGraphWithANewIndex) {
   require(cudaStreamDestroy(stream));
 }
 
+// Some systems let a GPU use any host memory. On the rest, using it would end the CUDA context.
+TEST_P(GpuStream, HostMemoryWorksOrIsRefused) {
+  std::vector<float> out = {0, 0};
+  const std::vector<int> index = {1, 1};
+  const std::vector<float> src = {1, 2};
+  const Status status = settle(scatter_add(context(), out, index, src));
+  if (status.ok()) {
+    EXPECT_EQ(out, (std::vector<float>{0, 3}));
+  } else {
+    EXPECT_TRUE(is_error(status, Status::Code::invalid_argument, "out (f32[2]) is in host memory"));
+  }
+}
+
 TEST_P(GpuStream, IgnoresAnErrorThatTheCallerHasHandled) {
   void* block = nullptr;
   ASSERT_EQ(cudaMalloc(&block, std::size_t{1} << 50), cudaErrorMemoryAllocation);
