@@ -39,8 +39,7 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] Fault copy(const StridedCopy& copy) const override {
     const int threads = threads_for(machine_.executor, copy.elements * 16);
-    run_tasks(machine_.executor, threads, [&](int thread) {
-      const Range mine = share(copy.elements, threads, thread);
+    run_shares(machine_.executor, threads, copy.elements, [&](int /*thread*/, Range mine) {
       for (std::int64_t i = mine.begin; i < mine.end; ++i) copy.copy(i);
     });
     return {};

@@ -77,8 +77,7 @@ Fault Grouping::run() {
 // Threads take equal shares of the updates, and so equal work under any skew.
 template <class Body>
 void Grouping::in_shares(Body body) const {
-  run_tasks(machine_.executor, threads_,
-            [&](int thread) { body(thread, share(problem_.updates, threads_, thread)); });
+  run_shares(machine_.executor, threads_, problem_.updates, body);
 }
 
 // Each thread stops at its first descent, so this costs an unsorted index next to nothing.

@@ -32,10 +32,9 @@ Fault validate_index(const Machine& machine, const Problem& problem) {
   if (!can_fail(problem)) return {};
   CheckedSlots checked(problem);
   const int threads = threads_for(machine.executor, problem.updates * 8);
-  run_tasks(machine.executor, threads, [&](int thread) {
+  run_shares(machine.executor, threads, problem.updates, [&](int /*thread*/, Range mine) {
     Block slots;
-    for_each_piece(share(problem.updates, threads, thread), kBlock,
-                   [&](Range block) { checked.resolve(block, slots.data()); });
+    for_each_piece(mine, kBlock, [&](Range block) { checked.resolve(block, slots.data()); });
   });
   return checked.fault();
 }

@@ -48,15 +48,22 @@ void count_patterns(const std::uint8_t* bytes, Range samples, std::int64_t* tota
 void count_bytes(const Machine& machine, const Problem& problem, const ByteMap& map) {
   std::array<std::int64_t, ByteMap::kPatterns> totals{};
   const int threads = threads_for(machine.executor, problem.updates * 8);
-  run_tasks(machine.executor, threads, [&](int thread) {
-    count_patterns(map.samples, share(problem.updates, threads, thread), totals.data());
-  });
+  run_shares(machine.executor, threads, problem.updates,
+             [&](int /*thread*/, Range mine) { count_patterns(map.samples, mine, totals.data()); });
   const auto out = problem.out.as<std::int64_t>();
   for (int pattern = 0; pattern < ByteMap::kPatterns; ++pattern) {
     if (map.slot_of[pattern] == problem.slots) continue;
     std::int64_t& count = *out.row(0, map.slot_of[pattern]);
     count = op::Add{}(count, totals[pattern]);
   }
+}
+
+// One for each thread, while the updates outweigh them.
+int private_copies(const Machine& machine, const Problem& problem) {
+  const int threads = threads_for(machine.executor, input_bytes(problem));
+  // Clearing and merging an element streams, and costs a small part of what an update does.
+  const std::int64_t affordable = 2 * problem.updates / problem.slots;
+  return static_cast<int>(std::clamp<std::int64_t>(affordable, 1, threads));
 }
 
 class Copies {
@@ -70,12 +77,12 @@ class Copies {
 
   [[nodiscard]] int count() const { return count_; }
 
-  void fill(int thread, bool cached, CheckedSlots& checked) const {
+  void fill(int thread, Range updates, bool cached, CheckedSlots& checked) const {
     const Table<void> accs = copy(thread);
     const Table<const void> values = values_of(problem_);
     loops_.clear(accs.rows.data, elements());
     Block slots;
-    for_each_piece(share(problem_.updates, count_, thread), kBlock, [&](Range block) {
+    for_each_piece(updates, kBlock, [&](Range block) {
       checked.resolve(block, slots.data());
       for (std::int64_t batch = 0; batch < problem_.batches; ++batch) {
         loops_.scatter({accs.at(batch, 0), problem_.width, cached, values.at(batch, block.begin),
@@ -112,13 +119,6 @@ class Copies {
 
 }  // namespace
 
-int private_copies(const Machine& machine, const Problem& problem) {
-  const int threads = threads_for(machine.executor, input_bytes(problem));
-  // Clearing and merging an element streams, and costs a small part of what an update does.
-  const std::int64_t affordable = 2 * problem.updates / problem.slots;
-  return static_cast<int>(std::clamp<std::int64_t>(affordable, 1, threads));
-}
-
 Fault run_privatized(const Machine& machine, const Problem& problem, Arena& arena) {
   if (const auto* const bytes = std::get_if<ByteMap>(&problem.map)) {
     if (!arena.measuring()) count_bytes(machine, problem, *bytes);
@@ -129,13 +129,13 @@ Fault run_privatized(const Machine& machine, const Problem& problem, Arena& aren
 
   CheckedSlots checked(problem);
   const bool cached = accumulator_bytes(problem) <= machine.cache_bytes;
-  run_tasks(machine.executor, copies.count(),
-            [&](int thread) { copies.fill(thread, cached, checked); });
+  run_shares(machine.executor, copies.count(), problem.updates,
+             [&](int thread, Range mine) { copies.fill(thread, mine, cached, checked); });
   if (const Fault fault = checked.fault()) return fault;
 
   const int threads = threads_for(machine.executor, copies.count() * accumulator_bytes(problem));
-  run_tasks(machine.executor, threads,
-            [&](int thread) { copies.merge(share(problem.slots, threads, thread)); });
+  run_shares(machine.executor, threads, problem.slots,
+             [&](int /*thread*/, Range mine) { copies.merge(mine); });
   return {};
 }
 

@@ -17,7 +17,4 @@ Fault run_privatized(const Machine& machine, const Problem& problem, Arena& aren
 // Grouped is segmented with leave to sort.
 Fault run_segmented(const Machine& machine, const Problem& problem, bool may_sort, Arena& arena);
 
-// How many copies of the output privatized makes: one a thread, while the updates outweigh them.
-int private_copies(const Machine& machine, const Problem& problem);
-
 }  // namespace strew::detail::cpu

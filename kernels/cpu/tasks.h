@@ -42,6 +42,12 @@ void run_tasks(Executor& executor, int count, const Task& task) {
   }
 }
 
+// Calls body(thread, share) for each thread's share of [0, total).
+template <class Body>
+void run_shares(Executor& executor, int threads, std::int64_t total, const Body& body) {
+  run_tasks(executor, threads, [&](int thread) { body(thread, share(total, threads, thread)); });
+}
+
 // Calls body(piece) for consecutive pieces of `range`, each at most `most` long.
 template <class Body>
 void for_each_piece(Range range, std::int64_t most, Body body) {
