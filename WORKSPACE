@@ -5,10 +5,16 @@ load("//third_party/cuda:repository.bzl", "cuda_repository")
 load("//third_party/eigen:repository.bzl", "eigen_repository")
 load("//third_party/googletest:repository.bzl", "googletest_repository")
 load("//third_party/highway:repository.bzl", "highway_repository")
+load("//third_party/rocm:repository.bzl", "rocm_repository")
+load("//third_party/sycl:repository.bzl", "sycl_repository")
 
 offline_rule_sets()
 
 cuda_repository(name = "strew_cuda")
+
+rocm_repository(name = "strew_rocm")
+
+sycl_repository(name = "strew_sycl")
 
 eigen_repository(name = "eigen")
 

@@ -7,7 +7,6 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <string.h>
 
 #include "strew/atomics/annotations.h"
 
@@ -95,7 +94,7 @@ STREW_DETAIL_C_FUNCTION uint32_t strew_detail_from_f32(float value, struct strew
                                                        bool saturate) {
   const struct strew_detail_format f32 = STREW_DETAIL_F32;
   uint32_t bits = 0;
-  memcpy(&bits, &value, sizeof bits);
+  __builtin_memcpy(&bits, &value, sizeof bits);
   return strew_detail_narrow(bits, f32, to, saturate);
 }
 
@@ -103,7 +102,7 @@ STREW_DETAIL_C_FUNCTION uint32_t strew_detail_from_f64(double value, struct stre
                                                        bool saturate) {
   const struct strew_detail_format f64 = STREW_DETAIL_F64;
   uint64_t bits = 0;
-  memcpy(&bits, &value, sizeof bits);
+  __builtin_memcpy(&bits, &value, sizeof bits);
   return strew_detail_narrow(bits, f64, to, saturate);
 }
 
@@ -127,10 +126,10 @@ STREW_DETAIL_C_FUNCTION float strew_detail_to_f32(uint32_t bits, struct strew_de
   } else {
     /* A subnormal here is normal in f32, so this division by a power of two is exact. */
     value = (float)magnitude / (float)(UINT64_C(1) << ((from.bias + from.mantissa_bits - 1) & 63));
-    memcpy(&wide, &value, sizeof wide);
+    __builtin_memcpy(&wide, &value, sizeof wide);
   }
   wide |= (bits & sign_bit) << (31 - from.exponent_bits - from.mantissa_bits);
-  memcpy(&value, &wide, sizeof value);
+  __builtin_memcpy(&value, &wide, sizeof value);
   return value;
 }
 

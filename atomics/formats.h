@@ -123,6 +123,21 @@ inline constexpr bool is_narrow_float = false;
 template <Format F>
 inline constexpr bool is_narrow_float<NarrowFloat<F>> = true;
 
+template <class T>
+inline constexpr bool is_float =
+    is_narrow_float<T> || std::is_same_v<T, float> || std::is_same_v<T, double>;
+
+STREW_INLINE constexpr strew_detail_format layout_of(const double* /*type*/) {
+  return STREW_DETAIL_F64;
+}
+STREW_INLINE constexpr strew_detail_format layout_of(const float* /*type*/) {
+  return STREW_DETAIL_F32;
+}
+template <Format F>
+STREW_INLINE constexpr strew_detail_format layout_of(const NarrowFloat<F>* /*type*/) {
+  return layout_of(F);
+}
+
 // The type in which arithmetic on T is done.
 template <class T>
 using Wide = std::conditional_t<is_narrow_float<T>, float, T>;

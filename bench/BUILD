@@ -1,5 +1,5 @@
 load("//third_party/bazel:cc.bzl", "strew_binary", "strew_library")
-load("//third_party/cuda:rules.bzl", "cuda_library", "if_cuda")
+load("//third_party/gpu:rules.bzl", "gpu_library", "if_gpu")
 
 strew_library(
     name = "headers",
@@ -11,7 +11,7 @@ strew_library(
     ],
 )
 
-cuda_library(
+gpu_library(
     name = "gpu_peers",
     srcs = ["gpu_peers.cu"],
     deps = [":headers"],
@@ -19,8 +19,13 @@ cuda_library(
 
 strew_binary(
     name = "bench",
-    srcs = glob(["*.cc"]),
-    local_defines = if_cuda(["STREW_WITH_CUDA"]),
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["no_gpu_peers.cc"],
+    ) + if_gpu(
+        [],
+        ["no_gpu_peers.cc"],
+    ),
     visibility = ["//tests:__pkg__"],
-    deps = [":headers"] + if_cuda([":gpu_peers"]),
+    deps = [":headers"] + if_gpu([":gpu_peers"]),
 )

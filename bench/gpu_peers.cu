@@ -1,15 +1,22 @@
+#ifndef __HIP__
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
-#include <cstdint>
 #include <cub/device/device_histogram.cuh>
+#else
+#include <iostream>
+// After <iostream>, which it forgets to include.
+#include <rocprim/device/device_histogram.hpp>
+#endif
+
+#include <cstdint>
 #include <memory>
 #include <type_traits>
 
 #include "strew/atomics/atomics.h"
 #include "strew/bench/naive.h"
 #include "strew/bench/peers.h"
-#include "strew/bench/support/cuda.h"
+#include "strew/bench/support/gpu.h"
 
 namespace strew::bench {
 namespace {
@@ -20,14 +27,16 @@ constexpr unsigned kThreads = 256;
 
 unsigned blocks_for(std::int64_t threads) { return (threads + kThreads - 1) / kThreads; }
 
-// CUDA's own atomicAdd wherever it has one.
+// The vendor's own atomicAdd wherever it has one.
 template <class T>
 __device__ void vendor_add(T* address, T value) {
   if constexpr (std::is_floating_point_v<T>) {
     atomicAdd(address, value);
+#ifndef __HIP__
   } else if constexpr (sizeof(T) == 2) {
     using Vendor = std::conditional_t<std::is_same_v<T, f16>, __half, __nv_bfloat16>;
     atomicAdd(reinterpret_cast<Vendor*>(address), detail::bit_cast<Vendor>(value));
+#endif
   } else {
     atomic_add(address, value);
   }
@@ -67,25 +76,37 @@ void atomic_loop(const Dataset& data) {
       [&](const auto* samples, std::int64_t* counts) {
         count_each<<<blocks_for(elements), kThreads>>>(NaiveBins(w), samples, counts, elements);
       });
-  require(cudaGetLastError());
+  require(STREW_GPU(GetLastError)());
 }
 
-// CUB at its best: 32-bit counters, and scratch memory allocated beforehand.
+// The vendor's library at its best: 32-bit counters, and scratch memory allocated beforehand.
 template <class T>
-Contender cub_histogram(const support::Device& device, const Workload& w, const T* samples,
-                        std::int64_t* out) {
+Contender library_histogram(const support::Device& device, const Workload& w, const T* samples,
+                            std::int64_t* out) {
   using Level = std::conditional_t<std::is_integral_v<T>, int, T>;
   const support::Array<int> counts(device, w.slots);
+  const auto edges = static_cast<int>(w.slots) + 1;
+  const auto low = static_cast<Level>(w.range().low);
+  const auto high = static_cast<Level>(w.range().high);
+  const auto size = static_cast<int>(w.updates);
+#ifdef __HIP__
+  const char* const name = "rocPRIM";
   const auto call = [=](void* scratch, std::size_t bytes) {
-    require(cub::DeviceHistogram::HistogramEven(
-        scratch, bytes, samples, counts.data(), static_cast<int>(w.slots) + 1,
-        static_cast<Level>(w.range().low), static_cast<Level>(w.range().high),
-        static_cast<int>(w.updates)));
+    require(
+        rocprim::histogram_even(scratch, bytes, samples, size, counts.data(), edges, low, high));
     return bytes;
   };
+#else
+  const char* const name = "CUB";
+  const auto call = [=](void* scratch, std::size_t bytes) {
+    require(cub::DeviceHistogram::HistogramEven(scratch, bytes, samples, counts.data(), edges, low,
+                                                high, size));
+    return bytes;
+  };
+#endif
   const std::size_t bytes = call(nullptr, 0);
   const std::shared_ptr<void> scratch = device.allocate(bytes);
-  return {"CUB", [=] { call(scratch.get(), bytes); },
+  return {name, [=] { call(scratch.get(), bytes); },
           [=] { widen<<<blocks_for(w.slots), kThreads>>>(counts.data(), out, w.slots); }};
 }
 
@@ -98,7 +119,7 @@ class GpuPeers final : public Peers {
   }
 
   void copy(void* to, const void* from, std::size_t bytes) const override {
-    require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice));
+    require(STREW_GPU(MemcpyAsync)(to, from, bytes, STREW_GPU(MemcpyDeviceToDevice)));
   }
 
   [[nodiscard]] std::vector<Contender> contenders(const Dataset& data) const override {
@@ -106,7 +127,7 @@ class GpuPeers final : public Peers {
     visit_dataset(
         data, [](const auto* /*values*/, auto* /*out*/) {},
         [&](const auto* samples, std::int64_t* counts) {
-          peers.push_back(cub_histogram(device_, data.workload(), samples, counts));
+          peers.push_back(library_histogram(device_, data.workload(), samples, counts));
         });
     return peers;
   }

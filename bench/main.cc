@@ -107,10 +107,7 @@ int run(const Options& options) {
   ThreadPool pool(options.threads);
   std::unique_ptr<Device> device = options.cpu ? nullptr : support::open_gpu();
   if (!device) device = support::open_cpu(&pool);
-  std::unique_ptr<Peers> peers = cpu_peers(pool);
-#ifdef STREW_WITH_CUDA
-  if (device->is_gpu()) peers = gpu_peers(*device);
-#endif
+  const std::unique_ptr<Peers> peers = device->is_gpu() ? gpu_peers(*device) : cpu_peers(pool);
 
   Report report = measure_bandwidth(*device, *peers, options.runs);
   bool right = true;

@@ -30,7 +30,7 @@ class Peers {
 
 std::unique_ptr<Peers> cpu_peers(Executor& executor);
 
-// Defined only in builds with CUDA.
+// Null in a build with neither CUDA nor HIP.
 std::unique_ptr<Peers> gpu_peers(const support::Device& device);
 
 }  // namespace strew::bench

@@ -1,5 +1,4 @@
 load("//third_party/bazel:cc.bzl", "strew_library")
-load("//third_party/cuda:rules.bzl", "if_cuda")
 
 _PUBLIC_HEADERS = [
     "context.h",
@@ -26,9 +25,10 @@ strew_library(
     implementation_deps = [
         ":internal_headers",
         "//kernels/cpu",
+        "//kernels/gpu",
+        "//kernels/sycl",
         "@eigen",
-    ] + if_cuda(["//kernels/gpu"]),
-    local_defines = if_cuda(["STREW_WITH_CUDA"]),
+    ],
     visibility = ["//visibility:public"],
     deps = [
         "//atomics",

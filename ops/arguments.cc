@@ -28,7 +28,7 @@ Status check_view(const char* op, const Backend& backend, const Argument& argume
     return invalid(op, argument, " is not aligned to the size of its elements");
   }
   if (!backend.reaches(view.data)) {
-    return invalid(op, argument, " is in host memory, which this GPU cannot use");
+    return invalid(op, argument, " is in host memory, which this device cannot use");
   }
   return {};
 }

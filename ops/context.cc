@@ -1,13 +1,11 @@
 #include "strew/ops/context.h"
 
 #include "strew/kernels/cpu/backend.h"
+#include "strew/kernels/gpu/backend.h"
+#include "strew/kernels/sycl/backend.h"
 #include "strew/ops/errors.h"
 #include "strew/ops/host_allocator.h"
 #include "strew/ops/thread_pool.h"
-
-#ifdef STREW_WITH_CUDA
-#include "strew/kernels/gpu/backend.h"
-#endif
 
 namespace strew {
 namespace {
@@ -28,18 +26,22 @@ Context Context::cpu(Executor* executor, Allocator* allocator) {
   return context;
 }
 
-Context Context::cuda([[maybe_unused]] CUstream_st* stream, [[maybe_unused]] Allocator* allocator) {
-  Context context;
-#ifdef STREW_WITH_CUDA
-  const detail::gpu::Connection connection = detail::gpu::connect(stream);
-  context.backend_ = connection.backend;
-  context.own_allocator_ = connection.allocator;
-  context.allocator_ = allocator != nullptr ? allocator : connection.allocator.get();
-  context.status_ = detail::to_status(connection.fault);
-#else
-  context.status_ = {Status::Code::unimplemented, "this build of Strew has no CUDA back end"};
-#endif
-  return context;
+Context::Context(const detail::Connection& connection, Allocator* allocator)
+    : backend_(connection.backend),
+      own_allocator_(connection.allocator),
+      allocator_(allocator != nullptr ? allocator : connection.allocator.get()),
+      status_(detail::to_status(connection.fault)) {}
+
+Context Context::cuda(CUstream_st* stream, Allocator* allocator) {
+  return {detail::gpu::connect(detail::gpu::Vendor::cuda, stream), allocator};
+}
+
+Context Context::hip(ihipStream_t* stream, Allocator* allocator) {
+  return {detail::gpu::connect(detail::gpu::Vendor::hip, stream), allocator};
+}
+
+Context Context::on_sycl_queue(const void* queue, Allocator* allocator) {
+  return {detail::on_sycl::connect(queue), allocator};
 }
 
 Status Context::check() const {

@@ -1,15 +1,19 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "strew/kernels/common/resources.h"
 #include "strew/ops/status.h"
 
-struct CUstream_st;  // cudaStream_t is a pointer to this.
+// cudaStream_t and hipStream_t are pointers to these.
+struct CUstream_st;
+struct ihipStream_t;
 
 namespace strew {
 namespace detail {
 class Backend;
+struct Connection;
 struct ContextAccess;
 }  // namespace detail
 
@@ -22,6 +26,14 @@ class Context {
 
   // For the calling thread's current device. Ops only enqueue work on `stream`.
   static Context cuda(CUstream_st* stream = nullptr, Allocator* allocator = nullptr);
+  static Context hip(ihipStream_t* stream = nullptr, Allocator* allocator = nullptr);
+
+  // Takes a sycl::queue, in order or not, and keeps a copy. Ops take USM pointers and only enqueue
+  // work, which follows what the queue already holds.
+  template <class Queue, class = decltype(std::declval<const Queue&>().is_in_order())>
+  static Context sycl(const Queue& queue, Allocator* allocator = nullptr) {
+    return on_sycl_queue(&queue, allocator);
+  }
 
   // Why the context cannot be used, such as there being no GPU. Every op on it returns this.
   [[nodiscard]] const Status& status() const { return status_; }
@@ -33,6 +45,8 @@ class Context {
  private:
   friend struct detail::ContextAccess;
   Context() = default;
+  Context(const detail::Connection& connection, Allocator* allocator);
+  static Context on_sycl_queue(const void* queue, Allocator* allocator);
 
   std::shared_ptr<const detail::Backend> backend_;
   std::shared_ptr<Allocator> own_allocator_;

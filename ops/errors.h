@@ -29,7 +29,8 @@ inline Status to_status(const Fault& fault) {
     case Fault::unsorted:
       return invalid(fault.text, "the index is not sorted: index[", fault.position,
                      "] goes to a lower slot than the one before it");
-    case Fault::device: return error(Status::Code::device_error, "GPU runtime", fault.text);
+    case Fault::device: return error(Status::Code::device_error, "device runtime", fault.text);
+    case Fault::unimplemented: return {Status::Code::unimplemented, fault.text};
     case Fault::none: break;
   }
   return {};

@@ -20,7 +20,7 @@ Status check_forced(const Backend& backend, const Problem& problem, Strategy str
   if ((strategy == Strategy::segmented || strategy == Strategy::grouped) && !problem.can_group()) {
     return refuse(problem.counts ? "does not apply to counts" : "takes fewer than 2^32 updates");
   }
-  if (!backend.supports(problem, strategy)) return refuse("cannot take a problem this large");
+  if (const char* const reason = backend.refusal(problem, strategy)) return refuse(reason);
   return {};
 }
 

@@ -15,7 +15,7 @@ class [[nodiscard]] Status {
     out_of_range,   // A bad index.
     out_of_memory,  // The allocator refused the scratch memory.
     unimplemented,  // This build, back end or strategy cannot do that.
-    device_error,   // The GPU runtime failed.
+    device_error,   // The CUDA, HIP or SYCL runtime failed.
   };
 
   Status() = default;

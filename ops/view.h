@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "strew/atomics/eigen.h"
+#include "strew/atomics/extent.h"
+#include "strew/atomics/vendor_types.h"
 #include "strew/kernels/common/dtype.h"
 #include "strew/kernels/common/strided_copy.h"
 
@@ -27,13 +29,6 @@ inline constexpr bool is_tensor<T, std::void_t<decltype(std::declval<T&>().dimen
 
 template <class Object>
 using DataOf = decltype(std::declval<Object&>().data());
-
-// Any integer, so that a braced list of sizes needs no casts.
-struct Extent {
-  template <class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
-  Extent(Integer extent) : value(static_cast<std::int64_t>(extent)) {}
-  std::int64_t value;
-};
 
 template <class Void>
 struct BasicView {

@@ -1,21 +1,11 @@
-load("//third_party/bazel:cc.bzl", "strew_library", "strew_test")
-load("//third_party/cuda:rules.bzl", "cuda_library", "if_cuda")
+load("//third_party/bazel:cc.bzl", "strew_test")
+load("//third_party/gpu:rules.bzl", "gpu_library", "if_gpu")
 
-strew_library(
-    name = "headers",
-    testonly = True,
-    hdrs = glob(["*.h"]),
-    deps = [
-        "//atomics",
-        "//tests/support",
-    ],
-)
-
-cuda_library(
+gpu_library(
     name = "gpu_tests",
     testonly = True,
     srcs = glob(["*.cu"]),
-    deps = [":headers"],
+    deps = ["//tests/support"],
     alwayslink = True,
 )
 
@@ -24,11 +14,11 @@ strew_test(
     name = "strew_test",
     size = "medium",
     srcs = glob(["*.cc"]),
-    local_defines = if_cuda(["STREW_WITH_CUDA"]),
     shard_count = 4,
     deps = [
-        ":headers",
+        "//atomics",
         "//examples/demo:library",
+        "//tests/support",
         "@eigen",
-    ] + if_cuda([":gpu_tests"]),
+    ] + if_gpu([":gpu_tests"]),
 )

@@ -57,8 +57,7 @@ class LentAllocator : public ScatterFixture {
     const Tensor index = random_index(support::Law::zipf, 777, 30);
     const Tensor src = randomised({dtype(), {777, 24}});
     const DeviceTensor device_out(device(), out);
-    const Context lent =
-        device().is_gpu() ? Context::cuda(nullptr, &allocator) : Context::cpu(nullptr, &allocator);
+    const Context lent = device().context_with(allocator);
     const Status status = settle(
         scatter_add(lent, device_out.view(), DeviceTensor(device(), index).view(),
                     DeviceTensor(device(), src).view(), {0, Bounds::error, false, strategy()}));
@@ -119,13 +118,18 @@ TEST(ContextTest, ThreadsShareTheDefault) {
   for (std::thread& thread : threads) thread.join();
 }
 
+// A build has one vendor at most, so there is always one to report.
 TEST(ContextTest, OpsReportAMissingGpu) {
-  const Context gpu = Context::cuda();
-  if (gpu.status().ok()) GTEST_SKIP() << "this machine has a GPU";
-  std::vector<std::int64_t> counts(2);
-  EXPECT_TRUE(is_error(bincount(gpu, counts, std::vector<int>{1}), gpu.status().code(),
-                       gpu.status().message()));
-  EXPECT_FALSE(gpu.check().ok());
+  int unimplemented = 0;
+  for (const Context& gpu : {Context::cuda(), Context::hip()}) {
+    if (gpu.status().ok()) continue;
+    unimplemented += gpu.status().code() == Status::Code::unimplemented;
+    std::vector<std::int64_t> counts(2);
+    EXPECT_TRUE(is_error(bincount(gpu, counts, std::vector<int>{1}), gpu.status().code(),
+                         gpu.status().message()));
+    EXPECT_FALSE(gpu.check().ok());
+  }
+  EXPECT_GE(unimplemented, 1);
 }
 
 }  // namespace

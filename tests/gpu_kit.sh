@@ -20,13 +20,20 @@ in_shards() {
 command=${1:-}
 shift || true
 case $command in
-  test) in_shards "$(($(nproc) < 8 ? $(nproc) : 8))" "$kit/bin/strew_test" "$@" ;;
+  test)
+    in_shards "$(($(nproc) < 8 ? $(nproc) : 8))" "$kit/bin/strew_test" "$@"
+    # Each shard's threads need cores of their own to contend.
+    in_shards "$((($(nproc) + 3) / 4))" "$kit/bin/atomics_test" "$@"
+    "$kit/bin/gpu_kernel"
+    ;;
   sanitize)
     # One test makes a failing CUDA call on purpose, which the sanitizer would count.
-    in_shards 4 compute-sanitizer --error-exitcode 1 --tool "${1:-memcheck}" \
-      "$kit/bin/strew_test" --gtest_filter='*/gpu*:-*AnErrorThatTheCaller*' "${@:2}"
+    for program in strew_test atomics_test; do
+      in_shards 4 compute-sanitizer --error-exitcode 1 --tool "${1:-memcheck}" \
+        "$kit/bin/$program" --gtest_filter='gpu*:*/gpu*:-*AnErrorThatTheCaller*' "${@:2}"
+    done
     ;;
-  bench | demo) "$kit/bin/$command" "$@" ;;
+  bench | bench-atomics | demo) "$kit/bin/$command" "$@" ;;
   *)
     cat >&2 <<'END'
 usage: run COMMAND [ARGUMENTS]
@@ -34,6 +41,7 @@ usage: run COMMAND [ARGUMENTS]
   test [FLAGS]             the whole suite; a missing GPU is a failure
   sanitize [TOOL] [FLAGS]  the GPU tests under compute-sanitizer (default: memcheck)
   bench [FLAGS]            the benchmark
+  bench-atomics [FLAGS]    the benchmark of the atomics
   demo [EDGE_LIST]         the demo
 END
     exit 2

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "strew/bench/support/cuda.h"
+#include "strew/bench/support/gpu.h"
 #include "strew/tests/support/scatter_fixture.h"
 
 namespace strew::test {
@@ -15,7 +15,7 @@ using support::require;
 
 using GpuStream = ScatterFixture;
 INSTANTIATE_TEST_SUITE_P(All, GpuStream,
-                         scatter_parameters({devices().back()}, {DType::f32, DType::bf16}),
+                         scatter_parameters({gpu_backend()}, {DType::f32, DType::bf16}),
                          JoinedName());
 
 // Capture fails on any wait, and a replay would miss any work that went to another stream.
@@ -27,34 +27,34 @@ TEST_P(GpuStream, ReplaysInAGraphWithANewIndex) {
   const DeviceTensor device_src(device(), src);
   const support::Array<std::int64_t> device_index(device(), kUpdates);
 
-  cudaStream_t stream = nullptr;
-  cudaGraph_t graph = nullptr;
-  cudaGraphExec_t replay = nullptr;
-  require(cudaStreamCreate(&stream));
-  require(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  const Context captured = Context::cuda(stream);
+  STREW_GPU(Stream_t) stream = nullptr;
+  STREW_GPU(Graph_t) graph = nullptr;
+  STREW_GPU(GraphExec_t) replay = nullptr;
+  require(STREW_GPU(StreamCreate)(&stream));
+  require(STREW_GPU(StreamBeginCapture)(stream, STREW_GPU(StreamCaptureModeGlobal)));
+  const Context captured = support::gpu_context_on(stream);
   const Status status = scatter_add(captured, device_out.view(), device_index, device_src.view(),
                                     {0, Bounds::error, false, strategy()});
-  require(cudaStreamEndCapture(stream, &graph));
+  require(STREW_GPU(StreamEndCapture)(stream, &graph));
   ASSERT_TRUE(is_ok(status));
-  require(cudaGraphInstantiate(&replay, graph));
+  require(STREW_GPU(GraphInstantiateWithFlags)(&replay, graph, 0));
 
   Tensor expected = out;
   for (const support::Law law : {support::Law::zipf, support::Law::uniform}) {
     const Sizes index = usable(support::make_index(law, kUpdates, 50, 1));
     device_index.assign(index);
-    require(cudaGraphLaunch(replay, stream));
+    require(STREW_GPU(GraphLaunch)(replay, stream));
     ASSERT_TRUE(is_ok(captured.check()));
     expected =
         reference_scatter(Reduction::sum, expected, Tensor::index(index), src, 0, Bounds::error);
     EXPECT_TRUE(same_result(device_out.to_host(), expected, out));
   }
-  require(cudaGraphExecDestroy(replay));
-  require(cudaGraphDestroy(graph));
-  require(cudaStreamDestroy(stream));
+  require(STREW_GPU(GraphExecDestroy)(replay));
+  require(STREW_GPU(GraphDestroy)(graph));
+  require(STREW_GPU(StreamDestroy)(stream));
 }
 
-// Some systems let a GPU use any host memory. On the rest, using it would end the CUDA context.
+// Some systems let a GPU use any host memory. On the rest, using it would end the GPU context.
 TEST_P(GpuStream, HostMemoryWorksOrIsRefused) {
   std::vector<float> out = {0, 0};
   const std::vector<int> index = {1, 1};
@@ -69,10 +69,10 @@ TEST_P(GpuStream, HostMemoryWorksOrIsRefused) {
 
 TEST_P(GpuStream, IgnoresAnErrorThatTheCallerHasHandled) {
   void* block = nullptr;
-  ASSERT_EQ(cudaMalloc(&block, std::size_t{1} << 50), cudaErrorMemoryAllocation);
+  ASSERT_EQ(STREW_GPU(Malloc)(&block, std::size_t{1} << 50), STREW_GPU(ErrorMemoryAllocation));
   EXPECT_TRUE(matches_reference(randomised({dtype(), {5, 16}}), Tensor::index({0, 1, 1}),
                                 randomised({dtype(), {3, 16}})));
-  cudaGetLastError();
+  static_cast<void>(STREW_GPU(GetLastError)());
 }
 
 }  // namespace

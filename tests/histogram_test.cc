@@ -38,8 +38,8 @@ Counts reference_counts(const Tensor& samples, BinRange range, std::int64_t bins
   return counts;
 }
 
-auto counting_strategies() {
-  return testing::Values(Strategy::automatic, Strategy::direct, Strategy::privatized);
+std::vector<Strategy> counting_strategies() {
+  return {Strategy::automatic, Strategy::direct, Strategy::privatized};
 }
 
 class Histogram : public OnBackends<DType, Strategy> {
@@ -81,13 +81,12 @@ class Histogram : public OnBackends<DType, Strategy> {
  private:
   std::mt19937_64 random_{2026};
 };
-INSTANTIATE_TEST_SUITE_P(
-    All, Histogram,
-    testing::Combine(testing::ValuesIn(all_backends()),
-                     testing::Values(DType::f64, DType::f32, DType::f16, DType::bf16, DType::f8e4m3,
-                                     DType::f8e5m2, DType::i32, DType::i64, DType::i8, DType::u8),
-                     counting_strategies()),
-    JoinedName());
+INSTANTIATE_TEST_SUITE_P(All, Histogram,
+                         with_strategies<DType>(all_backends(), counting_strategies(),
+                                                {DType::f64, DType::f32, DType::f16, DType::bf16,
+                                                 DType::f8e4m3, DType::f8e5m2, DType::i32,
+                                                 DType::i64, DType::i8, DType::u8}),
+                         JoinedName());
 
 TEST_P(Histogram, RandomSamples) {
   const Tensor samples = normal_samples({dtype(), {10007}});
@@ -166,7 +165,8 @@ class Counting : public OnBackends<Strategy> {
   }
 };
 INSTANTIATE_TEST_SUITE_P(All, Counting,
-                         testing::Combine(testing::ValuesIn(devices()), counting_strategies()),
+                         with_strategies(devices(), counting_strategies(),
+                                         std::vector<std::tuple<>>(1)),
                          JoinedName());
 
 TEST_P(Counting, KnownHistograms) {
@@ -211,7 +211,7 @@ TEST_P(Counting, BincountBounds) {
   Tensor counts(DType::i64, {3});
   EXPECT_TRUE(is_error(count(Tensor::index({1, -1}), Bounds::error, counts),
                        Status::Code::out_of_range, "bincount: index[1] is -1"));
-  EXPECT_EQ(counts.values(), (Counts{0, device().is_gpu() ? 1.0L : 0.0L, 0}));
+  EXPECT_EQ(counts.values(), (Counts{0, device().is_cpu() ? 0.0L : 1.0L, 0}));
 }
 
 }  // namespace

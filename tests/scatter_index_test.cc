@@ -38,7 +38,7 @@ class ScatterIndex : public ScatterFixture {
                              std::to_string(values[position]) +
                              ", which is out of range for size 5"));
     const Tensor expected =
-        device().is_gpu() ? reference_scatter(Reduction::max, out, index, src, 0, bounds) : out;
+        !device().is_cpu() ? reference_scatter(Reduction::max, out, index, src, 0, bounds) : out;
     EXPECT_TRUE(same_result(outcome.out, expected, out));
   }
 };
@@ -95,7 +95,7 @@ TEST_P(ScatterIndex, ManyBadIndicesGiveOneError) {
   const Outcome outcome =
       run(Reduction::sum, {dtype(), {kSlots}}, Tensor::index(index), {dtype(), {9000}});
   EXPECT_TRUE(is_error(outcome.status, Status::Code::out_of_range,
-                       device().is_gpu() ? "] is 7," : "index[2222] is 7,"));
+                       !device().is_cpu() ? "] is 7," : "index[2222] is 7,"));
   EXPECT_TRUE(matches_reference(randomised({dtype(), {kSlots}}), Tensor::index({1, 2}),
                                 randomised({dtype(), {2}})));
 }

@@ -142,12 +142,11 @@ TEST_P(FloatScatter, InexactSumsStayWithinTheAccumulatorsError) {
 
 // The leaf loops have vector conversions of their own.
 using NarrowScatter = ScatterFixture;
-INSTANTIATE_TEST_SUITE_P(All, NarrowScatter,
-                         testing::Combine(testing::ValuesIn(all_backends()),
-                                          testing::Values(DType::f16, DType::bf16, DType::f8e4m3,
-                                                          DType::f8e5m2),
-                                          testing::Values(Strategy::direct, Strategy::grouped)),
-                         JoinedName());
+INSTANTIATE_TEST_SUITE_P(
+    All, NarrowScatter,
+    with_strategies<DType>(all_backends(), {Strategy::direct, Strategy::grouped},
+                           {DType::f16, DType::bf16, DType::f8e4m3, DType::f8e5m2}),
+    JoinedName());
 
 TEST_P(NarrowScatter, EveryPatternMeetsAnother) {
   // For fp8 that is every pair. For 16 bits, the other is close enough in size to make ties.

@@ -1,132 +1,294 @@
-// NVIDIA's native atomics, wherever they give the promised result.
+// NVIDIA's native atomics, from sm_75 up, and its warp.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
-#include "strew/atomics/bits.h"
-#include "strew/atomics/formats.h"
-#include "strew/atomics/operations.h"
-#include "strew/atomics/update_loop.h"
+#include "strew/atomics/backends/common.h"
 
 namespace strew::detail {
 
-struct CudaAtomics {
+template <class Model>
+struct CudaAtomics : DeviceAtomics<Model> {
+  // An operation on one address costs the same at block and at device scope, so both use the
+  // second. The assembly below is for those two.
+  static constexpr bool kSystem = Model::kScope == MemoryScope::system;
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  static constexpr bool kHopper = true;
+#else
+  static constexpr bool kHopper = false;
+#endif
+
+  // Volatile is relaxed at system scope, and lets the compiler find shared memory. But on a hot
+  // address in global memory it takes twice as long as device scope. The barriers stop alias
+  // analysis from moving plain accesses of the value's own type across it.
   template <class Word>
   __device__ static Word load(const Word* word) {
-    return *static_cast<const volatile Word*>(word);
+    Word value;
+    if constexpr (Model::kScope == MemoryScope::device && sizeof(Word) == 4) {
+      asm volatile("ld.relaxed.gpu.b32 %0, [%1];" : "=r"(value) : "l"(word) : "memory");
+    } else if constexpr (Model::kScope == MemoryScope::device && sizeof(Word) == 8) {
+      asm volatile("ld.relaxed.gpu.b64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
+    } else {
+      asm volatile("" ::: "memory");
+      value = *static_cast<const volatile Word*>(word);
+    }
+    return value;
   }
 
-  // Returns the value before.
   template <class Word>
-  __device__ static Word compare_exchange(Word* word, Word expected, Word desired) {
-    if constexpr (sizeof(Word) < 4) {
-      return compare_exchange_in_word<CudaAtomics>(word, expected, desired);
+  __device__ static void store(Word* word, Word value) {
+    asm volatile("" ::: "memory");
+    *static_cast<volatile Word*>(word) = value;
+    asm volatile("" ::: "memory");
+  }
+
+  template <class Word>
+  __device__ static bool compare_exchange(Word* word, Word& expected, Word desired) {
+    const Word wanted = expected;
+    expected = kSystem ? atomicCAS_system(builtin(word), wanted, desired)
+                       : atomicCAS(builtin(word), wanted, desired);
+    return expected == wanted;
+  }
+
+// An assembly template must be a literal, so only a macro can build the qualifiers.
+#define STREW_FENCE(order)                                                                      \
+  if constexpr (Model::kScope == MemoryScope::block) asm volatile(order ".cta;" ::: "memory");  \
+  if constexpr (Model::kScope == MemoryScope::device) asm volatile(order ".gpu;" ::: "memory"); \
+  if constexpr (kSystem) asm volatile(order ".sys;" ::: "memory")
+
+  template <MemoryOrder Order>
+  __device__ static void fence() {
+#if defined(__NVCC__) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+    constexpr bool kOneWay = kHopper;
+#else
+    constexpr bool kOneWay = false;
+#endif
+    if constexpr (Order == MemoryOrder::seq_cst) {
+      STREW_FENCE("fence.sc");
+    } else if constexpr (kOneWay && Order == MemoryOrder::acquire) {
+      STREW_FENCE("fence.acquire");
+    } else if constexpr (kOneWay && Order == MemoryOrder::release) {
+      STREW_FENCE("fence.release");
+    } else if constexpr (Order != MemoryOrder::relaxed) {
+      STREW_FENCE("fence.acq_rel");
+    }
+  }
+#undef STREW_FENCE
+
+  template <class T, If<sizeof(T) == 4 || sizeof(T) == 8> = 0>
+  __device__ static T fetch(op::Replace, T* address, T value) {
+    auto* const word = builtin(words(address));
+    const Bits<T> bits = to_bits(value);
+    return bit_cast<T>(kSystem ? atomicExch_system(word, bits) : atomicExch(word, bits));
+  }
+
+  template <class T, If<is_word_integer<T>> = 0>
+  __device__ static T fetch(op::And, T* address, T value) {
+    auto* const word = builtin(words(address));
+    return kSystem ? atomicAnd_system(word, to_bits(value)) : atomicAnd(word, to_bits(value));
+  }
+
+  template <class T, If<is_word_integer<T>> = 0>
+  __device__ static T fetch(op::Or, T* address, T value) {
+    auto* const word = builtin(words(address));
+    return kSystem ? atomicOr_system(word, to_bits(value)) : atomicOr(word, to_bits(value));
+  }
+
+  template <class T, If<is_word_integer<T>> = 0>
+  __device__ static T fetch(op::Xor, T* address, T value) {
+    auto* const word = builtin(words(address));
+    return kSystem ? atomicXor_system(word, to_bits(value)) : atomicXor(word, to_bits(value));
+  }
+
+  template <bool Largest, bool SkipsNan, class T, If<is_word_integer<T>> = 0>
+  __device__ static T fetch(op::Extreme<Largest, SkipsNan>, T* address, T value) {
+    auto* const word = builtin(address);
+    if constexpr (Largest) {
+      return kSystem ? atomicMax_system(word, value) : atomicMax(word, value);
     } else {
-      return atomicCAS(builtin(word), expected, desired);
+      return kSystem ? atomicMin_system(word, value) : atomicMin(word, value);
     }
   }
 
-  template <class T, std::enable_if_t<std::is_integral_v<T> && sizeof(T) >= 4, int> = 0>
+  template <class T, If<is_word_integer<T>> = 0>
   __device__ static T fetch(op::Add, T* address, T value) {
-    return static_cast<T>(atomicAdd(builtin(words(address)), to_bits(value)));
+    auto* const word = builtin(words(address));
+    return kSystem ? atomicAdd_system(word, to_bits(value)) : atomicAdd(word, to_bits(value));
   }
 
-  __device__ static double fetch(op::Add, double* address, double value) {
-    return atomicAdd(address, value);
+  template <class T, If<std::is_floating_point_v<T>> = 0>
+  __device__ static T fetch(op::Add, T* address, T value) {
+    return kSystem ? atomicAdd_system(address, value) : atomicAdd(address, value);
   }
 
-  __device__ static float fetch(op::Add add, float* address, float value) {
-    if (__isShared(address) || survives_flushing(value)) return atomicAdd(address, value);
-    // Zero is common, and changes nothing but the opposite zero: that takes no loop.
-    if (value == 0) {
-      return bit_cast<float>(compare_exchange(words(address), to_bits(-0.0F), to_bits(value)));
-    }
-    return update_loop<CudaAtomics>(address, [=](float old) { return add(old, value); });
-  }
-
-  template <bool Largest, class T, std::enable_if_t<sizeof(T) >= 4, int> = 0>
-  __device__ static T fetch(op::Extreme<Largest> extreme, T* address, T value) {
-    // Most operands lose, and a load costs far less than an atomic.
-    const T seen = bit_cast<T>(load(words(address)));
-    if (!extreme.replaces(seen, value)) return seen;
-    if constexpr (std::is_integral_v<T>) {
-      return fetch_extreme<Largest>(address, value);
-    } else {
-      return fetch_float_extreme<Largest>(address, value);
-    }
+  __device__ static bool is_exact(op::Add, float* address, float value) {
+    return __isShared(address) || survives_flushing(value);
   }
 
   // A reduction sends nothing back. The compiler picks one for an unused atomicAdd by itself, but
   // not in a kernel that has a fence anywhere.
-  template <class T, std::enable_if_t<sizeof(T) >= 4, int> = 0>
+  template <class T, If<!kSystem && std::is_arithmetic_v<T> && sizeof(T) >= 4> = 0>
   __device__ static void apply(op::Add add, T* address, T value) {
-    if (!__isGlobal(address) || (std::is_same_v<T, float> && !survives_flushing(value))) {
+    if (!__isGlobal(address)) {
       fetch(add, address, value);
-      return;
-    }
-    const std::size_t global = __cvta_generic_to_global(address);
-    if constexpr (std::is_same_v<T, float>) {
-      asm volatile("red.global.add.f32 [%0], %1;" ::"l"(global), "f"(value) : "memory");
+    } else if constexpr (std::is_same_v<T, float>) {
+      asm volatile("red.global.add.f32 [%0], %1;" ::"l"(global(address)), "f"(value) : "memory");
     } else if constexpr (std::is_same_v<T, double>) {
-      asm volatile("red.global.add.f64 [%0], %1;" ::"l"(global), "d"(value) : "memory");
+      asm volatile("red.global.add.f64 [%0], %1;" ::"l"(global(address)), "d"(value) : "memory");
     } else if constexpr (sizeof(T) == 4) {
-      asm volatile("red.global.add.u32 [%0], %1;" ::"l"(global), "r"(value) : "memory");
+      asm volatile("red.global.add.u32 [%0], %1;" ::"l"(global(address)), "r"(value) : "memory");
     } else {
-      asm volatile("red.global.add.u64 [%0], %1;" ::"l"(global), "l"(value) : "memory");
+      asm volatile("red.global.add.u64 [%0], %1;" ::"l"(global(address)), "l"(value) : "memory");
     }
   }
 
-#if __CUDA_ARCH__ >= 900
-  // One instruction for four adjacent floats, aligned to 16 bytes, in global memory.
-  __device__ static void apply(op::Add add, float* address, const float (&values)[4]) {
-    bool native = __isGlobal(address);
-    for (const float value : values) native &= survives_flushing(value);
-    if (native) {
-      asm volatile(
-          "red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(address)),
-          "f"(values[0]), "f"(values[1]), "f"(values[2]), "f"(values[3])
-          : "memory");
-      return;
-    }
-    for (int i = 0; i < 4; ++i) apply(add, address + i, values[i]);
+  // The 16-bit floats. The hardware adds only pairs, and the assembler makes a loop of the single
+  // add. A pair with -0 for the neighbour would be quicker, but would rewrite a NaN there.
+
+  template <class T>
+  static constexpr bool kAddsHalves =
+      !kSystem && (std::is_same_v<T, f16> || (kHopper && std::is_same_v<T, bf16>));
+
+// `before` and `after` are the text on either side of the element type.
+#define STREW_HALVES(before, after, ...)           \
+  if constexpr (std::is_same_v<T, f16>) {          \
+    asm volatile(before "f16" after __VA_ARGS__);  \
+  } else {                                         \
+    asm volatile(before "bf16" after __VA_ARGS__); \
   }
-#endif
+
+  template <class T, If<kAddsHalves<T>> = 0>
+  __device__ static T fetch(op::Add, T* address, T value) {
+    std::uint16_t bits = value.bits();
+    STREW_HALVES("atom.add.noftz.", " %0, [%1], %0;", : "+h"(bits) : "l"(address) : "memory")
+    return T::from_bits(bits);
+  }
+
+  // Vectors are native in global memory only, and those of more than one word on Hopper only.
+
+  template <class T, int N, If<kAddsHalves<T>> = 0>
+  __device__ static bool is_exact(op::Add, Pack<T, N>* address, Pack<T, N> /*value*/) {
+    return __isGlobal(address);
+  }
+
+  template <class T, If<kAddsHalves<T>> = 0>
+  __device__ static Pack<T, 2> fetch(op::Add, Pack<T, 2>* address, Pack<T, 2> value) {
+    std::uint32_t bits = to_bits(value);
+    STREW_HALVES("atom.global.add.noftz.",
+                 "x2 %0, [%1], %0;", : "+r"(bits) : "l"(global(address)) : "memory")
+    return bit_cast<Pack<T, 2>>(bits);
+  }
+
+  template <class T, If<kAddsHalves<T>> = 0>
+  __device__ static void apply(op::Add, Pack<T, 2>* address, Pack<T, 2> value) {
+    STREW_HALVES("red.global.add.noftz.", "x2 [%0], %1;", ::"l"(global(address)),
+                 "r"(to_bits(value)) : "memory")
+  }
+
+  template <class T, If<kHopper && kAddsHalves<T>> = 0>
+  __device__ static Pack<T, 4> fetch(op::Add, Pack<T, 4>* address, Pack<T, 4> value) {
+    auto pairs = bit_cast<Pack<std::uint32_t, 2>>(value);
+    STREW_HALVES("atom.global.add.noftz.v2.", "x2 {%0, %1}, [%2], {%0, %1};", : "+r"(pairs.at[0]),
+                 "+r"(pairs.at[1]) : "l"(global(address)) : "memory")
+    return bit_cast<Pack<T, 4>>(pairs);
+  }
+
+  template <class T, If<kHopper && kAddsHalves<T>> = 0>
+  __device__ static void apply(op::Add, Pack<T, 4>* address, Pack<T, 4> value) {
+    const auto pairs = bit_cast<Pack<std::uint32_t, 2>>(value);
+    STREW_HALVES("red.global.add.noftz.v2.", "x2 [%0], {%1, %2};", ::"l"(global(address)),
+                 "r"(pairs.at[0]), "r"(pairs.at[1]) : "memory")
+  }
+#undef STREW_HALVES
+
+  template <int N>
+  static constexpr bool kAddsFloats = kHopper && !kSystem && N <= 4;
+
+  template <int N, If<kAddsFloats<N>> = 0>
+  __device__ static bool is_exact(op::Add, Pack<float, N>* address, Pack<float, N> value) {
+    bool exact = __isGlobal(address);
+    for (const float lane : value.at) exact &= survives_flushing(lane);
+    return exact;
+  }
+
+  template <int N, If<kAddsFloats<N>> = 0>
+  __device__ static Pack<float, N> fetch(op::Add, Pack<float, N>* address, Pack<float, N> v) {
+    if constexpr (N == 2) {
+      asm volatile("atom.global.add.v2.f32 {%0, %1}, [%2], {%0, %1};"
+                   : "+f"(v.at[0]), "+f"(v.at[1])
+                   : "l"(global(address))
+                   : "memory");
+    } else {
+      asm volatile("atom.global.add.v4.f32 {%0, %1, %2, %3}, [%4], {%0, %1, %2, %3};"
+                   : "+f"(v.at[0]), "+f"(v.at[1]), "+f"(v.at[2]), "+f"(v.at[3])
+                   : "l"(global(address))
+                   : "memory");
+    }
+    return v;
+  }
+
+  template <int N, If<kAddsFloats<N>> = 0>
+  __device__ static void apply(op::Add, Pack<float, N>* address, Pack<float, N> v) {
+    if constexpr (N == 2) {
+      asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" ::"l"(global(address)), "f"(v.at[0]),
+                   "f"(v.at[1])
+                   : "memory");
+    } else {
+      asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(global(address)),
+                   "f"(v.at[0]), "f"(v.at[1]), "f"(v.at[2]), "f"(v.at[3])
+                   : "memory");
+    }
+  }
 
  private:
+  __device__ static std::size_t global(const void* address) {
+    return __cvta_generic_to_global(address);
+  }
+
   // CUDA declares its 64-bit atomics on `long long`, which int64_t is not.
   template <class T>
   __device__ static auto* builtin(T* address) {
     using Long = std::conditional_t<std::is_signed_v<T>, long long, unsigned long long>;
     return reinterpret_cast<std::conditional_t<sizeof(T) == 8, Long, T>*>(address);
   }
+};
 
-  // The global f32 add flushes subnormal inputs and results to zero. From 2^-101 up, a subnormal is
-  // under a quarter of the addend's last place, and a sum that cancels is zero or normal.
-  __device__ static bool survives_flushing(float addend) { return !(fabsf(addend) < 0x1p-101F); }
+// Some lanes of a warp, all of which make each call together.
+class CudaWarp {
+ public:
+  using Mask = std::uint32_t;
 
-  template <bool Largest, class T>
-  __device__ static T fetch_extreme(T* address, T value) {
-    return static_cast<T>(Largest ? atomicMax(builtin(address), value)
-                                  : atomicMin(builtin(address), value));
+  __device__ static CudaWarp whole() { return CudaWarp(~Mask{0}); }
+  __device__ static CudaWarp active() { return CudaWarp(__activemask()); }
+
+  __device__ static constexpr unsigned width() { return 32; }
+  __device__ static unsigned lane() {
+    unsigned lane;
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return lane;
   }
 
-  // Floats order as signed integers against a positive operand, and in reverse as unsigned ones
-  // against a negative operand. A NaN is written with the sign that wins in both orders.
-  template <bool Largest, class T>
-  __device__ static T fetch_float_extreme(T* address, T value) {
-    using Signed = std::make_signed_t<Bits<T>>;
-    constexpr Bits<T> kWinningNan = ~Bits<T>{0} >> (Largest ? 1 : 0);
-    const Bits<T> bits = value == value ? to_bits(value) : kWinningNan;
-    const T old = static_cast<Signed>(bits) >= 0
-                      ? bit_cast<T>(fetch_extreme<Largest>(reinterpret_cast<Signed*>(address),
-                                                           static_cast<Signed>(bits)))
-                      : bit_cast<T>(fetch_extreme<!Largest>(words(address), bits));
-    // Another kind of operation can store a NaN of the losing sign after the caller's load.
-    if (old != old) atomicExch(builtin(words(address)), kWinningNan);
-    return old;
+  __device__ static int count(Mask lanes) { return __popc(lanes); }
+  __device__ static unsigned lowest(Mask lanes) { return __ffs(static_cast<int>(lanes)) - 1; }
+
+  [[nodiscard]] __device__ Mask ballot(bool vote) const { return __ballot_sync(lanes_, vote); }
+
+  [[nodiscard]] __device__ std::uint32_t shuffle(std::uint32_t word, unsigned from) const {
+    return __shfl_sync(lanes_, word, from);
   }
+
+  // The lanes that hold the same key as this one.
+  template <class Key>
+  [[nodiscard]] __device__ Mask match(Key key) const {
+    return __match_any_sync(lanes_, key);
+  }
+
+ private:
+  __device__ explicit CudaWarp(Mask lanes) : lanes_(lanes) {}
+  Mask lanes_;
 };
 
 }  // namespace strew::detail

@@ -1,39 +1,108 @@
 // Host atomics, on the compiler's builtins: they work on plain memory and never take a lock.
 #pragma once
 
+#include <cstddef>
 #include <type_traits>
 
-#include "strew/atomics/bits.h"
-#include "strew/atomics/operations.h"
+#include "strew/atomics/backends/common.h"
 
 namespace strew::detail {
 
+// The same value, by a route that the optimiser cannot follow.
+template <class T>
+inline T opaque(T value) {
+  Bits<T> bits = to_bits(value);  // NOLINT(misc-const-correctness): the assembly may change it.
+  asm("" : "+r"(bits));
+  return bit_cast<T>(bits);
+}
+
+template <class MemoryModel>
 struct HostAtomics {
+  using Model = MemoryModel;
+  static constexpr bool kNeedsFences = false;
+  static constexpr std::size_t kNarrowestLoad = 1;
+  static constexpr std::size_t kNarrowestUpdate = 1;
+  static constexpr int kOrder = kBuiltinOrder<Model::kOrder>;
+  static constexpr int kLoadOrder = kBuiltinOrder<Model::kLoadOrder>;
+
   template <class Word>
   static Word load(const Word* word) {
-    return __atomic_load_n(word, __ATOMIC_RELAXED);
+    return __atomic_load_n(word, kLoadOrder);
   }
 
-  // Returns the value before.
   template <class Word>
-  static Word compare_exchange(Word* word, Word expected, Word desired) {
-    __atomic_compare_exchange_n(word, &expected, desired, false, __ATOMIC_RELAXED,
-                                __ATOMIC_RELAXED);
-    return expected;
+  static void store(Word* word, Word value) {
+    __atomic_store_n(word, value, kBuiltinOrder<Model::kStoreOrder>);
   }
 
-  template <class T, std::enable_if_t<std::is_integral_v<T>, int> = 0>
+  template <class Word>
+  static bool compare_exchange(Word* word, Word& expected, Word desired) {
+    return __atomic_compare_exchange_n(word, &expected, desired, false, kOrder, kLoadOrder);
+  }
+
+  template <MemoryOrder Order>
+  static void fence() {
+    __atomic_thread_fence(kBuiltinOrder<Order>);
+  }
+
+  // Stands for no instruction. DPC++ 2025 crashes on a call that matches none of the overloads.
+  static void fetch(...);
+
+  template <class T, If<sizeof(T) <= 8> = 0>
+  static T fetch(op::Replace, T* address, T value) {
+    return bit_cast<T>(__atomic_exchange_n(words(address), to_bits(value), kOrder));
+  }
+
+  template <class T, If<std::is_integral_v<T>> = 0>
   static T fetch(op::Add, T* address, T value) {
-    T before = __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
     // GCC 12 can compile `fetch_add(v) + v` to twice the old value. This keeps the two apart.
-    asm("" : "+r"(before));
+    return opaque(__atomic_fetch_add(address, value, kOrder));
+  }
+
+  template <class T, If<std::is_integral_v<T>> = 0>
+  static T fetch(op::And, T* address, T value) {
+    return __atomic_fetch_and(address, value, kOrder);
+  }
+
+  template <class T, If<std::is_integral_v<T>> = 0>
+  static T fetch(op::Or, T* address, T value) {
+    return __atomic_fetch_or(address, value, kOrder);
+  }
+
+  template <class T, If<std::is_integral_v<T>> = 0>
+  static T fetch(op::Xor, T* address, T value) {
+    return __atomic_fetch_xor(address, value, kOrder);
+  }
+
+#if defined(__aarch64__) && defined(__ARM_FEATURE_ATOMICS)
+// An assembly template must be a literal, so only a macro can build the mnemonic.
+#define STREW_LSE(mnemonic, r) \
+  asm volatile(mnemonic " %" r "2, %" r "0, %1" : "=r"(before), "+Q"(*address) : "r"(value))
+#define STREW_LSE_SIZED(mnemonic)                             \
+  if constexpr (sizeof(T) == 1) STREW_LSE(mnemonic "b", "w"); \
+  if constexpr (sizeof(T) == 2) STREW_LSE(mnemonic "h", "w"); \
+  if constexpr (sizeof(T) == 4) STREW_LSE(mnemonic, "w");     \
+  if constexpr (sizeof(T) == 8) STREW_LSE(mnemonic, "x")
+
+  // GCC has no builtin for LSE's min and max.
+  template <bool Largest, bool SkipsNan, class T,
+            If<std::is_integral_v<T> && kOrder == __ATOMIC_RELAXED> = 0>
+  static T fetch(op::Extreme<Largest, SkipsNan>, T* address, T value) {
+    T before;
+    if constexpr (Largest && std::is_signed_v<T>) {
+      STREW_LSE_SIZED("ldsmax");
+    } else if constexpr (Largest) {
+      STREW_LSE_SIZED("ldumax");
+    } else if constexpr (std::is_signed_v<T>) {
+      STREW_LSE_SIZED("ldsmin");
+    } else {
+      STREW_LSE_SIZED("ldumin");
+    }
     return before;
   }
-
-  template <class T, std::enable_if_t<std::is_integral_v<T>, int> = 0>
-  static void apply(op::Add, T* address, T value) {
-    __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
-  }
+#undef STREW_LSE_SIZED
+#undef STREW_LSE
+#endif
 };
 
 }  // namespace strew::detail

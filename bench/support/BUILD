@@ -1,18 +1,37 @@
 load("//third_party/bazel:cc.bzl", "strew_library")
-load("//third_party/cuda:rules.bzl", "cuda_library", "if_cuda")
+load("//third_party/gpu:rules.bzl", "gpu_library", "if_gpu")
+load("//third_party/sycl:rules.bzl", "if_sycl", "sycl_library")
 
 package(default_visibility = ["//:above_ops"])
 
+# Apart from the rest, because the tests of the atomics do without the ops.
 strew_library(
-    name = "headers",
-    hdrs = glob(["*.h"]),
-    visibility = ["//visibility:private"],
-    deps = ["//ops"],
+    name = "gpu_runtime",
+    hdrs = ["gpu_runtime.h"],
 )
 
-cuda_library(
-    name = "cuda",
-    srcs = ["cuda.cu"],
+strew_library(
+    name = "headers",
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["gpu_runtime.h"],
+    ),
+    deps = [
+        ":gpu_runtime",
+        "//ops",
+    ],
+)
+
+gpu_library(
+    name = "gpu",
+    srcs = ["gpu.cu"],
+    visibility = ["//visibility:private"],
+    deps = [":headers"],
+)
+
+sycl_library(
+    name = "sycl",
+    srcs = ["sycl.sycl.cc"],
     visibility = ["//visibility:private"],
     deps = [":headers"],
 )
@@ -22,7 +41,12 @@ strew_library(
     srcs = [
         "device.cc",
         "index_laws.cc",
-    ],
-    local_defines = if_cuda(["STREW_WITH_CUDA"]),
-    deps = [":headers"] + if_cuda([":cuda"]),
+    ] + if_gpu(
+        [],
+        ["no_gpu.cc"],
+    ) + if_sycl(
+        [],
+        ["no_sycl.cc"],
+    ),
+    deps = [":headers"] + if_gpu([":gpu"]) + if_sycl([":sycl"]),
 )

@@ -23,13 +23,17 @@ std::string cpu_model() {
 class Cpu final : public Device {
  public:
   explicit Cpu(Executor* executor)
-      : Device(Context::cpu(executor)),
+      : Device(Kind::cpu, Context::cpu(executor)),
+        executor_(executor),
         threads_(executor != nullptr ? executor->concurrency() : ThreadPool::available_cores()) {}
 
   [[nodiscard]] std::string name() const override {
     return cpu_model() + ", " + std::to_string(threads_) + (threads_ == 1 ? " thread" : " threads");
   }
-  [[nodiscard]] bool is_gpu() const override { return false; }
+
+  [[nodiscard]] Context context_with(Allocator& allocator) const override {
+    return Context::cpu(executor_, &allocator);
+  }
 
   [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) const override {
     // Large arrays ask for huge pages, as NumPy's do.
@@ -47,13 +51,11 @@ class Cpu final : public Device {
   }
 
   double milliseconds(const std::function<void()>& work) const override {
-    using Clock = std::chrono::steady_clock;
-    const Clock::time_point start = Clock::now();
-    work();
-    return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+    return wall_milliseconds(work);
   }
 
  private:
+  Executor* executor_;
   int threads_;
 };
 
@@ -61,9 +63,12 @@ class Cpu final : public Device {
 
 std::unique_ptr<Device> open_cpu(Executor* executor) { return std::make_unique<Cpu>(executor); }
 
-#ifndef STREW_WITH_CUDA
-std::unique_ptr<Device> open_gpu() { return nullptr; }
-#endif
+double wall_milliseconds(const std::function<void()>& work) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = Clock::now();
+  work();
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
 
 void require(const Status& status) {
   if (!status.ok()) throw std::runtime_error(status.message());

@@ -1,7 +1,8 @@
-// Memory and clocks on the CPU or a GPU, for the benchmark, the demo and the tests.
+// Memory and clocks on the CPU, a GPU or a SYCL device, for the benchmark, the demo and the tests.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -15,13 +16,17 @@ namespace strew::support {
 // Failures throw std::runtime_error.
 class Device {
  public:
-  explicit Device(Context context) : context_(std::move(context)) {}
+  enum class Kind : std::uint8_t { cpu, gpu, sycl };
+
+  Device(Kind kind, Context context) : kind_(kind), context_(std::move(context)) {}
   virtual ~Device() = default;
 
   [[nodiscard]] const Context& context() const { return context_; }
+  [[nodiscard]] bool is_cpu() const { return kind_ == Kind::cpu; }
+  [[nodiscard]] bool is_gpu() const { return kind_ == Kind::gpu; }
 
   [[nodiscard]] virtual std::string name() const = 0;
-  [[nodiscard]] virtual bool is_gpu() const = 0;
+  [[nodiscard]] virtual Context context_with(Allocator& allocator) const = 0;
   [[nodiscard]] virtual std::shared_ptr<void> allocate(std::size_t bytes) const = 0;
 
   // In either direction. Data is in place, or queued on the context's stream, on return.
@@ -31,13 +36,21 @@ class Device {
   virtual double milliseconds(const std::function<void()>& work) const = 0;
 
  private:
+  Kind kind_;
   Context context_;
 };
 
 std::unique_ptr<Device> open_cpu(Executor* executor = nullptr);
 
-// On the default stream. Null if there is no GPU; Context::cuda().status() says why.
+// On the default stream. Null if there is no GPU; gpu_status() says why.
 std::unique_ptr<Device> open_gpu();
+Status gpu_status();
+
+// SYCL's default device. Null if there is none, or if the build lacks SYCL.
+std::unique_ptr<Device> open_sycl(bool in_order);
+bool has_sycl();
+
+double wall_milliseconds(const std::function<void()>& work);
 
 // Throws the message of a status that is not ok.
 void require(const Status& status);

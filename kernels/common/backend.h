@@ -1,6 +1,8 @@
 // What ops/ needs from a device.
 #pragma once
 
+#include <memory>
+
 #include "strew/kernels/common/arena.h"
 #include "strew/kernels/common/fault.h"
 #include "strew/kernels/common/policies.h"
@@ -17,9 +19,10 @@ class Backend {
   // A pure function of the problem's shapes and types and of the device.
   [[nodiscard]] virtual Strategy choose(const Problem& problem) const = 0;
 
-  // Whether a strategy can solve the problem, beyond what Problem::can_group() says.
-  [[nodiscard]] virtual bool supports(const Problem& /*problem*/, Strategy /*strategy*/) const {
-    return true;
+  // Why a strategy cannot solve the problem, beyond what Problem::can_group() says. Null if it can.
+  [[nodiscard]] virtual const char* refusal(const Problem& /*problem*/,
+                                            Strategy /*strategy*/) const {
+    return nullptr;
   }
 
   // Whether the device can use this address.
@@ -35,6 +38,13 @@ class Backend {
 
   // Waits for queued work, then returns and clears any fault that it met.
   [[nodiscard]] virtual Fault drain() const { return {}; }
+};
+
+// A back end on one stream or queue of a device.
+struct Connection {
+  std::shared_ptr<const Backend> backend;
+  std::shared_ptr<Allocator> allocator;  // Ordered by the stream.
+  Fault fault;                           // If set, there is neither.
 };
 
 }  // namespace strew::detail

@@ -6,10 +6,10 @@
 namespace strew::detail {
 
 struct Fault {
-  enum Kind : std::uint8_t { none, bad_index, unsorted, device };
+  enum Kind : std::uint8_t { none, bad_index, unsorted, device, unimplemented };
 
   Kind kind = none;
-  const char* text = nullptr;  // The op's name, or the runtime's message for a device fault.
+  const char* text = nullptr;  // The op's name for a fault in its data, else the message.
   std::int64_t position = 0;
   std::int64_t value = 0;
   std::int64_t size = 0;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <type_traits>
 
 #include "strew/atomics/annotations.h"
@@ -14,31 +13,20 @@
 
 namespace strew::detail {
 
-template <class T>
-struct Sum {
+template <class T, class Op>
+struct Reduction {
   using Value = T;
   using Acc = Wide<T>;
-  using Combine = op::Add;
-  static constexpr Acc kIdentity = -Acc{0};  // Adding +0 would turn a sum of -0 into +0.
+  using Combine = Op;
+  static constexpr Acc kIdentity = Op::template kIdentity<Acc>;
 };
 
 template <class T>
-struct Min {
-  using Value = T;
-  using Acc = Wide<T>;
-  using Combine = op::Min;
-  using Limits = std::numeric_limits<Acc>;
-  static constexpr Acc kIdentity = Limits::has_infinity ? Limits::infinity() : Limits::max();
-};
-
+using Sum = Reduction<T, op::Add>;
 template <class T>
-struct Max {
-  using Value = T;
-  using Acc = Wide<T>;
-  using Combine = op::Max;
-  using Limits = std::numeric_limits<Acc>;
-  static constexpr Acc kIdentity = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
-};
+using Min = Reduction<T, op::Min>;
+template <class T>
+using Max = Reduction<T, op::Max>;
 
 enum class Reduce : std::uint8_t { sum, min, max };
 
@@ -65,7 +53,7 @@ constexpr std::size_t accumulator_size(DType dtype) {
 
 template <class R>
 STREW_INLINE typename R::Acc combine(typename R::Acc a, typename R::Acc b) {
-  return typename R::Combine{}(a, b);
+  return combine_partials(typename R::Combine{}, a, b);
 }
 
 // A slot whose accumulator is still the identity is left alone, and keeps even a NaN's payload.

@@ -1,6 +1,6 @@
 load("//kernels/common:value_types.bzl", "VALUE_TYPES")
 load("//third_party/bazel:cc.bzl", "strew_library")
-load("//third_party/cuda:rules.bzl", "cuda_library")
+load("//third_party/gpu:rules.bzl", "gpu_library", "if_gpu")
 
 strew_library(
     name = "headers",
@@ -11,7 +11,7 @@ strew_library(
     ],
 )
 
-cuda_library(
+gpu_library(
     name = "untyped",
     srcs = [
         "device.cu",
@@ -21,7 +21,7 @@ cuda_library(
 )
 
 [
-    cuda_library(
+    gpu_library(
         name = "scatter_" + name,
         srcs = ["scatter.cu"],
         local_defines = ["STREW_VALUE_TYPE=" + type],
@@ -30,13 +30,22 @@ cuda_library(
     for name, type in VALUE_TYPES.items()
 ]
 
-cuda_library(
-    name = "gpu",
+gpu_library(
+    name = "present",
     srcs = [
         "backend.cu",
         "choose.cu",
         "count.cu",
     ],
-    visibility = ["//ops:__pkg__"],
     deps = [":untyped"] + [":scatter_" + name for name in VALUE_TYPES],
+)
+
+strew_library(
+    name = "gpu",
+    srcs = if_gpu(
+        [],
+        ["absent.cc"],
+    ),
+    visibility = ["//ops:__pkg__"],
+    deps = [":headers"] + if_gpu([":present"]),
 )

@@ -29,8 +29,10 @@ class GpuBackend final : public Backend {
     return choose_strategy(device_.properties(), problem);
   }
 
-  [[nodiscard]] bool supports(const Problem& problem, Strategy strategy) const override {
-    return strategy != Strategy::privatized || can_privatize(device_.properties(), problem);
+  [[nodiscard]] const char* refusal(const Problem& problem, Strategy strategy) const override {
+    const bool fits =
+        strategy != Strategy::privatized || can_privatize(device_.properties(), problem);
+    return fits ? nullptr : "cannot take a problem this large";
   }
 
   [[nodiscard]] bool reaches(const void* address) const override {
@@ -106,7 +108,8 @@ class StreamAllocator final : public Allocator {
 
 }  // namespace
 
-Connection connect(void* stream) {
+Connection connect(Vendor vendor, void* stream) {
+  if (vendor != (vendor::kIsHip ? Vendor::hip : Vendor::cuda)) return not_built(vendor);
   Device* device = nullptr;
   if (const Fault fault = fault_from(Device::current(&device))) return {nullptr, nullptr, fault};
   auto* const typed_stream = static_cast<vendor::Stream>(stream);

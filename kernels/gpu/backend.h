@@ -1,21 +1,24 @@
 // The GPU back end's front, which host compilers can include.
 #pragma once
 
-#include <memory>
+#include <cstdint>
 
 #include "strew/kernels/common/backend.h"
 #include "strew/kernels/common/fault.h"
-#include "strew/kernels/common/resources.h"
 
 namespace strew::detail::gpu {
 
-struct Connection {
-  std::shared_ptr<const Backend> backend;
-  std::shared_ptr<Allocator> allocator;  // Ordered by the stream.
-  Fault fault;                           // If set, there is neither.
-};
+enum class Vendor : std::uint8_t { cuda, hip };
 
 // Connects to the calling thread's current device, to which `stream` belongs.
-Connection connect(void* stream);
+Connection connect(Vendor vendor, void* stream);
+
+inline Connection not_built(Vendor vendor) {
+  return {
+      nullptr,
+      nullptr,
+      {Fault::unimplemented, vendor == Vendor::cuda ? "this build of Strew has no CUDA back end"
+                                                    : "this build of Strew has no HIP back end"}};
+}
 
 }  // namespace strew::detail::gpu

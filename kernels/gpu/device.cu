@@ -48,9 +48,8 @@ vendor::Error Device::release_claim() {
 
 Fault Device::take_fault() {
   const std::scoped_lock lock(faults_mutex_);
-  if (__atomic_load_n(&faults_.mailbox->full, __ATOMIC_ACQUIRE) == 0) return {};
-  const Fault posted = faults_.mailbox->fault;
-  __atomic_store_n(&faults_.mailbox->full, 0, __ATOMIC_RELEASE);
+  const Fault posted = faults_.take();
+  if (!posted) return {};
   const Fault failure = fault_from(release_claim());
   return failure ? failure : posted;
 }

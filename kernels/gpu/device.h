@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "strew/kernels/common/fault.h"
-#include "strew/kernels/gpu/fault_record.h"
+#include "strew/kernels/common/fault_record.h"
 #include "strew/kernels/gpu/vendor.h"
 
 namespace strew::detail::gpu {
@@ -49,7 +49,7 @@ class DeviceScope {
                 vendor::set_device(device.id()) == vendor::kSuccess;
   }
   ~DeviceScope() {
-    if (switched_) vendor::set_device(before_);
+    if (switched_) static_cast<void>(vendor::set_device(before_));
   }
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;

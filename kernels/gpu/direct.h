@@ -30,7 +30,10 @@ class GlobalTable {
   template <int N>
   __device__ void add(Cell cell, const Pack<Acc, N>& values) const {
     const std::int64_t offset = updates_.offset_of(cell);
-    if (offset >= 0) apply_each(typename R::Combine{}, out_ + offset, values.at);
+    if (offset >= 0) {
+      apply_atomically(typename R::Combine{}, reinterpret_cast<Pack<Acc, N>*>(out_ + offset),
+                       values);
+    }
   }
 
   template <int N, int Count>

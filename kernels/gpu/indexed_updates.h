@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "strew/kernels/common/fault_record.h"
 #include "strew/kernels/common/problem.h"
-#include "strew/kernels/gpu/fault_record.h"
 #include "strew/kernels/gpu/pack.h"
 #include "strew/kernels/gpu/thread_layout.h"
 

@@ -20,9 +20,7 @@ __global__ void __launch_bounds__(kMaxBlockThreads)
     apply_privately(const Updates updates, typename Global::Acc* out, unsigned table_size) {
   const auto cells = static_cast<std::uint32_t>(updates.cells());
   const Table table(Global(updates, out), {updates.lanes_per_update(), cells}, cells, table_size);
-  __syncthreads();
   updates.for_each(table);
-  __syncthreads();
   table.flush();
 }
 

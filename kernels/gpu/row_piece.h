@@ -30,8 +30,8 @@ class VectorPiece {
     *reinterpret_cast<Values*>(row + first_) = values;
   }
   template <class Op, class Acc>
-  __device__ void apply_atomically(Op op, Acc* row, const Pack<Acc, kElements>& accs) const {
-    apply_each(op, row + first_, accs.at);
+  __device__ void share(Op op, Acc* row, const Pack<Acc, kElements>& accs) const {
+    apply_atomically(op, reinterpret_cast<Pack<Acc, kElements>*>(row + first_), accs);
   }
 
  private:
@@ -64,8 +64,8 @@ class StridedPiece {
     for_each([&](int i, std::int64_t column) { row[column] = values.at[i]; });
   }
   template <class Op, class Acc>
-  __device__ void apply_atomically(Op op, Acc* row, const Pack<Acc, kElements>& accs) const {
-    for_each([&](int i, std::int64_t column) { apply_one(op, row + column, accs.at[i]); });
+  __device__ void share(Op op, Acc* row, const Pack<Acc, kElements>& accs) const {
+    for_each([&](int i, std::int64_t column) { apply_atomically(op, row + column, accs.at[i]); });
   }
 
  private:

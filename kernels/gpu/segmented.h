@@ -112,7 +112,7 @@ class TileWalk {
 
   __device__ void share_run(Slot slot, const Accs& accs) const {
     const std::int64_t row = job_.shared_row(slot, place_.row);
-    piece_.apply_atomically(typename R::Combine{}, job_.shared.row(place_.batch, row), accs);
+    piece_.share(typename R::Combine{}, job_.shared.row(place_.batch, row), accs);
   }
 
   __device__ void end_tile() const {

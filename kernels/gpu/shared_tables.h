@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "strew/atomics/dispatch.h"
+#include "strew/atomics/access.h"
+#include "strew/atomics/block_accumulator.h"
 #include "strew/kernels/common/reductions.h"
 #include "strew/kernels/gpu/pack.h"
-#include "strew/kernels/gpu/vendor.h"
 #include "strew/kernels/gpu/warp_merge.h"
 
 namespace strew::detail::gpu {
@@ -15,28 +15,15 @@ namespace strew::detail::gpu {
 // A block counts in 32 bits, for which shared memory has native atomics, and the output in 64.
 using BlockCount = Sum<std::uint32_t>;
 
-// The block's dynamic shared memory, as accumulators of the reduction R.
+// Accumulators of the reduction R, at the start of the block's dynamic shared memory.
 template <class R>
-class SharedAccumulators {
-  using Acc = typename R::Acc;
+using SharedAccumulators = BlockAccumulator<typename R::Combine, typename R::Acc>;
 
- public:
-  __device__ explicit SharedAccumulators(unsigned count) {
-    extern __shared__ std::uint64_t shared_words[];
-    data_ = reinterpret_cast<Acc*>(shared_words);
-    for (unsigned i = threadIdx.x; i < count; i += blockDim.x) data_[i] = R::kIdentity;
-  }
-
-  // Whole only after a barrier.
-  [[nodiscard]] __device__ Acc* data() const { return data_; }
-
-  __device__ void add(unsigned entry, Acc value) const {
-    apply_one(typename R::Combine{}, data_ + entry, value);
-  }
-
- private:
-  Acc* data_;
-};
+template <class T>
+__device__ T* shared_memory() {
+  extern __shared__ std::uint64_t shared_words[];
+  return reinterpret_cast<T*>(shared_words);
+}
 
 // `Local` is the reduction within the block, and `Global` the table that takes its totals.
 template <class Local, class Global>
@@ -44,8 +31,7 @@ __device__ void spill(const Global& global, std::uint32_t cell, typename Local::
   if (!is_identity<Local>(value)) global.add(cell, Pack<typename Global::Acc, 1>{{value}});
 }
 
-// Every cell, in as many replicas as fit. Neighbouring threads use different replicas, which lie in
-// different banks, so they conflict less whatever the index is.
+// Every cell, in as many replicas as fit.
 template <class Local, class Global>
 class DenseTable {
  public:
@@ -56,15 +42,12 @@ class DenseTable {
   __device__ DenseTable(Global global, WarpMerge<Local> merge, Cell cells, unsigned replicas)
       : global_(global),
         merge_(merge),
-        accs_((cells + 1) * replicas),
-        cells_(cells),
-        replicas_(replicas) {}
+        accs_(shared_memory<Acc>(), cells + 1, replicas),
+        cells_(cells) {}
 
   template <int Count>
   __device__ void add(const Cell (&cells)[Count], const Pack<Acc, 1> (&values)[Count]) const {
-    const auto add_one = [&](Cell cell, Acc value) {
-      accs_.add(cell * replicas_ + (threadIdx.x & (replicas_ - 1)), value);
-    };
+    const auto add_one = [&](Cell cell, Acc value) { accs_.add(cell, value); };
     if constexpr (std::is_same_v<Local, BlockCount>) {
       // The hardware merges a warp's increments by itself.
 #pragma unroll
@@ -75,15 +58,9 @@ class DenseTable {
   }
 
   __device__ void flush() const {
-    for (Cell cell = threadIdx.x; cell < cells_; cell += blockDim.x) {
-      Acc total = Local::kIdentity;
-      // Each thread starts at another replica, and so in another bank.
-      for (unsigned i = 0; i < replicas_; ++i) {
-        total =
-            combine<Local>(total, accs_.data()[cell * replicas_ + ((cell + i) & (replicas_ - 1))]);
-      }
-      spill<Local>(global_, cell, total);
-    }
+    accs_.flush_to([&](Cell cell, Acc total) {
+      if (cell != cells_) spill<Local>(global_, cell, total);
+    });
   }
 
  private:
@@ -91,7 +68,6 @@ class DenseTable {
   WarpMerge<Local> merge_;
   SharedAccumulators<Local> accs_;
   Cell cells_;
-  unsigned replicas_;
 };
 
 // A direct-mapped cache. The first cell to reach an entry keeps it, and the rest go to the output.
@@ -106,10 +82,11 @@ class CacheTable {
   __device__ CacheTable(Global global, WarpMerge<Local> merge, Cell /*cells*/, unsigned entries)
       : global_(global),
         merge_(merge),
-        accs_(entries),
-        owners_(reinterpret_cast<Cell*>(accs_.data() + entries)),
+        accs_(shared_memory<Acc>(), entries),
+        owners_(reinterpret_cast<Cell*>(shared_memory<Acc>() + entries)),
         entries_(entries) {
     for (unsigned i = threadIdx.x; i < entries; i += blockDim.x) owners_[i] = kVacant;
+    __syncthreads();
   }
 
   template <int Count>
@@ -117,8 +94,10 @@ class CacheTable {
     merge_(cells, values, [&](Cell cell, Acc value) {
       // Neighbouring cells stay neighbours, and so in different banks, but strides are broken up.
       const unsigned entry = (cell + ((cell >> 8) * 0x9E3779B1U >> 16)) & (entries_ - 1);
-      Cell owner = *static_cast<volatile Cell*>(owners_ + entry);
-      if (owner == kVacant) owner = atomicCAS(owners_ + entry, kVacant, cell);
+      Cell owner = atomic_load<MemoryScope::block>(owners_ + entry);
+      if (owner == kVacant) {
+        owner = atomic_compare_exchange<MemoryScope::block>(owners_ + entry, kVacant, cell);
+      }
       if (owner == cell || owner == kVacant) {
         accs_.add(entry, value);
       } else {
@@ -128,9 +107,8 @@ class CacheTable {
   }
 
   __device__ void flush() const {
-    for (unsigned i = threadIdx.x; i < entries_; i += blockDim.x) {
-      spill<Local>(global_, owners_[i], accs_.data()[i]);
-    }
+    accs_.flush_to(
+        [&](unsigned entry, Acc total) { spill<Local>(global_, owners_[entry], total); });
   }
 
  private:

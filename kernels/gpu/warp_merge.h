@@ -2,11 +2,12 @@
 // atomics.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
+#include "strew/atomics/warp.h"
 #include "strew/kernels/common/reductions.h"
 #include "strew/kernels/gpu/pack.h"
-#include "strew/kernels/gpu/vendor.h"
 
 namespace strew::detail::gpu {
 
@@ -17,17 +18,18 @@ class WarpMerge {
 
  public:
   __device__ WarpMerge(std::int64_t lanes_per_update, Cell no_cell)
-      : stride_(lanes_per_update < vendor::kWarpLanes ? lanes_per_update : vendor::kWarpLanes),
-        no_cell_(no_cell) {}
+      : stride_(std::min<std::int64_t>(lanes_per_update, NativeWarp::width())), no_cell_(no_cell) {}
 
   // Calls add(cell, value) for what is left of each thread's updates.
   template <int Count, class Add>
   __device__ void operator()(const Cell (&cells)[Count], const Pack<Acc, 1> (&values)[Count],
                              Add add) const {
     // The first updates stand for the rest, so a random index pays for one shuffle and one vote.
-    const bool repeats = vendor::shuffle_down(cells[0], stride_) == cells[0] && has_lane(stride_);
-    const bool worth_merging =
-        vendor::count_lanes(vendor::ballot(repeats)) >= vendor::kWarpLanes / 8;
+    const NativeWarp warp = NativeWarp::whole();
+    const unsigned neighbour = NativeWarp::lane() + stride_;
+    const bool repeats =
+        shuffle(warp, cells[0], neighbour) == cells[0] && neighbour < NativeWarp::width();
+    const bool worth_merging = 8U * NativeWarp::count(warp.ballot(repeats)) >= NativeWarp::width();
 
     Cell left[Count];
     Acc sums[Count];
@@ -43,7 +45,7 @@ class WarpMerge {
           sums[i - 1] = combine<R>(sums[i - 1], sums[i]);
           left[i] = no_cell_;
         }
-        merge_lanes(left[i], sums[i]);
+        merge_lanes(warp, left[i], sums[i]);
       }
     }
 #pragma unroll
@@ -53,23 +55,12 @@ class WarpMerge {
   }
 
  private:
-  __device__ static unsigned lane() { return threadIdx.x % vendor::kWarpLanes; }
-  __device__ static bool has_lane(unsigned ahead) { return lane() + ahead < vendor::kWarpLanes; }
-
-  // Updates pair up as in a tree reduction, but only where their cells are equal.
-  __device__ void merge_lanes(Cell& cell, Acc& value) const {
-    unsigned rank = lane() / stride_;  // Odd ranks give, even ones take; then the takers renumber.
-#pragma unroll 1
-    for (unsigned distance = stride_; distance < vendor::kWarpLanes; distance *= 2) {
-      const bool equal = vendor::shuffle_down(cell, distance) == cell;
-      const bool takes = equal && cell != no_cell_ && rank % 2 == 0 && has_lane(distance);
-      const vendor::LaneMask takers = vendor::ballot(takes);
-      if (takers == 0) break;
-      const Acc other = vendor::shuffle_down(value, distance);
-      if (takes) value = combine<R>(value, other);
-      if ((takers << distance >> lane()) & 1) cell = no_cell_;
-      if (rank % 2 == 0) rank /= 2;
-    }
+  // Leaves one update for each cell that the warp holds.
+  __device__ void merge_lanes(NativeWarp warp, Cell& cell, Acc& value) const {
+    const bool live = cell != no_cell_;
+    if (warp.ballot(live) == 0) return;
+    const NativeWarp::Mask peers = peers_of(warp, cell);
+    if (!reduce_peers(warp, live ? peers : 0, typename R::Combine{}, value)) cell = no_cell_;
   }
 
   unsigned stride_;

@@ -20,31 +20,42 @@ class EagerPool final : public ThreadPool {
 
 }  // namespace
 
-std::vector<Backend> all_backends() {
-  std::vector<Backend> backends;
-  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    backends.push_back({hwy::TargetName(target), target});
-  }
-  backends.push_back({"gpu", 0});
+using Kind = support::Device::Kind;
+
+Backend gpu_backend() { return {"gpu", Kind::gpu}; }
+
+std::vector<Backend> devices() {
+  std::vector<Backend> backends = {{"cpu", Kind::cpu, hwy::SupportedAndGeneratedTargets().front()},
+                                   gpu_backend()};
+  if (support::has_sycl()) backends.push_back({"sycl", Kind::sycl});
   return backends;
 }
 
-std::vector<Backend> devices() {
-  return {{"cpu", all_backends().front().highway_target}, {"gpu", 0}};
+std::vector<Backend> all_backends() {
+  std::vector<Backend> backends = devices();
+  backends.erase(backends.begin());
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    backends.push_back({hwy::TargetName(target), Kind::cpu, target});
+  }
+  return backends;
 }
 
 void BackendTest::open(const Backend& backend) {
-  if (backend.highway_target != 0) {
+  if (backend.kind == Kind::cpu) {
     static EagerPool pool;
     hwy::SetSupportedTargetsForTest(backend.highway_target);
     device_ = support::open_cpu(&pool);
-    return;
+  } else if (backend.kind == Kind::sycl) {
+    // Out of order, which is the default and the harder case.
+    device_ = support::open_sycl(/*in_order=*/false);
+    ASSERT_TRUE(device_) << "SYCL has no device";
+  } else {
+    device_ = support::open_gpu();
+    if (device_) return;
+    const std::string why = "no GPU: " + support::gpu_status().message();
+    ASSERT_EQ(std::getenv("STREW_REQUIRE_GPU"), nullptr) << why;
+    GTEST_SKIP() << why;
   }
-  device_ = support::open_gpu();
-  if (device_) return;
-  const std::string why = "no GPU: " + Context::cuda().status().message();
-  ASSERT_EQ(std::getenv("STREW_REQUIRE_GPU"), nullptr) << why;
-  GTEST_SKIP() << why;
 }
 
 void BackendTest::TearDown() {

@@ -1,4 +1,5 @@
-// The back ends that the tests run on: each Highway target that this CPU has, and the GPU.
+// The back ends that the tests run on: each Highway target that this CPU has, the GPU, and
+// in a build with SYCL its default device.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -27,16 +28,22 @@ namespace test {
 
 struct Backend {
   std::string name;
-  std::int64_t highway_target;  // Zero for the GPU.
+  support::Device::Kind kind;
+  std::int64_t highway_target = 0;
+
+  [[nodiscard]] bool has(Strategy strategy) const {
+    return kind != support::Device::Kind::sycl || strategy <= Strategy::direct;
+  }
 };
 
 inline std::ostream& operator<<(std::ostream& stream, const Backend& backend) {
   return stream << backend.name;
 }
 
+Backend gpu_backend();
 std::vector<Backend> all_backends();
 
-// The best Highway target and the GPU, for what does not depend on the leaf loops.
+// The same with only the best Highway target, for what does not depend on the leaf loops.
 std::vector<Backend> devices();
 
 class BackendTest : public testing::Test {
@@ -69,6 +76,22 @@ class OnBackends : public BackendTest,
     return std::get<T>(this->GetParam());
   }
 };
+
+// Every combination of the lists in which the back end has the strategy.
+template <class... Others>
+auto with_strategies(const std::vector<Backend>& backends, const std::vector<Strategy>& strategies,
+                     const std::vector<std::tuple<Others...>>& others) {
+  std::vector<std::tuple<Backend, Others..., Strategy>> all;
+  for (const Backend& backend : backends) {
+    for (const auto& other : others) {
+      for (const Strategy strategy : strategies) {
+        if (!backend.has(strategy)) continue;
+        all.push_back(std::tuple_cat(std::tuple(backend), other, std::tuple(strategy)));
+      }
+    }
+  }
+  return testing::ValuesIn(all);
+}
 
 // Names a test by its parameters, as in AVX2_bf16_grouped.
 struct JoinedName {

@@ -78,9 +78,10 @@ bool NumberFormat::same(std::uint64_t a, std::uint64_t b) const {
 
 std::vector<std::uint64_t> NumberFormat::special_values() const {
   std::vector<std::uint64_t> values = {0, 1, encode(1), encode(3), encode(largest())};
-  if (is_float()) {
-    values.insert(values.end(), {one_exponent(*this) - 1, one_exponent(*this), encode(kInfinity),
-                                 encode(kInfinity) + (kind == ieee ? 1 : 0), nan_bits(*this)});
+  for (const std::uint64_t value :
+       {one_exponent(*this) - 1, one_exponent(*this), top_exponent(*this), top_exponent(*this) + 1,
+        nan_bits(*this)}) {
+    if (is_float()) values.push_back(value);
   }
   for (const std::uint64_t value : std::vector(values)) values.push_back(value ^ sign_bit(*this));
   return values;

@@ -45,6 +45,8 @@ inline constexpr NumberFormat kE4m3Fnuz{"f8e4m3fnuz", 1, NumberFormat::unsigned_
 inline constexpr NumberFormat kE5m2Fnuz{"f8e5m2fnuz", 1, NumberFormat::unsigned_zero, 2, 16};
 inline constexpr NumberFormat kI8{"i8", 1, NumberFormat::signed_integer};
 inline constexpr NumberFormat kU8{"u8", 1, NumberFormat::unsigned_integer};
+inline constexpr NumberFormat kI16{"i16", 2, NumberFormat::signed_integer};
+inline constexpr NumberFormat kU16{"u16", 2, NumberFormat::unsigned_integer};
 inline constexpr NumberFormat kI32{"i32", 4, NumberFormat::signed_integer};
 inline constexpr NumberFormat kU32{"u32", 4, NumberFormat::unsigned_integer};
 inline constexpr NumberFormat kI64{"i64", 8, NumberFormat::signed_integer};

@@ -59,10 +59,10 @@ class ScatterFixture : public OnBackends<DType, Strategy> {
 
 inline auto scatter_parameters(const std::vector<Backend>& backends,
                                const std::vector<DType>& dtypes) {
-  return testing::Combine(
-      testing::ValuesIn(backends), testing::ValuesIn(dtypes),
-      testing::Values(Strategy::automatic, Strategy::direct, Strategy::privatized,
-                      Strategy::segmented, Strategy::grouped));
+  return with_strategies<DType>(backends,
+                                {Strategy::automatic, Strategy::direct, Strategy::privatized,
+                                 Strategy::segmented, Strategy::grouped},
+                                {dtypes.begin(), dtypes.end()});
 }
 
 inline std::vector<DType> float_dtypes() {

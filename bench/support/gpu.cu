@@ -2,11 +2,17 @@
 #include <memory>
 #include <string>
 
-#include "strew/bench/support/cuda.h"
 #include "strew/bench/support/device.h"
+#include "strew/bench/support/gpu.h"
 
 namespace strew::support {
 namespace {
+
+#ifdef __HIP__
+using DeviceProperties = hipDeviceProp_t;
+#else
+using DeviceProperties = cudaDeviceProp;
+#endif
 
 constexpr int kThreads = 256;
 constexpr int kLoadsPerThread = 4;
@@ -26,31 +32,32 @@ __global__ void read_all(const uint4* data, std::size_t count) {
 
 class Gpu final : public Device {
  public:
-  Gpu() : Device(Context::cuda()) {
+  Gpu() : Device(Kind::gpu, gpu_context_on(nullptr)) {
     int id = 0;
-    require(cudaGetDevice(&id));
-    require(cudaGetDeviceProperties(&properties_, id));
-    require(cudaEventCreate(&start_));
-    require(cudaEventCreate(&stop_));
+    require(STREW_GPU(GetDevice)(&id));
+    require(STREW_GPU(GetDeviceProperties)(&properties_, id));
+    require(STREW_GPU(EventCreate)(&start_));
+    require(STREW_GPU(EventCreate)(&stop_));
   }
   ~Gpu() override {
-    cudaEventDestroy(start_);
-    cudaEventDestroy(stop_);
+    static_cast<void>(STREW_GPU(EventDestroy)(start_));
+    static_cast<void>(STREW_GPU(EventDestroy)(stop_));
   }
   Gpu(const Gpu&) = delete;
   Gpu& operator=(const Gpu&) = delete;
 
   [[nodiscard]] std::string name() const override { return properties_.name; }
-  [[nodiscard]] bool is_gpu() const override { return true; }
+
+  [[nodiscard]] Context context_with(Allocator& allocator) const override {
+    return gpu_context_on(nullptr, &allocator);
+  }
 
   [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) const override {
-    void* block = nullptr;
-    require(cudaMalloc(&block, bytes));
-    return {block, cudaFree};
+    return allocate_on_gpu(bytes);
   }
 
   void copy(void* to, const void* from, std::size_t bytes) const override {
-    require(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
+    copy_with_gpu(to, from, bytes);
   }
 
   double milliseconds(const std::function<void()>& work) const override {
@@ -58,22 +65,22 @@ class Gpu final : public Device {
     const std::size_t flush_bytes = std::size_t{8} * properties_.l2CacheSize;
     if (!flush_) {
       flush_ = allocate(flush_bytes);
-      require(cudaMemset(flush_.get(), 0, flush_bytes));
+      require(STREW_GPU(Memset)(flush_.get(), 0, flush_bytes));
     }
     read_on_gpu(flush_.get(), flush_bytes);
-    require(cudaEventRecord(start_));
+    require(STREW_GPU(EventRecord)(start_));
     work();
-    require(cudaEventRecord(stop_));
-    require(cudaEventSynchronize(stop_));
+    require(STREW_GPU(EventRecord)(stop_));
+    require(STREW_GPU(EventSynchronize)(stop_));
     float elapsed = 0;
-    require(cudaEventElapsedTime(&elapsed, start_, stop_));
+    require(STREW_GPU(EventElapsedTime)(&elapsed, start_, stop_));
     return elapsed;
   }
 
  private:
-  cudaDeviceProp properties_{};
-  cudaEvent_t start_{};
-  cudaEvent_t stop_{};
+  DeviceProperties properties_{};
+  STREW_GPU(Event_t) start_ {};
+  STREW_GPU(Event_t) stop_ {};
   mutable std::shared_ptr<void> flush_;
 };
 
@@ -83,11 +90,11 @@ void read_on_gpu(const void* data, std::size_t bytes) {
   const std::size_t count = bytes / sizeof(uint4);
   const auto blocks = static_cast<unsigned>(count / (std::size_t{kThreads} * kLoadsPerThread) + 1);
   read_all<<<blocks, kThreads>>>(static_cast<const uint4*>(data), count);
-  require(cudaGetLastError());
+  require(STREW_GPU(GetLastError)());
 }
 
-std::unique_ptr<Device> open_gpu() {
-  return Context::cuda().status().ok() ? std::make_unique<Gpu>() : nullptr;
-}
+Status gpu_status() { return gpu_context_on(nullptr).status(); }
+
+std::unique_ptr<Device> open_gpu() { return gpu_status().ok() ? std::make_unique<Gpu>() : nullptr; }
 
 }  // namespace strew::support

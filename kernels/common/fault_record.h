@@ -3,11 +3,11 @@
 
 #include <cstdint>
 
+#include "strew/atomics/access.h"
 #include "strew/kernels/common/fault.h"
 #include "strew/kernels/common/slot_maps.h"
-#include "strew/kernels/gpu/vendor.h"
 
-namespace strew::detail::gpu {
+namespace strew::detail {
 
 // One for each device. Threads race for a flag in device memory, so that an index that is bad a
 // million times crosses the bus once.
@@ -20,11 +20,18 @@ struct FaultRecord {
   unsigned* claimed;  // In device memory.
   Mailbox* mailbox;   // In host memory.
 
-  __device__ void post(const Fault& fault) const {
-    if (*static_cast<volatile unsigned*>(claimed) != 0 || atomicExch(claimed, 1U) != 0) return;
+  STREW_INLINE void post(const Fault& fault) const {
+    if (atomic_load(claimed) != 0 || atomic_exchange(claimed, 1) != 0) return;
     mailbox->fault = fault;
-    __threadfence_system();
-    *static_cast<volatile unsigned*>(&mailbox->full) = 1;
+    atomic_store<MemoryOrder::release, MemoryScope::system>(&mailbox->full, 1);
+  }
+
+  // On the host, one thread at a time. After a fault, clearing `claimed` makes room for the next.
+  [[nodiscard]] Fault take() const {
+    if (atomic_load<MemoryOrder::acquire>(&mailbox->full) == 0) return {};
+    const Fault posted = mailbox->fault;
+    atomic_store<MemoryOrder::release>(&mailbox->full, 0);
+    return posted;
   }
 };
 
@@ -35,11 +42,11 @@ struct CheckedIndex {
   const char* op;
   FaultRecord faults;
 
-  [[nodiscard]] __device__ bool holds(std::int64_t index) const {
+  [[nodiscard]] STREW_INLINE bool holds(std::int64_t index) const {
     return static_cast<std::uint64_t>(index) < slots;
   }
 
-  [[nodiscard]] __device__ Slot slot(std::int64_t index, std::int64_t position) const {
+  [[nodiscard]] STREW_INLINE Slot slot(std::int64_t index, std::int64_t position) const {
     if (__builtin_expect(holds(index), 1)) return static_cast<Slot>(index);
     const Slot slot = map.slot(index, slots);
     if (slot == slots && map.is_strict())
@@ -48,4 +55,4 @@ struct CheckedIndex {
   }
 };
 
-}  // namespace strew::detail::gpu
+}  // namespace strew::detail

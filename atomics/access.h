@@ -1,0 +1,141 @@
+// Atomic loads, stores, exchanges and user-defined updates, and fences.
+#pragma once
+
+#include <type_traits>
+
+#include "strew/atomics/annotations.h"
+#include "strew/atomics/dispatch.h"
+#include "strew/atomics/memory_model.h"
+#include "strew/atomics/representation.h"
+
+namespace strew {
+namespace detail {
+
+// A pack that is wider than a word is taken by halves.
+
+template <class Backend, class T>
+STREW_INLINE T load_any(T* address) {
+  if constexpr (sizeof(T) > 8) {
+    return by_halves([](auto* half) { return load_any<Backend>(half); }, address);
+  } else {
+    return load_value<Backend>(address);
+  }
+}
+
+template <class Backend, class T>
+STREW_INLINE T store_any(T* address, T value) {
+  if constexpr (sizeof(T) > 8) {
+    by_halves([](auto* half, auto part) { return store_any<Backend>(half, part); }, address, value);
+  } else if constexpr (sizeof(T) < Backend::kNarrowestLoad) {
+    update_loop<Backend>(address, [=](T /*old*/) { return value; });
+  } else {
+    Backend::store(words(address), to_bits(value));
+  }
+  return value;
+}
+
+// Each lane becomes function(lane, that lane of each operand).
+template <class Backend, class Function, class T, class... Operands>
+STREW_INLINE T update_any(Function& function, T* address, Operands... operands) {
+  if constexpr (sizeof(T) > 8) {
+    const auto each = [&](auto* half, auto... parts) {
+      return update_any<Backend>(function, half, parts...);
+    };
+    return by_halves(each, address, operands...);
+  } else {
+    return update_loop<Backend>(address,
+                                [&](T old) { return lanewise(function, old, operands...); });
+  }
+}
+
+template <class Backend, class T>
+STREW_INLINE T compare_exchange_any(T* address, T expected, T desired) {
+  if constexpr (is_pack<T> || sizeof(T) < Backend::kNarrowestUpdate) {
+    const auto choose = [](auto old, auto wanted, auto next) {
+      return same_bits(old, wanted) ? next : old;
+    };
+    return update_any<Backend>(choose, address, expected, desired);
+  } else {
+    Bits<T> seen = to_bits(expected);
+    Backend::compare_exchange(words(address), seen, to_bits(desired));
+    return bit_cast<T>(seen);
+  }
+}
+
+// The user's function of a lane, as a function of Strew's type for it.
+template <class Lane, class Function>
+struct LaneFunction {
+  Function& function;
+
+  STREW_INLINE Stored<Lane> operator()(Stored<Lane> old) const {
+    return to_scalar<Lane>(function(bit_cast<Lane>(old)));
+  }
+};
+
+}  // namespace detail
+
+template <auto... Options, class T>
+[[nodiscard]] STREW_INLINE std::remove_cv_t<T> atomic_load(T* address) {
+  using Backend = detail::BackendOf<Options...>;
+  static_assert(Backend::Model::kLoadOrder == Backend::Model::kOrder,
+                "a load's order is relaxed, acquire or seq_cst");
+  const detail::Fenced<Backend> fenced;
+  return detail::bit_cast<std::remove_cv_t<T>>(
+      detail::load_any<Backend>(detail::for_reading(address)));
+}
+
+template <auto... Options, class T, class Operand = std::remove_cv_t<T>>
+STREW_INLINE void atomic_store(T* address, Operand value) {
+  using Backend = detail::BackendOf<Options...>;
+  static_assert(Backend::Model::kStoreOrder == Backend::Model::kOrder,
+                "a store's order is relaxed, release or seq_cst");
+  const auto converted = detail::to_value<T>(value);
+  const detail::Fenced<Backend> fenced;
+  detail::store_any<Backend>(detail::for_writing(address), converted);
+}
+
+// Returns the value before.
+template <auto... Options, class T, class Operand = std::remove_cv_t<T>>
+STREW_INLINE std::remove_cv_t<T> atomic_exchange(T* address, Operand value) {
+  using Backend = detail::BackendOf<Options...>;
+  const auto converted = detail::to_value<T>(value);
+  const detail::Fenced<Backend> fenced;
+  return detail::bit_cast<std::remove_cv_t<T>>(detail::dispatch<Backend, detail::Returns::before>(
+      detail::op::Replace{}, detail::for_writing(address), converted));
+}
+
+// Stores `desired` if the value has the bits of `expected`, and returns the value before. It never
+// fails spuriously. Each lane of a vector succeeds or fails on its own.
+template <auto... Options, class T, class Expected = std::remove_cv_t<T>,
+          class Desired = std::remove_cv_t<T>>
+STREW_INLINE std::remove_cv_t<T> atomic_compare_exchange(T* address, Expected expected,
+                                                         Desired desired) {
+  using Backend = detail::BackendOf<Options...>;
+  const auto wanted = detail::to_value<T>(expected);
+  const auto next = detail::to_value<T>(desired);
+  const detail::Fenced<Backend> fenced;
+  return detail::bit_cast<std::remove_cv_t<T>>(
+      detail::compare_exchange_any<Backend>(detail::for_writing(address), wanted, next));
+}
+
+// Replaces the value, or each lane of a vector, with function(value), and returns the value before.
+// The function may be called many times.
+template <auto... Options, class T, class Function>
+STREW_INLINE std::remove_cv_t<T> atomic_fetch_update(T* address, Function function) {
+  using Backend = detail::BackendOf<Options...>;
+  static_assert(std::is_invocable_v<Function&, detail::LaneOf<T>>,
+                "an update function takes the old value, or one lane of a vector");
+  const detail::LaneFunction<detail::LaneOf<T>, Function> on_lane{function};
+  const detail::Fenced<Backend> fenced;
+  return detail::bit_cast<std::remove_cv_t<T>>(
+      detail::update_any<Backend>(on_lane, detail::for_writing(address)));
+}
+
+// A fence is there to order, so its default order is seq_cst.
+template <auto... Options>
+STREW_INLINE void atomic_fence() {
+  detail::BackendOf<Options...>::template fence<
+      detail::kOption<MemoryOrder::seq_cst, Options...>>();
+}
+
+}  // namespace strew

@@ -1,0 +1,150 @@
+// Makes each element of an array, matrix, tensor or view an atomic_ref.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "strew/atomics/annotations.h"
+#include "strew/atomics/atomic_ref.h"
+#include "strew/atomics/extent.h"
+
+namespace strew {
+namespace detail {
+
+template <class T, std::size_t Rank>
+struct StridedElements {
+  T* data;
+  std::int64_t strides[Rank];
+
+  template <class... Indices>
+  STREW_INLINE T& operator()(Indices... indices) const {
+    static_assert(sizeof...(Indices) == Rank, "a strided view takes one index for each axis");
+    std::int64_t offset = 0;
+    std::size_t axis = 0;
+    ((offset += static_cast<std::int64_t>(indices) * strides[axis++]), ...);
+    return data[offset];
+  }
+};
+
+// A handle is an object whose copies share its elements. A span or a Kokkos view is known by giving
+// a pointer to non-const even when const, and by copying trivially or counting references.
+template <class T, class = void>
+inline constexpr bool is_shallow = false;
+template <class T>
+inline constexpr bool is_shallow<T, std::void_t<decltype(std::declval<const T&>().data())>> =
+    std::is_convertible_v<decltype(std::declval<const T&>().data()), void*>;
+
+template <class T, class = void>
+inline constexpr bool counts_references = false;
+template <class T>
+inline constexpr bool counts_references<T, std::void_t<decltype(&T::use_count)>> = true;
+
+template <class T, class = void>
+inline constexpr bool is_mdspan = false;
+template <class T>
+inline constexpr bool is_mdspan<T, std::void_t<typename T::data_handle_type>> = true;
+
+template <class T, class = void>
+inline constexpr bool is_eigen_map = false;
+template <class T>
+inline constexpr bool is_eigen_map<T, std::void_t<typename T::PointerType>> = true;
+
+template <class T>
+inline constexpr bool is_handle =
+    std::is_pointer_v<T> || is_mdspan<T> || is_eigen_map<T> ||
+    (is_shallow<T> && (std::is_trivially_copyable_v<T> || counts_references<T>));
+
+// A handle or a temporary is kept, so that the view can go to a device. A container is referred to.
+template <class Argument, class Decayed = std::decay_t<Argument>>
+using Held = std::conditional_t<is_handle<Decayed> || !std::is_lvalue_reference_v<Argument>,
+                                Decayed, Argument>;
+
+template <class Void, class Object, class... Indices>
+inline constexpr bool is_callable = false;
+template <class Object, class... Indices>
+inline constexpr bool is_callable<
+    decltype(void(std::declval<Object&>()(std::declval<Indices>()...))), Object, Indices...> = true;
+
+template <class Object, auto... Options>
+class AtomicView {
+ public:
+  STREW_INLINE explicit AtomicView(Object object) : held_{static_cast<Object&&>(object)} {}
+
+  // Where the object has only one of () and [], either may be used.
+  template <class... Indices>
+  STREW_INLINE auto operator()(Indices... indices) const {
+    if constexpr (is_callable<void, Object, Indices...>) {
+      return wrap(object()(indices...));
+    } else {
+      return subscript(indices...);
+    }
+  }
+
+  template <class Index>
+  STREW_INLINE auto operator[](Index index) const {
+    return (*this)(index);
+  }
+
+ private:
+  // A view is const as a pointer is: its elements can still change.
+  [[nodiscard]] STREW_INLINE Object& object() const { return held_.object; }
+
+  template <class First, class... Rest>
+  STREW_INLINE auto subscript(First first, Rest... rest) const {
+    if constexpr (sizeof...(Rest) == 0) {
+      return wrap(object()[first]);
+    } else {
+      return wrap(object()[first])(rest...);
+    }
+  }
+
+  template <class Element>
+  STREW_INLINE static auto wrap(Element&& element) {
+    static_assert(std::is_lvalue_reference_v<Element>,
+                  "atomic_view needs an object whose () or [] gives a reference to an element");
+    using T = std::remove_reference_t<Element>;
+    if constexpr (std::is_array_v<T> || std::is_pointer_v<T>) {
+      return AtomicView<std::decay_t<T>, Options...>(element);
+    } else {
+      return atomic_ref<T, Options...>(element);
+    }
+  }
+
+  struct Holder {
+    Object object;
+  };
+  mutable Holder held_;
+};
+
+}  // namespace detail
+
+// Over anything whose () or [] gives a reference: a pointer, an Eigen object, a Kokkos view.
+template <auto... Options, class Object>
+STREW_INLINE auto atomic_view(Object&& object) {
+  return detail::AtomicView<detail::Held<Object>, Options...>(static_cast<Object&&>(object));
+}
+
+// Over N-d memory, as in atomic_view(pointer, {rows, columns}, {1, rows}). Strides count elements.
+// Indices are not checked against the shape.
+template <auto... Options, class T, std::size_t Rank>
+STREW_INLINE auto atomic_view(T* data, const detail::Extent (& /*shape*/)[Rank],
+                              const detail::Extent (&strides)[Rank]) {
+  detail::StridedElements<T, Rank> elements{data, {}};
+  for (std::size_t axis = 0; axis < Rank; ++axis) elements.strides[axis] = strides[axis].value;
+  return detail::AtomicView<decltype(elements), Options...>(elements);
+}
+
+// The same, row-major with no gaps.
+template <auto... Options, class T, std::size_t Rank>
+STREW_INLINE auto atomic_view(T* data, const detail::Extent (&shape)[Rank]) {
+  detail::StridedElements<T, Rank> elements{data, {}};
+  std::int64_t stride = 1;
+  for (std::size_t axis = Rank; axis-- > 0; stride *= shape[axis].value) {
+    elements.strides[axis] = stride;
+  }
+  return detail::AtomicView<decltype(elements), Options...>(elements);
+}
+
+}  // namespace strew

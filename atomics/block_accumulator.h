@@ -1,0 +1,92 @@
+// Help against contention: a CUDA or HIP block reduces in shared memory, and flushes once.
+//
+//   __shared__ float storage[kBins];
+//   const strew::BlockSum<float> local(storage, kBins);
+//   local.add(bin, value);
+//   local.flush(out);
+#pragma once
+
+#if defined(__CUDACC__) || defined(__HIP__)
+
+#include "strew/atomics/dispatch.h"
+#include "strew/atomics/operations.h"
+#include "strew/atomics/representation.h"
+#include "strew/atomics/warp.h"
+
+namespace strew {
+namespace detail {
+
+__device__ inline unsigned block_size() { return blockDim.x * blockDim.y * blockDim.z; }
+__device__ inline unsigned rank_in_block() {
+  return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+}
+
+// Every thread of the block constructs it and flushes it, since both wait at a barrier.
+template <class Op, class T>
+class BlockAccumulator {
+ public:
+  // What the shared memory holds: float for a narrow float, else T.
+  using Storage = std::conditional_t<is_narrow_float<Canonical<T>>, float, T>;
+
+  // `storage` has slots * replicas elements, and `replicas` is a power of two. Neighbouring threads
+  // use different replicas, which lie in different banks, so they conflict less on a hot slot.
+  __device__ BlockAccumulator(Storage* storage, unsigned slots, unsigned replicas = 1)
+      : accs_(for_writing(storage)), slots_(slots), replicas_(replicas) {
+    static_assert(!is_pack<ValueOf<T>> && !std::is_same_v<T, bool>,
+                  "a block accumulator takes scalar numbers");
+    for (unsigned i = rank_in_block(); i < slots * replicas; i += block_size())
+      accs_[i] = kIdentity;
+    __syncthreads();
+  }
+
+  template <class Operand>
+  __device__ void add(unsigned slot, Operand value) const {
+    Acc* const acc = accs_ + slot * replicas_ + (threadIdx.x & (replicas_ - 1));
+    apply_atomically<MemoryScope::block>(Op{}, acc, to_value<Storage>(value));
+  }
+
+  // One relaxed atomic on out[slot] for each slot that has changed. The storage may be reused after
+  // a barrier.
+  template <MemoryScope Scope = MemoryScope::device>
+  __device__ void flush(T* out) const {
+    flush_to([=](unsigned slot, Storage total) {
+      fold_into<Scope>(Op{}, for_writing(out + slot), detail::bit_cast<Acc>(total));
+    });
+  }
+
+  // The same with a call of sink(slot, total), for an output of another type or layout.
+  template <class Sink>
+  __device__ void flush_to(Sink sink) const {
+    __syncthreads();
+    for (unsigned slot = rank_in_block(); slot < slots_; slot += block_size()) {
+      Acc total = kIdentity;
+      // Each thread starts at another replica, and so in another bank.
+      for (unsigned i = 0; i < replicas_; ++i) {
+        const Acc part = accs_[slot * replicas_ + ((slot + i) & (replicas_ - 1))];
+        total = combine_partials(Op{}, total, part);
+      }
+      if (!same_bits(total, kIdentity)) sink(slot, bit_cast<Storage>(total));
+    }
+  }
+
+ private:
+  using Acc = ValueOf<Storage>;
+  static constexpr Acc kIdentity = Op::template kIdentity<Acc>;
+
+  Acc* accs_;
+  unsigned slots_;
+  unsigned replicas_;
+};
+
+}  // namespace detail
+
+template <class T>
+using BlockSum = detail::BlockAccumulator<detail::op::Add, T>;
+template <class T>
+using BlockMin = detail::BlockAccumulator<detail::op::Min, T>;
+template <class T>
+using BlockMax = detail::BlockAccumulator<detail::op::Max, T>;
+
+}  // namespace strew
+
+#endif

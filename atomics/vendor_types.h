@@ -1,0 +1,103 @@
+// The vendors' names for the float formats and for vectors. Only SYCL's need their header.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "strew/atomics/formats.h"
+
+#ifdef SYCL_LANGUAGE_VERSION
+#include <sycl/sycl.hpp>
+#endif
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the vendors own these names.
+struct __half;
+struct __half2;
+struct __nv_bfloat16;
+struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
+struct __hip_bfloat16;
+// NOLINTEND(bugprone-reserved-identifier)
+
+#ifdef __HIP__  // For other compilers, HIP makes it a typedef.
+struct hip_bfloat16;
+#endif
+
+namespace strew::detail {
+
+template <class T>
+struct Is {
+  using type = T;
+};
+
+// clang-format off
+template <> struct CanonicalType<__half> : Is<f16> {};
+template <> struct CanonicalType<__nv_bfloat16> : Is<bf16> {};
+template <> struct CanonicalType<__nv_fp8_e4m3> : Is<f8e4m3> {};
+template <> struct CanonicalType<__nv_fp8_e5m2> : Is<f8e5m2> {};
+template <> struct CanonicalType<__hip_bfloat16> : Is<bf16> {};
+#ifdef __HIP__
+template <> struct CanonicalType<hip_bfloat16> : Is<bf16> {};
+#endif
+#if defined(__FLT16_MAX__) && !defined(__CUDACC__) && (defined(__clang__) || defined(__x86_64__))
+template <> struct CanonicalType<_Float16> : Is<f16> {};
+#endif
+#ifdef SYCL_LANGUAGE_VERSION
+template <> struct CanonicalType<::sycl::half> : Is<f16> {};
+#endif
+#ifdef SYCL_IMPLEMENTATION_ONEAPI
+template <> struct CanonicalType<::sycl::ext::oneapi::bfloat16> : Is<bf16> {};
+#endif
+// clang-format on
+
+// CUDA's and HIP's vectors, and clang's ext_vector_type, are known by members of one type named
+// x and y, or x, y, z and w. Each of these is that member's type, or void.
+template <class V>
+auto x_of(V* v) -> std::decay_t<decltype(v->x)>;
+template <class V>
+auto y_of(V* v) -> std::decay_t<decltype(v->y)>;
+template <class V>
+auto z_of(V* v) -> std::decay_t<decltype(v->z)>;
+template <class V>
+auto w_of(V* v) -> std::decay_t<decltype(v->w)>;
+void x_of(const void*);
+void y_of(const void*);
+void z_of(const void*);
+void w_of(const void*);
+
+// GCC's vector_size types are known by having a subscript without being a class.
+template <
+    class V,
+    std::enable_if_t<!std::is_class_v<V> && !std::is_pointer_v<V> && !std::is_array_v<V>, int> = 0>
+auto subscript_of(V* v) -> std::decay_t<decltype((*v)[0])>;
+void subscript_of(const void*);
+
+// The type of a vector's lanes, or void for any other type.
+template <class V>
+class LaneType {
+  static constexpr V* kVector = nullptr;
+  using X = decltype(x_of(kVector));
+  using Z = decltype(z_of(kVector));
+  // Any other member would be taken for a lane.
+  static constexpr bool kWhole =
+      sizeof(V) ==
+      (std::is_void_v<Z> ? 2 : 4) * sizeof(std::conditional_t<std::is_void_v<X>, V, X>);
+  static constexpr bool kUniform = kWhole && std::is_same_v<X, decltype(y_of(kVector))> &&
+                                   std::is_same_v<Z, decltype(w_of(kVector))> &&
+                                   (std::is_void_v<Z> || std::is_same_v<Z, X>);
+
+ public:
+  using type = std::conditional_t<std::is_void_v<X>, decltype(subscript_of(kVector)),
+                                  std::conditional_t<kUniform, X, void>>;
+};
+
+// HIP declares its x and y as integers.
+template <>
+class LaneType<__half2> : public Is<__half> {};
+
+#ifdef SYCL_LANGUAGE_VERSION
+template <class T, int N>
+class LaneType<::sycl::vec<T, N>> : public Is<std::conditional_t<N == 2 || N == 4, T, void>> {};
+#endif
+
+}  // namespace strew::detail

@@ -1,0 +1,101 @@
+// Help against contention: the lanes of a warp that update one address send one atomic.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "strew/atomics/annotations.h"
+#include "strew/atomics/arithmetic.h"
+#include "strew/atomics/native.h"
+
+namespace strew {
+namespace detail {
+
+#ifdef __HIP__
+using NativeWarp = HipWarp;
+#elif defined(__CUDACC__)
+using NativeWarp = CudaWarp;
+#endif
+
+// These are written over a Warp, as in backends/cuda.h, and assume no number of lanes.
+
+template <class Warp, class T>
+STREW_INLINE T shuffle(const Warp& warp, T value, unsigned from) {
+  const Bits<T> bits = to_bits(value);
+  std::uint64_t moved = warp.shuffle(static_cast<std::uint32_t>(bits), from);
+  if constexpr (sizeof(T) == 8) {
+    moved |= std::uint64_t{warp.shuffle(static_cast<std::uint32_t>(bits >> 32), from)} << 32;
+  }
+  return bit_cast<T>(static_cast<Bits<T>>(moved));
+}
+
+template <class Warp, class = void>
+inline constexpr bool has_match = false;
+template <class Warp>
+inline constexpr bool has_match<Warp, decltype(void(std::declval<Warp>().match(0U)))> = true;
+
+// The lanes that hold the same key as this one.
+template <class Warp, class Key>
+STREW_INLINE typename Warp::Mask peers_of(const Warp& warp, Key key) {
+  if constexpr (has_match<Warp>) {
+    return warp.match(key);
+  } else {
+    typename Warp::Mask peers = 0;
+    for (auto unmatched = warp.ballot(true); unmatched != 0;) {
+      const bool equal = shuffle(warp, key, Warp::lowest(unmatched)) == key;
+      const auto group = warp.ballot(equal);
+      if (equal) peers = group;
+      unmatched &= ~group;
+    }
+    return peers;
+  }
+}
+
+// Reduces the values of each group of peers into its lowest lane, and says if this is that lane.
+// Groups are trees that climb together: at each level the odd ranks hand over and drop out.
+template <class Warp, class Op, class T>
+STREW_INLINE bool reduce_peers(const Warp& warp, typename Warp::Mask peers, Op op, T& value) {
+  using Mask = typename Warp::Mask;
+  const unsigned lane = warp.lane();
+  const int first_rank = Warp::count(peers & ((Mask{1} << lane) - 1));
+  Mask later = peers & (~Mask{1} << lane);
+  for (int rank = first_rank; warp.ballot(later != 0) != 0; rank /= 2) {
+    const T next = shuffle(warp, value, later != 0 ? Warp::lowest(later) : lane);
+    if (later != 0) value = combine_partials(op, value, next);
+    later &= warp.ballot(rank % 2 == 0);
+  }
+  return first_rank == 0;
+}
+
+// Folds a partial result, held in T's wide type, into memory with one rounding.
+template <MemoryScope Scope, class Op, class T>
+STREW_INLINE void fold_into(Op op, T* address, Wide<T> partial) {
+  if constexpr (is_narrow_float<T>) {
+    update_loop<BackendOf<Scope>>(address, [=](T old) { return T(op(Wide<T>(old), partial)); });
+  } else {
+    apply_atomically<Scope>(op, address, partial);
+  }
+}
+
+}  // namespace detail
+
+// atomic_add for addresses that may be hot. Any lanes may call it, with any addresses. Narrow
+// floats are combined in f32. It is relaxed, and outside CUDA and HIP device code it is atomic_add.
+template <MemoryScope Scope = MemoryScope::device, class T, class Operand>
+STREW_INLINE void warp_atomic_add(T* address, Operand value) {
+  using Value = detail::ValueOf<T>;
+  static_assert(!detail::is_pack<Value>, "warp_atomic_add takes scalars");
+  detail::check_operation<detail::op::Add, detail::LaneOf<T>>();
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+  const auto warp = detail::NativeWarp::active();
+  const auto peers = detail::peers_of(warp, reinterpret_cast<std::uintptr_t>(address));
+  auto sum = static_cast<detail::Wide<Value>>(detail::to_value<T>(value));
+  if (detail::reduce_peers(warp, peers, detail::op::Add{}, sum)) {
+    detail::fold_into<Scope>(detail::op::Add{}, detail::for_writing(address), sum);
+  }
+#else
+  atomic_add<Scope>(address, value);
+#endif
+}
+
+}  // namespace strew

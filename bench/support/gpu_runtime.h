@@ -1,0 +1,41 @@
+// One spelling of the CUDA and HIP runtimes, for the benchmarks, tests and examples.
+#pragma once
+
+#ifdef __HIP__
+#include <hip/hip_runtime.h>
+#define STREW_GPU(name) hip##name
+#else
+#include <cuda_runtime.h>
+#define STREW_GPU(name) cuda##name
+#endif
+
+#include <cstddef>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+namespace strew::support {
+
+inline void require(STREW_GPU(Error_t) error) {
+  if (error != STREW_GPU(Success)) throw std::runtime_error(STREW_GPU(GetErrorString)(error));
+}
+
+// Empty if there is a GPU.
+inline std::string why_no_gpu() {
+  int device = 0;
+  const STREW_GPU(Error_t) error = STREW_GPU(GetDevice)(&device);
+  return error == STREW_GPU(Success) ? "" : STREW_GPU(GetErrorString)(error);
+}
+
+inline std::shared_ptr<void> allocate_on_gpu(std::size_t bytes) {
+  void* block = nullptr;
+  require(STREW_GPU(Malloc)(&block, bytes));
+  return {block, STREW_GPU(Free)};
+}
+
+// In any direction.
+inline void copy_with_gpu(void* to, const void* from, std::size_t bytes) {
+  require(STREW_GPU(Memcpy)(to, from, bytes, STREW_GPU(MemcpyDefault)));
+}
+
+}  // namespace strew::support

@@ -1,0 +1,27 @@
+load("//third_party/bazel:cc.bzl", "strew_library")
+load("//third_party/sycl:rules.bzl", "if_sycl", "sycl_library")
+
+strew_library(
+    name = "headers",
+    hdrs = glob(["*.h"]),
+    deps = [
+        "//atomics",
+        "//kernels/common",
+    ],
+)
+
+sycl_library(
+    name = "present",
+    srcs = glob(["*.sycl.cc"]),
+    deps = [":headers"],
+)
+
+strew_library(
+    name = "sycl",
+    srcs = if_sycl(
+        [],
+        ["absent.cc"],
+    ),
+    visibility = ["//ops:__pkg__"],
+    deps = [":headers"] + if_sycl([":present"]),
+)

@@ -1,0 +1,178 @@
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <new>
+#include <string>
+#include <sycl/sycl.hpp>
+
+#include "strew/kernels/sycl/backend.h"
+#include "strew/kernels/sycl/direct.h"
+#include "strew/kernels/sycl/queue.h"
+
+namespace strew::detail::on_sycl {
+namespace {
+
+// Runs work() and returns what it throws. The text lasts until this thread's next fault.
+template <class Work>
+Fault attempt(Work work) {
+  try {
+    work();
+    return {};
+  } catch (const sycl::exception& error) {
+    thread_local std::string text;
+    text = error.what();
+    // Such as f64, or 64-bit atomics.
+    const bool lacking = error.code() == sycl::errc::kernel_not_supported ||
+                         error.code() == sycl::errc::feature_not_supported;
+    return {lacking ? Fault::unimplemented : Fault::device, text.c_str()};
+  }
+}
+
+// The fault record of one device in one context, for the life of the process.
+class DeviceFaults {
+ public:
+  static DeviceFaults& of(const sycl::queue& queue) {
+    // Never destroyed: the runtime may have shut down before static destructors run.
+    static auto& known = *new std::list<DeviceFaults>;
+    static auto& mutex = *new std::mutex;
+    const std::scoped_lock lock(mutex);
+    for (DeviceFaults& faults : known) {
+      if (faults.own_queue_.get_context() == queue.get_context() &&
+          faults.own_queue_.get_device() == queue.get_device()) {
+        return faults;
+      }
+    }
+    return known.emplace_back(queue);
+  }
+
+  explicit DeviceFaults(const sycl::queue& queue)
+      : own_queue_(queue.get_context(), queue.get_device()),
+        record_{sycl::malloc_device<unsigned>(1, own_queue_),
+                sycl::malloc_host<FaultRecord::Mailbox>(1, own_queue_)} {
+    if (record_.claimed == nullptr || record_.mailbox == nullptr) {
+      throw sycl::exception(sycl::errc::memory_allocation, "could not allocate the fault record");
+    }
+    new (record_.mailbox) FaultRecord::Mailbox{};
+    release_claim();
+  }
+
+  [[nodiscard]] FaultRecord record() const { return record_; }
+
+  Fault take() {
+    const std::scoped_lock lock(mutex_);
+    const Fault posted = record_.take();
+    if (posted) release_claim();
+    return posted;
+  }
+
+ private:
+  void release_claim() { own_queue_.memset(record_.claimed, 0, sizeof *record_.claimed).wait(); }
+
+  sycl::queue own_queue_;
+  FaultRecord record_;
+  std::mutex mutex_;
+};
+
+class SyclBackend final : public Backend {
+ public:
+  explicit SyclBackend(const sycl::queue& queue)
+      : queue_(queue),
+        faults_(DeviceFaults::of(queue)),
+        reads_host_memory_(queue.get_device().has(sycl::aspect::usm_system_allocations)) {}
+
+  [[nodiscard]] Strategy choose(const Problem& /*problem*/) const override {
+    return Strategy::direct;
+  }
+
+  [[nodiscard]] const char* refusal(const Problem& /*problem*/, Strategy strategy) const override {
+    return strategy == Strategy::direct ? nullptr : "is not implemented on SYCL";
+  }
+
+  [[nodiscard]] bool reaches(const void* address) const override {
+    if (reads_host_memory_) return true;
+    auto kind = sycl::usm::alloc::unknown;
+    attempt([&] { kind = sycl::get_pointer_type(address, queue_.get_context()); });
+    return kind != sycl::usm::alloc::unknown;
+  }
+
+  Fault run(const Problem& problem, Strategy /*strategy*/, Arena& arena) const override {
+    return with_queue([&](Queue& queue) {
+      if (!problem.counts) return scatter(queue, problem, arena);
+      if (!arena.measuring()) count(queue, problem);
+    });
+  }
+
+  [[nodiscard]] Fault validate(const Problem& problem) const override {
+    return with_queue([&](Queue& queue) {
+      queue.for_each(problem.updates, IndexSlots{queue.index_of(problem)});
+    });
+  }
+
+  [[nodiscard]] Fault copy(const StridedCopy& copy) const override {
+    return with_queue([&](Queue& queue) {
+      queue.for_each(copy.elements, [copy](std::int64_t i) { copy.copy(i); });
+    });
+  }
+
+  [[nodiscard]] Fault drain() const override {
+    Fault posted;
+    const Fault failure = attempt([&] {
+      sycl::queue(queue_).wait_and_throw();
+      posted = faults_.take();
+    });
+    return failure ? failure : posted;
+  }
+
+ private:
+  template <class Work>
+  [[nodiscard]] Fault with_queue(Work work) const {
+    Queue queue(queue_, faults_.record());
+    return attempt([&] { work(queue); });
+  }
+
+  sycl::queue queue_;
+  DeviceFaults& faults_;
+  bool reads_host_memory_;
+};
+
+class QueueAllocator final : public Allocator {
+ public:
+  explicit QueueAllocator(sycl::queue queue) : queue_(std::move(queue)) {}
+
+  void* allocate(std::size_t bytes) override {
+    void* block = nullptr;
+    attempt([&] { block = sycl::aligned_alloc_device(kAlignment, bytes, queue_); });
+    return block;
+  }
+
+  // sycl::free does not wait for kernels, so it takes its turn in the queue. That fails only on a
+  // broken queue, which the next call reports.
+  void deallocate(void* block, std::size_t /*bytes*/) override {
+    attempt([&] {
+      keep_order(queue_);
+      queue_.submit([&](sycl::handler& handler) {
+        handler.host_task([block, context = queue_.get_context()] { sycl::free(block, context); });
+      });
+    });
+  }
+
+ private:
+  sycl::queue queue_;
+};
+
+}  // namespace
+
+Connection connect(const void* queue) {
+  const auto& typed = *static_cast<const sycl::queue*>(queue);
+  Connection connection;
+  const Fault fault = attempt([&] {
+    connection = {
+        std::make_shared<SyclBackend>(typed), std::make_shared<QueueAllocator>(typed), {}};
+  });
+  connection.fault = fault;
+  return connection;
+}
+
+}  // namespace strew::detail::on_sycl

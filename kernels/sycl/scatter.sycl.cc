@@ -1,0 +1,52 @@
+#include <cstdint>
+
+#include "strew/kernels/sycl/direct.h"
+
+namespace strew::detail::on_sycl {
+namespace {
+
+template <class R>
+void accumulate(Queue& queue, const Problem& problem, Rows<typename R::Acc> accs) {
+  const auto values = problem.values.as<const typename R::Value>();
+  run_direct<R>(queue, problem, accs, IndexSlots{queue.index_of(problem)},
+                [=](std::int64_t batch, std::int64_t position, std::int64_t column) {
+                  return typename R::Acc(values.row(batch, position)[column]);
+                });
+}
+
+// A narrow type is reduced in a wide copy of the output, and so rounded once.
+template <class R>
+void scatter_with(Queue& queue, const Problem& problem, Arena& arena) {
+  using Acc = typename R::Acc;
+  const auto out = problem.out.as<typename R::Value>();
+  if constexpr (accumulates_in_place<R>) {
+    if (!arena.measuring()) accumulate<R>(queue, problem, out);
+  } else {
+    const Grid grid{problem.batches, problem.slots, problem.width};
+    Acc* const wide = arena.take<Acc>(grid.size());
+    if (arena.measuring()) return;
+    queue.for_each(grid.size(), [=](std::int64_t i) { wide[i] = R::kIdentity; });
+    accumulate<R>(queue, problem, {wide, grid.rows * grid.width, grid.width});
+    queue.for_each(grid.size(), [=](std::int64_t i) {
+      if (is_identity<R>(wide[i])) return;
+      const Grid::Place at = grid.place(i);
+      typename R::Value& element = out.row(at.batch, at.row)[at.column];
+      element = finish<R>(element, wide[i]);
+    });
+  }
+}
+
+}  // namespace
+
+void scatter(Queue& queue, const Problem& problem, Arena& arena) {
+  visit_dtype(problem.dtype, [&](auto entry) {
+    using T = TypeOf<decltype(entry)>;
+    if constexpr (is_value_type<T>) {
+      visit_reduction<T>(problem.reduce, [&](auto reduction) {
+        scatter_with<decltype(reduction)>(queue, problem, arena);
+      });
+    }
+  });
+}
+
+}  // namespace strew::detail::on_sycl
