@@ -1,0 +1,180 @@
+"""Each cell of the tables in docs/instructions.md holds in the disassembly."""
+
+import functools
+import re
+from dataclasses import dataclass
+
+import pytest
+from conftest import ROOT
+
+SCALARS = {"f64": "double", "f32": "float"} | {f"int{n}": f"int{n}_t" for n in (8, 16, 32, 64)}
+
+
+@dataclass(frozen=True)
+class Isa:
+    """Regular expressions for instructions. `update` takes the word for an operation."""
+
+    compare_exchange: str
+    update: str
+    words: dict
+
+    def has_update(self, code, operation):
+        return re.search(self.update.format(self.words[operation]), code) is not None
+
+
+X86 = Isa(
+    r"cmpxchg",
+    r"(?:{})[bwlq]\s",
+    {"exchange": r"\sxchg", "add": r"lock x?(?:add|sub)"}
+    | {name: f"lock {name}" for name in ("and", "or", "xor", "min", "max")},
+)
+# A float's extreme takes a minimum or a maximum of integers, by its sign.
+ARM = Isa(
+    r"\scas",
+    r"\s(?:{})[bh]?\s",
+    {"exchange": "swp", "add": "ldadd", "and": "ldclr", "or": "ldset", "xor": "ldeor"}
+    | {name: f"ld[su]{name}" for name in ("min", "max")},
+)
+NVIDIA = Isa(
+    r"ATOM\S*\.CAS",
+    r"\b(?:ATOM|RED)[GS]?(?:\.E)?\.(?:{})\b",
+    {"exchange": "EXCH"} | {n: n.upper() for n in ("add", "and", "or", "xor", "min", "max")},
+)
+AMD_WORDS = {"exchange": "swap|wrxchg", "add": "(?:pk_)?add|sub"}
+AMD_WORDS |= {name: f"[su]?{name}" for name in ("and", "or", "xor", "min", "max")}
+AMD_GLOBAL = Isa(r"(?:global|flat)_atomic_cmpswap", r"(?:global|flat)_atomic_(?:{})", AMD_WORDS)
+AMD_SHARED = Isa(r"ds_cmpst", r"ds_(?:{})_", AMD_WORDS)
+
+
+def read_tables():
+    """Yields (memory, architecture, operations, types, cell)."""
+    sections = (ROOT / "docs/instructions.md").read_text().split("\n## ")[1:]
+    for memory, section in zip(("global", "shared"), sections, strict=True):
+        lines = [line for line in section.splitlines() if line.startswith("|")]
+        header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
+        for operations, types, *cells in rows:
+            for architecture, cell in zip(header[2:], cells, strict=True):
+                yield memory, architecture, operations, types, cell
+
+
+def calls_of(operations, types):
+    """Yields (operation, the function's name after atomic_, type)."""
+    for operation in operations.split(", "):
+        same = {"add": ["add", "sub"], "min": ["min", "fmin"], "max": ["max", "fmax"]}
+        names = same.get(operation, [operation])
+        forms = [form.format(name) for name in names for form in ("{}", "fetch_{}")]
+        for type_name in types.split(", "):
+            for signed in (type_name, "u" + type_name) if "int" in type_name else (type_name,):
+                for function in ["exchange"] if operation == "exchange" else forms:
+                    yield operation, function, signed
+
+
+def cpp_type(name):
+    scalar, _, lanes = name.partition("x")
+    unsigned = "u" if scalar.startswith("u") else ""
+    lane = unsigned + SCALARS.get(scalar.removeprefix("u"), "strew::" + scalar)
+    return f"Vector{lanes}<{lane}>" if lanes else lane
+
+
+def probe_source(memory, architecture, on_gpu):
+    text = """
+    #include <stdint.h>
+    #include "strew/atomics/atomics.h"
+    template <class T> struct alignas(2 * sizeof(T)) Vector2 { T x, y; };
+    template <class T> struct alignas(4 * sizeof(T)) Vector4 { T x, y, z, w; };
+    """
+    calls = {
+        (function, type_name)
+        for row in read_tables()
+        if row[:2] == (memory, architecture)
+        for _, function, type_name in calls_of(*row[2:4])
+    }
+    for function, type_name in sorted(calls):
+        cpp = cpp_type(type_name)
+        keep = "operands[i] = " if function.startswith(("fetch", "exchange")) else ""
+        call = f"{keep}strew::atomic_{function}(cells + i / 2, operands[i]);"
+        if memory == "shared":
+            call = f"""__shared__ {cpp} cells[256]; cells[i] = out[i]; __syncthreads(); {call}
+                       __syncthreads(); out[i] = cells[i];"""
+        text += f"""
+        extern "C" {"__global__" if on_gpu else ""} void probe_{function}_{type_name}(
+            {cpp}* {"out" if memory == "shared" else "cells"}, {cpp}* operands) {{
+          const unsigned i = {"threadIdx.x" if on_gpu else "2"};
+          {call}
+        }}"""
+    return text
+
+
+@functools.cache
+def disassemble(workshop, memory, architecture):
+    """Returns the instruction set, and the code of each probe by its name."""
+    on_gpu = architecture.startswith(("sm_", "gfx"))
+    source = ("probe.cu" if on_gpu else "probe.cc", probe_source(memory, architecture, on_gpu))
+    flags = ["-std=c++17", "-O2"]
+    label = r"^probe_(\w+):"
+    if architecture.startswith("sm_"):
+        workshop.output("nvcc", f"-arch={architecture}", *flags, "-cubin", source=source)
+        isa, label = NVIDIA, r"Function : probe_(\w+)"
+        code = workshop.output("cuobjdump", "-sass", "probe.cubin")
+    elif architecture.startswith("gfx"):
+        arch, *unsafe = architecture.split()
+        flags += ["-x", "hip", f"--offload-arch={arch}", "--cuda-device-only"]
+        flags += ["-munsafe-fp-atomics"] if unsafe else []
+        isa = AMD_SHARED if memory == "shared" else AMD_GLOBAL
+        code = workshop.output("hipcc", *flags, "-S", "-o", "-", source=source)
+    else:
+        isa, *compiler = {
+            "x86-64": (X86, "g++"),
+            "Armv8.1": (ARM, "aarch64-linux-gnu-g++", "-march=armv8.1-a"),
+        }[architecture]
+        # GCC would make one of two identical probes a jump to the other.
+        code = workshop.output(*compiler, *flags, "-fno-ipa-icf", "-S", "-o", "-", source=source)
+    _, *parts = re.split(label, code, flags=re.MULTILINE)
+    return isa, dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def is_vector_wide(code, type_name):
+    """Whether one instruction adds the whole vector."""
+    scalar, _, lanes = type_name.partition("x")
+    amd_pair = type_name == "f16x2" and "pk_add_f16" in code
+    return amd_pair or f"ADD.{scalar.upper()}x{lanes}" in code
+
+
+@pytest.mark.parametrize(
+    ("memory", "architecture", "operations", "types", "cell"), [*read_tables()]
+)
+def test_cell(workshop, memory, architecture, operations, types, cell):
+    isa, probes = disassemble(workshop, memory, architecture)
+    for operation, function, type_name in calls_of(operations, types):
+        code = probes[f"{function}_{type_name}"]
+        loops = re.search(isa.compare_exchange, code) is not None
+        if not isa.has_update(code, operation):
+            found = "loop" if loops else "nothing atomic"
+        elif "x" in type_name and not is_vector_wide(code, type_name):
+            found = "by lanes"
+        else:
+            found = "guarded" if loops else "native"
+        expected = cell
+        if cell == "no result":
+            expected = "loop" if function.startswith("fetch") else "native"
+        assert found == expected, f"atomic_{function} of {type_name}"
+
+
+@pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
+def test_add_with_no_result_is_a_reduction(workshop, architecture):
+    _, probes = disassemble(workshop, "global", architecture)
+    for type_name in ("int32", "int64", "f32", "f64", "f16x2"):
+        assert re.search(r"\bREDG?\.E\.ADD", probes["add_" + type_name])
+
+
+# qemu cannot show that these two stay in order.
+def test_sequential_store_and_load_on_arm(workshop):
+    program = """
+    #include "strew/atomics/atomics.h"
+    int store_then_load(int* a, int* b) {
+      strew::atomic_store<strew::MemoryOrder::seq_cst>(a, 1);
+      return strew::atomic_load<strew::MemoryOrder::seq_cst>(b);
+    }"""
+    flags = ["-std=c++17", "-O2", "-S", "-o", "-"]
+    code = workshop.output("aarch64-linux-gnu-g++", *flags, source=("order.cc", program))
+    assert re.search(r"\sstlr\s.*\sldar\s", code, re.DOTALL)
