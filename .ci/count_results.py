@@ -1,4 +1,4 @@
-"""Prints the closing line of a CI run from GoogleTest's XML reports and the other steps' logs."""
+"""Prints the closing line of a CI run from the tests' XML reports and the other steps' logs."""
 
 import argparse
 import re
@@ -18,7 +18,7 @@ def outcome_of(case: ElementTree.Element) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("reports", type=Path, help="Bazel's testlogs folder")
+    parser.add_argument("reports", type=Path, help="a folder of test.xml files")
     parser.add_argument("log", type=Path, help="has lines such as 'lint passed: NAME'")
     arguments = parser.parse_args()
 
