@@ -2,6 +2,7 @@ workspace(name = "strew")
 
 load("//third_party/bazel:native_rules.bzl", "offline_rule_sets")
 load("//third_party/cuda:repository.bzl", "cuda_repository")
+load("//third_party/dlpack:repository.bzl", "dlpack_repository")
 load("//third_party/eigen:repository.bzl", "eigen_repository")
 load("//third_party/googletest:repository.bzl", "googletest_repository")
 load("//third_party/highway:repository.bzl", "highway_repository")
@@ -15,6 +16,8 @@ cuda_repository(name = "strew_cuda")
 rocm_repository(name = "strew_rocm")
 
 sycl_repository(name = "strew_sycl")
+
+dlpack_repository(name = "dlpack")
 
 eigen_repository(name = "eigen")
 

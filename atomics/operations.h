@@ -78,6 +78,9 @@ struct Sub : OnNumbers {
 
 struct Mul : OnNumbers {
   template <class T>
+  static constexpr T kIdentity = 1;
+
+  template <class T>
   STREW_INLINE T operator()(T a, T b) const {
     if constexpr (std::is_integral_v<T>) {
       return static_cast<T>(Wrapping<T>(a) * Wrapping<T>(b));

@@ -68,18 +68,23 @@ Dataset::Dataset(const support::Device& device, const Workload& workload)
     : device_(device),
       workload_(workload),
       out_(device.allocate(out_bytes())),
-      expected_(host_memory(workload.slots * workload.width * sizeof(double))),
-      hits_(workload.slots) {
+      expected_(host_memory(workload.out_rows() * workload.width * sizeof(double))),
+      hits_(workload.out_rows()) {
   visit_dtype(workload.dtype, [&](auto entry) {
     using T = TypeOf<decltype(entry)>;
-    const std::vector<T> pool = make_pool<T>(workload.relu);
-    values_ = tile(device, pool, workload.updates * workload.width);
-    if (workload.op == Op::histogram) {
-      make_histogram(pool);
-    } else if constexpr (!std::is_integral_v<T>) {
-      make_scatter(pool);
-    }
+    if constexpr (!std::is_same_v<T, bool>) make(make_pool<T>(workload.relu));
   });
+}
+
+template <class T>
+void Dataset::make(const std::vector<T>& pool) {
+  const Workload& w = workload_;
+  values_ = tile(device_, pool, w.value_rows() * w.width);
+  if (w.op == Op::histogram) {
+    make_histogram(pool);
+  } else if constexpr (!std::is_integral_v<T>) {
+    w.op == Op::softmax ? make_softmax(pool) : make_scatter(pool);
+  }
 }
 
 template <class T>
@@ -92,6 +97,15 @@ void Dataset::make_scatter(const std::vector<T>& pool) {
   const double start = w.op == Op::max ? lowest : 0;
   initial_out_ = tile(device_, std::vector<T>{T(start)}, w.slots * w.width);
 
+  std::vector<std::int64_t> sources;
+  std::vector<float> weights;
+  if (w.op == Op::messages) {
+    sources = support::make_index(support::Law::uniform, w.updates, w.slots, 2);
+    sources_ = tile(device_, sources, w.updates);
+    weights = make_pool<float>(/*relu=*/false);
+    weights_ = tile(device_, weights, w.updates);
+  }
+
   const std::vector<double> wide(pool.begin(), pool.end());
   auto* const expected = static_cast<double*>(expected_.get());
   in_parallel(w.updates * w.width, [&](std::int64_t begin, std::int64_t end) {
@@ -102,12 +116,33 @@ void Dataset::make_scatter(const std::vector<T>& pool) {
     for (std::int64_t e = 0; e < w.updates; ++e) {
       if (index[e] < first || index[e] >= last) continue;
       ++hits_[index[e]];
+      const std::int64_t row = sources.empty() ? e : sources[e];
+      const double weight = weights.empty() ? 1 : weights[e % kPool];
       for (std::int64_t f = 0; f < w.width; ++f) {
         double& result = expected[index[e] * w.width + f];
-        const double value = wide[(e * w.width + f) % kPool];
+        const double value = weight * wide[(row * w.width + f) % kPool];
         result = w.op == Op::max ? std::max(result, value) : result + value;
       }
     }
+  });
+}
+
+template <class T>
+void Dataset::make_softmax(const std::vector<T>& pool) {
+  const Workload& w = workload_;
+  const std::vector<std::int64_t> index = support::make_index(w.law, w.updates, w.slots, 1);
+  index_ = tile(device_, index, index.size());
+  initial_out_ = tile(device_, std::vector<T>{T(0)}, w.updates * w.width);
+  std::vector<double> powers(pool.size());
+  for (std::size_t i = 0; i < pool.size(); ++i) powers[i] = std::exp(static_cast<double>(pool[i]));
+  std::vector<double> sums(w.slots * w.width);
+  const auto sum_of = [&](std::int64_t i) -> double& {
+    return sums[index[i / w.width] * w.width + i % w.width];
+  };
+  for (std::int64_t i = 0; i < w.updates * w.width; ++i) sum_of(i) += powers[i % kPool];
+  in_parallel(w.updates * w.width, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i)
+      static_cast<double*>(expected_.get())[i] = powers[i % kPool] / sum_of(i);
   });
 }
 
@@ -131,15 +166,17 @@ void Dataset::make_histogram(const std::vector<T>& pool) {
 }
 
 std::size_t Dataset::out_bytes() const {
-  return workload_.slots * workload_.width * size_of(workload_.out_dtype());
+  return workload_.out_rows() * workload_.width * size_of(workload_.out_dtype());
 }
 
 double Dataset::bytes_moved() const {
   const Workload& w = workload_;
-  const std::size_t touched = w.slots - std::count(hits_.begin(), hits_.end(), 0);
-  const std::size_t index_bytes = index_ ? sizeof(std::int64_t) : 0;
-  return static_cast<double>(w.updates * (w.width * size_of(w.dtype) + index_bytes) +
-                             2 * touched * w.width * size_of(w.out_dtype()));
+  const std::size_t touched = hits_.size() - std::count(hits_.begin(), hits_.end(), 0);
+  const std::size_t out_rows = w.op == Op::softmax ? w.updates : 2 * touched;
+  const std::size_t update_bytes = (index_ ? 8 : 0) + (sources_ ? 8 + sizeof(float) : 0);
+  return static_cast<double>(w.updates * update_bytes +
+                             w.value_rows() * w.width * size_of(w.dtype) +
+                             out_rows * w.width * size_of(w.out_dtype()));
 }
 
 void Dataset::reset_out() const { device_.copy(out(), initial_out_.get(), out_bytes()); }
@@ -148,15 +185,15 @@ bool Dataset::out_is_right() const {
   const Workload& w = workload_;
   const std::shared_ptr<void> result = host_memory(out_bytes());
   device_.copy(result.get(), out(), out_bytes());
-  const bool sums = w.op == Op::add;
-  const double relative = sums ? unit_roundoff(w.dtype) : 0;
+  const bool sums = w.op == Op::add || w.is_fused();
+  const double relative = (sums ? unit_roundoff(w.dtype) : 0) + (w.op == Op::softmax ? 1e-4 : 0);
   const double per_update = sums ? 16 * std::min(relative, unit_roundoff(DType::f32)) : 0;
 
   std::atomic<bool> right = true;
   visit_dtype(w.out_dtype(), [&](auto entry) {
     const auto* const got = static_cast<const TypeOf<decltype(entry)>*>(result.get());
     const auto* const expected = static_cast<const double*>(expected_.get());
-    in_parallel(w.slots * w.width, [&](std::int64_t begin, std::int64_t end) {
+    in_parallel(w.out_rows() * w.width, [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t slot = begin / w.width; slot < end / w.width && right; ++slot) {
         for (std::int64_t i = slot * w.width; i < (slot + 1) * w.width; ++i) {
           const auto value = static_cast<double>(got[i]);

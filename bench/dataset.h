@@ -19,6 +19,13 @@ class Dataset {
     return static_cast<std::int64_t*>(index_.get());
   }
   [[nodiscard]] const void* values() const { return values_.get(); }
+
+  // For messages: a uniform source and a weight for each update.
+  [[nodiscard]] const std::int64_t* sources() const {
+    return static_cast<std::int64_t*>(sources_.get());
+  }
+  [[nodiscard]] const float* weights() const { return static_cast<float*>(weights_.get()); }
+
   [[nodiscard]] void* out() const { return out_.get(); }
 
   // The values, the index, and twice the touched part of the output.
@@ -32,7 +39,11 @@ class Dataset {
 
  private:
   template <class T>
+  void make(const std::vector<T>& pool);
+  template <class T>
   void make_scatter(const std::vector<T>& pool);
+  template <class T>
+  void make_softmax(const std::vector<T>& pool);
   template <class T>
   void make_histogram(const std::vector<T>& pool);
   [[nodiscard]] std::size_t out_bytes() const;
@@ -41,10 +52,12 @@ class Dataset {
   Workload workload_;
   std::shared_ptr<void> index_;
   std::shared_ptr<void> values_;
+  std::shared_ptr<void> sources_;
+  std::shared_ptr<void> weights_;
   std::shared_ptr<void> out_;
   std::shared_ptr<void> initial_out_;
   std::shared_ptr<void> expected_;   // Doubles, on the host.
-  std::vector<std::uint32_t> hits_;  // Updates for each slot.
+  std::vector<std::uint32_t> hits_;  // Updates for each row of the output.
 };
 
 }  // namespace strew::bench

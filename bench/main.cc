@@ -20,34 +20,50 @@ namespace {
 
 using support::Device;
 
-void run_strew(const Device& device, const Dataset& data, const ScatterOptions& options) {
+void run_strew(const Device& device, const Dataset& data, const Index& index,
+               const ScatterOptions& options) {
   const Workload& w = data.workload();
-  View out = view(static_cast<float*>(data.out()), {w.slots, w.width});
-  ConstView values = view(static_cast<const float*>(data.values()), {w.updates, w.width});
+  const Context& context = device.context();
+  View out = view(static_cast<float*>(data.out()), {w.out_rows(), w.width});
+  ConstView values = view(static_cast<const float*>(data.values()), {w.value_rows(), w.width});
   out.dtype = w.out_dtype();
   values.dtype = w.dtype;
   if (w.op == Op::histogram) {
     out.rank = 1;
     support::require(
-        histogram(device.context(), out, values, w.range(), {options.strategy, options.chosen}));
+        histogram(context, out, values, w.range(), {options.strategy, options.chosen}));
+  } else if (w.op == Op::messages) {
+    const Messages messages{view(data.sources(), {w.updates}), view(data.weights(), {w.updates})};
+    support::require(gather_scatter(context, out, index, values, messages, Reduce::sum, options));
+  } else if (w.op == Op::softmax) {
+    support::require(scatter_softmax(context, out, index, values, w.slots));
+    if (options.chosen != nullptr) *options.chosen = Strategy::grouped;
   } else {
-    const auto op = w.op == Op::add ? scatter_add : scatter_max;
-    support::require(op(device.context(), out, view(data.index(), {w.updates}), values, options));
+    support::require(
+        scatter(context, out, index, values, w.op == Op::add ? Reduce::sum : Reduce::max, options));
   }
 }
 
 std::vector<Contender> strew_contenders(const Device& device, const Dataset& data,
                                         bool every_strategy, Strategy* chosen) {
+  const Workload& w = data.workload();
+  const ConstView index = view(data.index(), {w.updates});
   std::vector<Contender> contenders;
-  const auto add = [&](const char* name, ScatterOptions options) {
-    contenders.push_back({name, [&device, &data, options] { run_strew(device, data, options); }});
+  const auto add = [&](const char* name, const auto& where, const ScatterOptions& options) {
+    contenders.push_back(
+        {name, [&device, &data, where, options] { run_strew(device, data, where, options); }});
   };
-  add("Strew", {0, Bounds::error, false, Strategy::automatic, chosen});
-  if (data.workload().law == support::Law::sorted) add("told sorted", {0, Bounds::error, true});
-  for (const Strategy strategy : {Strategy::direct, Strategy::privatized, Strategy::grouped}) {
-    if (every_strategy && (strategy != Strategy::grouped || data.workload().op != Op::histogram)) {
-      add(name_of(strategy), {0, Bounds::error, false, strategy});
-    }
+  add("Strew", index, {0, Bounds::error, false, Strategy::automatic, chosen});
+  if (w.op != Op::histogram && w.width > 1)
+    add("with a Plan", Plan(device.context(), index, w.slots), {});
+  if (w.law == support::Law::sorted) add("told sorted", index, {0, Bounds::error, true});
+  for (const Strategy strategy :
+       {Strategy::direct, Strategy::privatized, Strategy::grouped, Strategy::partitioned}) {
+    const bool applies = strategy == Strategy::grouped
+                             ? w.op != Op::histogram
+                             : strategy != Strategy::partitioned || w.dtype != DType::u8;
+    if (every_strategy && applies && !w.is_fused())
+      add(name_of(strategy), index, {0, Bounds::error, false, strategy});
   }
   return contenders;
 }
@@ -76,7 +92,7 @@ bool measure(const Device& device, const Peers& peers, const Options& options, W
   std::vector<Contender> contenders =
       strew_contenders(device, data, options.strategies, &result.strategy);
   const std::size_t ours = contenders.size();
-  if (options.peers) {
+  if (options.peers && !workload.is_fused()) {
     for (const Contender& peer : peers.contenders(data)) contenders.push_back(peer);
   }
 

@@ -10,7 +10,8 @@ namespace {
 using Row = std::vector<std::string>;
 
 const char* name_of(Op op) {
-  constexpr const char* kNames[] = {"scatter_add", "scatter_max", "histogram"};
+  constexpr const char* kNames[] = {"scatter_add", "scatter_max", "histogram", "gather_scatter",
+                                    "scatter_softmax"};
   return kNames[static_cast<int>(op)];
 }
 

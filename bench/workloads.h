@@ -8,7 +8,7 @@
 
 namespace strew::bench {
 
-enum class Op : std::uint8_t { add, max, histogram };
+enum class Op : std::uint8_t { add, max, histogram, messages, softmax };
 
 struct Workload {
   const char* name;
@@ -21,6 +21,9 @@ struct Workload {
   bool relu = false;  // Negative samples become zero.
 
   [[nodiscard]] DType out_dtype() const { return op == Op::histogram ? DType::i64 : dtype; }
+  [[nodiscard]] bool is_fused() const { return op >= Op::messages; }
+  [[nodiscard]] std::int64_t value_rows() const { return op == Op::messages ? slots : updates; }
+  [[nodiscard]] std::int64_t out_rows() const { return op == Op::softmax ? updates : slots; }
   [[nodiscard]] BinRange range() const {
     return dtype == DType::u8 ? BinRange{0, 256} : BinRange{-4, 4};
   }
@@ -52,6 +55,12 @@ inline constexpr Workload kWorkloads[] = {
     {"scalar-hot", 16 * kM, 1, DType::f32, kM, support::Law::hot},
     {"small", 10'556, 16, DType::f32, 2'708, support::Law::skewed},
     {"weighted-bincount", 64 * kM, 1, DType::f32, 50'000, support::Law::zipf},
+    {"messages-f32", 2 * kM, 128, DType::f32, 169'343, support::Law::skewed, Op::messages},
+    {"messages-bf16", 4 * kM, 128, DType::bf16, 169'343, support::Law::skewed, Op::messages},
+    {"messages-large", 16 * kM, 32, DType::f32, 2'449'029, support::Law::skewed, Op::messages},
+    {"softmax-f32", 2 * kM, 8, DType::f32, 169'343, support::Law::skewed, Op::softmax},
+    {"softmax-bf16", 4 * kM, 8, DType::bf16, 169'343, support::Law::skewed, Op::softmax},
+    {"softmax-large", 16 * kM, 8, DType::f32, 2'449'029, support::Law::skewed, Op::softmax},
     histogram_of("hist-256", 256 * kM, DType::f32, 256),
     histogram_of("hist-2048", 256 * kM, DType::f32, 2'048),
     histogram_of("hist-32768", 256 * kM, DType::f32, 32'768),

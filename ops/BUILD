@@ -1,10 +1,16 @@
-load("//third_party/bazel:cc.bzl", "strew_library")
+load("//third_party/bazel:cc.bzl", "strew_binary", "strew_library")
+
+exports_files(["c_api.h"])
 
 _PUBLIC_HEADERS = [
     "context.h",
+    "gather.h",
     "histogram.h",
+    "index.h",
     "ops.h",
+    "plan.h",
     "scatter.h",
+    "statistics.h",
     "status.h",
     "thread_pool.h",
     "view.h",
@@ -14,13 +20,16 @@ strew_library(
     name = "internal_headers",
     hdrs = glob(
         ["*.h"],
-        exclude = _PUBLIC_HEADERS,
+        exclude = _PUBLIC_HEADERS + ["c_api.h"],
     ),
 )
 
 strew_library(
     name = "ops",
-    srcs = glob(["*.cc"]),
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["c_*.cc"],
+    ),
     hdrs = _PUBLIC_HEADERS,
     implementation_deps = [
         ":internal_headers",
@@ -33,5 +42,39 @@ strew_library(
     deps = [
         "//atomics",
         "//kernels/common",
+    ],
+)
+
+strew_library(
+    name = "c_api",
+    srcs = glob(["c_*.cc"]),
+    hdrs = ["c_api.h"],
+    implementation_deps = [
+        ":internal_headers",
+        ":ops",
+    ],
+    visibility = ["//visibility:public"],
+    deps = ["@dlpack"],
+    alwayslink = True,
+)
+
+strew_binary(
+    name = "libstrew.so",
+    additional_linker_inputs = ["exports.lds"],
+    linkopts = ["-Wl,--version-script=$(location exports.lds)"],
+    linkshared = True,
+    visibility = ["//visibility:public"],
+    deps = [":c_api"],
+)
+
+# The header and the shared library, for programs that link to it. It loads Highway.
+strew_library(
+    name = "shared",
+    srcs = [":libstrew.so"],
+    hdrs = ["c_api.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        "@dlpack",
+        "@highway//:hwy",
     ],
 )

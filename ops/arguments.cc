@@ -5,8 +5,8 @@
 
 #include "strew/kernels/common/backend.h"
 #include "strew/ops/errors.h"
-#include "strew/ops/execute.h"
 #include "strew/ops/layout.h"
+#include "strew/ops/run.h"
 
 namespace strew::detail {
 namespace {
@@ -22,9 +22,12 @@ Status check_view(const char* op, const Backend& backend, const Argument& argume
     return invalid(op, argument, " has a negative size");
   }
   if (!has_sane_size(view)) return invalid(op, argument, " spans more than 2^56 elements");
+  if (is_complex(view.dtype) && view.rank == kMaxRank) {
+    return invalid(op, argument, " is complex, so it has at most ", kMaxRank - 1, " axes");
+  }
   if (element_count(view) == 0) return {};
   if (view.data == nullptr) return invalid(op, argument, " is null");
-  if (reinterpret_cast<std::uintptr_t>(view.data) % size_of(view.dtype) != 0) {
+  if (reinterpret_cast<std::uintptr_t>(view.data) % size_of(as_reals(view).dtype) != 0) {
     return invalid(op, argument, " is not aligned to the size of its elements");
   }
   if (!backend.reaches(view.data)) {
@@ -43,31 +46,40 @@ std::ostream& operator<<(std::ostream& stream, const Argument& argument) {
   return stream << "])";
 }
 
-Status check_arguments(const char* op, const Context& context, const Argument& out,
+Status check_arguments(const char* op, const Context& context,
+                       std::initializer_list<Argument> outputs,
                        std::initializer_list<Argument> inputs) {
   if (!context.status().ok()) return context.status();
-  const Backend& backend = ContextAccess::backend(context);
-  if (Status status = check_view(op, backend, out); !status.ok()) return status;
-  if (overlaps_itself(out.view)) return invalid(op, out, " overlaps itself");
-  for (const Argument& input : inputs) {
-    if (Status status = check_view(op, backend, input); !status.ok()) return status;
-    if (overlap(out.view, input.view)) return invalid(op, out, " overlaps ", input);
+  for (const auto& arguments : {outputs, inputs}) {
+    for (const Argument& argument : arguments) {
+      Status status = check_view(op, ContextAccess::backend(context), argument);
+      if (!status.ok()) return status;
+    }
+  }
+  for (const Argument& out : outputs) {
+    if (overlaps_itself(out.view)) return invalid(op, out, " overlaps itself");
+    for (const auto& arguments : {outputs, inputs}) {
+      for (const Argument& other : arguments) {
+        if (&other != &out && overlap(out.view, other.view))
+          return invalid(op, out, " overlaps ", other);
+      }
+    }
   }
   return {};
 }
 
-Status check_index(const char* op, const Argument& index, Bounds bounds) {
-  if (index.view.rank != 1) return invalid(op, index, " must have one axis");
-  if (index.view.dtype != DType::i32 && index.view.dtype != DType::i64) {
-    return invalid(op, index, " must be i32 or i64");
-  }
-  if (bounds > Bounds::clip) return invalid(op, "unknown bounds policy ", static_cast<int>(bounds));
-  return {};
+Status check_index(const char* op, const Argument& index) {
+  if (index.view.dtype == DType::i32 || index.view.dtype == DType::i64) return {};
+  return invalid(op, index, " must be i32 or i64");
 }
 
-Status check_slots(const char* op, const Argument& out, int dim) {
-  if (out.view.shape[dim] <= kMaxSlots) return {};
-  return invalid(op, out, " has more than the limit of ", kMaxSlots, " slots");
+Status check_line(const char* op, const Argument& index) {
+  return index.view.rank == 1 ? check_index(op, index) : invalid(op, index, " must have one axis");
+}
+
+Status check_slots(const char* op, const Argument& tensor, std::int64_t slots) {
+  if (slots <= kMaxSlots) return {};
+  return invalid(op, tensor, " has more than the limit of ", kMaxSlots, " slots");
 }
 
 }  // namespace strew::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <ostream>
 
 #include "strew/kernels/common/policies.h"
@@ -19,12 +20,21 @@ struct Argument {
 // Prints as, say, "src (f32[4, 3])".
 std::ostream& operator<<(std::ostream& stream, const Argument& argument);
 
-// The context is usable, each view is well formed and in its reach, and `out` overlaps nothing.
-Status check_arguments(const char* op, const Context& context, const Argument& out,
+// A stand-in with no elements, for an argument that is absent.
+template <class AnyView>
+ConstView or_empty(const std::optional<AnyView>& given) {
+  return given ? ConstView(*given) : view(static_cast<const float*>(nullptr), {0});
+}
+
+// The context is usable, each view is well formed and in its reach, and outputs overlap nothing.
+Status check_arguments(const char* op, const Context& context,
+                       std::initializer_list<Argument> outputs,
                        std::initializer_list<Argument> inputs);
 
-Status check_index(const char* op, const Argument& index, Bounds bounds);
+// An index has an index's dtype, and a line has one axis too.
+Status check_index(const char* op, const Argument& index);
+Status check_line(const char* op, const Argument& index);
 
-Status check_slots(const char* op, const Argument& out, int dim);
+Status check_slots(const char* op, const Argument& tensor, std::int64_t slots);
 
 }  // namespace strew::detail

@@ -38,18 +38,61 @@ Status check_edges(const char* op, EvenBins& bins) {
 
 }  // namespace
 
-Status make_even_bins(const char* op, BinRange range, std::uint32_t count, DType dtype,
-                      EvenBins& bins) {
+DType edge_dtype(DType samples) {
+  return is_integer(samples) || samples == DType::f64 ? DType::f64 : DType::f32;
+}
+
+Status make_even_axis(const char* op, BinRange range, std::int64_t count, DType samples,
+                      AxisBins& axis) {
   if (range.low > range.high) {
     return invalid(op, "the range [", range.low, ", ", range.high, "] is reversed");
   }
   if (range.low == range.high) range = {range.low - 0.5, range.high + 0.5};
-  const double step = (range.high - range.low) / count;
-  bins = {range.low, range.high, step, 1 / step, count, false};
-  Status status;
-  visit_dtype(dtype,
-              [&](auto entry) { status = check_edges<EdgeOf<TypeOf<decltype(entry)>>>(op, bins); });
-  return status;
+  const double step = (range.high - range.low) / static_cast<double>(count);
+  const bool in_f32 = edge_dtype(samples) == DType::f32;
+  axis = {count,
+          {},
+          {range.low, range.high, step, 1 / step, static_cast<std::uint32_t>(count), false},
+          /*is_even=*/true,
+          in_f32};
+  return in_f32 ? check_edges<float>(op, axis.even) : check_edges<double>(op, axis.even);
+}
+
+Status BinAxes::analyse(const char* op, const Context& context, const Argument& out, int first,
+                        const std::vector<Bins>& bins, DType samples, bool flow) {
+  bins_ = &bins;
+  for (std::size_t axis = 0; axis < bins.size(); ++axis) {
+    const std::int64_t count = out.view.shape[first + axis] - (flow ? 2 : 0);
+    if (count < 1)
+      return invalid(op, out, " must have at least one bin", flow ? ", and two for flow" : "");
+    if (Status status = check_slots(op, out, count); !status.ok()) return status;
+    const std::optional<ConstView>& given = bins[axis].edges;
+    if (!given) {
+      if (Status status = make_even_axis(op, bins[axis].range, count, samples, axes_[axis]);
+          !status.ok())
+        return status;
+      continue;
+    }
+    const Argument edges{"edges", *given};
+    if (Status status = check_arguments(op, context, {out}, {edges}); !status.ok()) return status;
+    if (given->rank != 1 || given->shape[0] != count + 1 || is_complex(given->dtype)) {
+      return invalid(op, edges, " must be real, with one axis and one entry more than the ", count,
+                     " bins");
+    }
+    axes_[axis].count = count;
+  }
+  return {};
+}
+
+void BinAxes::prepare(Run& run, AxisBins* axes) const {
+  for (std::size_t axis = 0; axis < bins_->size(); ++axis) {
+    axes[axis] = axes_[axis];
+    const std::optional<ConstView>& given = (*bins_)[axis].edges;
+    if (!given) continue;
+    axes[axis].edges = run.input(*given, {0, 1});
+    run.each({1, axes[axis].count, 1},
+             CheckEdges{run.op(), axes[axis].edges, is_integer(given->dtype), /*strictly=*/false});
+  }
 }
 
 SlotMap sample_map(const void* samples, DType dtype, const EvenBins& bins) {
@@ -57,7 +100,10 @@ SlotMap sample_map(const void* samples, DType dtype, const EvenBins& bins) {
   ByteMap map{static_cast<const std::uint8_t*>(samples), {}};
   visit_dtype(dtype, [&](auto entry) {
     using T = TypeOf<decltype(entry)>;
-    if constexpr (sizeof(T) == 1) {
+    if constexpr (std::is_same_v<T, bool>) {
+      for (int pattern = 0; pattern < ByteMap::kPatterns; ++pattern)
+        map.slot_of[pattern] = bins.bin(pattern != 0 ? 1.0 : 0.0);
+    } else if constexpr (sizeof(T) == 1) {
       for (int pattern = 0; pattern < ByteMap::kPatterns; ++pattern) {
         map.slot_of[pattern] = bins.bin(EdgeOf<T>(bit_cast<T>(static_cast<std::uint8_t>(pattern))));
       }

@@ -24,11 +24,22 @@ Status invalid(const char* op, const Parts&... parts) {
 inline Status to_status(const Fault& fault) {
   switch (fault.kind) {
     case Fault::bad_index:
-      return error(Status::Code::out_of_range, fault.text, "index[", fault.position, "] is ",
-                   fault.value, ", which is out of range for size ", fault.size);
+      return error(Status::Code::out_of_range, fault.text,
+                   fault.argument != nullptr ? fault.argument : "index", '[', fault.position,
+                   "] is ", fault.value, ", which is out of range for size ", fault.size);
     case Fault::unsorted:
       return invalid(fault.text, "the index is not sorted: index[", fault.position,
                      "] goes to a lower slot than the one before it");
+    case Fault::bad_offset:
+      return invalid(fault.text, "offsets[", fault.position, "] is ", fault.value,
+                     ", but offsets must rise, from 0 or more to at most the ", fault.size,
+                     " updates");
+    case Fault::bad_edge:
+      return invalid(fault.text, "edges[", fault.position + 1,
+                     "] is below the edge before it, or one of them is NaN");
+    case Fault::crowded_edges:
+      return invalid(fault.text, "the samples' range is too narrow for that many distinct edges");
+    case Fault::bad_range: return invalid(fault.text, "the samples' range is not finite");
     case Fault::device: return error(Status::Code::device_error, "device runtime", fault.text);
     case Fault::unimplemented: return {Status::Code::unimplemented, fault.text};
     case Fault::none: break;

@@ -1,83 +1,178 @@
 #include "strew/ops/histogram.h"
 
+#include <algorithm>
 #include <cstdint>
-#include <functional>
 
 #include "strew/ops/arguments.h"
 #include "strew/ops/bin_edges.h"
 #include "strew/ops/errors.h"
-#include "strew/ops/execute.h"
 #include "strew/ops/layout.h"
+#include "strew/ops/placement.h"
+#include "strew/ops/reduction.h"
 
 namespace strew {
 namespace detail {
 namespace {
 
-Status check_counting(const char* op, const Context& context, const ConstView& counts,
-                      const Argument& input) {
-  const Argument out{"counts", counts};
-  if (Status status = check_arguments(op, context, out, {input}); !status.ok()) return status;
-  if (counts.rank != 1 || counts.dtype != DType::i64) {
-    return invalid(op, out, " must be i64, with one axis");
+// How the axes of `counts` divide: batches, then bins, then one for several weights.
+struct Shape {
+  RowAxes sample_axes;
+  int batch_rank;
+  int weight_rank;  // 0 or 1.
+};
+
+// `each` has an element for each sample.
+Status check_counts(const char* op, const Argument& counts, const ConstView& each, int bin_rank,
+                    const HistogramOptions& options, Shape& shape) {
+  ConstView batches = each;
+  batches.rank = 0;
+  shape.sample_axes = {0, each.rank};
+  if (options.axis) {
+    int axis = *options.axis;
+    if (Status status = normalize_dim(op, {"samples", each}, axis); !status.ok()) return status;
+    shape.sample_axes = {axis, axis + 1};
+    batches.rank = each.rank - 1;
+    std::copy(each.shape.begin() + axis + 1, each.shape.end(), batches.shape.begin() + axis);
   }
-  return check_slots(op, out, 0);
+  const ConstView weights = or_empty(options.weights);
+  shape.batch_rank = batches.rank;
+  shape.weight_rank = options.weights && weights.rank > each.rank ? 1 : 0;
+
+  const int rank = shape.batch_rank + bin_rank + shape.weight_rank;
+  if (!options.weights && counts.view.dtype != DType::i64)
+    return invalid(op, counts, " must be i64");
+  if (counts.view.rank != rank || !starts_with(counts.view, batches)) {
+    return invalid(op, counts, " must have ", rank, " axes: the samples' ", shape.batch_rank,
+                   " of batches, ", bin_rank, " of bins and ", shape.weight_rank, " of weights");
+  }
+  if (!options.weights) return {};
+  const Argument argument{"weights", weights};
+  if (weights.rank != each.rank + shape.weight_rank || !starts_with(weights, each) ||
+      (shape.weight_rank == 1 && weights.shape[each.rank] != counts.view.shape[rank - 1])) {
+    return invalid(op, argument,
+                   " must have one for each sample, or a row as long as the last axis of ", counts);
+  }
+  return check_reduction(op, counts, argument, Reduce::sum, {});
 }
 
-Problem counting_problem(const char* op, Staging& staging, const View& counts, std::int64_t updates,
-                         const SlotMap& map) {
-  const bool usable = counts.shape[0] > 1 && counts.strides[0] > 0;
-  const View target = usable ? counts : staging.packed_output(counts);
-  return {op,
-          /*batches=*/1,
-          updates,
-          /*width=*/1,
-          static_cast<Slot>(counts.shape[0]),
-          DType::i64,
-          Reduce::sum,
-          /*sorted=*/false,
-          /*counts=*/true,
-          {},
-          {target.data, 0, target.strides[0]},
-          map};
+// Even bins on one axis, which the strategies count straight from the samples.
+void count_evenly(Run& run, const Elements& counts, const ConstView& samples, const EvenBins& bins,
+                  Choice choice) {
+  // Order does not matter to a count, so any dense layout will do.
+  const void* const data = is_dense(samples) ? samples.data : run.packed_input(samples).data;
+  run.reduce(counting_problem(run.op(), counts, element_count(samples), bins.count,
+                              sample_map(data, samples.dtype, bins)),
+             choice);
+}
+
+void add_weights(Run& run, const Placement& placement, const Elements& counts,
+                 const ConstView& weights, int sample_rank, Choice choice) {
+  const ScatterOptions options{0, Bounds::drop, false, choice.requested, choice.chosen};
+  const ConstView reals = as_reals(weights);
+  reduce_rows(run, {Reduce::sum, options, placement, counts, run.input(reals, {0, sample_rank}),
+                    grid_of(reals, {0, sample_rank})});
+}
+
+// With `are_points`, the last axis of the samples has a coordinate for each axis of bins.
+Status histogram(const char* op, const Context& context, const View& counts,
+                 const ConstView& samples, const std::vector<Bins>& bins, bool are_points,
+                 const HistogramOptions& options) {
+  const ConstView counts_view = counts;
+  const ConstView weights = or_empty(options.weights);
+  const Argument out{"counts", counts_view};
+  const Argument input{"samples", samples};
+  Status status = check_arguments(op, context, {out}, {input, {"weights", weights}});
+  if (!status.ok()) return status;
+  if (is_complex(samples.dtype)) return invalid(op, input, " must be real");
+  const auto bin_rank = static_cast<int>(bins.size());
+  ConstView each = samples;
+  if (are_points) {
+    if (samples.rank != 2 || samples.shape[1] != bin_rank || bin_rank == 0 || options.axis) {
+      return invalid(op, input, " must be [N, ", bin_rank,
+                     "], for as many axes of bins, with no batch");
+    }
+    each.rank = 1;
+  }
+  Shape shape{};
+  status = check_counts(op, out, each, bin_rank, options, shape);
+  if (!status.ok()) return status;
+  const RowAxes slot_axes{0, shape.batch_rank + bin_rank};
+  const std::int64_t slots = grid_of(counts, slot_axes).rows;
+  BinAxes axes;
+  status = check_slots(op, out, slots);
+  if (status.ok())
+    status = axes.analyse(op, context, out, shape.batch_rank, bins, samples.dtype, options.flow);
+  if (!status.ok()) return status;
+
+  const Choice choice{options.strategy, options.chosen};
+  const bool is_plain = bin_rank == 1 && !bins[0].edges && !options.weights && !options.flow &&
+                        !options.axis &&
+                        (has_strategies(samples.dtype) || size_of(samples.dtype) == 1);
+  return execute(context, op, [&](Run& run) {
+    const Elements target = run.output(as_reals(counts), slot_axes);
+    const Grid grid = grid_of(each, shape.sample_axes);
+    BinSamples job{{}, grid, bin_rank, {}, {}, options.flow, {}};
+    axes.prepare(run, job.bins);
+    if (is_plain) return count_evenly(run, target, samples, job.bins[0].even, choice);
+
+    for (int axis = 0; axis < bin_rank; ++axis) {
+      job.as_integers[axis] =
+          is_integer(samples.dtype) && bins[axis].edges && is_integer(job.bins[axis].edges.dtype);
+    }
+    job.samples = run.input(samples, shape.sample_axes);
+    job.resolved = resolved_index(run, grid.size(), slots);
+    run.each(grid, job);
+    const Placement placement{job.resolved.map(), grid.size(), static_cast<Slot>(slots)};
+    if (options.weights) return add_weights(run, placement, target, weights, each.rank, choice);
+    run.reduce(counting_problem(op, target, placement.updates, placement.slots, placement.map),
+               choice);
+  });
 }
 
 }  // namespace
 }  // namespace detail
 
 Status histogram(const Context& context, const View& counts, const ConstView& samples,
-                 BinRange range, const HistogramOptions& options) {
-  constexpr const char* kOp = "histogram";
-  Status status = detail::check_counting(kOp, context, counts, {"samples", samples});
-  if (!status.ok()) return status;
-  if (counts.shape[0] == 0) return detail::invalid(kOp, "counts must have at least one bin");
-  detail::EvenBins bins{};
-  status = detail::make_even_bins(kOp, range, static_cast<std::uint32_t>(counts.shape[0]),
-                                  samples.dtype, bins);
-  if (!status.ok()) return status;
+                 const Bins& bins, const HistogramOptions& options) {
+  return detail::histogram("histogram", context, counts, samples, {bins}, /*are_points=*/false,
+                           options);
+}
 
-  const auto describe = [&](detail::Staging& staging) {
-    // Order does not matter to a count, so any dense layout will do.
-    const void* const data =
-        detail::is_dense(samples) ? samples.data : staging.packed_input(samples).data;
-    return detail::counting_problem(kOp, staging, counts, detail::element_count(samples),
-                                    detail::sample_map(data, samples.dtype, bins));
-  };
-  return detail::execute(context, options.strategy, options.chosen, std::cref(describe));
+Status histogramdd(const Context& context, const View& counts, const ConstView& points,
+                   const std::vector<Bins>& bins, const HistogramOptions& options) {
+  return detail::histogram("histogramdd", context, counts, points, bins, /*are_points=*/true,
+                           options);
 }
 
 Status bincount(const Context& context, const View& counts, const ConstView& index,
                 const BincountOptions& options) {
+  using namespace detail;
   constexpr const char* kOp = "bincount";
-  const detail::Argument argument{"index", index};
-  Status status = detail::check_counting(kOp, context, counts, argument);
-  if (status.ok()) status = detail::check_index(kOp, argument, options.bounds);
+  const ConstView counts_view = counts;
+  const ConstView weights = or_empty(options.weights);
+  const Argument out{"counts", counts_view};
+  const Argument argument{"index", index};
+  Shape shape{};
+  Status status = check_arguments(kOp, context, {out}, {argument, {"weights", weights}});
+  if (status.ok()) status = check_line(kOp, argument);
+  if (status.ok()) status = check_counts(kOp, out, index, 1, {{}, nullptr, options.weights}, shape);
+  if (!status.ok()) return status;
+  const ConstView by_update = options.weights ? weights : index;
+  const Index line = index;
+  IndexForm form;
+  status = form.analyse(kOp, context, line, out, {"weights", by_update}, {0, options.bounds});
   if (!status.ok()) return status;
 
-  const auto describe = [&](detail::Staging& staging) {
-    return detail::counting_problem(kOp, staging, counts, index.shape[0],
-                                    staging.index_map(index, options.bounds));
-  };
-  return detail::execute(context, options.strategy, options.chosen, std::cref(describe));
+  const Choice choice{options.strategy, options.chosen};
+  const bool is_one_step =
+      !options.weights || single_fold(counts.dtype, weights.dtype, Reduce::sum, {});
+  return execute(context, kOp, [&](Run& run) {
+    const Elements target = run.output(as_reals(counts), {0, 1});
+    const Placement placement = is_one_step ? form.place(run) : form.resolve(run);
+    if (options.weights) return add_weights(run, placement, target, weights, 1, choice);
+    run.reduce(counting_problem(kOp, target, placement.updates, placement.slots, placement.map),
+               choice);
+  });
 }
 
 }  // namespace strew

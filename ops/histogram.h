@@ -1,5 +1,10 @@
-// Counting. Both ops add to `counts`, a 1-D view of i64, so a stream can be counted in pieces.
+// Histograms, with NumPy's edges. Each op adds to `counts`, so a stream can be counted in pieces.
 #pragma once
+
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "strew/kernels/common/policies.h"
 #include "strew/ops/context.h"
@@ -14,23 +19,60 @@ struct BinRange {
   double high;
 };
 
+// The bins of one axis: a range, divided evenly among as many as `counts` has, or explicit edges.
+struct Bins {
+  Bins(double low, double high) : range{low, high} {}
+  Bins(BinRange even) : range(even) {}
+
+  // One more than there are bins, and never descending.
+  template <class Tensor, std::enable_if_t<std::is_convertible_v<Tensor, ConstView>, int> = 0>
+  Bins(Tensor&& tensor) : edges(std::forward<Tensor>(tensor)) {}
+
+  BinRange range = {};
+  std::optional<ConstView> edges;
+};
+
 struct HistogramOptions {
   Strategy strategy = Strategy::automatic;
   Strategy* chosen = nullptr;  // If set, receives the strategy that runs.
+  // One for each sample, or along one more axis several, which `counts` then has too. `counts` is
+  // of their dtype or a wider one. Without weights it is i64.
+  std::optional<ConstView> weights = {};
+  // Each axis of `counts` has two more bins: the first for samples below, the last for those above.
+  bool flow = false;
+  // Takes a histogram along this axis of the samples. Their other axes come first in `counts`.
+  std::optional<int> axis = {};
 };
 
-// Divides `range` into as many even bins as `counts` has, with NumPy's edges. Samples may have any
-// shape and dtype; those outside the range, and NaN, are dropped.
+// Samples may have any shape and real dtype. Those outside the bins, and NaN, are dropped.
 Status histogram(const Context& context, const View& counts, const ConstView& samples,
-                 BinRange range, const HistogramOptions& options = {});
+                 const Bins& bins, const HistogramOptions& options = {});
+
+// For points [N, D], with D axes of bins.
+Status histogramdd(const Context& context, const View& counts, const ConstView& points,
+                   const std::vector<Bins>& bins, const HistogramOptions& options = {});
+
+// The edges of even bins over the samples' own range, found on the device. `edges` is f32 for
+// samples of f32 or narrower floats, and else f64.
+Status histogram_edges(const Context& context, const View& edges, const ConstView& samples);
+
+// The edges, f32 or f64, that `histogram` uses for a range.
+Status histogram_edges(const Context& context, const View& edges, BinRange range);
+
+// Divides counts by their total and by the size of each bin. `bins` are for the last axes, any
+// others are a batch, and `out` is f64. `samples` is the dtype that was counted, which even edges
+// depend on.
+Status histogram_density(const Context& context, const View& out, const ConstView& counts,
+                         const std::vector<Bins>& bins, DType samples = DType::f64);
 
 struct BincountOptions {
   Bounds bounds = Bounds::error;
   Strategy strategy = Strategy::automatic;
-  Strategy* chosen = nullptr;  // If set, receives the strategy that runs.
+  Strategy* chosen = nullptr;             // If set, receives the strategy that runs.
+  std::optional<ConstView> weights = {};  // As for a histogram.
 };
 
-// Adds one to counts[index[e]] for each position e of a 1-D index.
+// Adds one, or weights[e], to counts[index[e]] for each position e of a 1-D index.
 Status bincount(const Context& context, const View& counts, const ConstView& index,
                 const BincountOptions& options = {});
 

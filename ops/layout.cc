@@ -60,6 +60,20 @@ bool interleave(const ConstView& a, const ConstView& b, std::int64_t period) {
   return a_span.size <= gap && gap + b_span.size <= period;
 }
 
+// The one stride that steps through some axes in row-major order. `otherwise` if they never step.
+std::optional<std::int64_t> merged_stride(const ConstView& view, int begin, int end,
+                                          std::int64_t otherwise) {
+  std::int64_t stride = otherwise;
+  std::int64_t steps = 1;
+  for (int axis = end - 1; axis >= begin; --axis) {
+    if (view.shape[axis] == 1) continue;
+    if (steps == 1) stride = view.strides[axis];
+    if (view.strides[axis] != stride * steps) return std::nullopt;
+    steps *= view.shape[axis];
+  }
+  return stride;
+}
+
 }  // namespace
 
 bool has_sane_size(const ConstView& view) {
@@ -79,6 +93,33 @@ std::int64_t element_count(const ConstView& view) {
   std::int64_t count = 1;
   for (int axis = 0; axis < view.rank; ++axis) count *= view.shape[axis];
   return count;
+}
+
+bool starts_with(const ConstView& view, const ConstView& other) {
+  return view.rank >= other.rank &&
+         std::equal(other.shape.begin(), other.shape.begin() + other.rank, view.shape.begin());
+}
+
+bool same_shape(const ConstView& view, const ConstView& other) {
+  return view.rank == other.rank && starts_with(view, other);
+}
+
+Grid grid_of(const ConstView& view, RowAxes axes) {
+  Grid grid{1, 1, 1};
+  for (int axis = 0; axis < view.rank; ++axis) {
+    (axis < axes.begin ? grid.batches : (axis < axes.end ? grid.rows : grid.width)) *=
+        view.shape[axis];
+  }
+  return grid;
+}
+
+std::optional<Elements> as_rows(const ConstView& view, RowAxes axes) {
+  void* const data = const_cast<void*>(view.data);
+  if (element_count(view) == 0) return Elements{data, view.dtype};
+  const auto batch = merged_stride(view, 0, axes.begin, 0);
+  const auto row = merged_stride(view, axes.begin, axes.end, grid_of(view, axes).width);
+  if (!batch || !row || merged_stride(view, axes.end, view.rank, 1) != 1) return std::nullopt;
+  return Elements{data, view.dtype, *batch, *row};
 }
 
 bool is_dense(const ConstView& view) {

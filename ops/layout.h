@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "strew/kernels/common/elements.h"
 #include "strew/ops/view.h"
 
 namespace strew::detail {
@@ -13,6 +14,33 @@ namespace strew::detail {
 bool has_sane_size(const ConstView& view);
 
 std::int64_t element_count(const ConstView& view);
+
+// Whether the shape of `view` begins with, or is, that of `other`.
+bool starts_with(const ConstView& view, const ConstView& other);
+bool same_shape(const ConstView& view, const ConstView& other);
+
+// Complex numbers become one more axis, of two reals. Other views stay as they are.
+template <class Void>
+BasicView<Void> as_reals(BasicView<Void> view) {
+  if (!is_complex(view.dtype)) return view;
+  view.dtype = view.dtype == DType::c64 ? DType::f32 : DType::f64;
+  for (int axis = 0; axis < view.rank; ++axis)
+    view.strides[axis] = view.shape[axis] > 1 ? 2 * view.strides[axis] : 0;
+  view.shape[view.rank] = 2;
+  view.strides[view.rank++] = 1;
+  return view;
+}
+
+// The axes that number a view's rows. Those before them are batches, and those after them columns.
+struct RowAxes {
+  int begin;
+  int end;
+};
+
+Grid grid_of(const ConstView& view, RowAxes axes);
+
+// Empty unless one stride serves for each of the three, and the columns are adjacent.
+std::optional<Elements> as_rows(const ConstView& view, RowAxes axes);
 
 // Whether the elements fill a block that starts at `data`, in any order of the axes.
 bool is_dense(const ConstView& view);

@@ -1,99 +1,102 @@
 #include "strew/ops/scatter.h"
 
-#include <functional>
 #include <optional>
 
 #include "strew/ops/arguments.h"
 #include "strew/ops/errors.h"
-#include "strew/ops/execute.h"
 #include "strew/ops/layout.h"
+#include "strew/ops/placement.h"
+#include "strew/ops/reduction.h"
 
 namespace strew {
 namespace detail {
 namespace {
 
-Status check_shapes(const char* op, const Argument& out, const Argument& index, const Argument& src,
-                    int dim) {
-  bool reducible = false;
-  visit_dtype(src.view.dtype,
-              [&](auto entry) { reducible = is_value_type<TypeOf<decltype(entry)>>; });
-  if (!reducible) return invalid(op, src, " must hold floats, i32 or i64");
-  if (out.view.dtype != src.view.dtype) return invalid(op, out, " and ", src, " differ in dtype");
-  if (out.view.rank != src.view.rank) return invalid(op, out, " and ", src, " differ in rank");
-  for (int axis = 0; axis < src.view.rank; ++axis) {
-    if (axis != dim && out.view.shape[axis] != src.view.shape[axis]) {
-      return invalid(op, out, " and ", src, " differ in size along axis ", axis);
-    }
+// The common case. With only two tensors to agree, it takes more layouts in place than the general
+// steps do, column-major ones among them.
+void fold_along_dim(Run& run, Fold fold, const IndexForm& form, View out, ConstView src,
+                    const ScatterOptions& options) {
+  const int dim = form.dim();
+  std::optional<Collapsed> collapsed = collapse(out, src, dim);
+  if (!collapsed) {
+    out = run.packed_output(out, dim);
+    src = run.packed_input(src, dim);
+    collapsed = collapse(out, src, dim);
   }
-  if (index.view.shape[0] != src.view.shape[dim]) {
-    return invalid(op, index, " must be as long as ", src, " is along axis ", dim);
-  }
-  return check_slots(op, out, dim);
+  Collapsed shape = collapsed.value_or(Collapsed{});
+  if (element_count(out) == 0) shape.width = 0;
+  // An axis of one element may have any stride, and an odd one would rule out vectors.
+  const auto rows = [&](const ConstView& view, std::int64_t batch_stride) {
+    return Elements{const_cast<void*>(view.data), view.dtype, batch_stride,
+                    view.shape[dim] > 1 ? view.strides[dim] : shape.width};
+  };
+  run.reduce(problem_of(run.op(), fold, form.place(run), shape.batches, shape.width,
+                        rows(out, shape.out_batch_stride), rows(src, shape.src_batch_stride)),
+             {options.strategy, options.chosen});
 }
 
-Status scatter(const char* op, Reduce reduce, const Context& context, const View& out,
-               const ConstView& index, const ConstView& src, const ScatterOptions& options) {
+Status scatter(const char* op, const Context& context, const View& out, const Index& index,
+               const ConstView& src, Reduce reduce, const ScatterOptions& options) {
   const ConstView out_view = out;
+  const ConstView positions = or_empty(options.positions);
+  const ConstView entries = entries_of(index);
   const Argument out_argument{"out", out_view};
-  const Argument index_argument{"index", index};
   const Argument src_argument{"src", src};
-  Status status = check_arguments(op, context, out_argument, {index_argument, src_argument});
-  if (status.ok()) status = check_index(op, index_argument, options.bounds);
-  if (!status.ok()) return status;
-  if (options.dim < -src.rank || options.dim >= src.rank) {
-    return invalid(op, "dim ", options.dim, " is not an axis of ", src_argument);
+  Status status = check_arguments(op, context, {out_argument, {"positions", positions}},
+                                  {{"index", entries}, src_argument});
+  if (status.ok()) status = check_reduction(op, out_argument, src_argument, reduce, options);
+  IndexForm form;
+  if (status.ok()) {
+    status = form.analyse(op, context, index, out_argument, src_argument,
+                          {options.dim, options.bounds, options.sorted});
   }
-  const int dim = options.dim < 0 ? options.dim + src.rank : options.dim;
-  status = check_shapes(op, out_argument, index_argument, src_argument, dim);
   if (!status.ok()) return status;
 
-  const auto describe = [&](Staging& staging) {
-    View target = out;
-    ConstView source = src;
-    std::optional<Collapsed> collapsed = collapse(target, source, dim);
-    if (!collapsed) {
-      target = staging.packed_output(out, dim);
-      source = staging.packed_input(src, dim);
-      collapsed = collapse(target, source, dim);
-    }
-    Collapsed form = collapsed.value_or(Collapsed{});
-    if (element_count(out) == 0) form.width = 0;
-    // An axis of one element may have any stride, and an odd one would rule out vectors.
-    const auto row_stride = [&](const ConstView& view) {
-      return view.shape[dim] > 1 ? view.strides[dim] : form.width;
-    };
-    return Problem{op,
-                   form.batches,
-                   src.shape[dim],
-                   form.width,
-                   static_cast<Slot>(out.shape[dim]),
-                   src.dtype,
-                   reduce,
-                   options.sorted,
-                   /*counts=*/false,
-                   {source.data, form.src_batch_stride, row_stride(source)},
-                   {target.data, form.out_batch_stride, row_stride(target)},
-                   staging.index_map(index, options.bounds)};
-  };
-  return execute(context, options.strategy, options.chosen, std::cref(describe));
+  const View target = as_reals(out);
+  const ConstView source = as_reals(src);
+  const std::optional<Fold> fold = single_fold(target.dtype, source.dtype, reduce, options);
+  return execute(context, op, [&](Run& run) {
+    if (fold && form.lies_along_dim())
+      return fold_along_dim(run, *fold, form, target, source, options);
+    reduce_rows(run,
+                {reduce, options, form.resolve(run), run.output(target, form.slot_axes()),
+                 run.input(source, form.update_axes()), grid_of(source, form.update_axes()),
+                 options.positions ? run.output(*options.positions, form.slot_axes()) : Elements{},
+                 form.position_step(), form.position_count()});
+  });
 }
 
 }  // namespace
 }  // namespace detail
 
-Status scatter_add(const Context& context, const View& out, const ConstView& index,
-                   const ConstView& src, const ScatterOptions& options) {
-  return detail::scatter("scatter_add", detail::Reduce::sum, context, out, index, src, options);
+Status scatter(const Context& context, const View& out, const Index& index, const ConstView& src,
+               Reduce reduce, const ScatterOptions& options) {
+  return detail::scatter("scatter", context, out, index, src, reduce, options);
 }
 
-Status scatter_max(const Context& context, const View& out, const ConstView& index,
+Status scatter_add(const Context& context, const View& out, const Index& index,
                    const ConstView& src, const ScatterOptions& options) {
-  return detail::scatter("scatter_max", detail::Reduce::max, context, out, index, src, options);
+  return detail::scatter("scatter_add", context, out, index, src, Reduce::sum, options);
 }
 
-Status scatter_min(const Context& context, const View& out, const ConstView& index,
+Status scatter_mul(const Context& context, const View& out, const Index& index,
                    const ConstView& src, const ScatterOptions& options) {
-  return detail::scatter("scatter_min", detail::Reduce::min, context, out, index, src, options);
+  return detail::scatter("scatter_mul", context, out, index, src, Reduce::mul, options);
+}
+
+Status scatter_mean(const Context& context, const View& out, const Index& index,
+                    const ConstView& src, const ScatterOptions& options) {
+  return detail::scatter("scatter_mean", context, out, index, src, Reduce::mean, options);
+}
+
+Status scatter_max(const Context& context, const View& out, const Index& index,
+                   const ConstView& src, const ScatterOptions& options) {
+  return detail::scatter("scatter_max", context, out, index, src, Reduce::max, options);
+}
+
+Status scatter_min(const Context& context, const View& out, const Index& index,
+                   const ConstView& src, const ScatterOptions& options) {
+  return detail::scatter("scatter_min", context, out, index, src, Reduce::min, options);
 }
 
 }  // namespace strew

@@ -1,3 +1,4 @@
+load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//third_party/bazel:cc.bzl", "strew_test")
 load("//third_party/gpu:rules.bzl", "gpu_library", "if_gpu")
 
@@ -18,7 +19,24 @@ strew_test(
     deps = [
         "//atomics",
         "//examples/demo:library",
+        "//ops:c_api",
         "//tests/support",
         "@eigen",
     ] + if_gpu([":gpu_tests"]),
+)
+
+sh_test(
+    name = "shared_library_test",
+    size = "small",
+    srcs = ["shared_library_test.sh"],
+    args = [
+        "$(location //ops:libstrew.so)",
+        "$(location //ops:c_api.h)",
+        "$(location //examples/c_api)",
+    ],
+    data = [
+        "//examples/c_api",
+        "//ops:c_api.h",
+        "//ops:libstrew.so",
+    ],
 )

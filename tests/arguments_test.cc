@@ -34,7 +34,7 @@ TEST_F(Arguments, Shapes) {
   EXPECT_TRUE(refuses(scatter_min(cpu, out, view(index.data(), {2}), src),
                       "scatter_min: index (i64[2]) must be as long as src"));
   EXPECT_TRUE(
-      refuses(scatter_add(cpu, out, view(index.data(), {3, 1}), src), "must have one axis"));
+      refuses(scatter_add(cpu, out, view(index.data(), {3, 1, 1}), src), "does not broadcast"));
   EXPECT_TRUE(refuses(scatter_add(cpu, out, index, src, {2}), "dim 2 is not an axis"));
   EXPECT_TRUE(refuses(scatter_add(cpu, out, index, src, {-3}), "dim -3 is not an axis"));
   EXPECT_TRUE(refuses(scatter_add(cpu, view(memory.data(), {-2, 4}), index, src), "negative size"));
@@ -47,7 +47,8 @@ TEST_F(Arguments, Dtypes) {
   std::vector<std::int8_t> bytes(3);
   EXPECT_TRUE(refuses(scatter_add(cpu, memory, index, doubles), "differ in dtype"));
   EXPECT_TRUE(refuses(scatter_add(cpu, out, doubles, src), "index (f64[3]) must be i32 or i64"));
-  EXPECT_TRUE(refuses(scatter_add(cpu, bytes, index, std::vector(bytes)), "must hold floats"));
+  EXPECT_TRUE(
+      refuses(scatter_add(cpu, bytes, index, std::vector<std::uint8_t>(3)), "not a wider one"));
   EXPECT_TRUE(refuses(bincount(cpu, memory, index), "counts (f32[64]) must be i64"));
 }
 
@@ -94,6 +95,78 @@ TEST_F(Arguments, BinRanges) {
   EXPECT_TRUE(refuses(histogram(cpu, counts, index, {1e17, 1e17}), "too narrow"));
   EXPECT_TRUE(refuses(histogram(cpu, view(counts.data(), {0}), src, {0, 1}), "at least one bin"));
   EXPECT_EQ(counts, (std::vector<std::int64_t>{0, 0}));
+}
+
+TEST_F(Arguments, Options) {
+  const auto with = [](auto set) {
+    ScatterOptions options;
+    set(options);
+    return options;
+  };
+  std::vector<std::int8_t> bytes(3);
+  const std::vector<std::int8_t> more_bytes(3);
+  for (const Fill fill : {Fill(128), Fill(0.5), Fill(std::nan(""))}) {
+    EXPECT_TRUE(
+        refuses(scatter_add(cpu, bytes, index, more_bytes, with([&](auto& o) { o.fill = fill; })),
+                "cannot hold the fill"));
+  }
+  std::vector<std::int64_t> positions(8);
+  const auto with_positions = with([&](auto& o) { o.positions = view(positions.data(), {2, 4}); });
+  EXPECT_TRUE(refuses(scatter_add(cpu, out, index, src, with_positions), "only min and max"));
+  EXPECT_TRUE(
+      refuses(scatter_max(cpu, out, index, src, with([&](auto& o) { o.positions = positions; })),
+              "with the shape of out"));
+  EXPECT_TRUE(
+      refuses(scatter_max(cpu, counts, index, index, with([&](auto& o) { o.positions = counts; })),
+              "overlaps positions"));
+  EXPECT_TRUE(
+      refuses(scatter(cpu, out, index, src, static_cast<Reduce>(9)), "unknown reduction 9"));
+}
+
+TEST_F(Arguments, IndexForms) {
+  EXPECT_TRUE(refuses(scatter_add(cpu, out, Index::offsets(view(index.data(), {2})), src),
+                      "one entry more than the 2 slots"));
+  EXPECT_TRUE(refuses(scatter_add(cpu, out, Index::coordinates(view(index.data(), {1, 3})), src),
+                      "at most one entry for each axis"));
+  EXPECT_TRUE(refuses(scatter_add(cpu, out, Index::coordinates(view(index.data(), {2, 1})), src),
+                      "must have the axes of coordinates"));
+  EXPECT_TRUE(refuses(scatter_add(cpu, out, Plan(cpu, index, 3), src),
+                      "the plan has 3 updates and 3 slots"));
+  EXPECT_TRUE(refuses(Plan(cpu, index, -1).status(), "not 3 and -1"));
+  std::vector<std::uint8_t> storage(Plan::bytes(3, 2) - 1);
+  EXPECT_TRUE(
+      refuses(Plan(cpu, index, 2, {Bounds::error, storage}).status(), "adjacent u8 or more"));
+  const Plan in_memory(cpu, index, 2,
+                       {Bounds::error, view(reinterpret_cast<std::uint8_t*>(memory.data()), {64})});
+  EXPECT_TRUE(refuses(scatter_add(cpu, out, in_memory, src), "overlaps index"));
+}
+
+TEST_F(Arguments, FusedOps) {
+  const std::vector<float> weights(6);
+  EXPECT_TRUE(refuses(gather_scatter(cpu, out, index, src, {{}, view(weights.data(), {3, 2})}),
+                      "must have the axes of the messages"));
+  EXPECT_TRUE(refuses(gather_scatter(cpu, out, index, src, {{}, index}), "must be floats"));
+  EXPECT_TRUE(
+      refuses(gather_scatter(cpu, out, index, src, {counts}), "must be as long as messages"));
+  EXPECT_TRUE(is_error(gather_scatter(cpu, out, index, src, {}, Reduce::mul),
+                       Status::Code::unimplemented, "no mul"));
+  EXPECT_TRUE(refuses(scatter_softmax(cpu, out, index, src, 2), "must have the shape of src"));
+  EXPECT_TRUE(refuses(scatter_var(cpu, counts, index, index), "must hold floats"));
+  EXPECT_TRUE(refuses(gather(cpu, src, index, counts), "differ in dtype"));
+}
+
+TEST_F(Arguments, HistogramShapes) {
+  EXPECT_TRUE(refuses(histogram(cpu, counts, src, counts), "overlaps edges"));
+  EXPECT_TRUE(refuses(histogram(cpu, counts, src, view(index.data(), {2})),
+                      "one entry more than the 2 bins"));
+  EXPECT_TRUE(
+      refuses(histogram(cpu, counts, src, {0, 1}, {{}, nullptr, {}, true}), "two for flow"));
+  EXPECT_TRUE(refuses(histogram(cpu, counts, src, {0, 1}, {{}, nullptr, {}, false, 1}),
+                      "must have 2 axes"));
+  EXPECT_TRUE(
+      refuses(histogram(cpu, counts, src, {0, 1}, {{}, nullptr, index}), "one for each sample"));
+  EXPECT_TRUE(refuses(histogramdd(cpu, counts, src, {{0, 1}}), "must be [N, 1]"));
+  EXPECT_TRUE(refuses(histogram_edges(cpu, view(memory.data(), {3}), index), "must be f64"));
 }
 
 TEST_F(Arguments, StrategyThatDoesNotApply) {

@@ -34,6 +34,7 @@ case $command in
     done
     ;;
   bench | bench-atomics | demo) "$kit/bin/$command" "$@" ;;
+  bench-torch) python3 "$kit/bin/torch_peers.py" ;;
   *)
     cat >&2 <<'END'
 usage: run COMMAND [ARGUMENTS]
@@ -42,6 +43,7 @@ usage: run COMMAND [ARGUMENTS]
   sanitize [TOOL] [FLAGS]  the GPU tests under compute-sanitizer (default: memcheck)
   bench [FLAGS]            the benchmark
   bench-atomics [FLAGS]    the benchmark of the atomics
+  bench-torch              PyTorch's peers of the fused workloads
   demo [EDGE_LIST]         the demo
 END
     exit 2

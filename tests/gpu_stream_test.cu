@@ -11,14 +11,11 @@
 namespace strew::test {
 namespace {
 
-using support::require;
-
 using GpuStream = ScatterFixture;
 INSTANTIATE_TEST_SUITE_P(All, GpuStream,
                          scatter_parameters({gpu_backend()}, {DType::f32, DType::bf16}),
                          JoinedName());
 
-// Capture fails on any wait, and a replay would miss any work that went to another stream.
 TEST_P(GpuStream, ReplaysInAGraphWithANewIndex) {
   constexpr std::int64_t kUpdates = 20000;
   const Tensor out = randomised({dtype(), {50, 16}});
@@ -27,31 +24,24 @@ TEST_P(GpuStream, ReplaysInAGraphWithANewIndex) {
   const DeviceTensor device_src(device(), src);
   const support::Array<std::int64_t> device_index(device(), kUpdates);
 
-  STREW_GPU(Stream_t) stream = nullptr;
-  STREW_GPU(Graph_t) graph = nullptr;
-  STREW_GPU(GraphExec_t) replay = nullptr;
-  require(STREW_GPU(StreamCreate)(&stream));
-  require(STREW_GPU(StreamBeginCapture)(stream, STREW_GPU(StreamCaptureModeGlobal)));
-  const Context captured = support::gpu_context_on(stream);
-  const Status status = scatter_add(captured, device_out.view(), device_index, device_src.view(),
-                                    {0, Bounds::error, false, strategy()});
-  require(STREW_GPU(StreamEndCapture)(stream, &graph));
+  support::Graph graph;
+  const Context captured = support::gpu_context_on(graph.stream());
+  const Status status = graph.capture([&] {
+    return scatter_add(captured, device_out.view(), device_index, device_src.view(),
+                       {0, Bounds::error, false, strategy()});
+  });
   ASSERT_TRUE(is_ok(status));
-  require(STREW_GPU(GraphInstantiateWithFlags)(&replay, graph, 0));
 
   Tensor expected = out;
   for (const support::Law law : {support::Law::zipf, support::Law::uniform}) {
     const Sizes index = usable(support::make_index(law, kUpdates, 50, 1));
     device_index.assign(index);
-    require(STREW_GPU(GraphLaunch)(replay, stream));
+    graph.replay();
     ASSERT_TRUE(is_ok(captured.check()));
     expected =
         reference_scatter(Reduction::sum, expected, Tensor::index(index), src, 0, Bounds::error);
     EXPECT_TRUE(same_result(device_out.to_host(), expected, out));
   }
-  require(STREW_GPU(GraphExecDestroy)(replay));
-  require(STREW_GPU(GraphDestroy)(graph));
-  require(STREW_GPU(StreamDestroy)(stream));
 }
 
 // Some systems let a GPU use any host memory. On the rest, using it would end the GPU context.

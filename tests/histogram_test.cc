@@ -39,7 +39,12 @@ Counts reference_counts(const Tensor& samples, BinRange range, std::int64_t bins
 }
 
 std::vector<Strategy> counting_strategies() {
-  return {Strategy::automatic, Strategy::direct, Strategy::privatized};
+  return {Strategy::automatic, Strategy::direct, Strategy::privatized, Strategy::partitioned};
+}
+
+// One-byte samples have too few patterns to partition.
+Strategy for_samples(Strategy strategy, std::size_t bytes) {
+  return bytes == 1 && strategy == Strategy::partitioned ? Strategy::automatic : strategy;
 }
 
 class Histogram : public OnBackends<DType, Strategy> {
@@ -50,8 +55,9 @@ class Histogram : public OnBackends<DType, Strategy> {
   [[nodiscard]] Tensor count(const Tensor& counts, const Tensor& samples, BinRange range) const {
     const DeviceTensor device_counts(device(), counts);
     const DeviceTensor device_samples(device(), samples);
-    EXPECT_TRUE(is_ok(settle(histogram(context(), device_counts.view(), device_samples.view(),
-                                       range, {parameter<Strategy>()}))));
+    EXPECT_TRUE(
+        is_ok(settle(histogram(context(), device_counts.view(), device_samples.view(), range,
+                               {for_samples(parameter<Strategy>(), format().bytes)}))));
     return device_counts.to_host();
   }
 
@@ -160,7 +166,7 @@ class Counting : public OnBackends<Strategy> {
                                    std::size_t bins) const {
     const support::Array<std::int64_t> counts(device(), Sizes(bins));
     EXPECT_TRUE(is_ok(settle(histogram(context(), counts, support::Array<T>(device(), samples),
-                                       range, {parameter<Strategy>()}))));
+                                       range, {for_samples(parameter<Strategy>(), sizeof(T))}))));
     return counts.to_host();
   }
 };

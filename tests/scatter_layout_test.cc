@@ -1,9 +1,7 @@
 // Ranks, strides and `dim`.
 #include <gtest/gtest.h>
 
-#include <algorithm>
 #include <cstdint>
-#include <numeric>
 
 #include "strew/tests/support/scatter_fixture.h"
 
@@ -16,20 +14,8 @@ class ScatterLayout : public ScatterFixture {
  protected:
   std::int64_t below(std::int64_t limit) { return static_cast<std::int64_t>(random()() % limit); }
 
-  // Axes in any order, some padded, reversed or, for an input, broadcast.
   Tensor random_layout(const Sizes& shape, bool is_input) {
-    Sizes order(shape.size());
-    std::iota(order.rbegin(), order.rend(), 0);
-    if (below(2) == 0) std::shuffle(order.begin(), order.end(), random());
-    Sizes strides(shape.size());
-    std::int64_t stride = 1;
-    for (const std::int64_t axis : order) {
-      if (below(5) == 0) stride += 1 + below(3);
-      strides[axis] = below(8) == 0 ? -stride : stride;
-      if (is_input && below(12) == 0) strides[axis] = 0;
-      stride *= shape[axis];
-    }
-    return randomised({dtype(), shape, strides, below(2)});
+    return randomised(test::random_layout(random(), dtype(), shape, is_input));
   }
 };
 INSTANTIATE_TEST_SUITE_P(All, ScatterLayout,

@@ -1,6 +1,7 @@
 // Cuts one block of scratch memory into arrays.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -19,7 +20,17 @@ class Arena {
   [[nodiscard]] bool measuring() const { return measuring_; }
 
   // Saturates rather than wraps, so that an absurd size fails to allocate.
-  [[nodiscard]] std::size_t bytes() const { return used_; }
+  [[nodiscard]] std::size_t bytes() const { return std::max(peak_, used_); }
+
+  // Calls step(), whose arrays may then be reused. Work on a device is in order, so that is safe.
+  template <class Step>
+  auto temporarily(Step step) {
+    const std::size_t before = used_;
+    const auto result = step();
+    peak_ = bytes();
+    used_ = before;
+    return result;
+  }
 
   void* take(std::int64_t count, std::size_t element_size) {
     void* const array = measuring_ ? nullptr : block_ + used_;
@@ -42,6 +53,7 @@ class Arena {
 
   std::byte* block_ = nullptr;
   std::size_t used_ = 0;
+  std::size_t peak_ = 0;
   bool measuring_ = true;
 };
 

@@ -1,6 +1,8 @@
 // What ops/ needs from a device.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 
 #include "strew/kernels/common/arena.h"
@@ -12,9 +14,15 @@
 
 namespace strew::detail {
 
+struct Job;
+
 class Backend {
  public:
+  enum class Kind : std::uint8_t { cpu, gpu, sycl };
+
   virtual ~Backend() = default;
+
+  [[nodiscard]] virtual Kind kind() const = 0;
 
   // A pure function of the problem's shapes and types and of the device.
   [[nodiscard]] virtual Strategy choose(const Problem& problem) const = 0;
@@ -30,6 +38,16 @@ class Backend {
 
   // Needs a problem with updates and output elements. See Arena for how it is sized.
   virtual Fault run(const Problem& problem, Strategy strategy, Arena& arena) const = 0;
+
+  // Orders the updates of an IndexMap by slot, into group_bytes() of memory, in a layout that only
+  // this kind of back end knows. It is sized as `run` is.
+  virtual Fault group(const Problem& problem, void* groups, Arena& arena) const = 0;
+
+  // Needs a grid that is not empty.
+  [[nodiscard]] virtual Fault run(const Job& job) const = 0;
+
+  // Memory that any stream may use, and whose release waits for them all. Null on failure.
+  [[nodiscard]] virtual std::shared_ptr<void> allocate_lasting(std::size_t bytes) const = 0;
 
   // Looks for a bad index and writes nothing.
   [[nodiscard]] virtual Fault validate(const Problem& problem) const = 0;

@@ -13,12 +13,27 @@ enum class Bounds : std::uint8_t {
   clip,  // The nearest slot takes the update.
 };
 
+enum class Reduce : std::uint8_t {
+  sum,
+  mul,
+  mean,  // Of integers, it rounds down.
+  min,   // In both, NaN wins and -0 is below +0.
+  max,
+  assign,  // The last position wins.
+};
+
+enum class Nan : std::uint8_t {
+  propagate,
+  skip,  // As if that update were absent.
+};
+
 enum class Strategy : std::uint8_t {
   automatic,
-  direct,      // Updates go straight to the output.
-  privatized,  // Each block or thread updates a copy of the output, or of its hot slots.
-  segmented,   // Runs of equal slots are reduced before they reach the output; needs sorted input.
-  grouped,     // Positions are sorted by slot, then segmented.
+  direct,       // Updates go straight to the output.
+  privatized,   // Each block or thread updates a copy of the output, or of its hot slots.
+  segmented,    // Runs of equal slots are reduced before they reach the output; needs sorted input.
+  grouped,      // Positions are sorted by slot, then segmented.
+  partitioned,  // Updates are put in buckets of neighbouring slots, each of which fits in a cache.
 };
 
 constexpr const char* name_of(Strategy strategy) {
@@ -28,6 +43,7 @@ constexpr const char* name_of(Strategy strategy) {
     case Strategy::privatized: return "privatized";
     case Strategy::segmented: return "segmented";
     case Strategy::grouped: return "grouped";
+    case Strategy::partitioned: return "partitioned";
   }
   return "unknown";
 }

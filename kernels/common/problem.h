@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <variant>
 
 #include "strew/atomics/annotations.h"
 #include "strew/kernels/common/dtype.h"
+#include "strew/kernels/common/fusion.h"
 #include "strew/kernels/common/reductions.h"
 #include "strew/kernels/common/slot_maps.h"
 
@@ -27,21 +29,30 @@ struct Rows {
   }
 };
 
+inline constexpr std::int64_t kMaxGrouped = kMaxSlots - 8;
+
 struct Problem {
   const char* op;  // A string literal, for errors.
   std::int64_t batches;
   std::int64_t updates;
   std::int64_t width;
   Slot slots;
-  DType dtype;  // Of the values and the output.
-  Reduce reduce;
+  DType dtype;  // Of the values, and unless `wide_out` of the output.
+  Fold fold;
   bool sorted;  // The caller's hint, which may be false.
   bool counts;  // Each value is 1, summed in i64, and `values` is null.
   Rows<const void> values;
   Rows<void> out;  // Its strides are positive.
   SlotMap map;
+  bool wide_out = false;    // The output is of the accumulator's type.
+  bool is_grouped = false;  // `groups` has the result of Backend::group for the map.
+  const void* groups = nullptr;
+  std::variant<std::monostate, Gathering, Centring> fusion = {};  // It needs grouping.
 
-  [[nodiscard]] bool in_place() const { return accumulator_size(dtype) == size_of(dtype); }
+  [[nodiscard]] bool is_fused() const { return fusion.index() != 0; }
+  [[nodiscard]] bool in_place() const {
+    return wide_out || accumulator_size(dtype) == size_of(dtype);
+  }
   [[nodiscard]] std::int64_t row_bytes() const {
     return width * static_cast<std::int64_t>(size_of(dtype));
   }
@@ -55,7 +66,13 @@ struct Problem {
   }
 
   // Grouping orders 32-bit positions of rows of values.
-  [[nodiscard]] bool can_group() const { return !counts && updates <= kMaxSlots - 8; }
+  [[nodiscard]] bool can_group() const { return !counts && updates <= kMaxGrouped; }
+
+  // Partitioning moves whole rows to 32-bit positions, and leaves a 32-bit index.
+  [[nodiscard]] bool can_partition() const {
+    return batches == 1 && slots <= INT32_MAX && updates <= kMaxGrouped && !is_fused() &&
+           !std::holds_alternative<ByteMap>(map);
+  }
 };
 
 template <class T>
@@ -66,6 +83,11 @@ STREW_INLINE constexpr T ceil_div(T dividend, T divisor) {
 template <class T>
 STREW_INLINE constexpr T round_up(T value, T multiple) {
   return ceil_div(value, multiple) * multiple;
+}
+
+// The room that Backend::group needs: a slot and a position for each update, and padding.
+constexpr std::int64_t group_bytes(std::int64_t updates) {
+  return 8 * round_up<std::int64_t>(updates, 4);
 }
 
 // How many low bits tell apart the slots, and the slot of dropped updates.

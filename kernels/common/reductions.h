@@ -24,19 +24,23 @@ struct Reduction {
 template <class T>
 using Sum = Reduction<T, op::Add>;
 template <class T>
+using Product = Reduction<T, op::Mul>;
+template <class T>
 using Min = Reduction<T, op::Min>;
 template <class T>
 using Max = Reduction<T, op::Max>;
 
-enum class Reduce : std::uint8_t { sum, min, max };
+// The reductions that the strategies know. ops/ builds the rest from them.
+enum class Fold : std::uint8_t { sum, mul, min, max };
 
-// Calls visit(R{}) for the reduction over T that `reduce` names.
+// Calls visit(R{}) for the reduction over T that `fold` names. Products are rare, so narrow floats
+// are widened for them first, and have no kernels of their own.
 template <class T, class Visit>
-decltype(auto) visit_reduction(Reduce reduce, Visit visit) {
-  switch (reduce) {
-    case Reduce::min: return visit(Min<T>{});
-    case Reduce::max: return visit(Max<T>{});
-    case Reduce::sum: break;
+decltype(auto) visit_reduction(Fold fold, Visit visit) {
+  if (fold == Fold::min) return visit(Min<T>{});
+  if (fold == Fold::max) return visit(Max<T>{});
+  if constexpr (!is_narrow_float<T>) {
+    if (fold == Fold::mul) return visit(Product<T>{});
   }
   return visit(Sum<T>{});
 }

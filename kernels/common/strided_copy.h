@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "strew/atomics/annotations.h"
+#include "strew/kernels/common/elements.h"
 
 namespace strew {
 
@@ -36,21 +37,9 @@ struct StridedCopy {
       source += coordinate * axes[axis].from_stride;
       target += coordinate * axes[axis].to_stride;
     }
-    switch (element_size) {
-      case 1: move<1>(source, target); break;
-      case 2: move<2>(source, target); break;
-      case 4: move<4>(source, target); break;
-      default: move<8>(source, target);
-    }
-  }
-
- private:
-  template <std::size_t Size>
-  STREW_INLINE void move(std::int64_t source, std::int64_t target) const {
-    struct __attribute__((may_alias, aligned(Size))) Element {
-      std::byte bytes[Size];
-    };
-    static_cast<Element*>(to)[target] = static_cast<const Element*>(from)[source];
+    const auto size = static_cast<std::int64_t>(element_size);
+    move_element(static_cast<std::byte*>(to) + target * size,
+                 static_cast<const std::byte*>(from) + source * size, element_size);
   }
 };
 

@@ -2,9 +2,13 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 
+#include "strew/kernels/cpu/grouping.h"
 #include "strew/kernels/cpu/index_check.h"
+#include "strew/kernels/cpu/jobs.h"
 #include "strew/kernels/cpu/strategies.h"
 #include "strew/kernels/cpu/tasks.h"
 
@@ -23,6 +27,8 @@ class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(Executor& executor) : machine_{executor, private_cache_bytes()} {}
 
+  [[nodiscard]] Kind kind() const override { return Kind::cpu; }
+
   [[nodiscard]] Strategy choose(const Problem& problem) const override {
     return choose_strategy(machine_, problem);
   }
@@ -30,7 +36,27 @@ class CpuBackend final : public Backend {
   Fault run(const Problem& problem, Strategy strategy, Arena& arena) const override {
     if (strategy == Strategy::direct) return run_direct(machine_, problem, arena);
     if (strategy == Strategy::privatized) return run_privatized(machine_, problem, arena);
+    if (strategy == Strategy::partitioned) return run_partitioned(machine_, problem, arena);
     return run_segmented(machine_, problem, strategy == Strategy::grouped, arena);
+  }
+
+  Fault group(const Problem& problem, void* groups, Arena& arena) const override {
+    Grouping grouping(machine_, problem, /*may_sort=*/true, arena);
+    if (arena.measuring()) return {};
+    if (const Fault fault = grouping.run()) return fault;
+    const int threads = threads_for(machine_.executor, group_bytes(problem.updates));
+    run_shares(machine_.executor, threads, problem.updates, [&](int /*thread*/, Range mine) {
+      std::copy_n(grouping.all() + mine.begin, mine.size(),
+                  static_cast<Update*>(groups) + mine.begin);
+    });
+    return {};
+  }
+
+  [[nodiscard]] Fault run(const Job& job) const override { return run_job(machine_, job); }
+
+  [[nodiscard]] std::shared_ptr<void> allocate_lasting(std::size_t bytes) const override {
+    return {std::aligned_alloc(Allocator::kAlignment, round_up(bytes + 1, Allocator::kAlignment)),
+            std::free};
   }
 
   [[nodiscard]] Fault validate(const Problem& problem) const override {

@@ -9,6 +9,8 @@ namespace strew::detail::cpu {
 
 Strategy choose_strategy(const Machine& machine, const Problem& problem) {
   if (std::holds_alternative<ByteMap>(problem.map)) return Strategy::privatized;
+  const Strategy by_runs = problem.is_grouped ? Strategy::segmented : Strategy::grouped;
+  if (problem.is_fused()) return by_runs;
 
   const int threads = threads_for(machine.executor, input_bytes(problem));
   const std::int64_t copy_bytes = accumulator_bytes(problem);
@@ -17,15 +19,24 @@ Strategy choose_strategy(const Machine& machine, const Problem& problem) {
   if (2 * copy_bytes <= machine.cache_bytes && 8 * copy_bytes * threads <= input_bytes(problem)) {
     return Strategy::privatized;
   }
+  // Runs that are already known spare an output beyond the cache its misses.
+  if (problem.is_grouped && problem.row_bytes() >= 32 && copy_bytes > machine.cache_bytes) {
+    return by_runs;
+  }
+  // Far beyond the cache each update is a miss, which costs more than moving it twice in streams.
+  if (problem.can_partition() && problem.row_bytes() < 64 &&
+      copy_bytes >= 32 * machine.cache_bytes && problem.updates * 64 >= copy_bytes) {
+    return Strategy::partitioned;
+  }
   // On one thread, direct is the plain loop with vectors and prefetching.
   if (threads == 1 && problem.in_place()) return Strategy::direct;
   // Sorting costs less than the cache misses on wide rows of output that it saves.
-  if (problem.row_bytes() >= 64 && problem.can_group()) return Strategy::grouped;
+  if (problem.row_bytes() >= 64 && problem.can_group()) return by_runs;
   // Direct would have every thread scan the index, and would leave a hot slot to one of them.
   if (4 * copy_bytes <= input_bytes(problem)) return Strategy::privatized;
   // Widening a whole output for a few updates costs more than sorting them.
   const bool sparse = !problem.in_place() && problem.slots > 8 * problem.updates;
-  return sparse && problem.can_group() ? Strategy::grouped : Strategy::direct;
+  return sparse && problem.can_group() ? by_runs : Strategy::direct;
 }
 
 }  // namespace strew::detail::cpu

@@ -40,11 +40,7 @@ void scatter_owned(const Machine& machine, const Problem& problem, const RowLoop
 }  // namespace
 
 Fault run_direct(const Machine& machine, const Problem& problem, Arena& arena) {
-  Table<void> accs = out_of(problem);
-  if (!problem.in_place()) {
-    void* const wide = arena.take(problem.out_elements(), accumulator_size(problem.dtype));
-    accs = accumulators(problem, wide, problem.slots);
-  }
+  const Table<void> accs = whole_accumulators(problem, arena);
   if (arena.measuring()) return {};
   if (const Fault fault = validate_index(machine, problem)) return fault;
 

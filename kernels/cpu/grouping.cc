@@ -26,8 +26,9 @@ Grouping::Grouping(const Machine& machine, const Problem& problem, bool may_sort
       may_sort_(may_sort),
       threads_(threads_for(machine.executor, problem.updates * 32)),
       digit_bits_(
-          ceil_div(slot_bits(problem.slots), ceil_div(slot_bits(problem.slots), kMaxDigitBits))),
-      updates_(arena.take<Update>(problem.updates + kUpdatesPerLine)) {
+          ceil_div(slot_bits(problem.slots), ceil_div(slot_bits(problem.slots), kMaxDigitBits))) {
+  if (problem.is_grouped) return;
+  updates_ = arena.take<Update>(problem.updates + kUpdatesPerLine);
   if (may_sort) {
     spare_ = arena.take<Update>(problem.updates + kUpdatesPerLine);
     cursors_ = arena.take<std::uint32_t>(threads_ * buckets());
@@ -35,6 +36,18 @@ Grouping::Grouping(const Machine& machine, const Problem& problem, bool may_sort
 }
 
 Fault Grouping::run() {
+  if (const Fault fault = problem_.is_grouped ? Fault{} : order()) return fault;
+  ordered_ = problem_.is_grouped ? static_cast<const Update*>(problem_.groups) : updates_;
+
+  // Dropped updates lie at the end, and at the start too where a sorted index begins negative.
+  placed_ = {0, problem_.updates};
+  const auto dropped = [&](std::int64_t i) { return ordered_[i].slot == problem_.slots; };
+  while (placed_.size() > 0 && dropped(placed_.end - 1)) --placed_.end;
+  while (placed_.size() > 0 && dropped(placed_.begin)) ++placed_.begin;
+  return {};
+}
+
+Fault Grouping::order() {
   // The first pass reads the index itself, so an unsorted one is never written out as a list.
   CheckedSlots checked(problem_);
   const auto from_index = [&](Range range, auto body) {
@@ -65,12 +78,6 @@ Fault Grouping::run() {
        shift += digit_bits_) {
     sort_digit(from_list, shift);
   }
-
-  // Dropped updates lie at the end, and at the start too where a sorted index begins negative.
-  placed_ = {0, problem_.updates};
-  const auto dropped = [&](std::int64_t i) { return updates_[i].slot == problem_.slots; };
-  while (placed_.size() > 0 && dropped(placed_.end - 1)) --placed_.end;
-  while (placed_.size() > 0 && dropped(placed_.begin)) ++placed_.begin;
   return {};
 }
 

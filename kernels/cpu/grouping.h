@@ -16,14 +16,17 @@ class Grouping {
  public:
   Grouping(const Machine& machine, const Problem& problem, bool may_sort, Arena& arena);
 
-  // An index that is in order is only listed. Any other is sorted, stably, or is a fault.
+  // A problem that is already grouped needs nothing. An index that is in order is only listed. Any
+  // other is sorted, stably, or is a fault.
   Fault run();
 
-  // After run(): the updates that go somewhere.
-  [[nodiscard]] const Update* updates() const { return updates_ + placed_.begin; }
+  // After run(): all the updates, and those that go somewhere.
+  [[nodiscard]] const Update* all() const { return ordered_; }
+  [[nodiscard]] const Update* updates() const { return ordered_ + placed_.begin; }
   [[nodiscard]] std::int64_t count() const { return placed_.size(); }
 
  private:
+  Fault order();
   template <class Body>
   void in_shares(Body body) const;
   [[nodiscard]] std::int64_t first_descent() const;
@@ -37,7 +40,8 @@ class Grouping {
   bool may_sort_;
   int threads_;
   int digit_bits_;
-  Update* updates_;
+  const Update* ordered_ = nullptr;
+  Update* updates_ = nullptr;
   Update* spare_ = nullptr;
   std::uint32_t* cursors_ = nullptr;  // For each thread, for each bucket.
   Range placed_{};

@@ -76,6 +76,33 @@ struct Loops {
     });
   }
 
+  static void finish_wide(void* out, void* accs, std::int64_t count) {
+    Loops<Reduction<Acc, Combine>>::finish_row(out, accs, count);
+  }
+
+  static void add_weighted(void* acc_row, const void* value_row, const void* weights,
+                           std::int64_t heads, std::int64_t head_width) {
+    for (std::int64_t head = 0; head < heads; ++head) {
+      Acc* const accs = static_cast<Acc*>(acc_row) + head * head_width;
+      const T* const values = static_cast<const T*>(value_row) + head * head_width;
+      const Acc weight = weights != nullptr ? static_cast<const Acc*>(weights)[head] : 1;
+      for_each_vector<Acc>(head_width, [=](auto d, std::int64_t i) HWY_ATTR {
+        const auto term = hn::Mul(load_wide(d, values + i), hn::Set(d, weight));
+        hn::StoreU(combine_lanes(Combine{}, hn::LoadU(d, accs + i), term), d, accs + i);
+      });
+    }
+  }
+
+  static void add_centred(void* accs, const void* values, const void* centres, std::int64_t count,
+                          const Centring& centring) {
+    if constexpr (std::is_floating_point_v<Acc> && std::is_same_v<R, Sum<T>>) {
+      for (std::int64_t i = 0; i < count; ++i) {
+        static_cast<Acc*>(accs)[i] +=
+            centring(Acc(static_cast<const T*>(values)[i]), static_cast<const Acc*>(centres)[i]);
+      }
+    }
+  }
+
   // A NaN is the one value that combining with the identity may not give back to the bit.
   template <class D>
   static HWY_INLINE bool has_nan(D d, hn::Vec<D> v) {
@@ -213,7 +240,9 @@ struct Loops {
     const auto source = [&](Update update) {
       return static_cast<const T*>(job.values) + update.position * job.value_stride;
     };
-    const auto target = [&](Slot slot) { return static_cast<T*>(job.out) + slot * job.out_stride; };
+    const bool wide_out = !accumulates_in_place<R> && job.wide_out;
+    const std::int64_t out_stride = job.out_stride * (wide_out ? sizeof(Acc) / sizeof(T) : 1);
+    const auto target = [&](Slot slot) { return static_cast<T*>(job.out) + slot * out_stride; };
     constexpr std::int64_t kPiece = kPieceBytes / sizeof(T);
     constexpr std::int64_t kNearBytes = 2048;
     const std::int64_t far = prefetch_distance(width * sizeof(T));
@@ -232,7 +261,9 @@ struct Loops {
       }
       const Update update = job.updates[i];
       if (update.slot != slot) {
-        if (accs == job.tail) finish_row(target(slot), accs, width);
+        if (accs == job.tail) {
+          wide_out ? finish_wide(target(slot), accs, width) : finish_row(target(slot), accs, width);
+        }
         accs = static_cast<Acc*>(job.tail);
         slot = update.slot;
       }
@@ -256,10 +287,11 @@ struct Loops {
   }
 };
 
-RowLoops loops_for(Reduce reduce) {
-  return visit_reduction<STREW_VALUE_TYPE>(reduce, [](auto reduction) {
+RowLoops loops_for(Fold fold) {
+  return visit_reduction<STREW_VALUE_TYPE>(fold, [](auto reduction) {
     using L = Loops<decltype(reduction)>;
-    return RowLoops{L::clear, L::merge, L::finish_row, L::scatter, L::reduce_runs};
+    return RowLoops{L::clear,   L::merge,       L::finish_row,   L::finish_wide,
+                    L::scatter, L::reduce_runs, L::add_weighted, L::add_centred};
   });
 }
 
@@ -273,10 +305,10 @@ namespace strew::detail::cpu {
 HWY_EXPORT(loops_for);
 
 template <class T>
-RowLoops row_loops(Reduce reduce) {
-  return HWY_DYNAMIC_DISPATCH(loops_for)(reduce);
+RowLoops row_loops(Fold fold) {
+  return HWY_DYNAMIC_DISPATCH(loops_for)(fold);
 }
-template RowLoops row_loops<STREW_VALUE_TYPE>(Reduce);
+template RowLoops row_loops<STREW_VALUE_TYPE>(Fold);
 
 }  // namespace strew::detail::cpu
 #endif

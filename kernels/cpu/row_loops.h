@@ -31,6 +31,7 @@ struct ScatterJob {
 // they are left in `head` and `tail`; the others are finished in `out`. A single run is a head.
 struct RunsJob {
   void* out;
+  bool wide_out;
   std::int64_t out_stride;
   const void* values;
   std::int64_t value_stride;
@@ -48,20 +49,29 @@ struct RowLoops {
   void (*merge)(void* accs, const void* others, std::int64_t count);
   // out[i] = finish(out[i], accs[i]), and accs[i] = identity
   void (*finish)(void* out, void* accs, std::int64_t count);
+  // The same, for an output of the accumulator's type.
+  void (*finish_wide)(void* out, void* accs, std::int64_t count);
   void (*scatter)(const ScatterJob& job);
   void (*reduce_runs)(const RunsJob& job);
+  // accs[i] ⊕= values[i] * weights[i / head_width]; null weights are 1
+  void (*add_weighted)(void* accs, const void* values, const void* weights, std::int64_t heads,
+                       std::int64_t head_width);
+  // accs[i] += centring(values[i], centres[i])
+  void (*add_centred)(void* accs, const void* values, const void* centres, std::int64_t count,
+                      const Centring& centring);
 };
 
 // For the best Highway target that this CPU has. Defined in one translation unit for each T.
 template <class T>
-RowLoops row_loops(Reduce reduce);
+RowLoops row_loops(Fold fold);
 
 inline RowLoops row_loops(const Problem& problem) {
   RowLoops loops{};
   visit_dtype(problem.dtype, [&](auto entry) {
     using T = TypeOf<decltype(entry)>;
-    if constexpr (is_value_type<T>) loops = row_loops<T>(problem.reduce);
+    if constexpr (is_value_type<T>) loops = row_loops<T>(problem.fold);
   });
+  if (problem.wide_out) loops.finish = loops.finish_wide;
   return loops;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "strew/kernels/cpu/fused_runs.h"
 #include "strew/kernels/cpu/grouping.h"
 #include "strew/kernels/cpu/row_loops.h"
 #include "strew/kernels/cpu/strategies.h"
@@ -79,10 +80,12 @@ Fault run_segmented(const Machine& machine, const Problem& problem, bool may_sor
     for (std::int64_t batch = 0; batch < problem.batches; ++batch) {
       loops.clear(carries.head(batch, task), problem.width);
       loops.clear(carries.tail(batch, task), problem.width);
-      loops.reduce_runs({out_of(problem).at(batch, 0), problem.out.row_stride,
-                         values_of(problem).at(batch, 0), problem.values.row_stride, problem.width,
-                         grouping.updates() + mine.begin, mine.size(), carries.head(batch, task),
-                         carries.tail(batch, task)});
+      const RunsJob job{out_of(problem).at(batch, 0),    problem.wide_out,
+                        problem.out.row_stride,          values_of(problem).at(batch, 0),
+                        problem.values.row_stride,       problem.width,
+                        grouping.updates() + mine.begin, mine.size(),
+                        carries.head(batch, task),       carries.tail(batch, task)};
+      problem.is_fused() ? reduce_fused_runs(problem, loops, batch, job) : loops.reduce_runs(job);
     }
   });
   for (std::int64_t batch = 0; batch < problem.batches; ++batch) {

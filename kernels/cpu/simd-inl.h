@@ -132,6 +132,11 @@ HWY_INLINE V combine_lanes(op::Add /*op*/, V a, V b) {
   return hn::Add(a, b);
 }
 
+template <class V>
+HWY_INLINE V combine_lanes(op::Mul /*op*/, V a, V b) {
+  return hn::Mul(a, b);
+}
+
 template <bool Largest, class V>
 HWY_INLINE V combine_lanes(op::Extreme<Largest> /*op*/, V a, V b) {
   const V ordered = Largest ? hn::Max(a, b) : hn::Min(a, b);

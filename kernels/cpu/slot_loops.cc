@@ -107,7 +107,7 @@ std::int64_t bin_vectors(const EvenBins bins, const T* samples, std::int64_t cou
 bool resolve(const BinMap& map, Slot /*size*/, Range block, Slot* slots) {
   visit_dtype(map.dtype, [&](auto entry) HWY_ATTR {
     using T = TypeOf<decltype(entry)>;
-    if constexpr (sizeof(T) > 1) {
+    if constexpr (sizeof(T) > 1 && is_value_type<T>) {
       const T* const samples = static_cast<const T*>(map.samples) + block.begin;
       std::int64_t i = map.bins.crowded ? 0 : bin_vectors(map.bins, samples, block.size(), slots);
       for (; i < block.size(); ++i) slots[i] = map.bins.bin(EdgeOf<T>(samples[i]));

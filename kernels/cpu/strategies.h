@@ -13,6 +13,7 @@ Strategy choose_strategy(const Machine& machine, const Problem& problem);
 
 Fault run_direct(const Machine& machine, const Problem& problem, Arena& arena);
 Fault run_privatized(const Machine& machine, const Problem& problem, Arena& arena);
+Fault run_partitioned(const Machine& machine, const Problem& problem, Arena& arena);
 
 // Grouped is segmented with leave to sort.
 Fault run_segmented(const Machine& machine, const Problem& problem, bool may_sort, Arena& arena);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "strew/kernels/common/arena.h"
 #include "strew/kernels/common/problem.h"
 #include "strew/kernels/cpu/row_loops.h"
 #include "strew/kernels/cpu/tasks.h"
@@ -29,11 +30,20 @@ inline Table<const void> values_of(const Problem& problem) {
   return {problem.values, size_of(problem.dtype)};
 }
 
-inline Table<void> out_of(const Problem& problem) { return {problem.out, size_of(problem.dtype)}; }
+inline Table<void> out_of(const Problem& problem) {
+  return {problem.out, problem.wide_out ? accumulator_size(problem.dtype) : size_of(problem.dtype)};
+}
 
 // Packed accumulators, `rows` rows to a batch.
 inline Table<void> accumulators(const Problem& problem, void* data, std::int64_t rows) {
   return {{data, rows * problem.width, problem.width}, accumulator_size(problem.dtype)};
+}
+
+// The output itself if it is wide enough, and otherwise room for a wide copy.
+inline Table<void> whole_accumulators(const Problem& problem, Arena& arena) {
+  if (problem.in_place()) return out_of(problem);
+  void* const wide = arena.take(problem.out_elements(), accumulator_size(problem.dtype));
+  return accumulators(problem, wide, problem.slots);
 }
 
 // Folds the accumulators of some slots of one batch into the output.

@@ -16,6 +16,7 @@ gpu_library(
     srcs = [
         "device.cu",
         "grouping.cu",
+        "partition.cu",
     ],
     deps = [":headers"],
 )
@@ -36,6 +37,7 @@ gpu_library(
         "backend.cu",
         "choose.cu",
         "count.cu",
+        "jobs.cu",
     ],
     deps = [":untyped"] + [":scatter_" + name for name in VALUE_TYPES],
 )

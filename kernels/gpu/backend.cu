@@ -4,6 +4,7 @@
 
 #include "strew/kernels/gpu/backend.h"
 #include "strew/kernels/gpu/device.h"
+#include "strew/kernels/gpu/grouping.h"
 #include "strew/kernels/gpu/pipelines.h"
 #include "strew/kernels/gpu/queue.h"
 
@@ -25,13 +26,15 @@ class GpuBackend final : public Backend {
  public:
   GpuBackend(Device& device, vendor::Stream stream) : device_(device), stream_(stream) {}
 
+  [[nodiscard]] Kind kind() const override { return Kind::gpu; }
+
   [[nodiscard]] Strategy choose(const Problem& problem) const override {
     return choose_strategy(device_.properties(), problem);
   }
 
   [[nodiscard]] const char* refusal(const Problem& problem, Strategy strategy) const override {
-    const bool fits =
-        strategy != Strategy::privatized || can_privatize(device_.properties(), problem);
+    const bool fits = (strategy != Strategy::privatized && strategy != Strategy::partitioned) ||
+                      can_privatize(device_.properties(), problem);
     return fits ? nullptr : "cannot take a problem this large";
   }
 
@@ -41,15 +44,30 @@ class GpuBackend final : public Backend {
 
   Fault run(const Problem& problem, Strategy strategy, Arena& arena) const override {
     return with_queue([&](Queue& queue) {
-      if (problem.counts) {
-        if (!arena.measuring()) count(queue, problem, strategy);
-        return;
-      }
+      if (problem.counts) return count(queue, problem, strategy, arena);
       visit_dtype(problem.dtype, [&](auto entry) {
         using T = TypeOf<decltype(entry)>;
         if constexpr (is_value_type<T>) scatter<T>(queue, problem, strategy, arena);
       });
     });
+  }
+
+  Fault group(const Problem& problem, void* groups, Arena& arena) const override {
+    return with_queue([&](Queue& queue) {
+      Grouping grouping(queue, problem, /*may_sort=*/!problem.sorted, arena);
+      if (!arena.measuring()) grouping.run_into(groups);
+    });
+  }
+
+  [[nodiscard]] Fault run(const Job& job) const override {
+    return with_queue([&](Queue& queue) { run_job(queue, job); });
+  }
+
+  [[nodiscard]] std::shared_ptr<void> allocate_lasting(std::size_t bytes) const override {
+    const DeviceScope scope(device_);
+    void* block = nullptr;
+    if (fault_from(vendor::allocate(&block, bytes + 1))) return nullptr;
+    return {block, vendor::release};
   }
 
   [[nodiscard]] Fault validate(const Problem& problem) const override {

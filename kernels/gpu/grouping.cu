@@ -42,6 +42,7 @@ Grouping::Grouping(Queue& queue, const Problem& problem, bool may_sort, Arena& a
     : queue_(queue),
       problem_(problem),
       count_(round_up<std::int64_t>(problem.updates, Groups::kStep)) {
+  if (problem.is_grouped) return;
   for (int i = 0; i < (may_sort ? 2 : 1); ++i) {
     slots_[i] = arena.take<Slot>(count_);
     positions_[i] = arena.take<std::uint32_t>(count_);
@@ -54,7 +55,22 @@ Grouping::Grouping(Queue& queue, const Problem& problem, bool may_sort, Arena& a
   }
 }
 
+void Grouping::run_into(void* groups) {
+  const Groups made = run();
+  auto* to = static_cast<std::uint32_t*>(groups);
+  for (const std::uint32_t* const from : {made.slots, made.positions}) {
+    queue_.enqueue([&](vendor::Stream stream) {
+      return vendor::copy_async(to, from, count_ * sizeof *from, stream);
+    });
+    to += count_;
+  }
+}
+
 Groups Grouping::run() {
+  if (problem_.is_grouped) {
+    const auto* const words = static_cast<const std::uint32_t*>(problem_.groups);
+    return {words, words + count_, count_, problem_.slots, nullptr};
+  }
   if (unsorted_ != nullptr) {
     queue_.enqueue([&](vendor::Stream stream) {
       return vendor::zero_async(unsorted_, sizeof *unsorted_, stream);

@@ -37,12 +37,16 @@ struct Groups {
 
 class Grouping {
  public:
-  // Without leave to sort, an index that is out of order is a fault.
+  // A problem that is already grouped needs nothing. Without leave to sort, an index that is out of
+  // order is a fault.
   Grouping(Queue& queue, const Problem& problem, bool may_sort, Arena& arena);
 
   [[nodiscard]] std::int64_t count() const { return count_; }
 
   Groups run();
+
+  // The same, into the memory of Backend::group: all the slots, then all the positions.
+  void run_into(void* groups);
 
  private:
   void sort(void* scratch);

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "strew/kernels/common/arena.h"
+#include "strew/kernels/common/backend.h"
 #include "strew/kernels/common/policies.h"
 #include "strew/kernels/common/problem.h"
 #include "strew/kernels/gpu/queue.h"
@@ -17,7 +18,9 @@ template <class T>
 void scatter(Queue& queue, const Problem& problem, Strategy strategy, Arena& arena);
 
 // For problems whose values are the constant 1.
-void count(Queue& queue, const Problem& problem, Strategy strategy);
+void count(Queue& queue, const Problem& problem, Strategy strategy, Arena& arena);
+
+void run_job(Queue& queue, const Job& job);
 
 // A block names each cell, and counts, with 32 bits.
 inline bool can_privatize(const vendor::Properties& device, const Problem& problem) {

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 #include "strew/kernels/gpu/direct.h"
@@ -22,6 +23,18 @@ __global__ void __launch_bounds__(kMaxBlockThreads)
   const Table table(Global(updates, out), {updates.lanes_per_update(), cells}, cells, table_size);
   updates.for_each(table);
   table.flush();
+}
+
+// For updates that are in order of bucket. Blocks that live briefly, with a cache to match, sweep
+// the output together, where lasting ones would drift apart.
+template <class R, class Updates>
+void run_privatized_in_order(Queue& queue, Updates updates, typename R::Acc* out) {
+  using Global = GlobalTable<R, Updates>;
+  constexpr unsigned kEntries = kBlockThreads;
+  const std::int64_t threads = updates.spread(std::numeric_limits<std::int32_t>::max());
+  queue.launch(apply_privately<CacheTable<R, Global>, Global, Updates>, threads,
+               {kBlockThreads, kEntries * (sizeof *out + sizeof(std::uint32_t))}, updates, out,
+               kEntries);
 }
 
 // `Local` is the reduction within a block. The updates have fewer than 2^32 - 1 cells.

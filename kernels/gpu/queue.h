@@ -37,6 +37,8 @@ class Queue {
   [[nodiscard]] const vendor::Properties& properties() const { return device_.properties(); }
   [[nodiscard]] Fault fault() const { return fault_from(error_); }
 
+  [[nodiscard]] FaultRecord faults() const { return device_.faults(); }
+
   [[nodiscard]] CheckedIndex index_of(const Problem& problem) const {
     return {std::get<IndexMap>(problem.map), problem.slots, problem.op, device_.faults()};
   }

@@ -1,6 +1,7 @@
 // The elements of a row that one thread looks after.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "strew/atomics/dispatch.h"
@@ -9,11 +10,12 @@
 
 namespace strew::detail::gpu {
 
-// Sixteen adjacent bytes, for rows that are aligned to that.
-template <class T>
+// Sixteen adjacent bytes or `Most` elements, whichever is less, for rows that are aligned to that.
+template <class T, int Most>
 class VectorPiece {
  public:
-  static constexpr int kElements = kVectorBytes / sizeof(T);
+  static constexpr int kElements = std::min<int>(kVectorBytes / sizeof(T), Most);
+  static constexpr int kHeads = 1;  // How many weights its elements can have between them.
   using Values = Pack<T, kElements>;
 
   __device__ VectorPiece(std::int64_t lane, std::int64_t /*lanes*/, std::int64_t /*width*/)
@@ -22,12 +24,20 @@ class VectorPiece {
   __device__ Values stream(const T* row) const {
     return vendor::load_streaming(reinterpret_cast<const Values*>(row + first_));
   }
-  __device__ void prefetch(const T* row) const { vendor::prefetch(row + first_); }
-  __device__ Values load(const T* row) const {
-    return *reinterpret_cast<const Values*>(row + first_);
+  [[nodiscard]] __device__ std::int64_t column(int i) const { return first_ + i; }
+
+  // These take rows of T or of its accumulator.
+  template <class U>
+  __device__ void prefetch(const U* row) const {
+    vendor::prefetch(row + first_);
   }
-  __device__ void store(T* row, const Values& values) const {
-    *reinterpret_cast<Values*>(row + first_) = values;
+  template <class U>
+  __device__ Pack<U, kElements> load(const U* row) const {
+    return *reinterpret_cast<const Pack<U, kElements>*>(row + first_);
+  }
+  template <class U>
+  __device__ void store(U* row, const Pack<U, kElements>& values) const {
+    *reinterpret_cast<Pack<U, kElements>*>(row + first_) = values;
   }
   template <class Op, class Acc>
   __device__ void share(Op op, Acc* row, const Pack<Acc, kElements>& accs) const {
@@ -43,6 +53,7 @@ template <class T>
 class StridedPiece {
  public:
   static constexpr int kElements = 4;
+  static constexpr int kHeads = kElements;
   using Values = Pack<T, kElements>;
 
   __device__ StridedPiece(std::int64_t lane, std::int64_t lanes, std::int64_t width)
@@ -51,16 +62,24 @@ class StridedPiece {
   // The loads of one row share cache lines, so they must not evict them.
   __device__ Values stream(const T* row) const { return load(row); }
 
-  __device__ void prefetch(const T* row) const {
+  // A spare element stands in the last column.
+  [[nodiscard]] __device__ std::int64_t column(int i) const {
+    return std::min(lane_ + i * lanes_, width_ - 1);
+  }
+
+  template <class U>
+  __device__ void prefetch(const U* row) const {
     for_each([&](int /*i*/, std::int64_t column) { vendor::prefetch(row + column); });
   }
 
-  __device__ Values load(const T* row) const {
-    Values values = {};
+  template <class U>
+  __device__ Pack<U, kElements> load(const U* row) const {
+    Pack<U, kElements> values = {};
     for_each([&](int i, std::int64_t column) { values.at[i] = row[column]; });
     return values;
   }
-  __device__ void store(T* row, const Values& values) const {
+  template <class U>
+  __device__ void store(U* row, const Pack<U, kElements>& values) const {
     for_each([&](int i, std::int64_t column) { row[column] = values.at[i]; });
   }
   template <class Op, class Acc>

@@ -3,6 +3,7 @@
 
 #include "strew/kernels/gpu/direct.h"
 #include "strew/kernels/gpu/indexed_updates.h"
+#include "strew/kernels/gpu/partition.h"
 #include "strew/kernels/gpu/pipelines.h"
 #include "strew/kernels/gpu/privatized.h"
 #include "strew/kernels/gpu/segmented.h"
@@ -16,8 +17,10 @@ void scatter_atomically(Queue& queue, const Problem& problem, Strategy strategy,
                         const Rows<typename R::Acc>& accs) {
   using T = typename R::Value;
   const auto values = problem.values.as<const T>();
-  if (strategy == Strategy::privatized) {
+  if (strategy != Strategy::direct) {
     const IndexedUpdates<RowValues<T, 1>, 4> updates(queue, problem, {values}, accs);
+    if (strategy == Strategy::partitioned)
+      return run_privatized_in_order<R>(queue, updates, accs.data);
     return run_privatized<R>(queue, updates, accs.data);
   }
   // Only the f32 add has a vector atomic.
@@ -32,13 +35,16 @@ void scatter_atomically(Queue& queue, const Problem& problem, Strategy strategy,
 }
 
 template <class R>
-void scatter_with(Queue& queue, const Problem& problem, Strategy strategy, Arena& arena) {
+void scatter_with(Queue& queue, const Problem& given, Strategy strategy, Arena& arena) {
   if (strategy == Strategy::segmented || strategy == Strategy::grouped) {
-    run_segmented<R>(queue, problem, strategy == Strategy::grouped, arena);
-  } else if constexpr (accumulates_in_place<R>) {
+    return run_segmented<R>(queue, given, strategy == Strategy::grouped, arena);
+  }
+  const Problem problem =
+      strategy == Strategy::partitioned ? partition_rows(queue, given, arena) : given;
+  if (problem.in_place()) {
     if (arena.measuring()) return;
     scatter_atomically<R>(queue, problem, strategy, problem.out.as<typename R::Acc>());
-  } else {
+  } else if constexpr (!accumulates_in_place<R>) {
     const WideRows<R> wide(problem, problem.slots, arena);
     if (arena.measuring()) return;
     wide.clear(queue);
@@ -51,7 +57,7 @@ void scatter_with(Queue& queue, const Problem& problem, Strategy strategy, Arena
 
 template <class T>
 void scatter(Queue& queue, const Problem& problem, Strategy strategy, Arena& arena) {
-  visit_reduction<T>(problem.reduce, [&](auto reduction) {
+  visit_reduction<T>(problem.fold, [&](auto reduction) {
     scatter_with<decltype(reduction)>(queue, problem, strategy, arena);
   });
 }

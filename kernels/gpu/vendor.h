@@ -43,6 +43,7 @@ struct Properties {
   int threads_per_multiprocessor;
   std::size_t shared_bytes_per_block;  // The most that a kernel can ask for.
   std::size_t memory_bytes;
+  std::int64_t l2_bytes;
   bool reads_host_memory;
 };
 
@@ -71,6 +72,8 @@ inline Error create_stream(Stream* stream) {
 }
 inline Error allocate(void** block, std::size_t bytes) { return STREW_GPU(Malloc)(block, bytes); }
 
+inline void release(void* block) { static_cast<void>(STREW_GPU(Free)(block)); }
+
 // A pool that holds on to `kept_bytes` of freed memory between synchronisations.
 inline Error create_pool(int device, std::uint64_t kept_bytes, MemoryPool* pool) {
   STREW_GPU(MemPoolProps) options{};
@@ -84,6 +87,9 @@ inline Error allocate_async(void** block, std::size_t bytes, MemoryPool pool, St
   return STREW_GPU(MallocFromPoolAsync)(block, bytes, pool, stream);
 }
 inline Error free_async(void* block, Stream stream) { return STREW_GPU(FreeAsync)(block, stream); }
+inline Error copy_async(void* to, const void* from, std::size_t bytes, Stream stream) {
+  return STREW_GPU(MemcpyAsync)(to, from, bytes, STREW_GPU(MemcpyDefault), stream);
+}
 inline Error zero_async(void* block, std::size_t bytes, Stream stream) {
   return STREW_GPU(MemsetAsync)(block, 0, bytes, stream);
 }
@@ -115,8 +121,9 @@ inline constexpr std::size_t kDefaultSharedBytes = 64 << 10;
 inline Error properties(int device, Properties* result) {
   hipDeviceProp_t all{};
   const Error error = hipGetDeviceProperties(&all, device);
-  *result = {all.multiProcessorCount, all.maxThreadsPerMultiProcessor, all.sharedMemPerBlock,
-             all.totalGlobalMem, all.pageableMemoryAccess != 0};
+  *result = {all.multiProcessorCount, all.maxThreadsPerMultiProcessor,
+             all.sharedMemPerBlock,   all.totalGlobalMem,
+             all.l2CacheSize,         all.pageableMemoryAccess != 0};
   return error;
 }
 
@@ -166,8 +173,12 @@ inline constexpr std::size_t kDefaultSharedBytes = 48 << 10;
 inline Error properties(int device, Properties* result) {
   cudaDeviceProp all{};
   const Error error = cudaGetDeviceProperties(&all, device);
-  *result = {all.multiProcessorCount, all.maxThreadsPerMultiProcessor, all.sharedMemPerBlockOptin,
-             all.totalGlobalMem, all.pageableMemoryAccess != 0};
+  *result = {all.multiProcessorCount,
+             all.maxThreadsPerMultiProcessor,
+             all.sharedMemPerBlockOptin,
+             all.totalGlobalMem,
+             all.l2CacheSize,
+             all.pageableMemoryAccess != 0};
   return error;
 }
 

@@ -82,11 +82,14 @@ class SyclBackend final : public Backend {
         faults_(DeviceFaults::of(queue)),
         reads_host_memory_(queue.get_device().has(sycl::aspect::usm_system_allocations)) {}
 
+  [[nodiscard]] Kind kind() const override { return Kind::sycl; }
+
   [[nodiscard]] Strategy choose(const Problem& /*problem*/) const override {
     return Strategy::direct;
   }
 
-  [[nodiscard]] const char* refusal(const Problem& /*problem*/, Strategy strategy) const override {
+  [[nodiscard]] const char* refusal(const Problem& problem, Strategy strategy) const override {
+    if (problem.is_fused()) return "has no fused ops on SYCL";
     return strategy == Strategy::direct ? nullptr : "is not implemented on SYCL";
   }
 
@@ -102,6 +105,28 @@ class SyclBackend final : public Backend {
       if (!problem.counts) return scatter(queue, problem, arena);
       if (!arena.measuring()) count(queue, problem);
     });
+  }
+
+  // Direct has no use for groups.
+  Fault group(const Problem& /*problem*/, void* /*groups*/, Arena& /*arena*/) const override {
+    return {};
+  }
+
+  [[nodiscard]] Fault run(const Job& job) const override {
+    return with_queue([&](Queue& queue) { run_job(queue, job); });
+  }
+
+  [[nodiscard]] std::shared_ptr<void> allocate_lasting(std::size_t bytes) const override {
+    void* block = nullptr;
+    attempt([&] { block = sycl::aligned_alloc_device(Allocator::kAlignment, bytes + 1, queue_); });
+    if (block == nullptr) return nullptr;
+    // SYCL cannot wait for a whole device, so this waits for the one queue.
+    return {block, [queue = queue_](void* unused) mutable {
+              attempt([&] {
+                queue.wait();
+                sycl::free(unused, queue);
+              });
+            }};
   }
 
   [[nodiscard]] Fault validate(const Problem& problem) const override {

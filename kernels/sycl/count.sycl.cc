@@ -22,7 +22,7 @@ void count(Queue& queue, const Problem& problem) {
   } else if (const auto* const map = std::get_if<BinMap>(&problem.map)) {
     visit_dtype(map->dtype, [&](auto entry) {
       using T = TypeOf<decltype(entry)>;
-      if constexpr (sizeof(T) > 1) {
+      if constexpr (sizeof(T) > 1 && is_value_type<T>) {
         const auto* const samples = static_cast<const T*>(map->samples);
         const EvenBins bins = map->bins;
         count_slots(queue, problem,

@@ -9,28 +9,12 @@
 
 #include "strew/atomics/dispatch.h"
 #include "strew/kernels/common/arena.h"
+#include "strew/kernels/common/backend.h"
+#include "strew/kernels/common/elements.h"
 #include "strew/kernels/common/problem.h"
 #include "strew/kernels/sycl/queue.h"
 
 namespace strew::detail::on_sycl {
-
-// Batches of rows, numbered with the column changing fastest.
-struct Grid {
-  std::int64_t batches;
-  std::int64_t rows;
-  std::int64_t width;
-
-  struct Place {
-    std::int64_t batch;
-    std::int64_t row;
-    std::int64_t column;
-  };
-
-  [[nodiscard]] std::int64_t size() const { return batches * rows * width; }
-  [[nodiscard]] Place place(std::int64_t i) const {
-    return {i / width / rows, i / width % rows, i % width};
-  }
-};
 
 // slot_of(position) places each update, and value_of(batch, position, column) is an R::Acc.
 template <class R, class SlotOf, class ValueOf>
@@ -41,7 +25,7 @@ void run_direct(Queue& queue, const Problem& problem, Rows<typename R::Acc> accs
   const Slot dropped = problem.slots;
   const Grid grid{problem.batches, ceil_div(updates, kUpdatesPerItem), problem.width};
   queue.for_each(grid.size(), [=](std::int64_t item) {
-    const Grid::Place at = grid.place(item);
+    const Place at = grid.place(item);
     Slot run = dropped;
     typename R::Acc acc = R::kIdentity;
     const auto end_run = [&] {
@@ -65,6 +49,8 @@ void scatter(Queue& queue, const Problem& problem, Arena& arena);
 
 // For problems whose values are the constant 1.
 void count(Queue& queue, const Problem& problem);
+
+void run_job(Queue& queue, const Job& job);
 
 struct IndexSlots {
   CheckedIndex index;

@@ -21,6 +21,8 @@ class Queue {
  public:
   Queue(sycl::queue queue, FaultRecord faults) : queue_(std::move(queue)), faults_(faults) {}
 
+  [[nodiscard]] FaultRecord faults() const { return faults_; }
+
   [[nodiscard]] CheckedIndex index_of(const Problem& problem) const {
     return {std::get<IndexMap>(problem.map), problem.slots, problem.op, faults_};
   }

@@ -19,9 +19,9 @@ template <class R>
 void scatter_with(Queue& queue, const Problem& problem, Arena& arena) {
   using Acc = typename R::Acc;
   const auto out = problem.out.as<typename R::Value>();
-  if constexpr (accumulates_in_place<R>) {
-    if (!arena.measuring()) accumulate<R>(queue, problem, out);
-  } else {
+  if (problem.in_place()) {
+    if (!arena.measuring()) accumulate<R>(queue, problem, problem.out.as<Acc>());
+  } else if constexpr (!accumulates_in_place<R>) {
     const Grid grid{problem.batches, problem.slots, problem.width};
     Acc* const wide = arena.take<Acc>(grid.size());
     if (arena.measuring()) return;
@@ -29,7 +29,7 @@ void scatter_with(Queue& queue, const Problem& problem, Arena& arena) {
     accumulate<R>(queue, problem, {wide, grid.rows * grid.width, grid.width});
     queue.for_each(grid.size(), [=](std::int64_t i) {
       if (is_identity<R>(wide[i])) return;
-      const Grid::Place at = grid.place(i);
+      const Place at = grid.place(i);
       typename R::Value& element = out.row(at.batch, at.row)[at.column];
       element = finish<R>(element, wide[i]);
     });
@@ -42,7 +42,7 @@ void scatter(Queue& queue, const Problem& problem, Arena& arena) {
   visit_dtype(problem.dtype, [&](auto entry) {
     using T = TypeOf<decltype(entry)>;
     if constexpr (is_value_type<T>) {
-      visit_reduction<T>(problem.reduce, [&](auto reduction) {
+      visit_reduction<T>(problem.fold, [&](auto reduction) {
         scatter_with<decltype(reduction)>(queue, problem, arena);
       });
     }

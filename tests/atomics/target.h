@@ -20,8 +20,6 @@ using Steps = std::vector<Step>;
 // The most that a runner must find room for in shared or local memory.
 inline constexpr std::size_t kMaxCellBytes = 32 << 10;
 
-inline constexpr NumberFormat kBool{"bool", 1, NumberFormat::unsigned_integer};
-
 struct Target {
   std::string name;
   NumberFormat format;

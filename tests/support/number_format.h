@@ -43,6 +43,7 @@ inline constexpr NumberFormat kE4m3{"f8e4m3", 1, NumberFormat::no_infinity, 3, 7
 inline constexpr NumberFormat kE5m2{"f8e5m2", 1, NumberFormat::ieee, 2, 15};
 inline constexpr NumberFormat kE4m3Fnuz{"f8e4m3fnuz", 1, NumberFormat::unsigned_zero, 3, 8};
 inline constexpr NumberFormat kE5m2Fnuz{"f8e5m2fnuz", 1, NumberFormat::unsigned_zero, 2, 16};
+inline constexpr NumberFormat kBool{"bool", 1, NumberFormat::unsigned_integer};
 inline constexpr NumberFormat kI8{"i8", 1, NumberFormat::signed_integer};
 inline constexpr NumberFormat kU8{"u8", 1, NumberFormat::unsigned_integer};
 inline constexpr NumberFormat kI16{"i16", 2, NumberFormat::signed_integer};

@@ -61,7 +61,7 @@ inline auto scatter_parameters(const std::vector<Backend>& backends,
                                const std::vector<DType>& dtypes) {
   return with_strategies<DType>(backends,
                                 {Strategy::automatic, Strategy::direct, Strategy::privatized,
-                                 Strategy::segmented, Strategy::grouped},
+                                 Strategy::segmented, Strategy::grouped, Strategy::partitioned},
                                 {dtypes.begin(), dtypes.end()});
 }
 

@@ -14,8 +14,9 @@ constexpr std::uint8_t kGuard = 0x5A;
 }  // namespace
 
 const NumberFormat& format_of(DType dtype) {
-  static constexpr NumberFormat kFormats[] = {kF64,  kF32, kF16, kBf16, kE4m3,
-                                              kE5m2, kI32, kI64, kI8,   kU8};
+  static constexpr NumberFormat kFormats[] = {kF64,  kF32, kF16,  kBf16,     kE4m3,
+                                              kE5m2, kI32, kI64,  kI8,       kU8,
+                                              kI16,  kU16, kBool, kE4m3Fnuz, kE5m2Fnuz};
   return kFormats[static_cast<int>(dtype)];
 }
 
@@ -79,6 +80,25 @@ std::vector<long double> Tensor::values() const {
 
 void Tensor::fill(const std::function<long double()>& next) {
   for (std::int64_t i = 0; i < size(); ++i) set_bits(i, format().encode(next()));
+}
+
+Tensor random_layout(std::mt19937_64& random, DType dtype, const Sizes& shape, bool is_input) {
+  const auto below = [&](std::int64_t limit) {
+    return static_cast<std::int64_t>(random() % limit);
+  };
+  if (below(3) == 0) return {dtype, shape};
+  Sizes order(shape.size());
+  std::iota(order.rbegin(), order.rend(), 0);
+  if (below(2) == 0) std::shuffle(order.begin(), order.end(), random);
+  Sizes strides(shape.size());
+  std::int64_t stride = 1;
+  for (const std::int64_t axis : order) {
+    if (below(5) == 0) stride += 1 + below(3);
+    strides[axis] = below(8) == 0 ? -stride : stride;
+    if (is_input && below(12) == 0) strides[axis] = 0;
+    stride *= std::max<std::int64_t>(shape[axis], 1);
+  }
+  return {dtype, shape, strides, below(2)};
 }
 
 DeviceTensor::DeviceTensor(const support::Device& device, const Tensor& host)

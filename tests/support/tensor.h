@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <random>
 #include <vector>
 
 #include "strew/bench/support/device.h"
@@ -24,6 +25,7 @@ class Tensor {
   static Tensor index(const Sizes& values, DType dtype = DType::i64);
 
   [[nodiscard]] const NumberFormat& format() const { return format_of(dtype_); }
+  [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] const Sizes& shape() const { return shape_; }
   [[nodiscard]] std::int64_t size() const;
 
@@ -47,6 +49,9 @@ class Tensor {
   std::int64_t origin_;  // The byte offset of the first element.
   std::vector<std::uint8_t> storage_;
 };
+
+// Zeros, with the axes in any order, and some padded, reversed or, for an input, broadcast.
+Tensor random_layout(std::mt19937_64& random, DType dtype, const Sizes& shape, bool is_input);
 
 class DeviceTensor {
  public:

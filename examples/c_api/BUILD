@@ -1,0 +1,12 @@
+load("//third_party/bazel:cc.bzl", "strew_binary")
+
+strew_binary(
+    name = "c_api",
+    srcs = ["main.c"],
+    copts = [
+        "-std=c11",
+        "-pedantic",
+    ],
+    visibility = ["//tests:__pkg__"],
+    deps = ["//ops:shared"],
+)

@@ -1,0 +1,107 @@
+// Batches of rows of any dtype, an element at a time.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "strew/atomics/annotations.h"
+#include "strew/kernels/common/dtype.h"
+
+namespace strew::detail {
+
+struct Place {
+  std::int64_t batch;
+  std::int64_t row;
+  std::int64_t column;
+
+  [[nodiscard]] STREW_INLINE Place in_row(std::int64_t other) const {
+    return {batch, other, column};
+  }
+};
+
+struct Grid {
+  std::int64_t batches;
+  std::int64_t rows;
+  std::int64_t width;
+
+  [[nodiscard]] STREW_INLINE std::int64_t size() const { return batches * rows * width; }
+
+  // Places are numbered with the column changing fastest.
+  [[nodiscard]] STREW_INLINE Place place(std::int64_t number) const {
+    return {number / width / rows, number / width % rows, number % width};
+  }
+  [[nodiscard]] STREW_INLINE std::int64_t number(Place at) const {
+    return (at.batch * rows + at.row) * width + at.column;
+  }
+};
+
+// Moves one element of 1 to 16 bytes, aligned to its size.
+STREW_INLINE void move_element(void* to, const void* from, std::size_t size) {
+  const auto move = [=](auto bytes) {
+    struct __attribute__((may_alias, aligned(decltype(bytes)::value))) Element {
+      std::byte at[decltype(bytes)::value];
+    };
+    *static_cast<Element*>(to) = *static_cast<const Element*>(from);
+  };
+  switch (size) {
+    case 1: return move(std::integral_constant<int, 1>());
+    case 2: return move(std::integral_constant<int, 2>());
+    case 4: return move(std::integral_constant<int, 4>());
+    case 8: return move(std::integral_constant<int, 8>());
+    default: return move(std::integral_constant<int, 16>());
+  }
+}
+
+// The dtype is a run-time choice: a branch that always goes the same way, in place of a kernel for
+// each type. Strides count elements.
+struct Elements {
+  void* data = nullptr;
+  DType dtype = DType::f32;
+  std::int64_t batch_stride = 0;
+  std::int64_t row_stride = 0;
+  std::int64_t column_stride = 1;  // Or 0, where a row has one value for all columns.
+
+  [[nodiscard]] STREW_INLINE std::int64_t offset(Place at) const {
+    return at.batch * batch_stride + at.row * row_stride + at.column * column_stride;
+  }
+
+  [[nodiscard]] STREW_INLINE void* address(Place at, std::size_t size) const {
+    return static_cast<std::byte*>(data) + offset(at) * static_cast<std::int64_t>(size);
+  }
+
+  // For a caller that knows the type.
+  template <class T>
+  [[nodiscard]] STREW_INLINE T& get(Place at) const {
+    return static_cast<T*>(data)[offset(at)];
+  }
+
+  // A float Number takes any dtype, and an integer one the integers.
+  template <class Number>
+  [[nodiscard]] STREW_INLINE Number load(Place at) const {
+    Number number = 0;
+    visit_dtype(dtype, [&](auto entry) {
+      using T = TypeOf<decltype(entry)>;
+      if constexpr (std::is_integral_v<T> || !std::is_integral_v<Number>) {
+        // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8_t is a number here.
+        number = static_cast<Number>(static_cast<Wide<T>>(get<T>(at)));
+      }
+    });
+    return number;
+  }
+
+  // Floats go to floats, with one rounding, and integers to integers, wrapping.
+  template <class Number>
+  STREW_INLINE void store(Place at, Number number, bool saturate = false) const {
+    visit_dtype(dtype, [&](auto entry) {
+      using T = TypeOf<decltype(entry)>;
+      if constexpr (is_narrow_float<T> && !std::is_integral_v<Number>) {
+        get<T>(at) = saturate ? T::saturated(number) : T(number);
+      } else if constexpr (std::is_integral_v<T> == std::is_integral_v<Number>) {
+        get<T>(at) = static_cast<T>(number);
+      }
+    });
+  }
+};
+
+}  // namespace strew::detail

@@ -1,0 +1,46 @@
+// What can happen to a row of values on its way into a reduction, so that it is never stored.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "strew/atomics/annotations.h"
+#include "strew/kernels/common/slot_maps.h"
+
+namespace strew::detail {
+
+// Update e takes row rows[e] of the values, and column f is scaled by weights[e, f / head_width].
+struct Gathering {
+  IndexMap rows;  // Resolved. With no data, update e takes row e.
+  Slot source_rows;
+  const void* weights;  // Optional. Packed rows of the accumulator's type.
+  std::int64_t heads;
+  std::int64_t head_width;
+
+  // Not below `source_rows` if the update is to be skipped.
+  [[nodiscard]] STREW_INLINE Slot row_of(std::uint32_t position) const {
+    return rows.data != nullptr ? static_cast<Slot>(rows.at(position)) : position;
+  }
+};
+
+// Each value becomes a function of its distance from its slot's centre. For sums of floats.
+struct Centring {
+  enum Function : std::uint8_t { distance, square, exponential };
+
+  Function function;
+  const void* centres;  // Packed, of the accumulator's type and the output's shape.
+
+  // An infinite maximum is no use as a centre: it would turn infinities into NaN.
+  template <class Acc>
+  STREW_INLINE static Acc finite_or_zero(Acc centre) {
+    return std::isinf(centre) ? 0 : centre;
+  }
+
+  template <class Acc>
+  STREW_INLINE Acc operator()(Acc value, Acc centre) const {
+    if (function == exponential) return std::exp(value - finite_or_zero(centre));
+    return function == square ? (value - centre) * (value - centre) : value - centre;
+  }
+};
+
+}  // namespace strew::detail

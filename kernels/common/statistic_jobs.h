@@ -1,0 +1,76 @@
+// Jobs that finish softmax, logsumexp and variance. jobs.h says what a job is.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "strew/kernels/common/elements.h"
+#include "strew/kernels/common/fault_record.h"
+#include "strew/kernels/common/fusion.h"
+
+namespace strew::detail {
+
+// Over the updates. `sums` holds each slot's sum of exponentials about its maximum.
+template <class Acc>
+struct Normalize {
+  Elements out;
+  Elements values;
+  Elements maxima;
+  Elements sums;
+  IndexMap map;
+  Slot slots;
+  bool logarithm;
+
+  STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
+    const auto value = values.load<Acc>(at);
+    const Slot slot = map.slot(map.at(at.row), slots);
+    if (slot == slots) return out.store(at, logarithm ? static_cast<Acc>(-HUGE_VALF) : 0);
+    const Acc shifted = value - Centring::finite_or_zero(maxima.get<Acc>(at.in_row(slot)));
+    const Acc sum = sums.get<Acc>(at.in_row(slot));
+    out.store(at, logarithm ? shifted - std::log(sum) : std::exp(shifted) / sum);
+  }
+};
+
+// These three are over the slots.
+
+struct FinishLogSumExp {
+  Elements out;
+  Elements maxima;
+  Elements sums;
+  double fill;
+
+  STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
+    const auto sum = sums.load<double>(at);
+    const bool empty = same_bits(sum, -0.0);  // Even an exponential of zero makes it +0.
+    out.store(at, empty ? fill : Centring::finite_or_zero(maxima.load<double>(at)) + std::log(sum));
+  }
+};
+
+// Moves each centre by the mean of the distances from it.
+struct Recentre {
+  Elements centres;
+  Elements distances;
+  Elements counts;
+
+  STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
+    const auto count = static_cast<double>(counts.get<std::int64_t>(at));
+    if (count != 0)
+      centres.store(at, centres.load<double>(at) + distances.load<double>(at) / count);
+  }
+};
+
+struct FinishVariance {
+  Elements out;
+  Elements squares;
+  Elements counts;
+  double correction;
+  double fill;
+
+  STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
+    const auto count = static_cast<double>(counts.get<std::int64_t>(at));
+    const double freedom = count > correction ? count - correction : 0;
+    out.store(at, count == 0 ? fill : squares.load<double>(at) / freedom);
+  }
+};
+
+}  // namespace strew::detail

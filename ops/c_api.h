@@ -1,0 +1,187 @@
+/* Strew's ops in C, over DLPack tensors. This is the stable ABI, and all that libstrew.so exports.
+ * Each function does what the C++ one of the same name does.
+ *
+ * A struct of options starts with its own size, and zero is every other field's default:
+ *
+ *   strew_scatter_options options = {sizeof options};
+ *
+ * Later versions only add fields, so a program keeps working with a newer library. A null pointer
+ * stands for the defaults, and for an optional tensor that is absent. */
+#ifndef STREW_OPS_C_API_H_
+#define STREW_OPS_C_API_H_
+
+/* NOLINTBEGIN(modernize-*, performance-enum-size): this is C. */
+
+#include <dlpack/dlpack.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Enumerations travel as int32_t, whose size does not depend on the compiler. */
+
+typedef int32_t strew_status;
+enum {
+  STREW_OK,
+  STREW_INVALID_ARGUMENT,
+  STREW_OUT_OF_RANGE,
+  STREW_OUT_OF_MEMORY,
+  STREW_UNIMPLEMENTED,
+  STREW_DEVICE_ERROR
+};
+enum { STREW_SUM, STREW_MUL, STREW_MEAN, STREW_MIN, STREW_MAX, STREW_ASSIGN };
+enum { STREW_BOUNDS_ERROR, STREW_BOUNDS_DROP, STREW_BOUNDS_WRAP, STREW_BOUNDS_CLIP };
+enum {
+  STREW_AUTOMATIC,
+  STREW_DIRECT,
+  STREW_PRIVATIZED,
+  STREW_SEGMENTED,
+  STREW_GROUPED,
+  STREW_PARTITIONED
+};
+enum { STREW_FILL_NONE, STREW_FILL_REAL, STREW_FILL_INTEGER, STREW_FILL_IDENTITY };
+enum { STREW_INDEX_TENSOR, STREW_INDEX_OFFSETS, STREW_INDEX_COORDINATES, STREW_INDEX_PLAN };
+
+/* Why this thread's last failed call failed. The text lasts until its next failure. */
+const char* strew_last_error(void);
+
+/* Contexts. */
+
+typedef struct strew_context strew_context;
+
+typedef struct {
+  size_t size;
+  int32_t device_type; /* kDLCPU (or 0), or for the current device kDLCUDA or kDLROCM. */
+  void* stream;
+
+  /* Scratch memory, aligned to 256 bytes; null on failure. On a GPU a block is given back while
+   * kernels that use it are still queued, so its reuse must follow the stream's order. */
+  void* allocator;
+  void* (*allocate)(void* allocator, size_t bytes);
+  void (*deallocate)(void* allocator, void* block, size_t bytes);
+
+  /* CPU threads. `run` calls task(data, 0) to task(data, count - 1), and returns when all have. */
+  void* pool;
+  int32_t threads;
+  void (*run)(void* pool, int32_t count, void (*task)(void* data, int32_t number), void* data);
+} strew_context_options;
+
+strew_status strew_context_create(const strew_context_options* options, strew_context** context);
+void strew_context_destroy(strew_context* context);
+strew_status strew_check(const strew_context* context);
+
+/* Indices and plans. */
+
+typedef struct {
+  int32_t form;
+  const DLTensor* tensor; /* For a plan, its storage. */
+  int64_t updates;        /* These two are for a plan only. */
+  int64_t slots;
+} strew_index;
+
+size_t strew_plan_bytes(int64_t updates, int64_t slots);
+
+/* Builds a plan in `storage`, which is u8. It only enqueues work. */
+strew_status strew_plan_build(const strew_context* context, const DLTensor* storage,
+                              const DLTensor* index, int64_t slots, int32_t bounds);
+strew_status strew_plan_from_offsets(const strew_context* context, const DLTensor* storage,
+                                     const DLTensor* offsets, int64_t updates);
+
+/* Scatters. */
+
+typedef struct {
+  size_t size;
+  int32_t reduce;
+  int32_t dim;
+  int32_t bounds;
+  int32_t sorted;
+  int32_t strategy;
+  int32_t exclude_self;
+  int32_t skip_nan;
+  int32_t saturate;
+  int32_t fill;
+  double fill_real;
+  int64_t fill_integer;
+  const DLTensor* positions;
+  int32_t* chosen;
+} strew_scatter_options;
+
+strew_status strew_scatter(const strew_context* context, const DLTensor* out, strew_index index,
+                           const DLTensor* src, const strew_scatter_options* options);
+strew_status strew_gather_scatter(const strew_context* context, const DLTensor* out,
+                                  strew_index index, const DLTensor* src, const DLTensor* src_index,
+                                  const DLTensor* weights, const strew_scatter_options* options);
+
+typedef struct {
+  size_t size;
+  int32_t dim;
+  int32_t bounds;
+} strew_gather_options;
+
+strew_status strew_gather(const strew_context* context, const DLTensor* out, strew_index index,
+                          const DLTensor* src, const strew_gather_options* options);
+
+typedef struct {
+  size_t size;
+  int32_t dim;
+  int32_t bounds;
+  int32_t sorted;
+  int32_t logarithm;
+  double fill;
+  double correction;
+} strew_statistic_options;
+
+strew_status strew_scatter_softmax(const strew_context* context, const DLTensor* out,
+                                   strew_index index, const DLTensor* src, int64_t slots,
+                                   const strew_statistic_options* options);
+strew_status strew_scatter_logsumexp(const strew_context* context, const DLTensor* out,
+                                     strew_index index, const DLTensor* src,
+                                     const strew_statistic_options* options);
+strew_status strew_scatter_var(const strew_context* context, const DLTensor* out, strew_index index,
+                               const DLTensor* src, const strew_statistic_options* options);
+
+/* Histograms. */
+
+/* Explicit edges, or where they are null an even range. */
+typedef struct {
+  const DLTensor* edges;
+  double low;
+  double high;
+} strew_bins;
+
+typedef struct {
+  size_t size;
+  int32_t strategy;
+  int32_t bounds; /* For bincount, which has neither of the next three. */
+  int32_t flow;
+  int32_t has_axis;
+  int32_t axis;
+  const DLTensor* weights;
+  int32_t* chosen;
+} strew_histogram_options;
+
+strew_status strew_histogram(const strew_context* context, const DLTensor* counts,
+                             const DLTensor* samples, strew_bins bins,
+                             const strew_histogram_options* options);
+strew_status strew_histogramdd(const strew_context* context, const DLTensor* counts,
+                               const DLTensor* points, const strew_bins* bins, int32_t axes,
+                               const strew_histogram_options* options);
+strew_status strew_bincount(const strew_context* context, const DLTensor* counts,
+                            const DLTensor* index, const strew_histogram_options* options);
+
+/* Over the range of `samples`, or if that is null from `low` to `high`. */
+strew_status strew_histogram_edges(const strew_context* context, const DLTensor* edges,
+                                   const DLTensor* samples, double low, double high);
+strew_status strew_histogram_density(const strew_context* context, const DLTensor* out,
+                                     const DLTensor* counts, const strew_bins* bins, int32_t axes,
+                                     DLDataType samples);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* NOLINTEND(modernize-*, performance-enum-size) */
+
+#endif /* STREW_OPS_C_API_H_ */

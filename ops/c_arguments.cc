@@ -1,0 +1,95 @@
+#include "strew/ops/c_arguments.h"
+
+#include <utility>
+
+namespace strew::detail {
+namespace {
+
+constexpr std::pair<DLDataTypeCode, DType> kDtypes[] = {{kDLFloat, DType::f64},
+                                                        {kDLFloat, DType::f32},
+                                                        {kDLFloat, DType::f16},
+                                                        {kDLBfloat, DType::bf16},
+                                                        {kDLFloat8_e4m3fn, DType::f8e4m3},
+                                                        {kDLFloat8_e5m2, DType::f8e5m2},
+                                                        {kDLFloat8_e4m3fnuz, DType::f8e4m3fnuz},
+                                                        {kDLFloat8_e5m2fnuz, DType::f8e5m2fnuz},
+                                                        {kDLInt, DType::i64},
+                                                        {kDLInt, DType::i32},
+                                                        {kDLInt, DType::i16},
+                                                        {kDLInt, DType::i8},
+                                                        {kDLUInt, DType::u16},
+                                                        {kDLUInt, DType::u8},
+                                                        {kDLBool, DType::boolean},
+                                                        {kDLComplex, DType::c64},
+                                                        {kDLComplex, DType::c128}};
+
+// Pinned and managed memory serve the host too.
+bool can_use(DLDeviceType context, DLDeviceType memory) {
+  if (memory == kDLCUDAHost || memory == kDLCUDAManaged) return context != kDLROCM;
+  if (memory == kDLROCMHost) return context != kDLCUDA;
+  return memory == context;
+}
+
+}  // namespace
+
+DType CArguments::dtype(const char* name, DLDataType type) {
+  for (const auto& [code, dtype] : kDtypes) {
+    if (type.code == code && type.bits == 8 * size_of(dtype) && type.lanes == 1) return dtype;
+  }
+  refuse(name, " has a dtype that Strew lacks: DLPack code ", int{type.code}, " with ",
+         int{type.bits}, " bits and ", type.lanes, " lanes");
+  return {};
+}
+
+View CArguments::tensor(const char* name, const DLTensor* tensor) {
+  View view;
+  if (tensor == nullptr) {
+    refuse(name, " is null");
+  } else if (tensor->ndim < 0 || tensor->ndim > kMaxRank) {
+    refuse(name, " has rank ", tensor->ndim, ", outside 0 to ", kMaxRank);
+  } else if (tensor->ndim > 0 && tensor->shape == nullptr) {
+    refuse(name, " has no shape");
+  } else if (!can_use(device_, tensor->device.device_type)) {
+    refuse(name, " is on DLPack device type ", tensor->device.device_type,
+           ", but the context is for ", device_);
+  } else {
+    view.data =
+        tensor->data != nullptr ? static_cast<char*>(tensor->data) + tensor->byte_offset : nullptr;
+    view.dtype = dtype(name, tensor->dtype);
+    view.rank = tensor->ndim;
+    std::copy_n(tensor->shape, view.rank, view.shape.begin());
+    view.set_packed_strides();
+    if (tensor->strides != nullptr) std::copy_n(tensor->strides, view.rank, view.strides.begin());
+  }
+  return view;
+}
+
+std::optional<View> CArguments::optional(const char* name, const DLTensor* tensor) {
+  return tensor != nullptr ? std::optional(this->tensor(name, tensor)) : std::nullopt;
+}
+
+Index CArguments::index(const Context& context, const strew_index& index) {
+  const View entries = tensor("index", index.tensor);
+  switch (choice("index form", index.form, Index::Form::plan)) {
+    case Index::Form::offsets: return Index::offsets(entries);
+    case Index::Form::coordinates: return Index::coordinates(entries);
+    case Index::Form::plan:
+      return plans_.emplace_back(Plan::in_storage(context, entries, index.updates, index.slots));
+    case Index::Form::tensor: break;
+  }
+  return entries;
+}
+
+std::vector<Bins> CArguments::bins(const strew_bins* bins, std::int32_t axes) {
+  std::vector<Bins> all;
+  if (bins == nullptr || axes < 1 || axes > kMaxRank)
+    refuse("there must be 1 to ", kMaxRank, " axes of bins");
+  for (std::int32_t axis = 0; status_.ok() && axis < axes; ++axis) {
+    const strew_bins& one = bins[axis];
+    all.push_back(one.edges != nullptr ? Bins(tensor("edges", one.edges))
+                                       : Bins(one.low, one.high));
+  }
+  return all;
+}
+
+}  // namespace strew::detail

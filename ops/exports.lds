@@ -1,0 +1,4 @@
+{
+  global: strew_*;
+  local: *;
+};

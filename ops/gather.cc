@@ -1,0 +1,59 @@
+#include "strew/ops/gather.h"
+
+#include <cstdint>
+
+#include "strew/ops/arguments.h"
+#include "strew/ops/errors.h"
+#include "strew/ops/placement.h"
+
+namespace strew {
+namespace detail {
+namespace {
+
+// Copies rows in the largest pieces that their addresses allow.
+void take_rows(Run& run, Elements to, Elements from, Grid grid, const Placement& placement) {
+  auto size = static_cast<std::int64_t>(size_of(to.dtype));
+  const auto divides = [&](const Elements& rows) {
+    return reinterpret_cast<std::intptr_t>(rows.data) % (2 * size) == 0 &&
+           rows.batch_stride % 2 == 0 && rows.row_stride % 2 == 0;
+  };
+  for (; size < 16 && grid.width % 2 == 0 && divides(to) && divides(from); size *= 2) {
+    for (std::int64_t* const count :
+         {&grid.width, &to.batch_stride, &to.row_stride, &from.batch_stride, &from.row_stride}) {
+      *count /= 2;
+    }
+  }
+  run.each(grid,
+           TakeRows{to, from, static_cast<std::size_t>(size), placement.map, placement.slots});
+}
+
+}  // namespace
+}  // namespace detail
+
+Status gather(const Context& context, const View& out, const Index& index, const ConstView& src,
+              const GatherOptions& options) {
+  using namespace detail;
+  constexpr const char* kOp = "gather";
+  const ConstView out_view = out;
+  const ConstView entries = entries_of(index);
+  const Argument out_argument{"out", out_view};
+  const Argument src_argument{"src", src};
+  Status status = check_arguments(kOp, context, {out_argument}, {{"index", entries}, src_argument});
+  if (!status.ok()) return status;
+  if (out.dtype != src.dtype)
+    return invalid(kOp, out_argument, " and ", src_argument, " differ in dtype");
+  IndexForm form;
+  status =
+      form.analyse(kOp, context, index, src_argument, out_argument, {options.dim, options.bounds});
+  if (!status.ok()) return status;
+
+  const View target = as_reals(out);
+  return execute(context, kOp, [&](Run& run) {
+    const Placement placement = form.resolve(run);
+    const Elements to = run.output(target, form.update_axes());
+    take_rows(run, to, run.input(as_reals(src), form.slot_axes()),
+              grid_of(target, form.update_axes()), placement);
+  });
+}
+
+}  // namespace strew

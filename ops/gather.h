@@ -1,0 +1,20 @@
+#pragma once
+
+#include "strew/kernels/common/policies.h"
+#include "strew/ops/context.h"
+#include "strew/ops/index.h"
+#include "strew/ops/status.h"
+#include "strew/ops/view.h"
+
+namespace strew {
+
+struct GatherOptions {
+  int dim = 0;
+  Bounds bounds = Bounds::error;
+};
+
+// The gradient of a sum: out[e, ...] = src[index[e], ...], or zero where the index is dropped.
+Status gather(const Context& context, const View& out, const Index& index, const ConstView& src,
+              const GatherOptions& options = {});
+
+}  // namespace strew

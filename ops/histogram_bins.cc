@@ -1,0 +1,115 @@
+// The ops that are about a histogram's bins: their edges, and densities.
+#include <cmath>
+#include <cstdint>
+
+#include "strew/ops/arguments.h"
+#include "strew/ops/bin_edges.h"
+#include "strew/ops/errors.h"
+#include "strew/ops/histogram.h"
+#include "strew/ops/run.h"
+
+namespace strew {
+namespace detail {
+namespace {
+
+constexpr const char* kEdges = "histogram_edges";
+
+// One f64 for each batch.
+template <class Op>
+const double* summarize(Run& run, const Elements& column, std::int64_t batches, std::int64_t rows) {
+  auto* const results = static_cast<double*>(
+      run.filled(DType::f64, {1, batches, 1}, Op::template kIdentity<double>).data);
+  run.each(Summarize<Op>::grid_for(batches, rows), Summarize<Op>{column, rows, results});
+  return results;
+}
+
+Status check_edges(const Argument& edges) {
+  const ConstView& view = edges.view;
+  if (view.rank != 1 || view.shape[0] < 2 ||
+      (view.dtype != DType::f32 && view.dtype != DType::f64)) {
+    return invalid(kEdges, edges, " must be f32 or f64, with one axis and at least two entries");
+  }
+  return check_slots(kEdges, edges, view.shape[0] - 1);
+}
+
+}  // namespace
+}  // namespace detail
+
+Status histogram_edges(const Context& context, const View& edges, const ConstView& samples) {
+  using namespace detail;
+  const ConstView edges_view = edges;
+  const Argument out{"edges", edges_view};
+  const Argument input{"samples", samples};
+  Status status = check_arguments(kEdges, context, {out}, {input});
+  if (status.ok()) status = check_edges(out);
+  if (!status.ok()) return status;
+  if (is_complex(samples.dtype)) return invalid(kEdges, input, " must be real");
+  if (edges.dtype != edge_dtype(samples.dtype)) {
+    return invalid(kEdges, out, " must be ", name_of(edge_dtype(samples.dtype)), " for ", input);
+  }
+
+  const std::int64_t bins = edges.shape[0] - 1;
+  const std::int64_t count = element_count(samples);
+  return execute(context, kEdges, [&](Run& run) {
+    const Elements column = run.input(samples, {0, samples.rank});
+    const double* const least = summarize<op::Min>(run, column, 1, count);
+    const double* const greatest = summarize<op::Max>(run, column, 1, count);
+    // On the CPU, a fault then stops the op before `edges` changes.
+    const Grid grid{1, bins + 1, 1};
+    const Elements made = run.scratch(edges.dtype, grid);
+    run.each(grid, SpreadEdges{kEdges, made, bins, count != 0 ? least : nullptr, greatest});
+    run.each({1, bins, 1}, CheckEdges{kEdges, made, /*integers=*/false, /*strictly=*/true});
+    run.each(grid, Widen<double>{run.output(edges, {0, 1}), made, false, 0});
+  });
+}
+
+Status histogram_edges(const Context& context, const View& edges, BinRange range) {
+  using namespace detail;
+  const ConstView edges_view = edges;
+  const Argument out{"edges", edges_view};
+  AxisBins bins{};
+  Status status = check_arguments(kEdges, context, {out}, {});
+  if (status.ok()) status = check_edges(out);
+  if (status.ok()) status = make_even_axis(kEdges, range, edges.shape[0] - 1, edges.dtype, bins);
+  if (!status.ok()) return status;
+  return execute(context, kEdges, [&](Run& run) {
+    run.each({1, edges.shape[0], 1}, ListEdges{run.output(edges, {0, 1}), bins});
+  });
+}
+
+Status histogram_density(const Context& context, const View& out, const ConstView& counts,
+                         const std::vector<Bins>& bins, DType samples) {
+  using namespace detail;
+  constexpr const char* kOp = "histogram_density";
+  const ConstView out_view = out;
+  const Argument out_argument{"out", out_view};
+  const Argument input{"counts", counts};
+  Status status = check_arguments(kOp, context, {out_argument}, {input});
+  if (!status.ok()) return status;
+  if (out.dtype != DType::f64 || !same_shape(out, counts) || is_complex(counts.dtype)) {
+    return invalid(kOp, out_argument, " must be f64, with the shape of ", input,
+                   ", which must be real");
+  }
+  if (size_of(samples) == 0 || is_complex(samples))
+    return invalid(kOp, "samples cannot be ", name_of(samples));
+  const auto bin_rank = static_cast<int>(bins.size());
+  if (bin_rank == 0 || bin_rank > counts.rank)
+    return invalid(kOp, input, " cannot have ", bin_rank, " axes of bins");
+  const RowAxes bin_axes{counts.rank - bin_rank, counts.rank};
+  const Grid grid = grid_of(counts, bin_axes);
+  BinAxes axes;
+  status = check_slots(kOp, input, grid.rows);
+  if (status.ok())
+    status =
+        axes.analyse(kOp, context, out_argument, bin_axes.begin, bins, samples, /*flow=*/false);
+  if (!status.ok()) return status;
+
+  return execute(context, kOp, [&](Run& run) {
+    Density job{run.output(out, bin_axes), run.input(counts, bin_axes), nullptr, bin_rank, {}};
+    axes.prepare(run, job.bins);
+    job.totals = summarize<op::Add>(run, job.counts, grid.batches, grid.rows);
+    run.each(grid, job);
+  });
+}
+
+}  // namespace strew

@@ -1,0 +1,102 @@
+#include "strew/ops/plan.h"
+
+#include <cstdint>
+
+#include "strew/ops/errors.h"
+#include "strew/ops/layout.h"
+#include "strew/ops/placement.h"
+
+namespace strew {
+namespace {
+
+constexpr const char* kOp = "Plan";
+
+std::int64_t length_of(const ConstView& view) { return view.rank == 1 ? view.shape[0] : 0; }
+
+// The shape of some updates or slots. It has no elements, so it needs no memory.
+ConstView no_columns(std::int64_t rows) {
+  return view(static_cast<const float*>(nullptr), {rows, 0});
+}
+
+}  // namespace
+
+// The groups, and then the resolved index.
+std::size_t Plan::bytes(std::int64_t updates, std::int64_t slots) {
+  if (updates < 0 || updates > detail::kMaxGrouped || slots < 0 || slots > detail::kMaxSlots)
+    return 0;
+  const std::int64_t index_bytes =
+      updates * (detail::ResolvedIndex{nullptr, slots}.is_64_bit() ? 8 : 4);
+  return detail::group_bytes(updates) + detail::round_up<std::int64_t>(index_bytes + 1, 16);
+}
+
+Plan::Plan(const Context& context, const ConstView& index, std::int64_t slots,
+           const PlanOptions& options)
+    : Plan(length_of(index), slots) {
+  status_ = build(context, index, options);
+}
+
+Plan Plan::from_offsets(const Context& context, const ConstView& offsets, std::int64_t updates,
+                        const PlanOptions& options) {
+  Plan plan(updates, std::max<std::int64_t>(length_of(offsets) - 1, 0));
+  plan.status_ = plan.build(context, Index::offsets(offsets), options);
+  return plan;
+}
+
+Plan Plan::in_storage(const Context& context, const ConstView& storage, std::int64_t updates,
+                      std::int64_t slots) {
+  Plan plan(updates, slots);
+  plan.status_ = plan.attach(context, storage);
+  return plan;
+}
+
+Status Plan::attach(const Context& context, const std::optional<ConstView>& storage) {
+  if (!context.status().ok()) return context.status();
+  const detail::Backend& backend = detail::ContextAccess::backend(context);
+  backend_kind_ = static_cast<std::uint8_t>(backend.kind());
+  const std::size_t size = bytes(updates_, slots_);
+  if (size == 0) {
+    return detail::invalid(kOp, "takes 0 to ", detail::kMaxGrouped, " updates and 0 to ",
+                           detail::kMaxSlots, " slots, not ", updates_, " and ", slots_);
+  }
+  if (!storage) {
+    memory_ = backend.allocate_lasting(size);
+    if (memory_) return {};
+    return detail::error(Status::Code::out_of_memory, kOp, "could not allocate ", size, " bytes");
+  }
+  const detail::Argument argument{"storage", *storage};
+  if (Status status = detail::check_arguments(kOp, context, {argument}, {}); !status.ok())
+    return status;
+  if (storage->dtype != DType::u8 || !detail::is_dense(*storage) ||
+      detail::element_count(*storage) < static_cast<std::int64_t>(size) ||
+      reinterpret_cast<std::uintptr_t>(storage->data) % 16 != 0) {
+    return detail::invalid(kOp, argument, " must be ", size,
+                           " adjacent u8 or more, aligned to 16 bytes");
+  }
+  memory_ = std::shared_ptr<void>(std::shared_ptr<void>(), const_cast<void*>(storage->data));
+  return {};
+}
+
+Status Plan::build(const Context& context, const Index& index, const PlanOptions& options) {
+  const ConstView updates = no_columns(updates_);
+  const ConstView slots = no_columns(slots_);
+  const ConstView storage =
+      options.storage.value_or(View(view(static_cast<std::uint8_t*>(nullptr), {0})));
+  const detail::Argument argument{"index", index.tensor()};
+  Status status = detail::check_arguments(kOp, context, {{"storage", storage}}, {argument});
+  if (status.ok() && index.tensor().rank != 1)
+    status = detail::invalid(kOp, argument, " must have one axis");
+  if (status.ok()) status = attach(context, options.storage);
+  if (!status.ok()) return status;
+
+  detail::IndexForm form;
+  status = form.analyse(kOp, context, index, {"slots", slots}, {"updates", updates},
+                        {0, options.bounds});
+  if (!status.ok()) return status;
+  status = detail::execute(context, kOp, [&](detail::Run& run) {
+    const detail::Placement placement = form.resolve(run, detail::PlanAccess::index(*this));
+    run.group(placement, memory_.get());
+  });
+  return status.ok() && !options.storage ? context.check() : status;
+}
+
+}  // namespace strew

@@ -1,0 +1,254 @@
+#include "strew/ops/reduction.h"
+
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
+#include "strew/ops/errors.h"
+
+namespace strew::detail {
+namespace {
+
+bool is_extreme(Reduce reduce) { return reduce == Reduce::min || reduce == Reduce::max; }
+
+// For bool, a sum is an or and a product an and.
+Reduce meaning_for(DType out, Reduce reduce) {
+  if (out != DType::boolean) return reduce;
+  return reduce == Reduce::sum ? Reduce::max : (reduce == Reduce::mul ? Reduce::min : reduce);
+}
+
+Fold fold_of(Reduce reduce) {
+  if (is_extreme(reduce)) return reduce == Reduce::min ? Fold::min : Fold::max;
+  return reduce == Reduce::mul ? Fold::mul : Fold::sum;
+}
+
+DType own_accumulator(DType dtype) {
+  return accumulator_size(dtype) == size_of(dtype) ? dtype : DType::f32;
+}
+
+// A fold's identity among the values of a dtype, or as near to it as the dtype comes.
+template <class Number>
+Number identity_of(Fold fold, DType dtype) {
+  if (fold == Fold::sum || fold == Fold::mul) return fold == Fold::sum ? -Number{0} : 1;
+  Number identity = 0;
+  visit_dtype(dtype, [&](auto entry) {
+    using T = TypeOf<decltype(entry)>;
+    if constexpr (std::is_integral_v<T> && std::is_integral_v<Number>) {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8_t is a number here.
+      identity = fold == Fold::min ? std::numeric_limits<T>::max() : std::numeric_limits<T>::min();
+    } else if constexpr (!std::is_integral_v<T> && !std::is_integral_v<Number>) {
+      identity = fold == Fold::min ? HUGE_VAL : -HUGE_VAL;
+      if constexpr (is_narrow_float<T>) {
+        if (is_nan(T(identity))) identity = static_cast<double>(T::saturated(identity));
+      }
+    }
+  });
+  return identity;
+}
+
+bool holds(DType integers, const Fill& fill) {
+  const bool whole = fill.kind != Fill::Kind::real ||
+                     (fill.real == std::trunc(fill.real) && std::abs(fill.real) < 0x1p63);
+  if (!whole) return false;
+  const auto value =
+      fill.kind == Fill::Kind::real ? static_cast<std::int64_t>(fill.real) : fill.integer;
+  return value >= identity_of<std::int64_t>(Fold::max, integers) &&
+         value <= identity_of<std::int64_t>(Fold::min, integers);
+}
+
+// A wider float, or an integer type that has every value of the other.
+bool widens_to(DType src, DType out) {
+  if (is_integer(src) != is_integer(out)) return false;
+  if (!is_integer(src)) return size_of(out) > size_of(src);
+  return holds(out, identity_of<std::int64_t>(Fold::max, src)) &&
+         holds(out, identity_of<std::int64_t>(Fold::min, src));
+}
+
+// Number is double or int64_t, by the kind of the dtypes.
+template <class Number>
+class Steps {
+ public:
+  Steps(Run& run, const RowReduction& job)
+      : run_(run),
+        job_(job),
+        options_(job.options),
+        reduce_(meaning_for(job.out.dtype, job.reduce)),
+        skips_nan_(options_.nan == Nan::skip && !std::is_integral_v<Number>),
+        out_grid_{job.value_grid.batches, job.placement.slots, job.value_grid.width} {}
+
+  void assign() {
+    const Elements last = reduce_marks(Fold::max, {options_.strategy, options_.chosen});
+    fill_out();
+    run_.each(out_grid_, Assign<Number>{job_.out, job_.values, last, options_.saturate});
+  }
+
+  void accumulate() {
+    const DType wide = accumulator_for(job_.out.dtype, reduce_);
+    const Fold fold = fold_of(reduce_);
+    const auto identity = identity_of<Number>(fold, wide);
+    const bool include_self = options_.include_self && !options_.fill;
+    const bool needs_counts =
+        reduce_ == Reduce::mean || !include_self || options_.positions || options_.saturate;
+    const Elements counts = needs_counts ? count() : Elements{};
+
+    Elements values = job_.values;
+    if (skips_nan_ || (fold == Fold::mul && values.dtype != wide)) {
+      values = run_.scratch(wide, job_.value_grid);
+      run_.each(job_.value_grid, Widen<Number>{values, job_.values, skips_nan_, identity});
+    }
+    const Elements accs = run_.filled(wide, out_grid_, identity);
+    Problem problem = problem_for(fold, accs, reducible(run_, values, job_.value_grid, wide));
+    if (job_.gathering) problem.fusion = *job_.gathering;
+    run_.reduce(problem, {options_.strategy, options_.chosen});
+
+    if (options_.positions) {
+      run_.fill(job_.positions, out_grid_, std::numeric_limits<std::int64_t>::max());
+      run_.each(job_.value_grid, LocateWinners<Number>{job_.positions, accs, job_.values,
+                                                       job_.placement.map, job_.placement.slots});
+    }
+    fill_out();
+    run_.each(out_grid_,
+              Finish<Number>{job_.out, accs, counts, job_.positions, reduce_, include_self,
+                             options_.saturate, identity, job_.position_step, job_.position_count});
+  }
+
+ private:
+  [[nodiscard]] Problem problem_for(Fold fold, const Elements& out, const Elements& values) const {
+    return problem_of(run_.op(), fold, job_.placement, out_grid_.batches, out_grid_.width, out,
+                      values);
+  }
+
+  // Counts the updates, or finds the last: for each element where NaNs are skipped, else for each
+  // row.
+  Elements reduce_marks(Fold fold, Choice choice = {}) {
+    const Grid grid = skips_nan_ ? job_.value_grid : Grid{1, job_.placement.updates, 1};
+    const Elements marks = run_.scratch(DType::i64, grid);
+    run_.each(grid, Mark{marks, skips_nan_ ? job_.values : Elements{},
+                         /*with_position=*/fold == Fold::max});
+    const Elements result = run_.filled(DType::i64, {grid.batches, out_grid_.rows, grid.width},
+                                        std::int64_t{fold == Fold::max ? -1 : 0});
+    run_.reduce(
+        problem_of(run_.op(), fold, job_.placement, grid.batches, grid.width, result, marks),
+        choice);
+    return skips_nan_ ? result : Elements{result.data, DType::i64, 0, 1, 0};
+  }
+
+  Elements count() {
+    if (skips_nan_) return reduce_marks(Fold::sum);
+    if (!job_.gathering || options_.bounds == Bounds::clip)
+      return count_updates(run_, job_.placement);
+    // An update whose source is dropped or bad does not count, so this gathers from rows that are
+    // all 1.
+    Elements ones = run_.filled(DType::i64, {1, 1, 1}, std::int64_t{1});
+    ones.row_stride = 0;
+    const Elements counts = run_.filled(DType::i64, {1, out_grid_.rows, 1}, std::int64_t{0});
+    Problem problem = problem_of(run_.op(), Fold::sum, job_.placement, 1, 1, counts, ones);
+    problem.fusion = Gathering{job_.gathering->rows, job_.gathering->source_rows, nullptr, 1, 1};
+    run_.reduce(problem);
+    return {counts.data, DType::i64, 0, 1, 0};
+  }
+
+  void fill_out() {
+    if (!options_.fill) return;
+    const Fill& fill = *options_.fill;
+    Number value = std::is_integral_v<Number> && fill.kind == Fill::Kind::integer
+                       ? static_cast<Number>(fill.integer)
+                       : static_cast<Number>(fill.real);
+    if (fill.kind == Fill::Kind::identity && fold_of(reduce_) != Fold::sum) {
+      value = identity_of<Number>(fold_of(reduce_), job_.out.dtype);
+    }
+    run_.fill(job_.out, out_grid_, value, options_.saturate);
+  }
+
+  Run& run_;
+  const RowReduction& job_;
+  const ScatterOptions& options_;
+  Reduce reduce_;
+  bool skips_nan_;
+  Grid out_grid_;
+};
+
+template <class Number>
+void take_steps(Run& run, const RowReduction& reduction) {
+  Steps<Number> steps(run, reduction);
+  reduction.reduce == Reduce::assign ? steps.assign() : steps.accumulate();
+}
+
+}  // namespace
+
+Status check_reduction(const char* op, const Argument& out, const Argument& src, Reduce reduce,
+                       const ScatterOptions& options) {
+  if (reduce > Reduce::assign) return invalid(op, "unknown reduction ", static_cast<int>(reduce));
+  if (options.nan > Nan::skip)
+    return invalid(op, "unknown NaN policy ", static_cast<int>(options.nan));
+  const DType dtype = out.view.dtype;
+  if (is_complex(dtype) != is_complex(src.view.dtype) ||
+      (dtype != src.view.dtype && !widens_to(src.view.dtype, dtype))) {
+    return invalid(op, out, " and ", src,
+                   " differ in dtype, and the first is not a wider one of the same kind");
+  }
+  if (dtype == DType::boolean && reduce == Reduce::mean)
+    return invalid(op, out, " cannot hold a mean");
+  if (options.fill && is_integer(dtype) && !holds(dtype, *options.fill)) {
+    return invalid(op, out, " cannot hold the fill ", options.fill->real);
+  }
+  if (is_complex(dtype) && (fold_of(reduce) != Fold::sum || options.nan == Nan::skip ||
+                            (options.fill && options.fill->real != 0))) {
+    return invalid(
+        op, "complex numbers take sum, mean and assign, with no NaN skipped and no fill but 0");
+  }
+  if (!options.positions) return {};
+  const ConstView positions = *options.positions;
+  if (!is_extreme(reduce)) return invalid(op, "only min and max have positions");
+  if (positions.dtype == DType::i64 && same_shape(positions, out.view)) return {};
+  return invalid(op, Argument{"positions", positions}, " must be i64, with the shape of ", out);
+}
+
+std::optional<Fold> single_fold(DType out, DType src, Reduce reduce,
+                                const ScatterOptions& options) {
+  const bool plain = options.include_self && !options.fill && !options.positions &&
+                     !options.saturate && (options.nan == Nan::propagate || is_integer(src));
+  const bool has_fold = reduce == Reduce::sum || is_extreme(reduce) ||
+                        (reduce == Reduce::mul && own_accumulator(src) == src);
+  const bool fits = has_strategies(src) && (out == src || out == own_accumulator(src));
+  return plain && has_fold && fits ? std::optional(fold_of(reduce)) : std::nullopt;
+}
+
+DType accumulator_for(DType out, Reduce reduce) {
+  if (!is_integer(out)) return out == DType::f64 ? DType::f64 : DType::f32;
+  // A mean is within the range of its type even where the sum is not.
+  return out == DType::i64 || reduce == Reduce::mean ? DType::i64 : DType::i32;
+}
+
+Elements reducible(Run& run, const Elements& values, Grid grid, DType accumulator) {
+  if (has_strategies(values.dtype) && own_accumulator(values.dtype) == accumulator) return values;
+  const Elements wide = run.scratch(accumulator, grid);
+  if (is_integer(accumulator)) {
+    run.each(grid, Widen<std::int64_t>{wide, values, false, 0});
+  } else {
+    run.each(grid, Widen<double>{wide, values, false, 0});
+  }
+  return wide;
+}
+
+Elements count_updates(Run& run, const Placement& placement) {
+  const Elements counts = run.filled(DType::i64, {1, placement.slots, 1}, std::int64_t{0});
+  run.reduce(counting_problem(run.op(), counts, placement.updates, placement.slots, placement.map));
+  return {counts.data, DType::i64, 0, 1, 0};
+}
+
+void reduce_rows(Run& run, const RowReduction& reduction) {
+  const Elements& out = reduction.out;
+  const Grid& grid = reduction.value_grid;
+  if (const auto fold =
+          single_fold(out.dtype, reduction.values.dtype, reduction.reduce, reduction.options)) {
+    Problem problem = problem_of(run.op(), *fold, reduction.placement, grid.batches, grid.width,
+                                 out, reduction.values);
+    if (reduction.gathering) problem.fusion = *reduction.gathering;
+    run.reduce(problem, {reduction.options.strategy, reduction.options.chosen});
+  } else if (grid.batches != 0 && grid.width != 0) {
+    (is_integer(out.dtype) ? take_steps<std::int64_t> : take_steps<double>)(run, reduction);
+  }
+}
+
+}  // namespace strew::detail

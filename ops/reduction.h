@@ -1,0 +1,46 @@
+// Builds every reduction and option from the four folds that the strategies know, and jobs.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "strew/ops/arguments.h"
+#include "strew/ops/run.h"
+#include "strew/ops/scatter.h"
+
+namespace strew::detail {
+
+// One reduction, on tensors that are already batches of rows.
+struct RowReduction {
+  Reduce reduce;
+  const ScatterOptions& options;
+  Placement placement;  // Resolved.
+  Elements out;
+  Elements values;
+  Grid value_grid;
+  Elements positions = {};  // If the options ask for them.
+  std::int64_t position_step = 1;
+  std::int64_t position_count = 1;
+  std::optional<Gathering> gathering = {};
+};
+
+// Whether the dtypes, reduction and options go together.
+Status check_reduction(const char* op, const Argument& out, const Argument& src, Reduce reduce,
+                       const ScatterOptions& options);
+
+// The fold that does the whole of a reduction, straight into `out`, if there is one.
+std::optional<Fold> single_fold(DType out, DType src, Reduce reduce, const ScatterOptions& options);
+
+// f32, f64, i32 or i64.
+DType accumulator_for(DType out, Reduce reduce);
+
+// The values themselves if the strategies can reduce them into `accumulator`, and else a copy in
+// it.
+Elements reducible(Run& run, const Elements& values, Grid grid, DType accumulator);
+
+// How many updates each slot receives, as i64 that every batch and column share.
+Elements count_updates(Run& run, const Placement& placement);
+
+void reduce_rows(Run& run, const RowReduction& reduction);
+
+}  // namespace strew::detail

@@ -1,0 +1,182 @@
+#include "strew/ops/run.h"
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <variant>
+
+#include "strew/ops/errors.h"
+
+namespace strew::detail {
+namespace {
+
+StridedCopy copy_between(const ConstView& from, const ConstView& to) {
+  StridedCopy copy{from.data,           const_cast<void*>(to.data),
+                   size_of(from.dtype), element_count(from),
+                   from.rank,           {}};
+  for (int axis = 0; axis < from.rank; ++axis) {
+    copy.axes[axis] = {from.shape[axis], from.strides[axis], to.strides[axis]};
+  }
+  return copy;
+}
+
+bool same_layout(const ConstView& a, const ConstView& b) {
+  for (int axis = 0; axis < a.rank; ++axis) {
+    if (a.shape[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
+  }
+  return true;
+}
+
+// Null if the strategy can solve the problem.
+const char* refusal(const Backend& backend, const Problem& problem, Strategy strategy) {
+  if (strategy == Strategy::segmented || strategy == Strategy::grouped) {
+    if (problem.counts) return "does not apply to counts";
+    if (!problem.can_group()) return "takes fewer than 2^32 updates";
+  } else if (problem.is_fused() && backend.kind() != Backend::Kind::sycl) {
+    return "does not apply to fused ops";
+  } else if (strategy == Strategy::partitioned && !problem.can_partition()) {
+    return "does not apply to batches, one-byte samples, 2^31 slots or 2^32 updates";
+  }
+  return backend.refusal(problem, strategy);
+}
+
+}  // namespace
+
+Elements Run::scratch(DType dtype, Grid grid) {
+  return {arena_.take(grid.size(), size_of(dtype)), dtype, grid.rows * grid.width, grid.width};
+}
+
+Elements Run::input(const ConstView& view, RowAxes axes) {
+  const std::optional<Elements> rows = as_rows(view, axes);
+  return rows ? *rows : as_rows(packed_input(view), axes).value_or(Elements{});
+}
+
+Elements Run::output(const View& view, RowAxes axes) {
+  const std::optional<Elements> rows = as_rows(view, axes);
+  if (rows && rows->batch_stride >= 0 && rows->row_stride >= 0) return *rows;
+  return as_rows(packed_output(view), axes).value_or(Elements{});
+}
+
+ConstView Run::packed_input(const ConstView& view, int dim) {
+  ConstView packed = packed_like(view, dim);
+  if (element_count(view) == 0 || same_layout(view, packed)) return packed;
+  packed.data = arena_.take(element_count(view), size_of(view.dtype));
+  if (runs()) note(backend_.copy(copy_between(view, packed)));
+  return packed;
+}
+
+View Run::packed_output(const View& view, int dim) {
+  const ConstView packed = packed_input(view, dim);
+  if (runs() && packed.data != view.data) write_backs_.push_back(copy_between(packed, view));
+  View result = view;
+  result.data = const_cast<void*>(packed.data);
+  result.strides = packed.strides;
+  return result;
+}
+
+void Run::reduce(const Problem& problem, Choice choice) {
+  if (!status_.ok()) return;
+  const bool empty = problem.updates == 0 || problem.out_elements() == 0;
+  Strategy strategy = choice.requested;
+  if (strategy > Strategy::partitioned) {
+    status_ = invalid(op_, "unknown strategy ", static_cast<int>(strategy));
+    return;
+  }
+  if (strategy == Strategy::automatic)
+    strategy = empty ? Strategy::direct : backend_.choose(problem);
+  if (choice.chosen != nullptr) *choice.chosen = strategy;
+
+  if (empty) {
+    // With nothing to write, an index can still be bad.
+    const bool indexed = problem.updates != 0 && std::holds_alternative<IndexMap>(problem.map);
+    if (indexed && runs()) note(backend_.validate(problem));
+  } else if (const char* const reason = refusal(backend_, problem, strategy)) {
+    status_ =
+        error(Status::Code::unimplemented, op_, "the ", name_of(strategy), " strategy ", reason);
+  } else {
+    note(arena_.temporarily([&] { return backend_.run(problem, strategy, arena_); }));
+  }
+}
+
+Placement Run::group(Placement placement, void* memory) {
+  if (placement.is_grouped || placement.updates == 0 || placement.updates > kMaxGrouped)
+    return placement;
+  if (memory == nullptr) memory = arena_.take<std::byte>(group_bytes(placement.updates));
+  const Problem problem = problem_of(op_, Fold::sum, placement, 1, 1, {}, {});
+  if (status_.ok())
+    note(arena_.temporarily([&] { return backend_.group(problem, memory, arena_); }));
+  placement.is_grouped = true;
+  placement.groups = memory;
+  return placement;
+}
+
+Status Run::finish() {
+  for (const StridedCopy& copy : write_backs_) {
+    if (runs()) note(backend_.copy(copy));
+  }
+  return status_;
+}
+
+void Run::note(const Fault& fault) {
+  if (fault) status_ = to_status(fault);
+}
+
+Status execute_steps(const Context& context, const char* op,
+                     const std::function<void(Run&)>& steps) {
+  const auto take_steps = [&](Arena& arena) {
+    Run run(op, ContextAccess::backend(context), arena);
+    steps(run);
+    return run.finish();
+  };
+  Arena measure;
+  if (Status status = take_steps(measure); !status.ok()) return status;
+
+  Allocator& allocator = ContextAccess::allocator(context);
+  const std::size_t bytes = measure.bytes();
+  const auto release = [&](void* block) { allocator.deallocate(block, bytes); };
+  const std::unique_ptr<void, decltype(release)> scratch(
+      bytes == 0 ? nullptr : allocator.allocate(bytes), release);
+  if (bytes != 0 && !scratch) {
+    return error(Status::Code::out_of_memory, op, "could not allocate ", bytes,
+                 " bytes of scratch memory");
+  }
+  Arena arena(scratch.get());
+  return take_steps(arena);
+}
+
+Problem problem_of(const char* op, Fold fold, const Placement& placement, std::int64_t batches,
+                   std::int64_t width, const Elements& out, const Elements& values) {
+  return {op,
+          batches,
+          placement.updates,
+          width,
+          placement.slots,
+          values.dtype,
+          fold,
+          placement.sorted,
+          /*counts=*/false,
+          {values.data, values.batch_stride, values.row_stride},
+          {out.data, out.batch_stride, out.row_stride},
+          placement.map,
+          /*wide_out=*/out.dtype != values.dtype,
+          placement.is_grouped,
+          placement.groups};
+}
+
+Problem counting_problem(const char* op, const Elements& counts, std::int64_t updates, Slot slots,
+                         const SlotMap& map) {
+  return {op,
+          /*batches=*/1,
+          updates,
+          /*width=*/1,
+          slots,
+          DType::i64,
+          Fold::sum,
+          /*sorted=*/false,
+          /*counts=*/true,
+          {},
+          {counts.data, 0, counts.row_stride},
+          map};
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,116 @@
+// The steps of one op, once its arguments are checked.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "strew/kernels/common/arena.h"
+#include "strew/kernels/common/backend.h"
+#include "strew/kernels/common/jobs.h"
+#include "strew/kernels/common/problem.h"
+#include "strew/ops/context.h"
+#include "strew/ops/layout.h"
+#include "strew/ops/status.h"
+#include "strew/ops/view.h"
+
+namespace strew::detail {
+
+struct ContextAccess {
+  static const Backend& backend(const Context& context) { return *context.backend_; }
+  static Allocator& allocator(const Context& context) { return *context.allocator_; }
+};
+
+// Where each of some rows of updates goes.
+struct Placement {
+  IndexMap map;
+  std::int64_t updates;
+  Slot slots;
+  bool sorted = false;
+  bool is_grouped = false;
+  const void* groups = nullptr;
+};
+
+// A strategy to force, and where to report the one that runs.
+struct Choice {
+  Strategy requested = Strategy::automatic;
+  Strategy* chosen = nullptr;
+};
+
+// An op's steps are taken twice: once to measure their scratch memory, when nothing runs and
+// scratch pointers are null, and once for real. After an error, steps do nothing.
+class Run {
+ public:
+  Run(const char* op, const Backend& backend, Arena& arena)
+      : op_(op), backend_(backend), arena_(arena) {}
+
+  [[nodiscard]] const char* op() const { return op_; }
+
+  // Packed, and for filled() set to a double or int64_t.
+  Elements scratch(DType dtype, Grid grid);
+  template <class Number>
+  Elements filled(DType dtype, Grid grid, Number value) {
+    const Elements elements = scratch(dtype, grid);
+    fill(elements, grid, value);
+    return elements;
+  }
+
+  template <class Number>
+  void fill(const Elements& to, Grid grid, Number value, bool saturate = false) {
+    std::uint64_t bits = 0;
+    alignas(8) std::byte element[8] = {};
+    Elements{element, to.dtype}.store({}, value, saturate);
+    __builtin_memcpy(&bits, element, sizeof bits);
+    each(grid, FillBits{to, bits});
+  }
+
+  // A view as batches of rows. One whose layout does not allow that gets a stand-in in scratch
+  // memory, which for an output is copied back at the end.
+  Elements input(const ConstView& view, RowAxes axes);
+  Elements output(const View& view, RowAxes axes);
+
+  // The same, as a view with `dim` outermost and no gaps.
+  ConstView packed_input(const ConstView& view, int dim = 0);
+  View packed_output(const View& view, int dim = 0);
+
+  template <class Body>
+  void each(Grid grid, const Body& body) {
+    if (runs() && grid.size() != 0) note(backend_.run(Job{grid, body}));
+  }
+
+  void reduce(const Problem& problem, Choice choice = {});
+
+  // Orders the updates by slot, in `memory` or else in scratch, for several reductions to share.
+  Placement group(Placement placement, void* memory = nullptr);
+
+  Status finish();
+
+ private:
+  [[nodiscard]] bool runs() const { return status_.ok() && !arena_.measuring(); }
+  void note(const Fault& fault);
+
+  const char* op_;
+  const Backend& backend_;
+  Arena& arena_;
+  Status status_;
+  std::vector<StridedCopy> write_backs_;
+};
+
+// Measures the steps, makes the one allocation, and runs them.
+Status execute_steps(const Context& context, const char* op,
+                     const std::function<void(Run&)>& steps);
+
+template <class Steps>
+Status execute(const Context& context, const char* op, const Steps& steps) {
+  return execute_steps(context, op, std::cref(steps));
+}
+
+// out[b, slot(e), f] ⊕= values[b, e, f]. `out` has the dtype of the values, or of their
+// accumulator.
+Problem problem_of(const char* op, Fold fold, const Placement& placement, std::int64_t batches,
+                   std::int64_t width, const Elements& out, const Elements& values);
+
+// counts[slot(e)] += 1
+Problem counting_problem(const char* op, const Elements& counts, std::int64_t updates, Slot slots,
+                         const SlotMap& map);
+
+}  // namespace strew::detail

@@ -1,0 +1,142 @@
+#include "strew/ops/statistics.h"
+
+#include <cmath>
+#include <optional>
+
+#include "strew/ops/arguments.h"
+#include "strew/ops/errors.h"
+#include "strew/ops/placement.h"
+#include "strew/ops/reduction.h"
+
+namespace strew {
+namespace detail {
+namespace {
+
+// The values and their groups, for several reductions in turn.
+class Sample {
+ public:
+  Sample(Run& run, const IndexForm& form, const ConstView& src, DType out)
+      : run_(run),
+        grid_(form.slot_grid()),
+        wide_(accumulator_for(out, Reduce::sum)),
+        placement_(run.group(form.resolve(run))),
+        values_(reducible(run, run.input(src, form.update_axes()), form.update_grid(), wide_)) {}
+
+  [[nodiscard]] const Placement& placement() const { return placement_; }
+  [[nodiscard]] const Elements& values() const { return values_; }
+
+  [[nodiscard]] Elements maxima() const { return reduce(Fold::max, -HUGE_VAL, {}); }
+  [[nodiscard]] Elements sums(Centring::Function function, const Elements& centres) const {
+    return reduce(Fold::sum, -0.0, Centring{function, centres.data});
+  }
+
+ private:
+  [[nodiscard]] Elements reduce(Fold fold, double identity,
+                                std::optional<Centring> centring) const {
+    const Elements accs = run_.filled(wide_, grid_, identity);
+    Problem problem =
+        problem_of(run_.op(), fold, placement_, grid_.batches, grid_.width, accs, values_);
+    if (centring) problem.fusion = *centring;
+    run_.reduce(problem);
+    return accs;
+  }
+
+  Run& run_;
+  Grid grid_;
+  DType wide_;
+  Placement placement_;
+  Elements values_;
+};
+
+// `by_slot` has the shape of the slots, which for softmax is not that of `out`.
+template <class Steps>
+Status compute(const char* op, const Context& context, const ConstView& out, const Index& index,
+               const ConstView& src, const ConstView& by_slot, const StatisticOptions& options,
+               Steps steps) {
+  const ConstView entries = entries_of(index);
+  const Argument out_argument{"out", out};
+  const Argument src_argument{"src", src};
+  Status status = check_arguments(op, context, {out_argument}, {{"index", entries}, src_argument});
+  if (status.ok()) status = check_reduction(op, out_argument, src_argument, Reduce::sum, {});
+  if (!status.ok()) return status;
+  if (is_integer(src.dtype) || is_complex(src.dtype))
+    return invalid(op, src_argument, " must hold floats");
+  IndexForm form;
+  status = form.analyse(op, context, index, {"out", by_slot}, src_argument,
+                        {options.dim, options.bounds, options.sorted});
+  if (!status.ok()) return status;
+  return execute(context, op,
+                 [&](Run& run) { steps(run, form, Sample(run, form, src, out.dtype)); });
+}
+
+}  // namespace
+}  // namespace detail
+
+Status scatter_softmax(const Context& context, const View& out, const Index& index,
+                       const ConstView& src, std::int64_t slots, const StatisticOptions& options) {
+  using namespace detail;
+  constexpr const char* kOp = "scatter_softmax";
+  const ConstView out_view = out;
+  int dim = options.dim;
+  Status status = check_arguments(kOp, context, {{"out", out_view}}, {{"src", src}});
+  if (status.ok()) status = normalize_dim(kOp, {"src", src}, dim);
+  if (!status.ok()) return status;
+  if (!same_shape(out, src))
+    return invalid(kOp, Argument{"out", out_view}, " must have the shape of ",
+                   Argument{"src", src});
+  if (index.form() == Index::Form::coordinates) return invalid(kOp, "it takes no coordinates");
+  ConstView by_slot = src;
+  by_slot.shape[dim] = slots;
+  by_slot.strides = {};
+  if (slots < 0 || !has_sane_size(by_slot))
+    return invalid(kOp, "there cannot be ", slots, " slots");
+
+  return compute(kOp, context, out, index, src, by_slot, options,
+                 [&](Run& run, const IndexForm& form, const Sample& sample) {
+                   const Elements maxima = sample.maxima();
+                   const Elements sums = sample.sums(Centring::exponential, maxima);
+                   const Elements target = run.output(out, form.update_axes());
+                   const auto normalize = [&](auto zero) {
+                     run.each(form.update_grid(),
+                              Normalize<decltype(zero)>{
+                                  target, sample.values(), maxima, sums, sample.placement().map,
+                                  sample.placement().slots, options.logarithm});
+                   };
+                   sums.dtype == DType::f64 ? normalize(0.0) : normalize(0.0F);
+                 });
+}
+
+Status scatter_logsumexp(const Context& context, const View& out, const Index& index,
+                         const ConstView& src, const StatisticOptions& options) {
+  using namespace detail;
+  return compute("scatter_logsumexp", context, out, index, src, out, options,
+                 [&](Run& run, const IndexForm& form, const Sample& sample) {
+                   const Elements maxima = sample.maxima();
+                   const Elements sums = sample.sums(Centring::exponential, maxima);
+                   run.each(form.slot_grid(), FinishLogSumExp{run.output(out, form.slot_axes()),
+                                                              maxima, sums, options.fill});
+                 });
+}
+
+Status scatter_var(const Context& context, const View& out, const Index& index,
+                   const ConstView& src, const StatisticOptions& options) {
+  using namespace detail;
+  return compute("scatter_var", context, out, index, src, out, options,
+                 [&](Run& run, const IndexForm& form, const Sample& sample) {
+                   const Grid grid = form.slot_grid();
+                   const Elements counts = count_updates(run, sample.placement());
+                   // A sum's error grows with the size of its terms. So the mean starts at one of
+                   // the values, and moves
+                   // by the mean distance from there: twice, since that value may be an outlier.
+                   const Elements means = sample.maxima();
+                   for (int round = 0; round < 2; ++round) {
+                     run.each(grid,
+                              Recentre{means, sample.sums(Centring::distance, means), counts});
+                   }
+                   const Elements squares = sample.sums(Centring::square, means);
+                   run.each(grid, FinishVariance{run.output(out, form.slot_axes()), squares, counts,
+                                                 options.correction, options.fill});
+                 });
+}
+
+}  // namespace strew

@@ -1,0 +1,23 @@
+// Every reduction and option, on lists of terms in long double. It shares no code with Strew.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "strew/tests/support/tensor.h"
+
+namespace strew::test {
+
+struct Term {
+  long double value;
+  std::int64_t position;
+};
+
+// The terms of each element of the output, in order of position.
+using Terms = std::vector<std::vector<Term>>;
+
+// Updates `out`, and returns the winning positions.
+std::vector<long double> reference_reduce(const Terms& terms, Reduce reduce,
+                                          const ScatterOptions& options, Tensor& out);
+
+}  // namespace strew::test
