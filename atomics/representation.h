@@ -107,6 +107,7 @@ STREW_INLINE ValueOf<T> to_value(Operand operand) {
   } else {
     static_assert(std::is_convertible_v<Operand, Plain>,
                   "the operand of a vector atomic must be a scalar or a vector of the same type");
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it may be a conversion.
     const Plain vector = operand;
     return detail::bit_cast<ValueOf<T>>(vector);
   }
