@@ -13,6 +13,7 @@
 #include "strew/atomics/atomic_ref.h"
 #include "strew/atomics/atomic_view.h"
 #include "strew/atomics/block_accumulator.h"
+#include "strew/atomics/exact_accumulator.h"
 #include "strew/atomics/formats.h"
 #include "strew/atomics/memory_model.h"
 #include "strew/atomics/warp.h"

@@ -152,4 +152,17 @@ STREW_INLINE void apply_atomically(Op op, T* address, T value) {
   }
 }
 
+// The same, but only where it is one instruction that reads nothing back. Returns whether it was.
+template <MemoryScope Scope = MemoryScope::device, class Op, class T>
+STREW_INLINE bool apply_if_native(Op op, T* address, T value) {
+  using Backend = BackendOf<Scope>;
+  if constexpr (has_apply<Backend, Op, T> && has_is_exact<Backend, Op, T>) {
+    const bool is_native = Backend::is_exact(op, address, value);
+    if (is_native) Backend::apply(op, address, value);
+    return is_native;
+  } else {
+    return false;
+  }
+}
+
 }  // namespace strew::detail

@@ -25,7 +25,7 @@ STREW_INLINE constexpr strew_detail_format layout_of(Format format) {
   return STREW_DETAIL_F8E5M2FNUZ;
 }
 
-// These two use a conversion instruction where one gives the same result as convert.h.
+// These three use a conversion instruction where one gives the same result as convert.h.
 template <Format F>
 STREW_INLINE float decode(std::uint16_t bits) {
   if constexpr (F == Format::bf16) return bit_cast<float>(std::uint32_t{bits} << 16);
@@ -70,6 +70,22 @@ STREW_INLINE std::uint16_t encode(float value) {
   return static_cast<std::uint16_t>(strew_detail_from_f32(value, layout_of(F), false));
 }
 
+template <Format F>
+STREW_INLINE std::uint16_t encode(double value) {
+#ifdef __CUDA_ARCH__
+  [[maybe_unused]] std::uint16_t bits;
+  if constexpr (F == Format::f16) {
+    asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(value));
+    return bits;
+  }
+  if constexpr (F == Format::bf16 && __CUDA_ARCH__ >= 900) {
+    asm("cvt.rn.bf16.f64 %0, %1;" : "=h"(bits) : "d"(value));
+    return bits;
+  }
+#endif
+  return static_cast<std::uint16_t>(strew_detail_from_f64(value, layout_of(F), false));
+}
+
 // Exact below 2^53. Above, the low bits fold into one, which decides any later rounding as they
 // would.
 template <class Integer>
@@ -95,8 +111,7 @@ class NarrowFloat {
   // Trivial, like float's, so that arrays of these can live in GPU shared memory.
   NarrowFloat() = default;
   STREW_INLINE explicit NarrowFloat(float value) : bits_(static_cast<Storage>(encode<F>(value))) {}
-  STREW_INLINE explicit NarrowFloat(double value)
-      : bits_(static_cast<Storage>(strew_detail_from_f64(value, layout_of(F), false))) {}
+  STREW_INLINE explicit NarrowFloat(double value) : bits_(static_cast<Storage>(encode<F>(value))) {}
   template <class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
   STREW_INLINE explicit NarrowFloat(Integer value) : NarrowFloat(to_double_for_rounding(value)) {}
 

@@ -2,11 +2,18 @@ load("//third_party/bazel:cc.bzl", "strew_library")
 
 package(default_visibility = ["//tests:__subpackages__"])
 
+# These know nothing of Strew.
+_REFERENCE = [
+    "big_sum",
+    "hard_terms",
+    "number_format",
+]
+
 strew_library(
     name = "reference",
     testonly = True,
-    srcs = ["number_format.cc"],
-    hdrs = ["number_format.h"],
+    srcs = [name + ".cc" for name in _REFERENCE],
+    hdrs = [name + ".h" for name in _REFERENCE],
 )
 
 strew_library(
@@ -14,11 +21,11 @@ strew_library(
     testonly = True,
     srcs = glob(
         ["*.cc"],
-        exclude = ["number_format.cc"],
+        exclude = [name + ".cc" for name in _REFERENCE],
     ),
     hdrs = glob(
         ["*.h"],
-        exclude = ["number_format.h"],
+        exclude = [name + ".h" for name in _REFERENCE],
     ),
     deps = [
         ":reference",
