@@ -8,6 +8,7 @@ _PUBLIC_HEADERS = [
     "histogram.h",
     "index.h",
     "ops.h",
+    "partial_sums.h",
     "plan.h",
     "scatter.h",
     "statistics.h",

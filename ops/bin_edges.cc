@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "strew/kernels/common/float_mode.h"
 #include "strew/ops/errors.h"
 
 namespace strew::detail {
@@ -44,6 +45,7 @@ DType edge_dtype(DType samples) {
 
 Status make_even_axis(const char* op, BinRange range, std::int64_t count, DType samples,
                       AxisBins& axis) {
+  const DefaultFloatMode mode;
   if (range.low > range.high) {
     return invalid(op, "the range [", range.low, ", ", range.high, "] is reversed");
   }

@@ -9,6 +9,7 @@
 
 #include "strew/ops/c_arguments.h"
 #include "strew/ops/ops.h"
+#include "strew/ops/run.h"
 
 // The caller's functions, as the interfaces that a Context borrows.
 struct strew_context final : strew::Allocator, strew::Executor {
@@ -70,7 +71,9 @@ template <class Prepare>
 strew_status call(const char* op, const strew_context* context, Prepare prepare) {
   return report([&] {
     if (context == nullptr) return invalid(op, "the context is null");
-    CArguments arguments(op, static_cast<DLDeviceType>(context->options.device_type));
+    const DLDevice device{static_cast<DLDeviceType>(context->options.device_type),
+                          ContextAccess::backend(context->context).device_number()};
+    CArguments arguments(op, device);
     const auto run = prepare(arguments, context->context);
     return arguments.status().ok() ? run() : arguments.status();
   });
@@ -118,17 +121,23 @@ ScatterOptions convert(CArguments& in, const strew_scatter_options& given) {
           fills[in.choice("fill", given.fill, STREW_FILL_IDENTITY)],
           given.skip_nan != 0 ? Nan::skip : Nan::propagate,
           given.saturate != 0,
-          in.optional("positions", given.positions)};
+          in.optional("positions", given.positions),
+          given.exact != 0,
+          in.optional("fallbacks", given.fallbacks)};
 }
 
 StatisticOptions convert(CArguments& in, const strew_statistic_options& given) {
   return {given.dim,        bounds_of(in, given.bounds), given.sorted != 0, given.fill,
-          given.correction, given.logarithm != 0};
+          given.correction, given.logarithm != 0,        given.exact != 0};
 }
 
 HistogramOptions convert(CArguments& in, const strew_histogram_options& given) {
-  return {strategy_of(in, given.strategy), nullptr, in.optional("weights", given.weights),
-          given.flow != 0, given.has_axis != 0 ? std::optional(given.axis) : std::nullopt};
+  return {strategy_of(in, given.strategy),
+          nullptr,
+          in.optional("weights", given.weights),
+          given.flow != 0,
+          given.has_axis != 0 ? std::optional(given.axis) : std::nullopt,
+          given.exact != 0};
 }
 
 }  // namespace
@@ -141,7 +150,7 @@ const char* strew_last_error() { return last_error; }
 
 strew_status strew_context_create(const strew_context_options* options, strew_context** context) {
   return report([&] {
-    CArguments in("strew_context_create", kDLCPU);
+    CArguments in("strew_context_create", {kDLCPU, 0});
     strew_context_options given = in.options(options);
     if (given.device_type == 0) given.device_type = kDLCPU;
     if (context == nullptr) in.refuse("there is nowhere to put the context");
@@ -245,6 +254,42 @@ strew_status strew_scatter_var(const strew_context* context, const DLTensor* out
   });
 }
 
+int32_t strew_partial_words(DLDataType terms) {
+  const std::optional<DType> dtype = dtype_from(terms);
+  return dtype ? partial_words(*dtype) : 0;
+}
+
+strew_status strew_partial_add(const strew_context* context, const DLTensor* sums,
+                               strew_index index, const DLTensor* src,
+                               const strew_partial_add_options* options) {
+  return call("partial_add", context, [&](CArguments& in, const Context& on) {
+    const strew_partial_add_options given = in.options(options);
+    if (given.reserved != 0) in.refuse("an option is set that this version of Strew does not have");
+    return later(
+        partial_add, on, in.tensor("sums", sums), in.index(on, index), in.tensor("src", src),
+        PartialAddOptions{given.dim, bounds_of(in, given.bounds), strategy_of(in, given.strategy)});
+  });
+}
+
+strew_status strew_partial_merge(const strew_context* context, const DLTensor* sums,
+                                 const DLTensor* other, DLDataType terms) {
+  return call("partial_merge", context, [&](CArguments& in, const Context& on) {
+    return later(partial_merge, on, in.tensor("sums", sums), in.tensor("other", other),
+                 in.dtype("terms", terms));
+  });
+}
+
+strew_status strew_partial_round(const strew_context* context, const DLTensor* out,
+                                 const DLTensor* sums, DLDataType terms,
+                                 const strew_partial_round_options* options) {
+  return call("partial_round", context, [&](CArguments& in, const Context& on) {
+    const strew_partial_round_options given = in.options(options);
+    return later(partial_round, on, in.tensor("out", out), in.tensor("sums", sums),
+                 in.dtype("terms", terms),
+                 PartialRoundOptions{reduce_of(in, given.reduce), given.saturate != 0, given.fill});
+  });
+}
+
 strew_status strew_histogram(const strew_context* context, const DLTensor* counts,
                              const DLTensor* samples, strew_bins bins,
                              const strew_histogram_options* options) {
@@ -274,7 +319,8 @@ strew_status strew_bincount(const strew_context* context, const DLTensor* counts
     const strew_histogram_options given = in.options(options);
     if (given.flow != 0 || given.has_axis != 0) in.refuse("it has no flow bins or axis");
     const BincountOptions converted{bounds_of(in, given.bounds), strategy_of(in, given.strategy),
-                                    nullptr, in.optional("weights", given.weights)};
+                                    nullptr, in.optional("weights", given.weights),
+                                    given.exact != 0};
     return later_choosing(bincount, on, converted, given.chosen, in.tensor("counts", counts),
                           in.tensor("index", index));
   });

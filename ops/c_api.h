@@ -20,7 +20,8 @@
 extern "C" {
 #endif
 
-/* Enumerations travel as int32_t, whose size does not depend on the compiler. */
+/* Enumerations travel as integers whose size does not depend on the compiler. No struct of options
+ * ends in padding, so a field that is added later always changes its size. */
 
 typedef int32_t strew_status;
 enum {
@@ -106,6 +107,8 @@ typedef struct {
   int64_t fill_integer;
   const DLTensor* positions;
   int32_t* chosen;
+  const DLTensor* fallbacks;
+  int64_t exact;
 } strew_scatter_options;
 
 strew_status strew_scatter(const strew_context* context, const DLTensor* out, strew_index index,
@@ -131,6 +134,7 @@ typedef struct {
   int32_t logarithm;
   double fill;
   double correction;
+  int64_t exact;
 } strew_statistic_options;
 
 strew_status strew_scatter_softmax(const strew_context* context, const DLTensor* out,
@@ -141,6 +145,36 @@ strew_status strew_scatter_logsumexp(const strew_context* context, const DLTenso
                                      const strew_statistic_options* options);
 strew_status strew_scatter_var(const strew_context* context, const DLTensor* out, strew_index index,
                                const DLTensor* src, const strew_statistic_options* options);
+
+/* Partial exact sums. `terms` is the dtype of the values that were added. */
+
+/* The length of their last axis; 0 for a dtype that has none. */
+int32_t strew_partial_words(DLDataType terms);
+
+typedef struct {
+  size_t size;
+  int32_t dim;
+  int32_t bounds;
+  int32_t strategy;
+  int32_t reserved; /* Zero. */
+} strew_partial_add_options;
+
+strew_status strew_partial_add(const strew_context* context, const DLTensor* sums,
+                               strew_index index, const DLTensor* src,
+                               const strew_partial_add_options* options);
+strew_status strew_partial_merge(const strew_context* context, const DLTensor* sums,
+                                 const DLTensor* other, DLDataType terms);
+
+typedef struct {
+  size_t size;
+  int32_t reduce;
+  int32_t saturate;
+  double fill;
+} strew_partial_round_options;
+
+strew_status strew_partial_round(const strew_context* context, const DLTensor* out,
+                                 const DLTensor* sums, DLDataType terms,
+                                 const strew_partial_round_options* options);
 
 /* Histograms. */
 
@@ -160,6 +194,7 @@ typedef struct {
   int32_t axis;
   const DLTensor* weights;
   int32_t* chosen;
+  int64_t exact;
 } strew_histogram_options;
 
 strew_status strew_histogram(const strew_context* context, const DLTensor* counts,

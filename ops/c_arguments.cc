@@ -32,10 +32,15 @@ bool can_use(DLDeviceType context, DLDeviceType memory) {
 
 }  // namespace
 
-DType CArguments::dtype(const char* name, DLDataType type) {
+std::optional<DType> dtype_from(DLDataType type) {
   for (const auto& [code, dtype] : kDtypes) {
     if (type.code == code && type.bits == 8 * size_of(dtype) && type.lanes == 1) return dtype;
   }
+  return std::nullopt;
+}
+
+DType CArguments::dtype(const char* name, DLDataType type) {
+  if (const std::optional<DType> dtype = dtype_from(type)) return *dtype;
   refuse(name, " has a dtype that Strew lacks: DLPack code ", int{type.code}, " with ",
          int{type.bits}, " bits and ", type.lanes, " lanes");
   return {};
@@ -49,9 +54,13 @@ View CArguments::tensor(const char* name, const DLTensor* tensor) {
     refuse(name, " has rank ", tensor->ndim, ", outside 0 to ", kMaxRank);
   } else if (tensor->ndim > 0 && tensor->shape == nullptr) {
     refuse(name, " has no shape");
-  } else if (!can_use(device_, tensor->device.device_type)) {
+  } else if (!can_use(device_.device_type, tensor->device.device_type)) {
     refuse(name, " is on DLPack device type ", tensor->device.device_type,
-           ", but the context is for ", device_);
+           ", but the context is for ", device_.device_type);
+  } else if (device_.device_type != kDLCPU && tensor->device.device_type == device_.device_type &&
+             tensor->device.device_id != device_.device_id) {
+    refuse(name, " is on GPU ", tensor->device.device_id, ", but the context is for GPU ",
+           device_.device_id);
   } else {
     view.data =
         tensor->data != nullptr ? static_cast<char*>(tensor->data) + tensor->byte_offset : nullptr;

@@ -15,10 +15,12 @@
 
 namespace strew::detail {
 
+std::optional<DType> dtype_from(DLDataType type);
+
 // It keeps the first error, and returns harmless values after one.
 class CArguments {
  public:
-  CArguments(const char* op, DLDeviceType device) : op_(op), device_(device) {}
+  CArguments(const char* op, DLDevice device) : op_(op), device_(device) {}
 
   [[nodiscard]] const Status& status() const { return status_; }
 
@@ -61,7 +63,7 @@ class CArguments {
 
  private:
   const char* op_;
-  DLDeviceType device_;
+  DLDevice device_;
   Status status_;
   std::list<Plan> plans_;
 };

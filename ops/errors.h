@@ -34,6 +34,14 @@ inline Status to_status(const Fault& fault) {
       return invalid(fault.text, "offsets[", fault.position, "] is ", fault.value,
                      ", but offsets must rise, from 0 or more to at most the ", fault.size,
                      " updates");
+    case Fault::bad_plan:
+      return invalid(fault.text,
+                     "the plan's storage holds no plan of those sizes, for this kind of device and "
+                     "version of Strew");
+    case Fault::bad_partial:
+      return invalid(fault.text, "element ", fault.position, " of ", fault.argument,
+                     " is not a partial sum of that dtype in this version's format, or has more "
+                     "than 2^34 terms");
     case Fault::bad_edge:
       return invalid(fault.text, "edges[", fault.position + 1,
                      "] is below the edge before it, or one of them is NaN");

@@ -29,9 +29,9 @@ Status check_weights(const Argument& weights, const Argument& updates, int dim) 
 }
 
 Gathering prepare(Run& run, const Messages& messages, Grid source, std::int64_t updates,
-                  DType accumulator, Bounds bounds) {
+                  DType product, DType accumulator, Bounds bounds) {
   const auto source_rows = static_cast<Slot>(source.rows);
-  Gathering gathering{{}, source_rows, nullptr, 1, source.width};
+  Gathering gathering{source_rows, source.width, messages.src_index.has_value()};
   if (messages.src_index) {
     const Grid grid{1, updates, 1};
     const ResolvedIndex rows = resolved_index(run, updates, source_rows);
@@ -43,12 +43,12 @@ Gathering prepare(Run& run, const Messages& messages, Grid source, std::int64_t 
   }
   if (messages.weights && source.width != 0) {
     const Grid grid = grid_of(*messages.weights, {0, 1});
-    Elements weights = run.input(run.packed_input(*messages.weights), {0, 1});
-    if (weights.dtype != accumulator) {
-      const Elements given = std::exchange(weights, run.scratch(accumulator, grid));
-      run.each(grid, Widen<double>{weights, given, false, 0});
-    }
-    gathering = {gathering.rows, source_rows, weights.data, grid.width, source.width / grid.width};
+    const Elements weights = run.input(run.packed_input(*messages.weights), {0, 1});
+    gathering.weights =
+        converted(run, converted(run, weights, grid, product), grid, accumulator).data;
+    gathering.rounds_to_f32 = product != accumulator;
+    gathering.heads = grid.width;
+    gathering.head_width = source.width / grid.width;
   }
   return gathering;
 }
@@ -67,9 +67,10 @@ Status gather_scatter(const Context& context, const View& out, const Index& inde
   const Argument out_argument{"out", out_view};
   const Argument src_argument{"src", src};
   const Argument rows_argument{"src_index", src_index};
+  const ConstView fallbacks = or_empty(options.fallbacks);
   int dim = options.dim;
   Status status =
-      check_arguments(kOp, context, {out_argument},
+      check_arguments(kOp, context, {out_argument, {"fallbacks", fallbacks}},
                       {{"index", entries}, src_argument, rows_argument, {"weights", weights}});
   if (status.ok()) status = check_reduction(kOp, out_argument, src_argument, reduce, options);
   if (status.ok()) status = normalize_dim(kOp, src_argument, dim);
@@ -101,7 +102,10 @@ Status gather_scatter(const Context& context, const View& out, const Index& inde
   const Grid grid = grid_of(source, form.update_axes());
   return execute(context, kOp, [&](Run& run) {
     const Placement placement = form.resolve(run);
-    const Gathering gathering = prepare(run, messages, grid, placement.updates,
+    // An exact sum has the same terms whatever it is rounded to.
+    const DType product = accumulator_for(
+        is_exact_sum(target.dtype, reduce, options) ? source.dtype : target.dtype, reduce);
+    const Gathering gathering = prepare(run, messages, grid, placement.updates, product,
                                         accumulator_for(target.dtype, reduce), options.bounds);
     RowReduction reduction{reduce,
                            options,

@@ -66,8 +66,9 @@ void count_evenly(Run& run, const Elements& counts, const ConstView& samples, co
 }
 
 void add_weights(Run& run, const Placement& placement, const Elements& counts,
-                 const ConstView& weights, int sample_rank, Choice choice) {
-  const ScatterOptions options{0, Bounds::drop, false, choice.requested, choice.chosen};
+                 const ConstView& weights, int sample_rank, Choice choice, bool exact) {
+  ScatterOptions options{0, Bounds::drop, false, choice.requested, choice.chosen};
+  options.exact = exact;
   const ConstView reals = as_reals(weights);
   reduce_rows(run, {Reduce::sum, options, placement, counts, run.input(reals, {0, sample_rank}),
                     grid_of(reals, {0, sample_rank})});
@@ -123,7 +124,8 @@ Status histogram(const char* op, const Context& context, const View& counts,
     job.resolved = resolved_index(run, grid.size(), slots);
     run.each(grid, job);
     const Placement placement{job.resolved.map(), grid.size(), static_cast<Slot>(slots)};
-    if (options.weights) return add_weights(run, placement, target, weights, each.rank, choice);
+    if (options.weights)
+      return add_weights(run, placement, target, weights, each.rank, choice, options.exact);
     run.reduce(counting_problem(op, target, placement.updates, placement.slots, placement.map),
                choice);
   });
@@ -169,7 +171,8 @@ Status bincount(const Context& context, const View& counts, const ConstView& ind
   return execute(context, kOp, [&](Run& run) {
     const Elements target = run.output(as_reals(counts), {0, 1});
     const Placement placement = is_one_step ? form.place(run) : form.resolve(run);
-    if (options.weights) return add_weights(run, placement, target, weights, 1, choice);
+    if (options.weights)
+      return add_weights(run, placement, target, weights, 1, choice, options.exact);
     run.reduce(counting_problem(kOp, target, placement.updates, placement.slots, placement.map),
                choice);
   });

@@ -42,6 +42,7 @@ struct HistogramOptions {
   bool flow = false;
   // Takes a histogram along this axis of the samples. Their other axes come first in `counts`.
   std::optional<int> axis = {};
+  bool exact = false;  // Each sum of weights is the true one, rounded once.
 };
 
 // Samples may have any shape and real dtype. Those outside the bins, and NaN, are dropped.
@@ -70,6 +71,7 @@ struct BincountOptions {
   Strategy strategy = Strategy::automatic;
   Strategy* chosen = nullptr;             // If set, receives the strategy that runs.
   std::optional<ConstView> weights = {};  // As for a histogram.
+  bool exact = false;
 };
 
 // Adds one, or weights[e], to counts[index[e]] for each position e of a 1-D index.

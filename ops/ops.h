@@ -6,6 +6,7 @@
 #include "strew/ops/gather.h"
 #include "strew/ops/histogram.h"
 #include "strew/ops/index.h"
+#include "strew/ops/partial_sums.h"
 #include "strew/ops/plan.h"
 #include "strew/ops/scatter.h"
 #include "strew/ops/statistics.h"

@@ -17,7 +17,7 @@ Status normalize_dim(const char* op, const Argument& tensor, int& dim) {
 ConstView entries_of(const Index& index) {
   if (index.form() != Index::Form::plan) return index.tensor();
   const Plan& plan = index.plan();
-  return view(static_cast<const std::uint8_t*>(PlanAccess::groups(plan)),
+  return view(reinterpret_cast<const std::uint8_t*>(PlanAccess::header(plan)),
               {plan.status().ok() ? Plan::bytes(plan.updates(), plan.slots()) : 0});
 }
 
@@ -31,6 +31,8 @@ Status IndexForm::analyse(const char* op, const Context& context, const Index& i
                           IndexOptions options) {
   index_ = &index;
   options_ = options;
+  // Wrapping moves negative indices to the end, so a sorted index may not stay sorted.
+  options_.sorted &= options.bounds != Bounds::wrap;
   entries_ = index.tensor();
   slot_shape_ = by_slot.view.shape;
   if (options.bounds > Bounds::clip)
@@ -67,9 +69,8 @@ Status IndexForm::analyse_along_dim(const char* op, const Context& context, cons
   if (index_->form() == Index::Form::plan) {
     kind_ = Kind::plan;
     const Plan& plan = index_->plan();
-    const Backend& backend = ContextAccess::backend(context);
-    if (PlanAccess::kind(plan) != backend.kind())
-      return invalid(op, "the plan was built for another kind of device");
+    if (!PlanAccess::is_for(plan, ContextAccess::backend(context)))
+      return invalid(op, "the plan was built for another device");
     if (plan.updates() == updates && plan.slots() == slots) return {};
     return invalid(op, "the plan has ", plan.updates(), " updates and ", plan.slots(),
                    " slots, but ", by_update, " and ", by_slot, " have ", updates, " and ", slots);
@@ -144,12 +145,20 @@ Placement IndexForm::resolve(Run& run, void* memory) const {
   const auto slots = static_cast<Slot>(slot_grid_.rows);
   if (kind_ == Kind::plan) {
     const Plan& plan = index_->plan();
+    unsigned* unusable = nullptr;
+    if (!PlanAccess::owns_memory(plan)) {
+      const auto [version, sizes] = PlanAccess::expected_header(plan);
+      unusable = static_cast<unsigned*>(run.scratch(DType::i32, {1, 1, 1}).data);
+      run.each({1, 1, 1},
+               CheckPlan{run.op(), PlanAccess::header(plan), {version, sizes}, unusable});
+    }
     return {ResolvedIndex{PlanAccess::index(plan), slots}.map(),
             updates,
             slots,
             /*sorted=*/false,
             /*is_grouped=*/true,
-            PlanAccess::groups(plan)};
+            PlanAccess::groups(plan),
+            unusable};
   }
 
   const ResolvedIndex resolved =
@@ -169,9 +178,7 @@ Placement IndexForm::resolve(Run& run, void* memory) const {
     run.each(index_grid_,
              ResolveIndex{index, index_grid_, static_cast<Slot>(slot_shape_[dim()]), resolved});
   }
-  // Wrapping moves negative indices to the end, so a sorted index may not stay sorted.
-  const bool sorted = kind_ == Kind::offsets ||
-                      (kind_ == Kind::line && options_.sorted && options_.bounds != Bounds::wrap);
+  const bool sorted = kind_ == Kind::offsets || (kind_ == Kind::line && options_.sorted);
   return {resolved.map(), updates, slots, sorted};
 }
 

@@ -1,6 +1,8 @@
 // Brings every form of index to one: a slot for each row of updates.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 
 #include "strew/ops/arguments.h"
@@ -9,14 +11,30 @@
 
 namespace strew::detail {
 
+// A plan's memory has a header, the groups, and then the resolved index.
 struct PlanAccess {
-  static const void* groups(const Plan& plan) { return plan.memory_.get(); }
-  static void* index(const Plan& plan) {
-    return static_cast<std::byte*>(plan.memory_.get()) + group_bytes(plan.updates_);
+  static constexpr std::int64_t kHeaderBytes = 16;
+
+  static std::uint64_t* header(const Plan& plan) {
+    return static_cast<std::uint64_t*>(plan.memory_.get());
   }
-  static Backend::Kind kind(const Plan& plan) {
-    return static_cast<Backend::Kind>(plan.backend_kind_);
+  static std::byte* groups(const Plan& plan) {
+    return static_cast<std::byte*>(plan.memory_.get()) + kHeaderBytes;
   }
+  static void* index(const Plan& plan) { return groups(plan) + group_bytes(plan.updates_); }
+
+  // The first word changes with the layout of the groups, and the second has the sizes.
+  static std::array<std::uint64_t, 2> expected_header(const Plan& plan) {
+    constexpr std::uint64_t kVersion1 = 0x01'6E'61'6C'70'53'00;
+    return {kVersion1 + plan.backend_kind_,
+            static_cast<std::uint64_t>(plan.updates_) << 32 | plan.slots_};
+  }
+
+  static bool is_for(const Plan& plan, const Backend& backend) {
+    return plan.backend_kind_ == static_cast<std::uint8_t>(backend.kind()) &&
+           plan.device_number_ == backend.device_number();
+  }
+  static bool owns_memory(const Plan& plan) { return plan.memory_.use_count() != 0; }
 };
 
 struct IndexOptions {

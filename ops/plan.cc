@@ -20,13 +20,13 @@ ConstView no_columns(std::int64_t rows) {
 
 }  // namespace
 
-// The groups, and then the resolved index.
 std::size_t Plan::bytes(std::int64_t updates, std::int64_t slots) {
   if (updates < 0 || updates > detail::kMaxGrouped || slots < 0 || slots > detail::kMaxSlots)
     return 0;
   const std::int64_t index_bytes =
       updates * (detail::ResolvedIndex{nullptr, slots}.is_64_bit() ? 8 : 4);
-  return detail::group_bytes(updates) + detail::round_up<std::int64_t>(index_bytes + 1, 16);
+  return detail::PlanAccess::kHeaderBytes + detail::group_bytes(updates) +
+         detail::round_up<std::int64_t>(index_bytes, 16);
 }
 
 Plan::Plan(const Context& context, const ConstView& index, std::int64_t slots,
@@ -53,6 +53,7 @@ Status Plan::attach(const Context& context, const std::optional<ConstView>& stor
   if (!context.status().ok()) return context.status();
   const detail::Backend& backend = detail::ContextAccess::backend(context);
   backend_kind_ = static_cast<std::uint8_t>(backend.kind());
+  device_number_ = backend.device_number();
   const std::size_t size = bytes(updates_, slots_);
   if (size == 0) {
     return detail::invalid(kOp, "takes 0 to ", detail::kMaxGrouped, " updates and 0 to ",
@@ -79,8 +80,7 @@ Status Plan::attach(const Context& context, const std::optional<ConstView>& stor
 Status Plan::build(const Context& context, const Index& index, const PlanOptions& options) {
   const ConstView updates = no_columns(updates_);
   const ConstView slots = no_columns(slots_);
-  const ConstView storage =
-      options.storage.value_or(View(view(static_cast<std::uint8_t*>(nullptr), {0})));
+  const ConstView storage = detail::or_empty(options.storage);
   const detail::Argument argument{"index", index.tensor()};
   Status status = detail::check_arguments(kOp, context, {{"storage", storage}}, {argument});
   if (status.ok() && index.tensor().rank != 1)
@@ -93,8 +93,17 @@ Status Plan::build(const Context& context, const Index& index, const PlanOptions
                         {0, options.bounds});
   if (!status.ok()) return status;
   status = detail::execute(context, kOp, [&](detail::Run& run) {
-    const detail::Placement placement = form.resolve(run, detail::PlanAccess::index(*this));
-    run.group(placement, memory_.get());
+    using detail::PlanAccess;
+    const auto set_header = [&](int word, std::uint64_t bits) {
+      run.each({1, 1, 1}, detail::FillBits{{PlanAccess::header(*this) + word, DType::i64}, bits});
+    };
+    // A build that stops must not leave the header of an earlier one. On a GPU, a bad index does
+    // not stop it: the plan drops those updates.
+    const auto [version, sizes] = PlanAccess::expected_header(*this);
+    set_header(0, 0);
+    set_header(1, sizes);
+    run.group(form.resolve(run, PlanAccess::index(*this)), PlanAccess::groups(*this));
+    set_header(0, version);
   });
   return status.ok() && !options.storage ? context.check() : status;
 }

@@ -39,7 +39,7 @@ class Plan {
                            const PlanOptions& options = {});
 
   // The plan that an earlier call, with the same sizes and kind of context, built in `storage`.
-  // That is not checked: other contents can make an op write out of bounds.
+  // An op that finds no such plan there fails, as it would on a bad index.
   static Plan in_storage(const Context& context, const ConstView& storage, std::int64_t updates,
                          std::int64_t slots);
 
@@ -62,6 +62,7 @@ class Plan {
   std::int64_t slots_;
   std::shared_ptr<void> memory_;
   std::uint8_t backend_kind_ = 0;
+  int device_number_ = 0;
   Status status_;
 };
 

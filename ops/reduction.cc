@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "strew/ops/errors.h"
+#include "strew/ops/exact_sum.h"
 
 namespace strew::detail {
 namespace {
@@ -64,6 +65,25 @@ bool widens_to(DType src, DType out) {
          holds(out, identity_of<std::int64_t>(Fold::min, src));
 }
 
+// `values` stand for the job's.
+Problem problem_for(const Run& run, const RowReduction& job, Fold fold, const Elements& out,
+                    const Elements& values) {
+  Problem problem = problem_of(run.op(), fold, job.placement, job.value_grid.batches,
+                               job.value_grid.width, out, values);
+  if (job.gathering) problem.fusion = *job.gathering;
+  if (job.options.exact && fold == Fold::mul && !is_integer(out.dtype))
+    problem.exactness = InOrder{};
+  return problem;
+}
+
+// Counts that every batch and column share.
+Elements for_each_slot(const Elements& counts) { return {counts.data, DType::i64, 0, 1, 0}; }
+
+bool counts_sources(const RowReduction& job) {
+  return job.gathering && job.gathering->has_rows &&
+         (job.options.bounds != Bounds::clip || job.gathering->source_rows == 0);
+}
+
 // Number is double or int64_t, by the kind of the dtypes.
 template <class Number>
 class Steps {
@@ -86,20 +106,12 @@ class Steps {
     const DType wide = accumulator_for(job_.out.dtype, reduce_);
     const Fold fold = fold_of(reduce_);
     const auto identity = identity_of<Number>(fold, wide);
-    const bool include_self = options_.include_self && !options_.fill;
     const bool needs_counts =
-        reduce_ == Reduce::mean || !include_self || options_.positions || options_.saturate;
+        reduce_ == Reduce::mean || !include_self() || options_.positions || options_.saturate;
     const Elements counts = needs_counts ? count() : Elements{};
-
-    Elements values = job_.values;
-    if (skips_nan_ || (fold == Fold::mul && values.dtype != wide)) {
-      values = run_.scratch(wide, job_.value_grid);
-      run_.each(job_.value_grid, Widen<Number>{values, job_.values, skips_nan_, identity});
-    }
+    const Elements values = terms(fold, wide);
     const Elements accs = run_.filled(wide, out_grid_, identity);
-    Problem problem = problem_for(fold, accs, reducible(run_, values, job_.value_grid, wide));
-    if (job_.gathering) problem.fusion = *job_.gathering;
-    run_.reduce(problem, {options_.strategy, options_.chosen});
+    run_.reduce(problem_for(run_, job_, fold, accs, values), {options_.strategy, options_.chosen});
 
     if (options_.positions) {
       run_.fill(job_.positions, out_grid_, std::numeric_limits<std::int64_t>::max());
@@ -108,14 +120,30 @@ class Steps {
     }
     fill_out();
     run_.each(out_grid_,
-              Finish<Number>{job_.out, accs, counts, job_.positions, reduce_, include_self,
+              Finish<Number>{job_.out, accs, counts, job_.positions, reduce_, include_self(),
                              options_.saturate, identity, job_.position_step, job_.position_count});
   }
 
+  void round_exactly() {
+    const bool mean = reduce_ == Reduce::mean;
+    const Rounding rounding{job_.out, mean || skips_nan_ ? count() : Elements{}, mean,
+                            include_self(), options_.saturate};
+    const Elements values = terms(Fold::sum, accumulator_for(job_.out.dtype, reduce_));
+    fill_out();
+    sum_exactly(run_, problem_for(run_, job_, Fold::sum, job_.out, values), rounding, options_);
+  }
+
  private:
-  [[nodiscard]] Problem problem_for(Fold fold, const Elements& out, const Elements& values) const {
-    return problem_of(run_.op(), fold, job_.placement, out_grid_.batches, out_grid_.width, out,
-                      values);
+  [[nodiscard]] bool include_self() const { return options_.include_self && !options_.fill; }
+
+  // The values, in a form that the strategies can fold into `wide`.
+  Elements terms(Fold fold, DType wide) {
+    if (!skips_nan_)
+      return (fold == Fold::mul ? converted : reducible)(run_, job_.values, job_.value_grid, wide);
+    const Elements values = run_.scratch(wide, job_.value_grid);
+    run_.each(job_.value_grid,
+              Widen<Number>{values, job_.values, true, identity_of<Number>(fold, wide)});
+    return values;
   }
 
   // Counts the updates, or finds the last: for each element where NaNs are skipped, else for each
@@ -130,22 +158,22 @@ class Steps {
     run_.reduce(
         problem_of(run_.op(), fold, job_.placement, grid.batches, grid.width, result, marks),
         choice);
-    return skips_nan_ ? result : Elements{result.data, DType::i64, 0, 1, 0};
+    return skips_nan_ ? result : for_each_slot(result);
   }
 
   Elements count() {
     if (skips_nan_) return reduce_marks(Fold::sum);
-    if (!job_.gathering || options_.bounds == Bounds::clip)
-      return count_updates(run_, job_.placement);
+    if (!job_.gathering || !counts_sources(job_)) return count_updates(run_, job_.placement);
     // An update whose source is dropped or bad does not count, so this gathers from rows that are
     // all 1.
     Elements ones = run_.filled(DType::i64, {1, 1, 1}, std::int64_t{1});
     ones.row_stride = 0;
     const Elements counts = run_.filled(DType::i64, {1, out_grid_.rows, 1}, std::int64_t{0});
     Problem problem = problem_of(run_.op(), Fold::sum, job_.placement, 1, 1, counts, ones);
-    problem.fusion = Gathering{job_.gathering->rows, job_.gathering->source_rows, nullptr, 1, 1};
+    problem.fusion =
+        Gathering{job_.gathering->source_rows, 1, /*has_rows=*/true, job_.gathering->rows};
     run_.reduce(problem);
-    return {counts.data, DType::i64, 0, 1, 0};
+    return for_each_slot(counts);
   }
 
   void fill_out() {
@@ -169,8 +197,14 @@ class Steps {
 };
 
 template <class Number>
-void take_steps(Run& run, const RowReduction& reduction) {
+void take_steps(Run& run, RowReduction reduction) {
+  // Counting the sources and reducing them share one sort.
+  if (counts_sources(reduction) && reduction.reduce == Reduce::mean &&
+      reduction.options.strategy == Strategy::automatic)
+    reduction.placement = run.group(reduction.placement);
   Steps<Number> steps(run, reduction);
+  if (is_exact_sum(reduction.out.dtype, reduction.reduce, reduction.options))
+    return steps.round_exactly();
   reduction.reduce == Reduce::assign ? steps.assign() : steps.accumulate();
 }
 
@@ -197,6 +231,10 @@ Status check_reduction(const char* op, const Argument& out, const Argument& src,
     return invalid(
         op, "complex numbers take sum, mean and assign, with no NaN skipped and no fill but 0");
   }
+  if (options.fallbacks &&
+      (options.fallbacks->dtype != DType::i64 || element_count(*options.fallbacks) != 1)) {
+    return invalid(op, Argument{"fallbacks", *options.fallbacks}, " must be one i64");
+  }
   if (!options.positions) return {};
   const ConstView positions = *options.positions;
   if (!is_extreme(reduce)) return invalid(op, "only min and max have positions");
@@ -209,9 +247,19 @@ std::optional<Fold> single_fold(DType out, DType src, Reduce reduce,
   const bool plain = options.include_self && !options.fill && !options.positions &&
                      !options.saturate && (options.nan == Nan::propagate || is_integer(src));
   const bool has_fold = reduce == Reduce::sum || is_extreme(reduce) ||
-                        (reduce == Reduce::mul && own_accumulator(src) == src);
+                        (reduce == Reduce::mul && own_accumulator(src) == src && !options.exact);
   const bool fits = has_strategies(src) && (out == src || out == own_accumulator(src));
-  return plain && has_fold && fits ? std::optional(fold_of(reduce)) : std::nullopt;
+  return plain && has_fold && fits && !is_exact_sum(out, reduce, options)
+             ? std::optional(fold_of(reduce))
+             : std::nullopt;
+}
+
+bool is_exact_sum(DType out, Reduce reduce, const ScatterOptions& options) {
+  return options.exact && !is_integer(out) && (reduce == Reduce::sum || reduce == Reduce::mean);
+}
+
+bool is_plain_exact_sum(DType out, Reduce reduce, const ScatterOptions& options) {
+  return is_exact_sum(out, reduce, options) && reduce == Reduce::sum && !options.fill;
 }
 
 DType accumulator_for(DType out, Reduce reduce) {
@@ -220,21 +268,26 @@ DType accumulator_for(DType out, Reduce reduce) {
   return out == DType::i64 || reduce == Reduce::mean ? DType::i64 : DType::i32;
 }
 
-Elements reducible(Run& run, const Elements& values, Grid grid, DType accumulator) {
-  if (has_strategies(values.dtype) && own_accumulator(values.dtype) == accumulator) return values;
-  const Elements wide = run.scratch(accumulator, grid);
-  if (is_integer(accumulator)) {
-    run.each(grid, Widen<std::int64_t>{wide, values, false, 0});
+Elements converted(Run& run, const Elements& values, Grid grid, DType dtype) {
+  if (values.dtype == dtype) return values;
+  const Elements copy = run.scratch(dtype, grid);
+  if (is_integer(dtype)) {
+    run.each(grid, Widen<std::int64_t>{copy, values, false, 0});
   } else {
-    run.each(grid, Widen<double>{wide, values, false, 0});
+    run.each(grid, Widen<double>{copy, values, false, 0});
   }
-  return wide;
+  return copy;
+}
+
+Elements reducible(Run& run, const Elements& values, Grid grid, DType accumulator) {
+  const bool fits = has_strategies(values.dtype) && own_accumulator(values.dtype) == accumulator;
+  return fits ? values : converted(run, values, grid, accumulator);
 }
 
 Elements count_updates(Run& run, const Placement& placement) {
   const Elements counts = run.filled(DType::i64, {1, placement.slots, 1}, std::int64_t{0});
   run.reduce(counting_problem(run.op(), counts, placement.updates, placement.slots, placement.map));
-  return {counts.data, DType::i64, 0, 1, 0};
+  return for_each_slot(counts);
 }
 
 void reduce_rows(Run& run, const RowReduction& reduction) {
@@ -242,10 +295,8 @@ void reduce_rows(Run& run, const RowReduction& reduction) {
   const Grid& grid = reduction.value_grid;
   if (const auto fold =
           single_fold(out.dtype, reduction.values.dtype, reduction.reduce, reduction.options)) {
-    Problem problem = problem_of(run.op(), *fold, reduction.placement, grid.batches, grid.width,
-                                 out, reduction.values);
-    if (reduction.gathering) problem.fusion = *reduction.gathering;
-    run.reduce(problem, {reduction.options.strategy, reduction.options.chosen});
+    run.reduce(problem_for(run, reduction, *fold, out, reduction.values),
+               {reduction.options.strategy, reduction.options.chosen});
   } else if (grid.batches != 0 && grid.width != 0) {
     (is_integer(out.dtype) ? take_steps<std::int64_t> : take_steps<double>)(run, reduction);
   }

@@ -14,7 +14,7 @@ namespace strew::detail {
 struct RowReduction {
   Reduce reduce;
   const ScatterOptions& options;
-  Placement placement;  // Resolved.
+  Placement placement;  // Resolved, unless the reduction is a single fold or a plain exact sum.
   Elements out;
   Elements values;
   Grid value_grid;
@@ -31,8 +31,16 @@ Status check_reduction(const char* op, const Argument& out, const Argument& src,
 // The fold that does the whole of a reduction, straight into `out`, if there is one.
 std::optional<Fold> single_fold(DType out, DType src, Reduce reduce, const ScatterOptions& options);
 
+bool is_exact_sum(DType out, Reduce reduce, const ScatterOptions& options);
+
+// One that writes nothing before its reduction has checked the index.
+bool is_plain_exact_sum(DType out, Reduce reduce, const ScatterOptions& options);
+
 // f32, f64, i32 or i64.
 DType accumulator_for(DType out, Reduce reduce);
+
+// The values themselves if they are of that dtype, and else a packed copy in it.
+Elements converted(Run& run, const Elements& values, Grid grid, DType dtype);
 
 // The values themselves if the strategies can reduce them into `accumulator`, and else a copy in
 // it.

@@ -5,6 +5,7 @@
 #include <optional>
 #include <variant>
 
+#include "strew/kernels/common/float_mode.h"
 #include "strew/ops/errors.h"
 
 namespace strew::detail {
@@ -29,15 +30,19 @@ bool same_layout(const ConstView& a, const ConstView& b) {
 
 // Null if the strategy can solve the problem.
 const char* refusal(const Backend& backend, const Problem& problem, Strategy strategy) {
+  if (const char* const reason = backend.refusal(problem, strategy)) return reason;
   if (strategy == Strategy::segmented || strategy == Strategy::grouped) {
     if (problem.counts) return "does not apply to counts";
     if (!problem.can_group()) return "takes fewer than 2^32 updates";
-  } else if (problem.is_fused() && backend.kind() != Backend::Kind::sycl) {
+    if (problem.sums_into_table()) return "does not apply to partial sums";
+  } else if (problem.is_fused()) {
     return "does not apply to fused ops";
+  } else if (problem.is<InOrder>()) {
+    return "does not apply to exact products";
   } else if (strategy == Strategy::partitioned && !problem.can_partition()) {
     return "does not apply to batches, one-byte samples, 2^31 slots or 2^32 updates";
   }
-  return backend.refusal(problem, strategy);
+  return nullptr;
 }
 
 }  // namespace
@@ -74,9 +79,11 @@ View Run::packed_output(const View& view, int dim) {
   return result;
 }
 
-void Run::reduce(const Problem& problem, Choice choice) {
+void Run::reduce(Problem problem, Choice choice) {
   if (!status_.ok()) return;
-  const bool empty = problem.updates == 0 || problem.out_elements() == 0;
+  problem.only_if = only_if_;
+  const bool empty = problem.updates == 0 || problem.out_elements() == 0 ||
+                     (problem.is_fused() && problem.gathering().source_rows == 0);
   Strategy strategy = choice.requested;
   if (strategy > Strategy::partitioned) {
     status_ = invalid(op_, "unknown strategy ", static_cast<int>(strategy));
@@ -123,6 +130,7 @@ void Run::note(const Fault& fault) {
 
 Status execute_steps(const Context& context, const char* op,
                      const std::function<void(Run&)>& steps) {
+  const DefaultFloatMode mode;
   const auto take_steps = [&](Arena& arena) {
     Run run(op, ContextAccess::backend(context), arena);
     steps(run);
@@ -141,7 +149,10 @@ Status execute_steps(const Context& context, const char* op,
                  " bytes of scratch memory");
   }
   Arena arena(scratch.get());
-  return take_steps(arena);
+  Status status = take_steps(arena);
+  if (arena.bytes() <= bytes) return status;
+  return error(Status::Code::device_error, op, "a fault in Strew: it measured ", bytes,
+               " bytes of scratch memory, and took ", arena.bytes());
 }
 
 Problem problem_of(const char* op, Fold fold, const Placement& placement, std::int64_t batches,
@@ -160,7 +171,8 @@ Problem problem_of(const char* op, Fold fold, const Placement& placement, std::i
           placement.map,
           /*wide_out=*/out.dtype != values.dtype,
           placement.is_grouped,
-          placement.groups};
+          placement.groups,
+          placement.unusable};
 }
 
 Problem counting_problem(const char* op, const Elements& counts, std::int64_t updates, Slot slots,

@@ -28,6 +28,7 @@ struct Placement {
   bool sorted = false;
   bool is_grouped = false;
   const void* groups = nullptr;
+  const unsigned* unusable = nullptr;
 };
 
 // A strategy to force, and where to report the one that runs.
@@ -74,10 +75,26 @@ class Run {
 
   template <class Body>
   void each(Grid grid, const Body& body) {
-    if (runs() && grid.size() != 0) note(backend_.run(Job{grid, body}));
+    if (runs() && grid.size() != 0) note(backend_.run(Job{grid, body, only_if_}));
   }
 
-  void reduce(const Problem& problem, Choice choice = {});
+  void reduce(Problem problem, Choice choice = {});
+
+  [[nodiscard]] const Backend& backend() const { return backend_; }
+
+  // The scratch memory that steps() takes is then free for later ones.
+  template <class Steps>
+  void temporarily(Steps steps) {
+    arena_.temporarily([&] { return steps(), 0; });
+  }
+
+  // The jobs and reductions of steps() do nothing unless the doubt has been raised.
+  template <class Steps>
+  void only_if(Doubt doubt, Steps steps) {
+    only_if_ = doubt;
+    steps();
+    only_if_ = {};
+  }
 
   // Orders the updates by slot, in `memory` or else in scratch, for several reductions to share.
   Placement group(Placement placement, void* memory = nullptr);
@@ -92,6 +109,7 @@ class Run {
   const Backend& backend_;
   Arena& arena_;
   Status status_;
+  Doubt only_if_;
   std::vector<StridedCopy> write_backs_;
 };
 

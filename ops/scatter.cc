@@ -42,8 +42,10 @@ Status scatter(const char* op, const Context& context, const View& out, const In
   const ConstView entries = entries_of(index);
   const Argument out_argument{"out", out_view};
   const Argument src_argument{"src", src};
-  Status status = check_arguments(op, context, {out_argument, {"positions", positions}},
-                                  {{"index", entries}, src_argument});
+  const ConstView fallbacks = or_empty(options.fallbacks);
+  Status status = check_arguments(
+      op, context, {out_argument, {"positions", positions}, {"fallbacks", fallbacks}},
+      {{"index", entries}, src_argument});
   if (status.ok()) status = check_reduction(op, out_argument, src_argument, reduce, options);
   IndexForm form;
   if (status.ok()) {
@@ -58,9 +60,12 @@ Status scatter(const char* op, const Context& context, const View& out, const In
   return execute(context, op, [&](Run& run) {
     if (fold && form.lies_along_dim())
       return fold_along_dim(run, *fold, form, target, source, options);
+    const bool is_checked_in_time =
+        is_plain_exact_sum(target.dtype, reduce, options) && element_count(target) != 0;
     reduce_rows(run,
-                {reduce, options, form.resolve(run), run.output(target, form.slot_axes()),
-                 run.input(source, form.update_axes()), grid_of(source, form.update_axes()),
+                {reduce, options, is_checked_in_time ? form.place(run) : form.resolve(run),
+                 run.output(target, form.slot_axes()), run.input(source, form.update_axes()),
+                 grid_of(source, form.update_axes()),
                  options.positions ? run.output(*options.positions, form.slot_axes()) : Elements{},
                  form.position_step(), form.position_count()});
   });

@@ -58,6 +58,11 @@ struct ScatterOptions {
   // For min and max, i64 with the shape of `out`. It receives the lowest position along `dim` that
   // has the result, or -1 where the slot is empty or its old value is strictly better.
   std::optional<View> positions = {};
+  // A sum or mean of floats is the true one, rounded once: the same bits on every device, in any
+  // order. A product takes its factors in a fixed order.
+  bool exact = false;
+  // One i64. It goes up by one if an exact sum has to redo some of its results at full width.
+  std::optional<View> fallbacks = {};
 };
 
 Status scatter(const Context& context, const View& out, const Index& index, const ConstView& src,

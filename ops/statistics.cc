@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <optional>
+#include <type_traits>
 
 #include "strew/ops/arguments.h"
 #include "strew/ops/errors.h"
@@ -15,8 +16,9 @@ namespace {
 // The values and their groups, for several reductions in turn.
 class Sample {
  public:
-  Sample(Run& run, const IndexForm& form, const ConstView& src, DType out)
+  Sample(Run& run, const IndexForm& form, const ConstView& src, DType out, bool exact)
       : run_(run),
+        exact_(exact),
         grid_(form.slot_grid()),
         wide_(accumulator_for(out, Reduce::sum)),
         placement_(run.group(form.resolve(run))),
@@ -37,16 +39,39 @@ class Sample {
     Problem problem =
         problem_of(run_.op(), fold, placement_, grid_.batches, grid_.width, accs, values_);
     if (centring) problem.fusion = *centring;
+    if (exact_ && fold == Fold::sum) problem.exactness = InOrder{};
     run_.reduce(problem);
     return accs;
   }
 
   Run& run_;
+  bool exact_;
   Grid grid_;
   DType wide_;
   Placement placement_;
   Elements values_;
 };
+
+void normalize(Run& run, const IndexForm& form, const Sample& sample, const View& out,
+               bool logarithm) {
+  const Elements maxima = sample.maxima();
+  const Elements sums = sample.sums(Centring::exponential, maxima);
+  const Elements target = run.output(out, form.update_axes());
+  const Grid grid = form.update_grid();
+  const auto in_packs = [&](auto zero, auto count) {
+    run.each({grid.batches, grid.rows, grid.width / count},
+             Normalize<decltype(zero), decltype(count)::value>{
+                 target, sample.values(), maxima, sums, sample.placement().map,
+                 sample.placement().slots, logarithm});
+  };
+  if (sums.dtype == DType::f64) {
+    in_packs(0.0, std::integral_constant<int, 1>());
+  } else if (grid.width % 4 == 0 && target.holds_packs(4) && sample.values().holds_packs(4)) {
+    in_packs(0.0F, std::integral_constant<int, 4>());
+  } else {
+    in_packs(0.0F, std::integral_constant<int, 1>());
+  }
+}
 
 // `by_slot` has the shape of the slots, which for softmax is not that of `out`.
 template <class Steps>
@@ -65,8 +90,9 @@ Status compute(const char* op, const Context& context, const ConstView& out, con
   status = form.analyse(op, context, index, {"out", by_slot}, src_argument,
                         {options.dim, options.bounds, options.sorted});
   if (!status.ok()) return status;
-  return execute(context, op,
-                 [&](Run& run) { steps(run, form, Sample(run, form, src, out.dtype)); });
+  return execute(context, op, [&](Run& run) {
+    steps(run, form, Sample(run, form, src, out.dtype, options.exact));
+  });
 }
 
 }  // namespace
@@ -93,16 +119,7 @@ Status scatter_softmax(const Context& context, const View& out, const Index& ind
 
   return compute(kOp, context, out, index, src, by_slot, options,
                  [&](Run& run, const IndexForm& form, const Sample& sample) {
-                   const Elements maxima = sample.maxima();
-                   const Elements sums = sample.sums(Centring::exponential, maxima);
-                   const Elements target = run.output(out, form.update_axes());
-                   const auto normalize = [&](auto zero) {
-                     run.each(form.update_grid(),
-                              Normalize<decltype(zero)>{
-                                  target, sample.values(), maxima, sums, sample.placement().map,
-                                  sample.placement().slots, options.logarithm});
-                   };
-                   sums.dtype == DType::f64 ? normalize(0.0) : normalize(0.0F);
+                   normalize(run, form, sample, out, options.logarithm);
                  });
 }
 

@@ -19,6 +19,7 @@ struct StatisticOptions {
   double fill = 0;        // For logsumexp and variance: what an empty slot holds.
   double correction = 0;  // For variance: the divisor is the count less this, as with NumPy's ddof.
   bool logarithm = false;  // For softmax: gives log-softmax.
+  bool exact = false;      // Fixes the order of evaluation, so that results repeat on a device.
 };
 
 // `out` has the shape of `src`, and there are `slots` along `dim`. A dropped update gets

@@ -25,6 +25,15 @@ strew_test(
     ] + if_gpu([":gpu_tests"]),
 )
 
+# The one part of it that is also built for aarch64.
+strew_test(
+    name = "exact_digests_test",
+    size = "large",
+    srcs = ["exact_digests_test.cc"],
+    tags = ["manual"],
+    deps = ["//tests/support"],
+)
+
 sh_test(
     name = "shared_library_test",
     size = "small",

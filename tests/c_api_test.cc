@@ -155,6 +155,61 @@ TEST_P(CApi, PlansAndFusedOps) {
             (Values{0, 3}));
 }
 
+TEST_P(CApi, APlansStorageIsChecked) {
+  const auto is_refused = [&](const DLTensor* storage, std::int64_t updates, std::int64_t slots) {
+    auto given = defaults<strew_scatter_options>();
+    given.strategy = STREW_SEGMENTED;
+    const strew_status status =
+        strew_scatter(handle, floats(Values(slots)), {STREW_INDEX_PLAN, storage, updates, slots},
+                      floats(Values(updates)), &given);
+    return fails(status != STREW_OK ? status : strew_check(handle), STREW_INVALID_ARGUMENT,
+                 "holds no plan of those sizes");
+  };
+  auto* const storage = make(DType::u8, Values(strew_plan_bytes(3, 900), 0x7F));
+  EXPECT_TRUE(is_refused(storage, 3, 900));
+  ASSERT_EQ(strew_plan_build(handle, storage, longs({899, 0, 1}), 900, STREW_BOUNDS_ERROR),
+            STREW_OK);
+  EXPECT_TRUE(is_refused(storage, 3, 2));
+  EXPECT_TRUE(is_refused(storage, 2, 900));
+  if (!device().is_cpu()) return;
+  EXPECT_EQ(strew_plan_build(handle, storage, longs({900, 0, 1}), 900, STREW_BOUNDS_ERROR),
+            STREW_OUT_OF_RANGE);
+  EXPECT_TRUE(is_refused(storage, 3, 900));
+}
+
+TEST_P(CApi, ExactAndPartialSums) {
+  auto* const terms = floats({0x1p24, 1, 0x1p-60});
+  const strew_index slots = index({0, 0, 0});
+  const Values expected = {0x1p24 + 2};
+  auto* out = floats({0});
+  auto scatter_options = defaults<strew_scatter_options>();
+  scatter_options.exact = 1;
+  scatter_options.fallbacks = longs({5});
+  EXPECT_EQ(after(strew_scatter(handle, out, slots, terms, &scatter_options), out), expected);
+  EXPECT_EQ(after(STREW_OK, scatter_options.fallbacks), Values{5});
+  auto histogram_options = defaults<strew_histogram_options>();
+  histogram_options.weights = terms;
+  histogram_options.exact = 1;
+  out = floats({0});
+  EXPECT_EQ(after(strew_bincount(handle, out, slots.tensor, &histogram_options), out), expected);
+  out = floats({0});
+  EXPECT_EQ(
+      after(strew_histogram(handle, out, slots.tensor, {nullptr, 0, 1}, &histogram_options), out),
+      expected);
+
+  const std::int32_t words = strew_partial_words(terms->dtype);
+  EXPECT_EQ(strew_partial_words(slots.tensor->dtype), 0);
+  auto* const shard = longs(Values(words), {1, words});
+  auto* const total = longs(Values(words), {1, words});
+  ASSERT_EQ(strew_partial_add(handle, shard, slots, terms, nullptr), STREW_OK);
+  ASSERT_EQ(strew_partial_add(handle, total, index({0}), floats({0}), nullptr), STREW_OK);
+  ASSERT_EQ(strew_partial_merge(handle, total, shard, terms->dtype), STREW_OK);
+  auto round_options = defaults<strew_partial_round_options>();
+  round_options.reduce = STREW_MEAN;
+  EXPECT_EQ(after(strew_partial_round(handle, out, total, terms->dtype, &round_options), out),
+            Values{expected[0] / 4});
+}
+
 TEST_P(CApi, Histograms) {
   auto* const samples = floats({0, 1, 1, 4});
   auto* const edges = floats({0, 0, 0});
@@ -207,6 +262,11 @@ TEST_P(CApi, ErrorsHaveText) {
   EXPECT_TRUE(fails(add_to(nullptr), STREW_INVALID_ARGUMENT, "scatter: out is null"));
   EXPECT_TRUE(fails(strew_check(nullptr), STREW_INVALID_ARGUMENT, "the context is null"));
   auto* const out = floats({0, 0});
+  if (device().is_gpu()) {
+    out->device.device_id = 99;
+    EXPECT_TRUE(fails(add_to(out), STREW_INVALID_ARGUMENT, "out is on GPU 99"));
+    out->device.device_id = 0;
+  }
   out->dtype.lanes = 4;
   EXPECT_TRUE(fails(add_to(out), STREW_INVALID_ARGUMENT, "a dtype that Strew lacks"));
   out->device.device_type = kDLMetal;

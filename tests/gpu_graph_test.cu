@@ -17,7 +17,7 @@ using support::Array;
 
 constexpr std::int64_t kUpdates = 20000;
 constexpr std::int64_t kSlots = 50;
-constexpr std::int64_t kWidth = 8;
+constexpr std::int64_t kWidth = 16;
 
 // The same tensors on either device. `index` and `offsets` change between replays.
 struct Tensors {
@@ -72,6 +72,12 @@ struct Call {
 
 std::ostream& operator<<(std::ostream& stream, const Call& call) { return stream << call.name; }
 
+ScatterOptions exactly(Strategy strategy) {
+  ScatterOptions options{0, Bounds::error, false, strategy};
+  options.exact = true;
+  return options;
+}
+
 std::vector<Call> every_op() {
   using C = const Context&;
   using T = const Tensors&;
@@ -87,6 +93,21 @@ std::vector<Call> every_op() {
          options.nan = Nan::skip;
          options.positions = view(t.longs.data(), {kSlots, kWidth});
          return scatter_min(c, t.out(), t.line(), t.src(), options);
+       }},
+      {"exact_by_runs",
+       [](C c, T t) {
+         return scatter_mean(c, t.out(), t.line(), t.src(), exactly(Strategy::grouped));
+       }},
+      {"exact_by_table",
+       [](C c, T t) {
+         return scatter_add(c, t.out(), t.line(), t.src(), exactly(Strategy::privatized));
+       }},
+      {"partial_sums",
+       [](C c, T t) {
+         const View sums = view(t.longs.data(), {kSlots, partial_words(DType::f32)});
+         const Status status = partial_add(c, sums, t.line(), t.column());
+         return status.ok() ? partial_round(c, view(t.floats.data(), {kSlots}), sums, DType::f32)
+                            : status;
        }},
       {"elements",
        [](C c, T t) { return scatter_add(c, t.out(kSlots, 2), t.pairs(), t.src(kUpdates, 2)); }},

@@ -43,7 +43,7 @@ usage: run COMMAND [ARGUMENTS]
   sanitize [TOOL] [FLAGS]  the GPU tests under compute-sanitizer (default: memcheck)
   bench [FLAGS]            the benchmark
   bench-atomics [FLAGS]    the benchmark of the atomics
-  bench-torch              PyTorch's peers of the fused workloads
+  bench-torch              PyTorch's peers of the fused workloads and of exact sums
   demo [EDGE_LIST]         the demo
 END
     exit 2

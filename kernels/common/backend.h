@@ -33,6 +33,15 @@ class Backend {
     return nullptr;
   }
 
+  // How the table of IntoEstimates is laid out, or `none` if IntoDigits is the better start.
+  enum class Estimates : std::uint8_t { none, packed, in_planes };
+  [[nodiscard]] virtual Estimates estimates_for(const Problem& /*problem*/) const {
+    return Estimates::none;
+  }
+
+  // Among the runtime's devices, where it numbers them.
+  [[nodiscard]] virtual int device_number() const { return 0; }
+
   // Whether the device can use this address.
   [[nodiscard]] virtual bool reaches(const void* /*address*/) const { return true; }
 

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "strew/atomics/annotations.h"
+#include "strew/atomics/pack.h"
 #include "strew/kernels/common/dtype.h"
 
 namespace strew::detail {
@@ -60,7 +61,7 @@ struct Elements {
   DType dtype = DType::f32;
   std::int64_t batch_stride = 0;
   std::int64_t row_stride = 0;
-  std::int64_t column_stride = 1;  // Or 0, where a row has one value for all columns.
+  std::int64_t column_stride = 1;  // 0 where a row has one value for all columns.
 
   [[nodiscard]] STREW_INLINE std::int64_t offset(Place at) const {
     return at.batch * batch_stride + at.row * row_stride + at.column * column_stride;
@@ -100,6 +101,35 @@ struct Elements {
       } else if constexpr (std::is_integral_v<T> == std::is_integral_v<Number>) {
         get<T>(at) = static_cast<T>(number);
       }
+    });
+  }
+
+  // These four are for N adjacent floats. Packs begin at each multiple of N columns.
+  [[nodiscard]] bool holds_packs(int n) const {
+    return reinterpret_cast<std::uintptr_t>(data) % (n * size_of(dtype)) == 0 &&
+           batch_stride % n == 0 && row_stride % n == 0 && column_stride == 1;
+  }
+
+  template <class T, int N>
+  [[nodiscard]] STREW_INLINE Pack<T, N>& pack(Place at) const {
+    return reinterpret_cast<Pack<T, N>&>(get<T>(at));
+  }
+
+  template <class Number, int N>
+  [[nodiscard]] STREW_INLINE Pack<Number, N> load_pack(Place at) const {
+    Pack<Number, N> numbers = {};
+    visit_dtype(dtype, [&](auto entry) {
+      using T = TypeOf<decltype(entry)>;
+      if constexpr (is_float<T>) numbers = Pack<T, N>(pack<T, N>(at)).template as<Number>();
+    });
+    return numbers;
+  }
+
+  template <class Number, int N>
+  STREW_INLINE void store_pack(Place at, const Pack<Number, N>& numbers) const {
+    visit_dtype(dtype, [&](auto entry) {
+      using T = TypeOf<decltype(entry)>;
+      if constexpr (is_float<T>) pack<T, N>(at) = numbers.template as<T>();
     });
   }
 };

@@ -11,6 +11,8 @@ struct Fault {
     bad_index,
     unsorted,
     bad_offset,
+    bad_plan,
+    bad_partial,
     bad_edge,
     crowded_edges,
     bad_range,

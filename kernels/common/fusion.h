@@ -3,23 +3,37 @@
 
 #include <cmath>
 #include <cstdint>
+#include <type_traits>
 
 #include "strew/atomics/annotations.h"
+#include "strew/atomics/operations.h"
 #include "strew/kernels/common/slot_maps.h"
 
 namespace strew::detail {
 
 // Update e takes row rows[e] of the values, and column f is scaled by weights[e, f / head_width].
 struct Gathering {
-  IndexMap rows;  // Resolved. With no data, update e takes row e.
   Slot source_rows;
-  const void* weights;  // Optional. Packed rows of the accumulator's type.
-  std::int64_t heads;
   std::int64_t head_width;
+  bool has_rows = false;          // If not, update e takes row e.
+  IndexMap rows = {};             // Resolved.
+  std::int64_t heads = 0;         // 0 where there are no weights.
+  const void* weights = nullptr;  // Packed rows of the accumulator's type.
+  bool rounds_to_f32 =
+      false;  // The values and weights were widened from f32, and are multiplied in it.
 
   // Not below `source_rows` if the update is to be skipped.
   [[nodiscard]] STREW_INLINE Slot row_of(std::uint32_t position) const {
-    return rows.data != nullptr ? static_cast<Slot>(rows.at(position)) : position;
+    return has_rows ? static_cast<Slot>(rows.at(position)) : position;
+  }
+
+  template <class Acc>
+  [[nodiscard]] STREW_INLINE Acc term(Acc value, Acc weight) const {
+    const Acc product = op::Mul{}(value, weight);
+    if constexpr (std::is_same_v<Acc, double>) {
+      if (rounds_to_f32) return static_cast<float>(product);
+    }
+    return product;
   }
 };
 

@@ -117,4 +117,17 @@ struct ResolveOffsets {
   }
 };
 
+// Over one place: whether the header of a plan's storage is the one that it should be.
+struct CheckPlan {
+  const char* op;
+  const std::uint64_t* header;
+  std::uint64_t expected[2];
+  unsigned* unusable;
+
+  STREW_INLINE void operator()(Place /*at*/, const FaultRecord& faults) const {
+    *unusable = header[0] != expected[0] || header[1] != expected[1];
+    if (*unusable != 0) faults.post({Fault::bad_plan, op});
+  }
+};
+
 }  // namespace strew::detail

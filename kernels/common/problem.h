@@ -6,6 +6,7 @@
 
 #include "strew/atomics/annotations.h"
 #include "strew/kernels/common/dtype.h"
+#include "strew/kernels/common/exactness.h"
 #include "strew/kernels/common/fusion.h"
 #include "strew/kernels/common/reductions.h"
 #include "strew/kernels/common/slot_maps.h"
@@ -39,7 +40,7 @@ struct Problem {
   Slot slots;
   DType dtype;  // Of the values, and unless `wide_out` of the output.
   Fold fold;
-  bool sorted;  // The caller's hint, which may be false.
+  bool sorted;  // That slots never descend: the caller's hint, which may be false.
   bool counts;  // Each value is 1, summed in i64, and `values` is null.
   Rows<const void> values;
   Rows<void> out;  // Its strides are positive.
@@ -47,11 +48,37 @@ struct Problem {
   bool wide_out = false;    // The output is of the accumulator's type.
   bool is_grouped = false;  // `groups` has the result of Backend::group for the map.
   const void* groups = nullptr;
+  const unsigned* unusable = nullptr;  // A verdict on `groups`: if present and set, they are void.
   std::variant<std::monostate, Gathering, Centring> fusion = {};  // It needs grouping.
+  Exactness exactness = {};
+  Doubt only_if = {};  // For IntoDigits, but not partitioned.
+
+  template <class Way>
+  [[nodiscard]] bool is() const {
+    return std::holds_alternative<Way>(exactness);
+  }
+  [[nodiscard]] bool sums_into_table() const { return is<IntoEstimates>() || is<IntoDigits>(); }
+
+  // The size of one element's accumulator, in which the strides of a table count.
+  [[nodiscard]] std::size_t cell_size() const {
+    if (const auto* const digits = std::get_if<IntoDigits>(&exactness))
+      return digits->words() * sizeof(std::int64_t);
+    return is<IntoEstimates>() ? sizeof(Estimate) : accumulator_size(dtype);
+  }
 
   [[nodiscard]] bool is_fused() const { return fusion.index() != 0; }
+
+  // If it has none, one that changes nothing.
+  [[nodiscard]] Gathering gathering() const {
+    const auto* const given = std::get_if<Gathering>(&fusion);
+    return given != nullptr ? *given : Gathering{static_cast<Slot>(updates), width};
+  }
+
   [[nodiscard]] bool in_place() const {
     return wide_out || accumulator_size(dtype) == size_of(dtype);
+  }
+  [[nodiscard]] std::size_t out_element_size() const {
+    return in_place() ? cell_size() : size_of(dtype);
   }
   [[nodiscard]] std::int64_t row_bytes() const {
     return width * static_cast<std::int64_t>(size_of(dtype));

@@ -10,8 +10,9 @@
 
 namespace strew::detail {
 
-// Over the updates. `sums` holds each slot's sum of exponentials about its maximum.
-template <class Acc>
+// Over the updates, N columns to a place. `sums` holds each slot's sum of exponentials about its
+// maximum.
+template <class Acc, int N>
 struct Normalize {
   Elements out;
   Elements values;
@@ -22,12 +23,19 @@ struct Normalize {
   bool logarithm;
 
   STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
-    const auto value = values.load<Acc>(at);
+    at.column *= N;
+    Pack<Acc, N> numbers = values.load_pack<Acc, N>(at);
     const Slot slot = map.slot(map.at(at.row), slots);
-    if (slot == slots) return out.store(at, logarithm ? static_cast<Acc>(-HUGE_VALF) : 0);
-    const Acc shifted = value - Centring::finite_or_zero(maxima.get<Acc>(at.in_row(slot)));
-    const Acc sum = sums.get<Acc>(at.in_row(slot));
-    out.store(at, logarithm ? shifted - std::log(sum) : std::exp(shifted) / sum);
+    if (slot == slots) {
+      return out.store_pack(at, Pack<Acc, N>::filled(logarithm ? -HUGE_VALF : 0));
+    }
+    const Pack<Acc, N> maximum = maxima.pack<Acc, N>(at.in_row(slot));
+    const Pack<Acc, N> sum = sums.pack<Acc, N>(at.in_row(slot));
+    for (int i = 0; i < N; ++i) {
+      const Acc shifted = numbers.at[i] - Centring::finite_or_zero(maximum.at[i]);
+      numbers.at[i] = logarithm ? shifted - std::log(sum.at[i]) : std::exp(shifted) / sum.at[i];
+    }
+    out.store_pack(at, numbers);
   }
 };
 

@@ -11,11 +11,13 @@ strew_library(
 strew_library(
     name = "leaf_headers",
     hdrs = [
+        "machine.h",
         "row_loops.h",
-        "simd-inl.h",
+        "settle.h",
         "slot_loops.h",
+        "table.h",
         "tasks.h",
-    ],
+    ] + glob(["*-inl.h"]),
     # Highway has each source include itself once for each target.
     textual_hdrs = [
         "row_loops.cc",
@@ -43,6 +45,7 @@ strew_library(
         "backend.cc",
         "choose.cc",
         "direct.cc",
+        "exact_tables.cc",
         "fused_runs.cc",
         "grouping.cc",
         "index_check.cc",
@@ -50,6 +53,7 @@ strew_library(
         "partitioned.cc",
         "privatized.cc",
         "segmented.cc",
+        "settle.cc",
         "slot_loops.cc",
     ],
     hdrs = [
@@ -58,9 +62,7 @@ strew_library(
         "grouping.h",
         "index_check.h",
         "jobs.h",
-        "machine.h",
         "strategies.h",
-        "table.h",
     ],
     visibility = ["//ops:__pkg__"],
     deps = [

@@ -33,7 +33,12 @@ class CpuBackend final : public Backend {
     return choose_strategy(machine_, problem);
   }
 
+  [[nodiscard]] Estimates estimates_for(const Problem& /*problem*/) const override {
+    return Estimates::packed;
+  }
+
   Fault run(const Problem& problem, Strategy strategy, Arena& arena) const override {
+    if (!arena.measuring() && problem.only_if.is_dismissed()) return {};
     if (strategy == Strategy::direct) return run_direct(machine_, problem, arena);
     if (strategy == Strategy::privatized) return run_privatized(machine_, problem, arena);
     if (strategy == Strategy::partitioned) return run_partitioned(machine_, problem, arena);

@@ -10,7 +10,14 @@ namespace strew::detail::cpu {
 Strategy choose_strategy(const Machine& machine, const Problem& problem) {
   if (std::holds_alternative<ByteMap>(problem.map)) return Strategy::privatized;
   const Strategy by_runs = problem.is_grouped ? Strategy::segmented : Strategy::grouped;
-  if (problem.is_fused()) return by_runs;
+  if (problem.is_fused() || problem.is<InOrder>()) return by_runs;
+  // Exact sums have vectors only in runs, and a table costs several passes over the output.
+  if (problem.is<RoundedRuns>() && problem.can_group() &&
+      (problem.row_bytes() >= 32 || problem.slots > problem.updates / 2)) {
+    return by_runs;
+  }
+  const bool can_group =
+      problem.can_group() && std::holds_alternative<std::monostate>(problem.exactness);
 
   const int threads = threads_for(machine.executor, input_bytes(problem));
   const std::int64_t copy_bytes = accumulator_bytes(problem);
@@ -20,7 +27,8 @@ Strategy choose_strategy(const Machine& machine, const Problem& problem) {
     return Strategy::privatized;
   }
   // Runs that are already known spare an output beyond the cache its misses.
-  if (problem.is_grouped && problem.row_bytes() >= 32 && copy_bytes > machine.cache_bytes) {
+  if (can_group && problem.is_grouped && problem.row_bytes() >= 32 &&
+      copy_bytes > machine.cache_bytes) {
     return by_runs;
   }
   // Far beyond the cache each update is a miss, which costs more than moving it twice in streams.
@@ -31,12 +39,12 @@ Strategy choose_strategy(const Machine& machine, const Problem& problem) {
   // On one thread, direct is the plain loop with vectors and prefetching.
   if (threads == 1 && problem.in_place()) return Strategy::direct;
   // Sorting costs less than the cache misses on wide rows of output that it saves.
-  if (problem.row_bytes() >= 64 && problem.can_group()) return by_runs;
+  if (problem.row_bytes() >= 64 && can_group) return by_runs;
   // Direct would have every thread scan the index, and would leave a hot slot to one of them.
   if (4 * copy_bytes <= input_bytes(problem)) return Strategy::privatized;
   // Widening a whole output for a few updates costs more than sorting them.
   const bool sparse = !problem.in_place() && problem.slots > 8 * problem.updates;
-  return sparse && problem.can_group() ? by_runs : Strategy::direct;
+  return sparse && can_group ? by_runs : Strategy::direct;
 }
 
 }  // namespace strew::detail::cpu

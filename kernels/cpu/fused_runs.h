@@ -1,14 +1,11 @@
 #pragma once
 
-#include <cstdint>
-
 #include "strew/kernels/common/problem.h"
 #include "strew/kernels/cpu/row_loops.h"
 
 namespace strew::detail::cpu {
 
 // RowLoops::reduce_runs, for a problem whose values are gathered, weighted or centred.
-void reduce_fused_runs(const Problem& problem, const RowLoops& loops, std::int64_t batch,
-                       const RunsJob& job);
+void reduce_fused_runs(const RunLoops& loops, const RunsJob& job);
 
 }  // namespace strew::detail::cpu

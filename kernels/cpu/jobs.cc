@@ -27,6 +27,7 @@ __attribute__((flatten)) void visit_places(const Body body, const Grid grid, Ran
 }  // namespace
 
 Fault run_job(const Machine& machine, const Job& job) {
+  if (job.only_if.is_dismissed()) return {};
   // A place takes about as long as streaming this many bytes does.
   constexpr std::int64_t kPlaceBytes = 32;
   const int threads = threads_for(machine.executor, job.grid.size() * kPlaceBytes);

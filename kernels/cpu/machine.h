@@ -7,6 +7,8 @@
 
 namespace strew::detail::cpu {
 
+inline constexpr std::int64_t kLineBytes = 64;
+
 struct Machine {
   Executor& executor;
   std::int64_t cache_bytes;  // The largest cache that a core has to itself.

@@ -20,7 +20,6 @@ namespace {
 
 // Each bucket keeps two lines of cache open, and two entries of the TLB.
 constexpr int kMaxBucketBits = 8;
-constexpr std::int64_t kLineBytes = 64;
 
 class Buckets {
  public:
@@ -72,7 +71,7 @@ class Buckets {
   static constexpr std::int64_t kStride = std::int64_t{1} << kMaxBucketBits;
 
   static int bucket_shift(const Machine& machine, const Problem& problem) {
-    const std::int64_t row_bytes = problem.width * accumulator_size(problem.dtype);
+    const std::int64_t row_bytes = problem.width * problem.cell_size();
     const auto cached_slots = static_cast<Slot>(machine.cache_bytes / 2 / row_bytes);
     return std::max(slot_bits(cached_slots) - 1, slot_bits(problem.slots - 1) - kMaxBucketBits);
   }

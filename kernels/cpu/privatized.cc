@@ -71,7 +71,7 @@ class Copies {
   Copies(const Machine& machine, const Problem& problem, Arena& arena)
       : problem_(problem), loops_(row_loops(problem)), count_(private_copies(machine, problem)) {
     for (int i = 0; i < count_; ++i) {
-      data_[i] = arena.take(elements(), accumulator_size(problem.dtype));
+      data_[i] = arena.take(elements(), problem.cell_size());
     }
   }
 

@@ -27,21 +27,6 @@ struct ScatterJob {
   std::int64_t count;
 };
 
-// Reduces the runs of equal slots in `updates`. The first and last may go on in another job, so
-// they are left in `head` and `tail`; the others are finished in `out`. A single run is a head.
-struct RunsJob {
-  void* out;
-  bool wide_out;
-  std::int64_t out_stride;
-  const void* values;
-  std::int64_t value_stride;
-  std::int64_t width;
-  const Update* updates;
-  std::int64_t count;
-  void* head;
-  void* tail;
-};
-
 struct RowLoops {
   // accs[i] = identity
   void (*clear)(void* accs, std::int64_t count);
@@ -52,26 +37,68 @@ struct RowLoops {
   // The same, for an output of the accumulator's type.
   void (*finish_wide)(void* out, void* accs, std::int64_t count);
   void (*scatter)(const ScatterJob& job);
+};
+
+// All the updates that go somewhere, in slot order, for one batch.
+struct Runs {
+  const Problem& problem;
+  std::int64_t batch;
+  const Update* updates;
+  std::int64_t count;
+};
+
+// Reduces the runs of equal slots in some of the updates. The first and last may go on in another
+// job, so they are left in `head` and `tail`; the others are finished. A single run is a head.
+struct RunsJob {
+  Runs runs;
+  const Update* updates;
+  std::int64_t count;
+  void* head;
+  void* tail;
+};
+
+// These work on one row of partial results, which is aligned to a cache line.
+struct RunLoops {
+  std::int64_t (*row_bytes)(std::int64_t width);
+  void (*clear)(void* row, std::int64_t width);
+  void (*merge)(void* row, const void* other, std::int64_t width);
+  // Folds the row into a slot of the output, and clears it.
+  void (*finish)(const Runs& runs, Slot slot, void* row);
   void (*reduce_runs)(const RunsJob& job);
-  // accs[i] ⊕= values[i] * weights[i / head_width]; null weights are 1
-  void (*add_weighted)(void* accs, const void* values, const void* weights, std::int64_t heads,
-                       std::int64_t head_width);
-  // accs[i] += centring(values[i], centres[i])
-  void (*add_centred)(void* accs, const void* values, const void* centres, std::int64_t count,
+  // row[i] ⊕= values[i] * weights[i / head_width]; null weights are 1
+  void (*add_weighted)(void* row, const void* values, const void* weights,
+                       const Gathering& gathering, std::int64_t width);
+  // row[i] += centring(values[i], centres[i])
+  void (*add_centred)(void* row, const void* values, const void* centres, std::int64_t width,
                       const Centring& centring);
 };
 
 // For the best Highway target that this CPU has. Defined in one translation unit for each T.
 template <class T>
 RowLoops row_loops(Fold fold);
+template <class T>
+RunLoops run_loops(const Problem& problem);
+
+// For IntoEstimates and IntoDigits.
+RowLoops exact_table_loops(const Problem& problem);
 
 inline RowLoops row_loops(const Problem& problem) {
+  if (problem.sums_into_table()) return exact_table_loops(problem);
   RowLoops loops{};
   visit_dtype(problem.dtype, [&](auto entry) {
     using T = TypeOf<decltype(entry)>;
     if constexpr (is_value_type<T>) loops = row_loops<T>(problem.fold);
   });
   if (problem.wide_out) loops.finish = loops.finish_wide;
+  return loops;
+}
+
+inline RunLoops run_loops(const Problem& problem) {
+  RunLoops loops{};
+  visit_dtype(problem.dtype, [&](auto entry) {
+    using T = TypeOf<decltype(entry)>;
+    if constexpr (is_value_type<T>) loops = run_loops<T>(problem);
+  });
   return loops;
 }
 

@@ -3,6 +3,7 @@
 //
 // Fast for rows of a cache line or more. Narrower ones waste most of each line that they gather.
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 
 #include "strew/kernels/cpu/fused_runs.h"
@@ -17,80 +18,85 @@ namespace {
 // Short runs cost more than long ones, so threads take several tasks each to even out.
 constexpr int kTasksPerThread = 8;
 
-// The first and last run of each task, as rows of accumulators.
-class Carries {
- public:
-  Carries(const Problem& problem, int tasks, Arena& arena) {
-    // Padded, so that no two tasks write to one cache line.
-    const auto stride = round_up<std::int64_t>(problem.width, 32);
-    const std::size_t size = accumulator_size(problem.dtype);
-    table_ = {{arena.take(2 * stride * tasks * problem.batches, size), 2 * stride * tasks, stride},
-              size};
-  }
+// Where tasks divide decides the order of a run's terms, so for InOrder threads must not decide
+// that.
+std::int64_t count_tasks(const Machine& machine, const Problem& problem) {
+  constexpr std::int64_t kFixedTasks = 256;
+  constexpr std::int64_t kLeastTaskBytes = 1 << 18;
+  if (problem.is<InOrder>())
+    return std::min(input_bytes(problem) / kLeastTaskBytes + 1, kFixedTasks);
+  const int threads = threads_for(machine.executor, input_bytes(problem));
+  return threads == 1 ? 1 : threads * kTasksPerThread;
+}
 
-  [[nodiscard]] void* head(std::int64_t batch, std::int64_t task) const {
-    return table_.at(batch, 2 * task);
-  }
-  [[nodiscard]] void* tail(std::int64_t batch, std::int64_t task) const {
-    return table_.at(batch, 2 * task + 1);
-  }
+// The first and last run of each share of the updates, as rows of partial results. Share s has
+// pieces 2s and 2s + 1.
+struct Carries {
+  std::byte* data;
+  std::int64_t row_bytes;
 
- private:
-  Table<void> table_{};
+  [[nodiscard]] std::byte* at(std::int64_t piece) const { return data + piece * row_bytes; }
 };
 
-// Joins the pieces of each run that tasks share, so that it too is rounded once.
-void finish_carries(const Problem& problem, const RowLoops& loops, const Grouping& grouping,
-                    const Carries& carries, int tasks, std::int64_t batch) {
-  const Table<void> out = out_of(problem);
-  Slot slot = grouping.updates()[0].slot;
-  void* total = carries.head(batch, 0);
-  const auto take = [&](Slot piece_slot, void* piece) {
-    if (piece_slot != slot) {
-      loops.finish(out.at(batch, slot), total, problem.width);
-      slot = piece_slot;
-      total = piece;
-    } else if (piece != total) {
-      loops.merge(total, piece, problem.width);
-    }
+// Joins the pieces of each run that begins among a share's, so that it too is rounded once.
+void finish_carries(const Runs& runs, const RunLoops& loops, const Carries& carries, int shares,
+                    int mine) {
+  const auto slot_of = [&](int piece) {
+    const Range range = share(runs.count, shares, piece / 2);
+    return runs.updates[piece % 2 == 0 ? range.begin : range.end - 1].slot;
   };
-  for (int task = 0; task < tasks; ++task) {
-    const Range mine = share(grouping.count(), tasks, task);
-    take(grouping.updates()[mine.begin].slot, carries.head(batch, task));
-    take(grouping.updates()[mine.end - 1].slot, carries.tail(batch, task));
+  for (const int piece : {2 * mine, 2 * mine + 1}) {
+    const Slot slot = slot_of(piece);
+    if (piece > 0 && slot_of(piece - 1) == slot) continue;
+    // The rest are heads, since a share with one run leaves its tail empty.
+    for (int next = 2 * mine + 2; next < 2 * shares && slot_of(next) == slot; next += 2) {
+      loops.merge(carries.at(piece), carries.at(next), runs.problem.width);
+    }
+    loops.finish(runs, slot, carries.at(piece));
   }
-  loops.finish(out.at(batch, slot), total, problem.width);
+}
+
+void reduce_share(const Runs& runs, const RunLoops& loops, const Carries& carries, int shares,
+                  int mine) {
+  const Range range = share(runs.count, shares, mine);
+  const RunsJob job{runs, runs.updates + range.begin, range.size(), carries.at(2 * mine),
+                    carries.at(2 * mine + 1)};
+  loops.clear(job.head, runs.problem.width);
+  loops.clear(job.tail, runs.problem.width);
+  runs.problem.is_fused() ? reduce_fused_runs(loops, job) : loops.reduce_runs(job);
+  if (shares == 1) finish_carries(runs, loops, carries, shares, mine);
 }
 
 }  // namespace
 
 Fault run_segmented(const Machine& machine, const Problem& problem, bool may_sort, Arena& arena) {
-  const int threads = threads_for(machine.executor, input_bytes(problem));
-  const std::int64_t wanted = threads == 1 ? 1 : threads * kTasksPerThread;
+  // Batches are divided first. The updates are shared out only if each part has one batch.
+  const std::int64_t tasks = count_tasks(machine, problem);
+  const auto batch_parts = static_cast<int>(std::min(tasks, problem.batches));
+  const std::int64_t most_shares = std::min(tasks / batch_parts, problem.updates);
+  const RunLoops loops = run_loops(problem);
   Grouping grouping(machine, problem, may_sort, arena);
-  const Carries carries(problem, static_cast<int>(std::min(wanted, problem.updates)), arena);
+  // Padded, so that no two tasks write to one cache line.
+  const std::int64_t row_bytes = round_up(loops.row_bytes(problem.width), 2 * kLineBytes);
+  const Carries all{static_cast<std::byte*>(arena.take(2 * most_shares * batch_parts, row_bytes)),
+                    row_bytes};
   if (arena.measuring()) return {};
   if (const Fault fault = grouping.run()) return fault;
   if (grouping.count() == 0) return {};
 
-  const auto tasks = static_cast<int>(std::min(wanted, grouping.count()));
-  const RowLoops loops = row_loops(problem);
-  run_tasks(machine.executor, tasks, [&](int task) {
-    const Range mine = share(grouping.count(), tasks, task);
-    for (std::int64_t batch = 0; batch < problem.batches; ++batch) {
-      loops.clear(carries.head(batch, task), problem.width);
-      loops.clear(carries.tail(batch, task), problem.width);
-      const RunsJob job{out_of(problem).at(batch, 0),    problem.wide_out,
-                        problem.out.row_stride,          values_of(problem).at(batch, 0),
-                        problem.values.row_stride,       problem.width,
-                        grouping.updates() + mine.begin, mine.size(),
-                        carries.head(batch, task),       carries.tail(batch, task)};
-      problem.is_fused() ? reduce_fused_runs(problem, loops, batch, job) : loops.reduce_runs(job);
-    }
-  });
-  for (std::int64_t batch = 0; batch < problem.batches; ++batch) {
-    finish_carries(problem, loops, grouping, carries, tasks, batch);
-  }
+  const auto shares = static_cast<int>(std::min(most_shares, grouping.count()));
+  const auto for_each_share = [&](auto step) {
+    run_tasks(machine.executor, batch_parts * shares, [&](int task) {
+      const Range batches = share(problem.batches, batch_parts, task / shares);
+      const Carries carries{all.at(2 * most_shares * (task / shares)), row_bytes};
+      for (std::int64_t batch = batches.begin; batch < batches.end; ++batch) {
+        step({problem, batch, grouping.updates(), grouping.count()}, loops, carries, shares,
+             task % shares);
+      }
+    });
+  };
+  for_each_share(reduce_share);
+  if (shares > 1) for_each_share(finish_carries);
   return {};
 }
 

@@ -157,7 +157,7 @@ HWY_INLINE void for_each_vector(std::int64_t count, const Body& body) {
   std::int64_t i = 0;
   const auto sweep = [&](auto d) HWY_ATTR {
     const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
-    for (; i + lanes <= count; i += lanes) body(d, i);
+    for (const std::int64_t end = count & -lanes; i < end; i += lanes) body(d, i);
   };
   sweep(hn::ScalableTag<Lane>());
   if (i == count) return;

@@ -31,18 +31,18 @@ inline Table<const void> values_of(const Problem& problem) {
 }
 
 inline Table<void> out_of(const Problem& problem) {
-  return {problem.out, problem.wide_out ? accumulator_size(problem.dtype) : size_of(problem.dtype)};
+  return {problem.out, problem.out_element_size()};
 }
 
 // Packed accumulators, `rows` rows to a batch.
 inline Table<void> accumulators(const Problem& problem, void* data, std::int64_t rows) {
-  return {{data, rows * problem.width, problem.width}, accumulator_size(problem.dtype)};
+  return {{data, rows * problem.width, problem.width}, problem.cell_size()};
 }
 
 // The output itself if it is wide enough, and otherwise room for a wide copy.
 inline Table<void> whole_accumulators(const Problem& problem, Arena& arena) {
   if (problem.in_place()) return out_of(problem);
-  void* const wide = arena.take(problem.out_elements(), accumulator_size(problem.dtype));
+  void* const wide = arena.take(problem.out_elements(), problem.cell_size());
   return accumulators(problem, wide, problem.slots);
 }
 
@@ -63,7 +63,7 @@ inline std::int64_t input_bytes(const Problem& problem) {
 }
 
 inline std::int64_t accumulator_bytes(const Problem& problem) {
-  return problem.out_elements() * static_cast<std::int64_t>(accumulator_size(problem.dtype));
+  return problem.out_elements() * static_cast<std::int64_t>(problem.cell_size());
 }
 
 }  // namespace strew::detail::cpu

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "strew/kernels/common/float_mode.h"
 #include "strew/kernels/common/resources.h"
 
 namespace strew::detail::cpu {
@@ -38,7 +39,11 @@ void run_tasks(Executor& executor, int count, const Task& task) {
   if (count == 1) {
     task(0);
   } else {
-    executor.run(count, std::cref(task));
+    const auto in_default_mode = [&task](int number) {
+      const DefaultFloatMode mode;
+      task(number);
+    };
+    executor.run(count, std::cref(in_default_mode));
   }
 }
 

@@ -1,4 +1,4 @@
-load("//kernels/common:value_types.bzl", "VALUE_TYPES")
+load("//kernels/common:value_types.bzl", "FLOAT_TYPES", "VALUE_TYPES")
 load("//third_party/bazel:cc.bzl", "strew_library")
 load("//third_party/gpu:rules.bzl", "gpu_library", "if_gpu")
 
@@ -17,6 +17,7 @@ gpu_library(
         "device.cu",
         "grouping.cu",
         "partition.cu",
+        "tiles.cu",
     ],
     deps = [":headers"],
 )
@@ -31,15 +32,27 @@ gpu_library(
     for name, type in VALUE_TYPES.items()
 ]
 
+[
+    gpu_library(
+        name = "exact_runs_" + name,
+        srcs = ["exact_runs.cu"],
+        local_defines = ["STREW_VALUE_TYPE=" + type],
+        deps = [":untyped"],
+    )
+    for name, type in FLOAT_TYPES.items()
+]
+
 gpu_library(
     name = "present",
     srcs = [
         "backend.cu",
         "choose.cu",
         "count.cu",
+        "exact_tables.cu",
         "jobs.cu",
     ],
-    deps = [":untyped"] + [":scatter_" + name for name in VALUE_TYPES],
+    deps = [":untyped"] + [":scatter_" + name for name in VALUE_TYPES] +
+           [":exact_runs_" + name for name in FLOAT_TYPES],
 )
 
 strew_library(

@@ -38,18 +38,34 @@ class GpuBackend final : public Backend {
     return fits ? nullptr : "cannot take a problem this large";
   }
 
+  // Windows of an f64 hold too few of another f64's bits. A small problem is all launches.
+  [[nodiscard]] Estimates estimates_for(const Problem& problem) const override {
+    constexpr std::int64_t kFewElements = 1 << 18;
+    const bool is_large = std::max(problem.value_elements(), problem.out_elements()) > kFewElements;
+    return problem.dtype != DType::f64 && is_large ? Estimates::in_planes : Estimates::none;
+  }
+
+  [[nodiscard]] int device_number() const override { return device_.id(); }
+
   [[nodiscard]] bool reaches(const void* address) const override {
     return device_.properties().reads_host_memory || !vendor::is_plain_host_memory(address);
   }
 
   Fault run(const Problem& problem, Strategy strategy, Arena& arena) const override {
-    return with_queue([&](Queue& queue) {
-      if (problem.counts) return count(queue, problem, strategy, arena);
-      visit_dtype(problem.dtype, [&](auto entry) {
-        using T = TypeOf<decltype(entry)>;
-        if constexpr (is_value_type<T>) scatter<T>(queue, problem, strategy, arena);
-      });
-    });
+    return with_queue(
+        [&](Queue& queue) {
+          if (problem.counts) return count(queue, problem, strategy, arena);
+          if (problem.sums_into_table()) return sum_into_table(queue, problem, strategy, arena);
+          visit_dtype(problem.dtype, [&](auto entry) {
+            using T = TypeOf<decltype(entry)>;
+            if constexpr (is_value_type<T> && is_float<T>) {
+              if (problem.is<RoundedRuns>())
+                return round_runs<T>(queue, problem, strategy == Strategy::grouped, arena);
+            }
+            if constexpr (is_value_type<T>) scatter<T>(queue, problem, strategy, arena);
+          });
+        },
+        problem.only_if);
   }
 
   Fault group(const Problem& problem, void* groups, Arena& arena) const override {
@@ -91,9 +107,9 @@ class GpuBackend final : public Backend {
 
  private:
   template <class Work>
-  [[nodiscard]] Fault with_queue(Work work) const {
+  [[nodiscard]] Fault with_queue(Work work, Doubt only_if = {}) const {
     const DeviceScope scope(device_);
-    Queue queue(device_, stream_);
+    Queue queue(device_, stream_, only_if);
     work(queue);
     return queue.fault();
   }

@@ -18,6 +18,31 @@ namespace strew::detail::gpu {
 // call together. A cell names an element of the output, whose offset is offset_of(cell), or
 // negative if it has none. Cell number cells() takes what goes nowhere.
 
+// A stream may have several cells for each element: `words` of them, from a multiple of 2^bits.
+struct CellWords {
+  int bits = 0;
+  int words = 1;
+
+  template <class Cell>
+  [[nodiscard]] STREW_INLINE Cell word(Cell cell) const {
+    return cell & ((1U << bits) - 1);
+  }
+  [[nodiscard]] STREW_INLINE std::uint32_t cell(std::uint32_t element, unsigned word) const {
+    return (element << bits) + word;
+  }
+
+  // The cell's number with the gaps closed.
+  template <class Cell>
+  [[nodiscard]] STREW_INLINE Cell packed(Cell cell) const {
+    return (cell >> bits) * words + word(cell);
+  }
+};
+
+template <class Updates>
+STREW_INLINE CellWords cell_words(const Updates& /*updates*/) {
+  return {};
+}
+
 // The accumulators in global memory, addressed by the cells of a stream of updates.
 template <class R, class Updates>
 class GlobalTable {
@@ -51,7 +76,8 @@ class GlobalTable {
 
 template <class R, class Updates>
 __global__ void __launch_bounds__(kBlockThreads)
-    apply_directly(const Updates updates, typename R::Acc* out) {
+    apply_directly(const Updates updates, typename R::Acc* out, Doubt only_if) {
+  if (only_if.is_dismissed()) return;
   const GlobalTable<R, Updates> table(updates, out);
   updates.for_each(table);
 }
@@ -60,7 +86,7 @@ template <class R, class Updates>
 void run_direct(Queue& queue, Updates updates, typename R::Acc* out) {
   // A thread for each update, as far as a grid allows: nothing here rewards a longer life.
   const std::int64_t threads = updates.spread(std::numeric_limits<std::int32_t>::max());
-  queue.launch(apply_directly<R, Updates>, threads, {}, updates, out);
+  queue.launch(apply_directly<R, Updates>, threads, {}, updates, out, queue.only_if());
 }
 
 }  // namespace strew::detail::gpu

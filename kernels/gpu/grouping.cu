@@ -1,5 +1,7 @@
 #define STREW_VENDOR_SORT
 #include <cstdint>
+#include <type_traits>
+#include <variant>
 
 #include "strew/kernels/gpu/grouping.h"
 #include "strew/kernels/gpu/pack.h"
@@ -7,7 +9,7 @@
 namespace strew::detail::gpu {
 namespace {
 
-using Step = Pack<std::uint32_t, Groups::kStep>;
+using Step = Groups::Words;
 
 // Checks the index and narrows it to 32-bit (slot, position) pairs.
 __global__ void __launch_bounds__(kBlockThreads)
@@ -36,12 +38,64 @@ __global__ void __launch_bounds__(kBlockThreads)
   *reinterpret_cast<Step*>(positions + first) = step_positions;
 }
 
+// Calls body(i, position) for this thread's step of the groups. Returns whether it has one.
+template <class Body>
+__device__ bool take_step(const Groups& groups, Body body) {
+  const std::int64_t first = thread_number() * Groups::kStep;
+  if (first >= groups.count || (groups.unusable != nullptr && *groups.unusable != 0)) return false;
+  const Step positions = groups.step_at(first).rows;
+#pragma unroll
+  for (int i = 0; i < Groups::kStep; ++i) body(i, positions.at[i]);
+  return true;
+}
+
+// Puts an array in the order of the groups, narrowed if the types differ.
+template <class To, class From>
+__global__ void __launch_bounds__(kBlockThreads) permute(Groups groups, To* to, const From* from) {
+  Pack<To, Groups::kStep> taken;
+  if (take_step(groups, [&](int i, std::uint32_t position) {
+        taken.at[i] = static_cast<To>(from[position]);
+      })) {
+    reinterpret_cast<Pack<To, Groups::kStep>*>(to)[thread_number()] = taken;
+  }
+}
+
+// Two arrays of words cost one miss for each update, and not two, if they are paired first.
+using Pair = Pack<std::uint32_t, 2>;
+
+__global__ void __launch_bounds__(kBlockThreads)
+    pair_up(Pair* pairs, const std::uint32_t* firsts, const std::uint32_t* seconds,
+            std::int64_t count) {
+#pragma unroll 4
+  for (std::int64_t i = thread_number(); i < count; i += thread_count()) {
+    pairs[i] = {{vendor::load_streaming(firsts + i), vendor::load_streaming(seconds + i)}};
+  }
+}
+
+__global__ void __launch_bounds__(kBlockThreads)
+    permute_pairs(Groups groups, Step* firsts, Step* seconds, const Pair* pairs) {
+  Step taken[2];
+  const auto take = [&](int i, std::uint32_t position) {
+    const Pair pair = pairs[position];
+    taken[0].at[i] = pair.at[0];
+    taken[1].at[i] = pair.at[1];
+  };
+  if (!take_step(groups, take)) return;
+  firsts[thread_number()] = taken[0];
+  seconds[thread_number()] = taken[1];
+}
+
 }  // namespace
 
 Grouping::Grouping(Queue& queue, const Problem& problem, bool may_sort, Arena& arena)
     : queue_(queue),
       problem_(problem),
       count_(round_up<std::int64_t>(problem.updates, Groups::kStep)) {
+  if (const auto* const gathering = std::get_if<Gathering>(&problem.fusion)) {
+    if (gathering->has_rows) rows_ = arena.take<std::uint32_t>(count_);
+    if (gathering->heads == 1) weights_ = arena.take(count_, accumulator_size(problem.dtype));
+    if (are_words(*gathering)) pairs_ = arena.take<Pair>(count_);
+  }
   if (problem.is_grouped) return;
   for (int i = 0; i < (may_sort ? 2 : 1); ++i) {
     slots_[i] = arena.take<Slot>(count_);
@@ -58,7 +112,7 @@ Grouping::Grouping(Queue& queue, const Problem& problem, bool may_sort, Arena& a
 void Grouping::run_into(void* groups) {
   const Groups made = run();
   auto* to = static_cast<std::uint32_t*>(groups);
-  for (const std::uint32_t* const from : {made.slots, made.positions}) {
+  for (const std::uint32_t* const from : {made.slots, made.rows}) {
     queue_.enqueue([&](vendor::Stream stream) {
       return vendor::copy_async(to, from, count_ * sizeof *from, stream);
     });
@@ -67,9 +121,53 @@ void Grouping::run_into(void* groups) {
 }
 
 Groups Grouping::run() {
+  Groups groups = order();
+  if (const auto* const gathering = std::get_if<Gathering>(&problem_.fusion)) {
+    line_up(*gathering, groups);
+  }
+  return groups;
+}
+
+// Looking these up during the walk would put a second miss ahead of each row's, and would compete
+// with the rows for L2.
+void Grouping::line_up(const Gathering& gathering, Groups& groups) {
+  const std::int64_t threads = count_ / Groups::kStep;
+  const auto take = [&](auto* to, const auto* from) {
+    using To = std::remove_pointer_t<decltype(to)>;
+    queue_.launch(permute<To, std::decay_t<decltype(*from)>>, threads, {}, groups, to, from);
+  };
+  const auto words = [](const void* data) { return static_cast<const std::uint32_t*>(data); };
+  const auto longs = [](const void* data) { return static_cast<const std::uint64_t*>(data); };
+  if (are_words(gathering)) {
+    queue_.launch(pair_up, queue_.striding_threads(problem_.updates), {}, pairs_,
+                  words(gathering.rows.data), words(gathering.weights), problem_.updates);
+    queue_.launch(permute_pairs, threads, {}, groups, reinterpret_cast<Step*>(rows_),
+                  static_cast<Step*>(weights_), pairs_);
+  } else {
+    if (gathering.has_rows) {
+      gathering.rows.is_64_bit ? take(rows_, longs(gathering.rows.data))
+                               : take(rows_, words(gathering.rows.data));
+    }
+    if (gathering.heads == 1) {
+      accumulator_size(problem_.dtype) == 4
+          ? take(static_cast<std::uint32_t*>(weights_), words(gathering.weights))
+          : take(static_cast<std::uint64_t*>(weights_), longs(gathering.weights));
+    }
+  }
+  groups.positions = groups.rows;
+  groups.weights = gathering.heads == 1 ? weights_ : gathering.weights;
+  if (gathering.has_rows) groups.rows = rows_;
+}
+
+bool Grouping::are_words(const Gathering& gathering) const {
+  return gathering.has_rows && !gathering.rows.is_64_bit && gathering.heads == 1 &&
+         accumulator_size(problem_.dtype) == 4;
+}
+
+Groups Grouping::order() {
   if (problem_.is_grouped) {
     const auto* const words = static_cast<const std::uint32_t*>(problem_.groups);
-    return {words, words + count_, count_, problem_.slots, nullptr};
+    return {words, words + count_, count_, problem_.slots, problem_.unusable};
   }
   if (unsorted_ != nullptr) {
     queue_.enqueue([&](vendor::Stream stream) {

@@ -17,21 +17,26 @@ struct Groups {
   // Dropped updates pad the count to a multiple of this, so that they can be read as vectors.
   static constexpr int kStep = 4;
 
+  using Words = Pack<std::uint32_t, kStep>;
+
   struct Step {
-    Pack<Slot, kStep> slots;
-    Pack<std::uint32_t, kStep> positions;
+    Words slots;
+    Words rows;
   };
 
   const Slot* slots;
-  const std::uint32_t* positions;
+  const std::uint32_t* rows;  // Of the values. Unless they are gathered, these are the positions.
   std::int64_t count;
   Slot dropped;
-  const unsigned* unsorted;  // A verdict: if present and set, the rest is void.
+  const unsigned* unusable;  // A verdict: if present and set, the rest is void.
+
+  // For a gathering. With one head, its weights are in this order. With more, they are as given.
+  const void* weights = nullptr;
+  const std::uint32_t* positions = nullptr;
 
   [[nodiscard]] __device__ Step step_at(std::uint32_t first) const {
-    using Words = Pack<std::uint32_t, kStep>;
     return {*reinterpret_cast<const Words*>(slots + first),
-            *reinterpret_cast<const Words*>(positions + first)};
+            *reinterpret_cast<const Words*>(rows + first)};
   }
 };
 
@@ -49,13 +54,19 @@ class Grouping {
   void run_into(void* groups);
 
  private:
+  Groups order();
   void sort(void* scratch);
+  [[nodiscard]] bool are_words(const Gathering& gathering) const;
+  void line_up(const Gathering& gathering, Groups& groups);
 
   Queue& queue_;
   const Problem& problem_;
   std::int64_t count_;
   Slot* slots_[2] = {};
   std::uint32_t* positions_[2] = {};
+  std::uint32_t* rows_ = nullptr;
+  void* weights_ = nullptr;
+  Pack<std::uint32_t, 2>* pairs_ = nullptr;
   unsigned* unsorted_ = nullptr;
   void* sort_scratch_ = nullptr;
   std::size_t sort_bytes_ = 0;

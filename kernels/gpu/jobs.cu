@@ -11,7 +11,9 @@ namespace {
 
 template <class Body>
 __global__ void __launch_bounds__(kBlockThreads)
-    for_each_place(const Body body, ThreadLayout layout, std::int64_t rows, FaultRecord faults) {
+    for_each_place(const Body body, ThreadLayout layout, std::int64_t rows, FaultRecord faults,
+                   Doubt only_if) {
+  if (only_if.is_dismissed()) return;
   const ThreadLayout::Place place = layout.place();
   if (!place.active) return;
   for (std::int64_t row = place.row; row < rows; row += layout.rows) {
@@ -23,15 +25,17 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 void run_job(Queue& queue, const Job& job) {
   // Enough waves to even out the last, and few enough that a thread's divisions are spread thin.
+  // A job that is seldom needed should be quick to dismiss.
   constexpr std::int64_t kWaves = 4;
   const Grid& grid = job.grid;
-  const std::int64_t threads = kWaves * queue.striding_threads(grid.size());
+  const std::int64_t threads =
+      (job.only_if.flag != nullptr ? 1 : kWaves) * queue.striding_threads(grid.size());
   const ThreadLayout layout{
       grid.width, std::clamp<std::int64_t>(threads / (grid.width * grid.batches), 1, grid.rows),
       grid.batches};
   const auto launch = [&](const auto& body) {
     queue.launch(for_each_place<std::decay_t<decltype(body)>>, layout.threads(), {}, body, layout,
-                 grid.rows, queue.faults());
+                 grid.rows, queue.faults(), job.only_if);
   };
   std::visit(launch, job.body);
 }

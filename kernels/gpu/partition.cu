@@ -27,7 +27,7 @@ void open_buckets(Queue& queue, const Buckets& buckets) {
 
 Problem partition_rows(Queue& queue, const Problem& problem, Arena& arena) {
   // Few buckets make long stretches to write. Several are in use at once, and must fit in L2.
-  const std::int64_t acc_row_bytes = problem.width * accumulator_size(problem.dtype);
+  const std::int64_t acc_row_bytes = problem.width * problem.cell_size();
   const Partition partition(
       problem, std::max<std::int64_t>(queue.properties().l2_bytes / 16 / acc_row_bytes, 1), arena);
   const std::size_t size = size_of(problem.dtype);

@@ -32,11 +32,13 @@ class Queue {
   };
 
  public:
-  Queue(const Device& device, vendor::Stream stream) : device_(device), stream_(stream) {}
+  Queue(const Device& device, vendor::Stream stream, Doubt only_if)
+      : device_(device), stream_(stream), only_if_(only_if) {}
 
   [[nodiscard]] const vendor::Properties& properties() const { return device_.properties(); }
   [[nodiscard]] Fault fault() const { return fault_from(error_); }
 
+  [[nodiscard]] Doubt only_if() const { return only_if_; }
   [[nodiscard]] FaultRecord faults() const { return device_.faults(); }
 
   [[nodiscard]] CheckedIndex index_of(const Problem& problem) const {
@@ -89,6 +91,7 @@ class Queue {
  private:
   const Device& device_;
   vendor::Stream stream_;
+  Doubt only_if_;
   vendor::Error error_ = vendor::kSuccess;
 };
 

@@ -1,106 +1,131 @@
 // Where segmented's values come from. kMostElements bounds a thread's piece, so that a source that
 // needs more registers still leaves room for enough threads. Its Reader serves one thread:
 //
-//   rows_of(step)         the rows of values that the step's updates take
-//   load(row, position)   starts all of an update's loads
-//   value(loaded, i)      one element, ready to combine
-//   prefetch(slot), begin_run(slot)
+//   load(rows, first)          starts the loads for a step of the Groups' updates
+//   has(loaded, update)        false if that update of the step is to be skipped
+//   value(loaded, update, i)   one element, ready to combine
+//   prefetch_rows(rows), prefetch(slot), begin_run(slot)
 #pragma once
 
 #include <cstdint>
 
 #include "strew/kernels/common/fusion.h"
 #include "strew/kernels/gpu/grouping.h"
+#include "strew/kernels/gpu/row_piece.h"
 
 namespace strew::detail::gpu {
 
 template <class R>
 struct PlainRows {
   static constexpr int kMostElements = 16;
-  Rows<const typename R::Value> values;
-
-  template <class Piece>
-  class Reader {
-   public:
-    using Loaded = typename Piece::Values;
-
-    __device__ Reader(const PlainRows& source, const Piece& piece, std::int64_t batch)
-        : source_(source), piece_(piece), batch_(batch) {}
-
-    __device__ static auto rows_of(const Groups::Step& step) { return step.positions; }
-    [[nodiscard]] __device__ Loaded load(Slot row, std::uint32_t /*position*/) const {
-      return piece_.stream(source_.values.row(batch_, row));
-    }
-    __device__ static auto value(const Loaded& loaded, int i) {
-      return typename R::Acc(loaded.at[i]);
-    }
-    __device__ static void prefetch(Slot /*slot*/) {}
-    __device__ static void begin_run(Slot /*slot*/) {}
-
-   private:
-    const PlainRows& source_;
-    Piece piece_;
-    std::int64_t batch_;
-  };
-};
-
-template <class R>
-struct GatheredRows {
-  static constexpr int kMostElements = 4;
-  using Acc = typename R::Acc;
-  Rows<const typename R::Value> values;
-  Gathering gathering;
+  ByteRows values;
 
   template <class Piece>
   class Reader {
    public:
     struct Loaded {
-      typename Piece::Values values;
-      Acc weights[Piece::kHeads];
+      typename Piece::Values values[Groups::kStep];
     };
 
-    __device__ Reader(const GatheredRows& source, const Piece& piece, std::int64_t batch)
-        : source_(source), piece_(piece), batch_(batch) {
-      for (int i = 0; i < Piece::kHeads; ++i)
-        heads_[i] = piece.column(i) / source.gathering.head_width;
-    }
+    __device__ Reader(const PlainRows& source, const Groups& /*groups*/, const Piece& piece,
+                      std::int64_t batch)
+        : piece_(piece), values_(source.values, batch, piece.column(0)) {}
 
-    [[nodiscard]] __device__ auto rows_of(const Groups::Step& step) const {
-      auto rows = step.positions;
-      for (Slot& row : rows.at) row = source_.gathering.row_of(row);
-      return rows;
-    }
-
-    // Rows are taken many times, so they are left in the caches.
-    [[nodiscard]] __device__ Loaded load(Slot row, std::uint32_t position) const {
-      const Gathering& gathering = source_.gathering;
-      const auto* const weights = static_cast<const Acc*>(gathering.weights);
+    [[nodiscard]] __device__ Loaded load(const Groups::Words& rows, std::uint32_t /*first*/) const {
       Loaded loaded;
-      if (row < gathering.source_rows) {
-        loaded.values = piece_.load(source_.values.row(batch_, row));
-        for (int i = 0; i < Piece::kHeads; ++i) {
-          loaded.weights[i] =
-              weights != nullptr ? weights[position * gathering.heads + heads_[i]] : 1;
-        }
-      } else {
-        // One times the identity changes nothing, and saves a test on each element.
-        loaded.values = Piece::Values::filled(typename R::Value(Acc{1}));
-        for (Acc& weight : loaded.weights) weight = R::kIdentity;
+#pragma unroll
+      for (int i = 0; i < Groups::kStep; ++i) {
+        loaded.values[i] = piece_.stream(values_.at<const typename R::Value>(rows.at[i]));
       }
       return loaded;
     }
-
-    __device__ static Acc value(const Loaded& loaded, int i) {
-      return op::Mul{}(Acc(loaded.values.at[i]), loaded.weights[i % Piece::kHeads]);
+    __device__ static bool has(const Loaded& /*loaded*/, int /*update*/) { return true; }
+    __device__ static auto value(const Loaded& loaded, int update, int i) {
+      return typename R::Acc(loaded.values[update].at[i]);
+    }
+    __device__ void prefetch_rows(const Groups::Words& rows) const {
+      for (const Slot row : rows.at) piece_.prefetch(values_.at<const typename R::Value>(row));
     }
     __device__ static void prefetch(Slot /*slot*/) {}
     __device__ static void begin_run(Slot /*slot*/) {}
 
    private:
-    const GatheredRows& source_;
     Piece piece_;
-    std::int64_t batch_;
-    std::uint32_t heads_[Piece::kHeads];
+    Column values_;
+  };
+};
+
+template <class R>
+struct GatheredRows {
+  static constexpr int kMostElements = 8;
+  using Acc = typename R::Acc;
+  ByteRows values;
+  Gathering gathering;
+
+  template <class Piece>
+  class Reader {
+    // How many weights a piece's elements can have between them.
+    static constexpr int kHeads = Piece::kAdjacent ? 1 : Piece::kElements;
+
+   public:
+    struct Loaded {
+      typename Piece::Values values[Groups::kStep];
+      Pack<Acc, Groups::kStep> weights[kHeads];
+      bool present[Groups::kStep];
+    };
+
+    __device__ Reader(const GatheredRows& source, const Groups& groups, const Piece& piece,
+                      std::int64_t batch)
+        : source_(source),
+          groups_(groups),
+          piece_(piece),
+          values_(source.values, batch, piece.column(0)) {
+      for (int i = 0; i < kHeads; ++i) heads_[i] = piece.column(i) / source.gathering.head_width;
+    }
+
+    // Rows are taken many times, so they are left in the caches. A skipped update loads row 0,
+    // because behind a branch each load would wait for the one before.
+    [[nodiscard]] __device__ Loaded load(const Groups::Words& rows, std::uint32_t first) const {
+      Loaded loaded;
+#pragma unroll
+      for (int i = 0; i < Groups::kStep; ++i) {
+        loaded.present[i] = rows.at[i] < source_.gathering.source_rows;
+        loaded.values[i] =
+            piece_.load(values_.at<const typename R::Value>(loaded.present[i] ? rows.at[i] : 0));
+      }
+      for (int i = 0; i < kHeads; ++i) loaded.weights[i] = weights(first, heads_[i]);
+      return loaded;
+    }
+
+    __device__ static bool has(const Loaded& loaded, int update) { return loaded.present[update]; }
+    [[nodiscard]] __device__ Acc value(const Loaded& loaded, int update, int i) const {
+      return source_.gathering.term(Acc(loaded.values[update].at[i]),
+                                    loaded.weights[i % kHeads].at[update]);
+    }
+    __device__ static void prefetch_rows(const Groups::Words& /*rows*/) {}  // They may not exist.
+    __device__ static void prefetch(Slot /*slot*/) {}
+    __device__ static void begin_run(Slot /*slot*/) {}
+
+   private:
+    [[nodiscard]] __device__ auto weights(std::uint32_t first, std::uint32_t head) const {
+      using Weights = Pack<Acc, Groups::kStep>;
+      const std::int64_t heads = source_.gathering.heads;
+      const auto* const all = static_cast<const Acc*>(groups_.weights);
+      Weights weights = Weights::filled(1);
+      if (heads == 1) {
+        weights = *reinterpret_cast<const Weights*>(all + first);
+      } else if (heads > 1) {
+        const auto positions = *reinterpret_cast<const Groups::Words*>(groups_.positions + first);
+        for (int i = 0; i < Groups::kStep; ++i) weights.at[i] = all[positions.at[i] * heads + head];
+      }
+      return weights;
+    }
+
+    const GatheredRows& source_;
+    const Groups& groups_;
+    Piece piece_;
+    Column values_;
+    std::uint32_t heads_[kHeads];
   };
 };
 
@@ -109,31 +134,31 @@ struct CentredRows : PlainRows<R> {
   static constexpr int kMostElements = 4;
   using Acc = typename R::Acc;
   Centring centring;
-  std::int64_t slots;
-  std::int64_t width;
+  ByteRows centres;
 
   template <class Piece>
   class Reader : public PlainRows<R>::template Reader<Piece> {
     using Plain = typename PlainRows<R>::template Reader<Piece>;
 
    public:
-    __device__ Reader(const CentredRows& source, const Piece& piece, std::int64_t batch)
-        : Plain(source, piece, batch),
+    __device__ Reader(const CentredRows& source, const Groups& groups, const Piece& piece,
+                      std::int64_t batch)
+        : Plain(source, groups, piece, batch),
           source_(source),
           piece_(piece),
-          rows_(static_cast<const Acc*>(source.centring.centres) +
-                batch * source.slots * source.width) {}
+          rows_(source.centres, batch, piece.column(0)) {}
 
-    [[nodiscard]] __device__ Acc value(const typename Plain::Loaded& loaded, int i) const {
-      return source_.centring(Acc(loaded.at[i]), centres_.at[i]);
+    [[nodiscard]] __device__ Acc value(const typename Plain::Loaded& loaded, int update,
+                                       int i) const {
+      return source_.centring(Plain::value(loaded, update, i), centres_.at[i]);
     }
-    __device__ void prefetch(Slot slot) const { piece_.prefetch(rows_ + slot * source_.width); }
-    __device__ void begin_run(Slot slot) { centres_ = piece_.load(rows_ + slot * source_.width); }
+    __device__ void prefetch(Slot slot) const { piece_.prefetch(rows_.at<const Acc>(slot)); }
+    __device__ void begin_run(Slot slot) { centres_ = piece_.load(rows_.at<const Acc>(slot)); }
 
    private:
     const CentredRows& source_;
     Piece piece_;
-    const Acc* rows_;
+    Column rows_;
     Pack<Acc, Piece::kElements> centres_ = {};
   };
 };

@@ -45,7 +45,7 @@ void scatter_with(Queue& queue, const Problem& given, Strategy strategy, Arena& 
     if (arena.measuring()) return;
     scatter_atomically<R>(queue, problem, strategy, problem.out.as<typename R::Acc>());
   } else if constexpr (!accumulates_in_place<R>) {
-    const WideRows<R> wide(problem, problem.slots, arena);
+    const WideRows<R> wide(problem, arena);
     if (arena.measuring()) return;
     wide.clear(queue);
     scatter_atomically<R>(queue, problem, strategy, wide.accs());

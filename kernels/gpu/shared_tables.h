@@ -7,6 +7,7 @@
 #include "strew/atomics/access.h"
 #include "strew/atomics/block_accumulator.h"
 #include "strew/kernels/common/reductions.h"
+#include "strew/kernels/gpu/direct.h"
 #include "strew/kernels/gpu/pack.h"
 #include "strew/kernels/gpu/warp_merge.h"
 
@@ -39,15 +40,17 @@ class DenseTable {
   using Acc = typename Local::Acc;
 
   // `replicas` is a power of two. Each has a spare cell, for what goes nowhere.
-  __device__ DenseTable(Global global, WarpMerge<Local> merge, Cell cells, unsigned replicas)
+  __device__ DenseTable(Global global, WarpMerge<Local> merge, Cell cells, CellWords words,
+                        unsigned replicas)
       : global_(global),
         merge_(merge),
-        accs_(shared_memory<Acc>(), cells + 1, replicas),
+        accs_(shared_memory<Acc>(), words.packed(cells) + 1, replicas),
+        words_(words),
         cells_(cells) {}
 
   template <int Count>
   __device__ void add(const Cell (&cells)[Count], const Pack<Acc, 1> (&values)[Count]) const {
-    const auto add_one = [&](Cell cell, Acc value) { accs_.add(cell, value); };
+    const auto add_one = [&](Cell cell, Acc value) { accs_.add(words_.packed(cell), value); };
     if constexpr (std::is_same_v<Local, BlockCount>) {
       // The hardware merges a warp's increments by itself.
 #pragma unroll
@@ -58,7 +61,8 @@ class DenseTable {
   }
 
   __device__ void flush() const {
-    accs_.flush_to([&](Cell cell, Acc total) {
+    accs_.flush_to([&](unsigned i, Acc total) {
+      const Cell cell = words_.cell(i / words_.words, i % words_.words);
       if (cell != cells_) spill<Local>(global_, cell, total);
     });
   }
@@ -67,11 +71,13 @@ class DenseTable {
   Global global_;
   WarpMerge<Local> merge_;
   SharedAccumulators<Local> accs_;
+  CellWords words_;
   Cell cells_;
 };
 
 // A direct-mapped cache. The first cell to reach an entry keeps it, and the rest go to the output.
 // That needs no eviction, and a hot cell is likely to come early: the hotter, the likelier.
+// An entry has all the words of an element, since the rarer ones would come too late.
 template <class Local, class Global>
 class CacheTable {
  public:
@@ -79,11 +85,13 @@ class CacheTable {
   using Acc = typename Local::Acc;
 
   // `entries` is a power of two.
-  __device__ CacheTable(Global global, WarpMerge<Local> merge, Cell /*cells*/, unsigned entries)
+  __device__ CacheTable(Global global, WarpMerge<Local> merge, Cell /*cells*/, CellWords words,
+                        unsigned entries)
       : global_(global),
         merge_(merge),
-        accs_(shared_memory<Acc>(), entries),
-        owners_(reinterpret_cast<Cell*>(shared_memory<Acc>() + entries)),
+        accs_(shared_memory<Acc>(), entries * words.words),
+        owners_(reinterpret_cast<Cell*>(shared_memory<Acc>() + entries * words.words)),
+        words_(words),
         entries_(entries) {
     for (unsigned i = threadIdx.x; i < entries; i += blockDim.x) owners_[i] = kVacant;
     __syncthreads();
@@ -93,13 +101,14 @@ class CacheTable {
   __device__ void add(const Cell (&cells)[Count], const Pack<Acc, 1> (&values)[Count]) const {
     merge_(cells, values, [&](Cell cell, Acc value) {
       // Neighbouring cells stay neighbours, and so in different banks, but strides are broken up.
-      const unsigned entry = (cell + ((cell >> 8) * 0x9E3779B1U >> 16)) & (entries_ - 1);
+      const Cell element = cell >> words_.bits;
+      const unsigned entry = (element + ((element >> 8) * 0x9E3779B1U >> 16)) & (entries_ - 1);
       Cell owner = atomic_load<MemoryScope::block>(owners_ + entry);
       if (owner == kVacant) {
-        owner = atomic_compare_exchange<MemoryScope::block>(owners_ + entry, kVacant, cell);
+        owner = atomic_compare_exchange<MemoryScope::block>(owners_ + entry, kVacant, element);
       }
-      if (owner == cell || owner == kVacant) {
-        accs_.add(entry, value);
+      if (owner == element || owner == kVacant) {
+        accs_.add(entry * words_.words + words_.word(cell), value);
       } else {
         spill<Local>(global_, cell, value);
       }
@@ -107,8 +116,9 @@ class CacheTable {
   }
 
   __device__ void flush() const {
-    accs_.flush_to(
-        [&](unsigned entry, Acc total) { spill<Local>(global_, owners_[entry], total); });
+    accs_.flush_to([&](unsigned i, Acc total) {
+      spill<Local>(global_, words_.cell(owners_[i / words_.words], i % words_.words), total);
+    });
   }
 
  private:
@@ -118,6 +128,7 @@ class CacheTable {
   WarpMerge<Local> merge_;
   SharedAccumulators<Local> accs_;
   Cell* owners_;
+  CellWords words_;
   unsigned entries_;
 };
 

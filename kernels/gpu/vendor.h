@@ -22,6 +22,13 @@
 
 #include "strew/atomics/bits.h"
 
+// Lets a kernel take the address of a parameter without copying it.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
+#define STREW_GRID_CONSTANT __grid_constant__
+#else
+#define STREW_GRID_CONSTANT
+#endif
+
 // Most names in the two runtimes differ only in their prefix.
 #ifdef __HIP__
 #define STREW_GPU(name) hip##name
@@ -112,6 +119,7 @@ inline Error launch(const void* kernel, unsigned blocks, unsigned threads, void*
 // address. sort_pairs is a stable sort on the low `bits` of the keys, which swaps each pair of
 // arrays as needed to leave the result in the first; with no scratch block, it only sets
 // `scratch_bytes`. load_once is for data that should not push anything else out of the caches.
+// disguised returns its argument, which the compiler then takes for a new value.
 
 #ifdef __HIP__
 
@@ -157,6 +165,11 @@ inline Error sort_pairs(void* scratch, std::size_t& scratch_bytes, std::uint32_t
 
 // These GPUs have no instruction for it.
 __device__ inline void prefetch(const void* /*address*/) {}
+
+__device__ inline unsigned disguised(unsigned value) {
+  asm volatile("" : "+v"(value));
+  return value;
+}
 
 using Quad = unsigned __attribute__((ext_vector_type(4)));
 
@@ -211,6 +224,11 @@ __device__ inline void prefetch(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
 }
 
+__device__ inline unsigned disguised(unsigned value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 using Quad = uint4;
 
 template <class Word>
@@ -221,11 +239,24 @@ __device__ Word load_once(const Word* address) {
 #endif
 
 template <class T>
+using WordOf = std::conditional_t<sizeof(T) == 16, Quad,
+                                  std::conditional_t<sizeof(T) == 8, unsigned long long, Bits<T>>>;
+
+template <class T>
 __device__ T load_streaming(const T* address) {
   static_assert(alignof(T) == sizeof(T) && sizeof(T) <= 16);
-  using Word = std::conditional_t<sizeof(T) == 16, Quad,
-                                  std::conditional_t<sizeof(T) == 8, unsigned long long, Bits<T>>>;
-  return bit_cast<T>(load_once(reinterpret_cast<const Word*>(address)));
+  return bit_cast<T>(load_once(reinterpret_cast<const WordOf<T>*>(address)));
+}
+
+// As whole words, or the compiler would give each narrow element a register of its own.
+template <class T>
+__device__ T load_whole(const T* address) {
+  if constexpr (sizeof(T) > 16) {
+    return *address;
+  } else {
+    const WordOf<T> word = *reinterpret_cast<const WordOf<T>*>(address);
+    return bit_cast<T>(word);
+  }
 }
 
 }  // namespace strew::detail::gpu::vendor

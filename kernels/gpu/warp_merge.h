@@ -17,8 +17,10 @@ class WarpMerge {
   using Acc = typename R::Acc;
 
  public:
-  __device__ WarpMerge(std::int64_t lanes_per_update, Cell no_cell)
-      : stride_(std::min<std::int64_t>(lanes_per_update, NativeWarp::width())), no_cell_(no_cell) {}
+  __device__ WarpMerge(std::int64_t lanes_per_update, Cell no_cell, int word_bits)
+      : stride_(std::min<std::int64_t>(lanes_per_update, NativeWarp::width())),
+        no_cell_(no_cell),
+        word_bits_(word_bits) {}
 
   // Calls add(cell, value) for what is left of each thread's updates.
   template <int Count, class Add>
@@ -27,8 +29,9 @@ class WarpMerge {
     // The first updates stand for the rest, so a random index pays for one shuffle and one vote.
     const NativeWarp warp = NativeWarp::whole();
     const unsigned neighbour = NativeWarp::lane() + stride_;
+    const Cell element = cells[0] >> word_bits_;
     const bool repeats =
-        shuffle(warp, cells[0], neighbour) == cells[0] && neighbour < NativeWarp::width();
+        shuffle(warp, element, neighbour) == element && neighbour < NativeWarp::width();
     const bool worth_merging = 8U * NativeWarp::count(warp.ballot(repeats)) >= NativeWarp::width();
 
     Cell left[Count];
@@ -65,6 +68,7 @@ class WarpMerge {
 
   unsigned stride_;
   Cell no_cell_;
+  int word_bits_;
 };
 
 }  // namespace strew::detail::gpu

@@ -1,4 +1,4 @@
-// Rows of accumulators in scratch memory, for types that are not their own accumulator.
+// A copy of the output in scratch memory, for types that are not their own accumulator.
 #pragma once
 
 #include <cstdint>
@@ -10,16 +10,6 @@
 
 namespace strew::detail::gpu {
 
-// Which slot each row of accumulators belongs to.
-struct RowSlots {
-  const Slot* slots = nullptr;  // Null stands for 0, 1, 2 and so on.
-  std::int64_t stride = 0;
-
-  [[nodiscard]] __device__ std::int64_t at(std::int64_t row) const {
-    return slots == nullptr ? row : slots[row * stride];
-  }
-};
-
 template <class Acc>
 __global__ void __launch_bounds__(kBlockThreads) fill(Acc* accs, std::int64_t count, Acc value) {
   for (std::int64_t i = thread_number(); i < count; i += thread_count()) accs[i] = value;
@@ -28,13 +18,13 @@ __global__ void __launch_bounds__(kBlockThreads) fill(Acc* accs, std::int64_t co
 template <class R>
 __global__ void __launch_bounds__(kBlockThreads)
     finish_rows(Rows<typename R::Value> out, Rows<typename R::Acc> accs, std::int64_t rows,
-                RowSlots slots, ThreadLayout layout) {
+                ThreadLayout layout) {
   const ThreadLayout::Place place = layout.place();
   if (!place.active) return;
   for (std::int64_t row = place.row; row < rows; row += layout.rows) {
     const typename R::Acc acc = accs.row(place.batch, row)[place.lane];
     if (is_identity<R>(acc)) continue;
-    typename R::Value& element = out.row(place.batch, slots.at(row))[place.lane];
+    typename R::Value& element = out.row(place.batch, row)[place.lane];
     element = finish<R>(element, acc);
   }
 }
@@ -44,10 +34,10 @@ class WideRows {
   using Acc = typename R::Acc;
 
  public:
-  WideRows(const Problem& problem, std::int64_t rows, Arena& arena)
+  WideRows(const Problem& problem, Arena& arena)
       : problem_(problem),
-        rows_(rows),
-        accs_{arena.take<Acc>(elements()), rows * problem.width, problem.width} {}
+        rows_(problem.slots),
+        accs_{arena.take<Acc>(elements()), rows_ * problem.width, problem.width} {}
 
   [[nodiscard]] const Rows<Acc>& accs() const { return accs_; }
 
@@ -56,13 +46,12 @@ class WideRows {
                  R::kIdentity);
   }
 
-  // No two rows that received anything may belong to one slot.
-  void finish(Queue& queue, RowSlots slots = {}) const {
+  void finish(Queue& queue) const {
     // Each thread waits on two or three loads in turn, so short lives keep more in flight.
     constexpr std::int64_t kRowsPerThread = 4;
     const ThreadLayout layout{problem_.width, ceil_div(rows_, kRowsPerThread), problem_.batches};
     queue.launch(finish_rows<R>, layout.threads(), {}, problem_.out.as<typename R::Value>(), accs_,
-                 rows_, slots, layout);
+                 rows_, layout);
   }
 
  private:

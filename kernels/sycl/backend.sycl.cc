@@ -90,6 +90,7 @@ class SyclBackend final : public Backend {
 
   [[nodiscard]] const char* refusal(const Problem& problem, Strategy strategy) const override {
     if (problem.is_fused()) return "has no fused ops on SYCL";
+    if (problem.is<InOrder>()) return "has no exact products on SYCL";
     return strategy == Strategy::direct ? nullptr : "is not implemented on SYCL";
   }
 

@@ -36,9 +36,33 @@ void scatter_with(Queue& queue, const Problem& problem, Arena& arena) {
   }
 }
 
+template <class Term>
+void add_digits(Queue& queue, const Problem& problem, IntoDigits digits) {
+  const Grid grid{problem.batches, problem.updates, problem.width};
+  queue.for_each(grid.size(), [=, slot_of = IndexSlots{queue.index_of(problem)},
+                               values = problem.values.as<const Term>(),
+                               out = problem.out.as<std::int64_t>(), dropped = problem.slots,
+                               layout = digits.layout(), count = digits.words()](std::int64_t i) {
+    const Place at = grid.place(i);
+    const Slot slot = slot_of(at.row);
+    if (slot == dropped) return;
+    std::int64_t* const words =
+        out.data + (at.batch * out.batch_stride + slot * out.row_stride + at.column) * count;
+    exact::for_each_part(
+        values.row(at.batch, at.row)[at.column], layout,
+        [=](int word, std::int64_t amount) { apply_atomically(op::Add{}, words + word, amount); });
+  });
+}
+
 }  // namespace
 
 void scatter(Queue& queue, const Problem& problem, Arena& arena) {
+  if (const auto* const digits = std::get_if<IntoDigits>(&problem.exactness)) {
+    if (!arena.measuring())
+      (problem.dtype == DType::f32 ? add_digits<float> : add_digits<double>)(queue, problem,
+                                                                             *digits);
+    return;
+  }
   visit_dtype(problem.dtype, [&](auto entry) {
     using T = TypeOf<decltype(entry)>;
     if constexpr (is_value_type<T>) {

@@ -1,6 +1,5 @@
 #include "strew/tests/support/backends.h"
 
-#include <cstddef>
 #include <cstdlib>
 
 #include "strew/kernels/cpu/simd_targets.h"
@@ -11,12 +10,21 @@
 namespace strew::test {
 namespace {
 
-// Splits even small inputs, among a number of threads that divides nothing evenly.
-class EagerPool final : public ThreadPool {
- public:
-  EagerPool() : ThreadPool(5) {}
-  [[nodiscard]] std::size_t grain_bytes() const override { return 512; }
-};
+// A build for one target does not link Highway's library.
+std::vector<std::int64_t> highway_targets() {
+#ifdef HWY_COMPILE_ONLY_STATIC
+  return {HWY_STATIC_TARGET};
+#else
+  return hwy::SupportedAndGeneratedTargets();
+#endif
+}
+
+// Zero gives the choice back.
+void use_highway_target([[maybe_unused]] std::int64_t target) {
+#ifndef HWY_COMPILE_ONLY_STATIC
+  hwy::SetSupportedTargetsForTest(target);
+#endif
+}
 
 }  // namespace
 
@@ -25,8 +33,7 @@ using Kind = support::Device::Kind;
 Backend gpu_backend() { return {"gpu", Kind::gpu}; }
 
 std::vector<Backend> devices() {
-  std::vector<Backend> backends = {{"cpu", Kind::cpu, hwy::SupportedAndGeneratedTargets().front()},
-                                   gpu_backend()};
+  std::vector<Backend> backends = {{"cpu", Kind::cpu, highway_targets().front()}, gpu_backend()};
   if (support::has_sycl()) backends.push_back({"sycl", Kind::sycl});
   return backends;
 }
@@ -34,7 +41,7 @@ std::vector<Backend> devices() {
 std::vector<Backend> all_backends() {
   std::vector<Backend> backends = devices();
   backends.erase(backends.begin());
-  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+  for (const std::int64_t target : highway_targets()) {
     backends.push_back({hwy::TargetName(target), Kind::cpu, target});
   }
   return backends;
@@ -42,8 +49,8 @@ std::vector<Backend> all_backends() {
 
 void BackendTest::open(const Backend& backend) {
   if (backend.kind == Kind::cpu) {
-    static EagerPool pool;
-    hwy::SetSupportedTargetsForTest(backend.highway_target);
+    static EagerPool pool(5);  // That divides nothing evenly.
+    use_highway_target(backend.highway_target);
     device_ = support::open_cpu(&pool);
   } else if (backend.kind == Kind::sycl) {
     // Out of order, which is the default and the harder case.
@@ -59,7 +66,7 @@ void BackendTest::open(const Backend& backend) {
 }
 
 void BackendTest::TearDown() {
-  hwy::SetSupportedTargetsForTest(0);
+  use_highway_target(0);
   if (device_) {
     EXPECT_TRUE(is_ok(context().check())) << "an error was left pending";
   }

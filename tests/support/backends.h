@@ -40,6 +40,13 @@ inline std::ostream& operator<<(std::ostream& stream, const Backend& backend) {
   return stream << backend.name;
 }
 
+// Splits even small inputs.
+class EagerPool final : public ThreadPool {
+ public:
+  using ThreadPool::ThreadPool;
+  [[nodiscard]] std::size_t grain_bytes() const override { return 512; }
+};
+
 Backend gpu_backend();
 std::vector<Backend> all_backends();
 

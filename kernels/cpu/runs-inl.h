@@ -1,0 +1,143 @@
+// Reduces runs of equal slots. A Sums type says what a row of partial results is. Included once for
+// each target.
+#if defined(STREW_KERNELS_CPU_RUNS_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef STREW_KERNELS_CPU_RUNS_INL_H_
+#undef STREW_KERNELS_CPU_RUNS_INL_H_
+#else
+#define STREW_KERNELS_CPU_RUNS_INL_H_
+#endif
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "strew/kernels/cpu/rows-inl.h"
+#include "strew/kernels/cpu/table.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace strew::detail::cpu::HWY_NAMESPACE {
+
+template <class R>
+struct FoldedSums : AccumulatorRows<R> {
+  using T = typename R::Value;
+  using Acc = typename R::Acc;
+  using Rows = AccumulatorRows<R>;
+
+  static std::int64_t row_bytes(std::int64_t width) { return width * sizeof(Acc); }
+
+  // Adds columns [first, first + count) of one update.
+  static HWY_INLINE void add(void* row, std::int64_t /*width*/, const T* values, std::int64_t first,
+                             std::int64_t count) {
+    Rows::accumulate(static_cast<Acc*>(row) + first, values + first, count);
+  }
+
+  template <class Width>
+  static HWY_INLINE void finish(const Runs& runs, Slot /*slot*/, void* out, void* row,
+                                Width width) {
+    const bool is_wide = !accumulates_in_place<R> && runs.problem.wide_out;
+    is_wide ? Rows::finish_wide(out, row, width) : Rows::finish_row(out, row, width);
+  }
+
+  static void add_weighted(void* row, const void* value_row, const void* weights,
+                           const Gathering& gathering, std::int64_t width) {
+    const std::int64_t head_width = gathering.head_width;
+    for (std::int64_t head = 0; head * head_width < width; ++head) {
+      Acc* const accs = static_cast<Acc*>(row) + head * head_width;
+      const T* const values = static_cast<const T*>(value_row) + head * head_width;
+      const Acc weight = weights != nullptr ? static_cast<const Acc*>(weights)[head] : 1;
+      for_each_vector<Acc>(head_width, [=](auto d, std::int64_t i) HWY_ATTR {
+        const auto term = hn::Mul(load_wide(d, values + i), hn::Set(d, weight));
+        hn::StoreU(combine_lanes(typename R::Combine{}, hn::LoadU(d, accs + i), term), d, accs + i);
+      });
+    }
+  }
+
+  static void add_centred(void* accs, const void* values, const void* centres, std::int64_t count,
+                          const Centring& centring) {
+    if constexpr (std::is_floating_point_v<Acc> && std::is_same_v<R, Sum<T>>) {
+      for (std::int64_t i = 0; i < count; ++i) {
+        static_cast<Acc*>(accs)[i] +=
+            centring(Acc(static_cast<const T*>(values)[i]), static_cast<const Acc*>(centres)[i]);
+      }
+    }
+  }
+};
+
+// Each row is read once, from start to end, into a row of sums that stays in L1.
+template <class Sums, class Width>
+HWY_NOINLINE HWY_FLATTEN void reduce_runs(const RunsJob job, Width width) {
+  using T = typename Sums::T;
+  const Problem& problem = job.runs.problem;
+  const auto source = [first = static_cast<const T*>(values_of(problem).at(job.runs.batch, 0)),
+                       stride = problem.values.row_stride](Update update) {
+    return first + update.position * stride;
+  };
+  const auto target = [first = static_cast<std::byte*>(out_of(problem).at(job.runs.batch, 0)),
+                       stride = problem.out.row_stride *
+                                static_cast<std::int64_t>(problem.out_element_size())](Slot slot) {
+    return reinterpret_cast<T*>(first + slot * stride);
+  };
+  constexpr std::int64_t kPiece = kPieceBytes / sizeof(T);
+  constexpr std::int64_t kNearBytes = 2048;
+  const std::int64_t far = prefetch_distance(width * sizeof(T));
+  const auto near = ceil_div<std::int64_t>(kNearBytes, width * sizeof(T));
+  const std::int64_t last = job.count - 1;
+
+  void* sums = job.head;
+  Slot slot = job.updates[0].slot;
+  for (std::int64_t i = 0; i < job.count; ++i) {
+    if (i + far <= last) {
+      const Update coming = job.updates[i + far];
+      prefetch_piece(source(coming), width);
+      if (coming.slot != job.updates[i + far - 1].slot) {
+        prefetch_piece(target(coming.slot), width);
+      }
+    }
+    const Update update = job.updates[i];
+    if (update.slot != slot) {
+      if (sums == job.tail) Sums::finish(job.runs, slot, target(slot), sums, width);
+      sums = job.tail;
+      slot = update.slot;
+    }
+
+    // The rest of a long row, and of the output row if its run is ending, come in step with this.
+    const T* const values = source(update);
+    const T* const soon = source(job.updates[std::min(i + near, last)]);
+    const bool ending = i < last && job.updates[i + 1].slot != slot;
+    std::int64_t done = 0;
+    for (; done + kPiece < width; done += kPiece) {
+      prefetch_piece(soon + done + kPiece, width - done - kPiece);
+      if (ending) prefetch_piece(target(slot) + done + kPiece, width - done - kPiece);
+      Sums::add(sums, width, values, done, kPiece);
+    }
+    Sums::add(sums, width, values, done, width - done);
+  }
+}
+
+template <class Sums>
+void reduce_runs_of_any_width(const RunsJob& job) {
+  with_width<Wide<typename Sums::T>>(job.runs.problem.width,
+                                     [&](auto width) { reduce_runs<Sums>(job, width); });
+}
+
+template <class Sums>
+void finish_run(const Runs& runs, Slot slot, void* row) {
+  Sums::finish(runs, slot, out_of(runs.problem).at(runs.batch, slot), row, runs.problem.width);
+}
+
+template <class Sums>
+RunLoops run_loops_of() {
+  return {Sums::row_bytes,
+          Sums::clear,
+          Sums::merge,
+          finish_run<Sums>,
+          reduce_runs_of_any_width<Sums>,
+          Sums::add_weighted,
+          Sums::add_centred};
+}
+
+}  // namespace strew::detail::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

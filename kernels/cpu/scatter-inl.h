@@ -1,0 +1,134 @@
+// Adds updates to a table of accumulators, in the order in which they come. Included once for each
+// target.
+#if defined(STREW_KERNELS_CPU_SCATTER_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef STREW_KERNELS_CPU_SCATTER_INL_H_
+#undef STREW_KERNELS_CPU_SCATTER_INL_H_
+#else
+#define STREW_KERNELS_CPU_SCATTER_INL_H_
+#endif
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "strew/kernels/cpu/rows-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace strew::detail::cpu::HWY_NAMESPACE {
+
+template <class R>
+struct Scatter : AccumulatorRows<R> {
+  using T = typename R::Value;
+  using Acc = typename R::Acc;
+  using AccumulatorRows<R>::accumulate;
+
+  // Rows of one element, eight at a time. A hot slot would make each update wait for the store
+  // before it, so eight that share a slot are combined in registers first.
+  template <bool Prefetch, class ValueAt>
+  static HWY_INLINE void scatter_scalars(const ScatterJob& job, ValueAt value_at) {
+    constexpr int kGroup = 8;
+    constexpr int kAhead = 32;
+    Acc* const table = static_cast<Acc*>(job.table);
+    const Slot* const slots = job.slots;
+    const std::int64_t stride = job.table_stride;
+    const std::int64_t count = job.count;
+    const auto apply = [=](Slot slot, Acc value) HWY_ATTR {
+      table[slot * stride] = combine<R>(table[slot * stride], value);
+    };
+    const auto prefetch = [=](std::int64_t begin, std::int64_t end) HWY_ATTR {
+      for (std::int64_t i = begin; Prefetch && i < end; ++i) {
+        __builtin_prefetch(table + slots[std::min(i, count - 1)] * stride);
+      }
+    };
+
+    prefetch(0, kAhead);
+    std::int64_t i = 0;
+    for (; i + kGroup <= count; i += kGroup) {
+      prefetch(i + kAhead, i + kAhead + kGroup);
+      if (HWY_UNLIKELY(all_equal<kGroup>(slots + i))) {
+        Acc group = value_at(i);
+        for (int j = 1; j < kGroup; ++j) group = combine<R>(group, value_at(i + j));
+        apply(slots[i], group);
+      } else {
+        // All loaded first: where loads may not pass earlier stores, each would wait in turn.
+        Slot group[kGroup];
+        for (int j = 0; j < kGroup; ++j) group[j] = slots[i + j];
+        for (int j = 0; j < kGroup; ++j) apply(group[j], value_at(i + j));
+      }
+    }
+    for (; i < count; ++i) apply(slots[i], value_at(i));
+  }
+
+  // With no early exit: a branch on two slots being equal would be a coin toss under skew.
+  template <int Count>
+  static HWY_INLINE bool all_equal(const Slot* slots) {
+    const hn::CappedTag<Slot, Count> d;
+    const auto first = hn::Set(d, slots[0]);
+    auto differences = hn::Zero(d);
+    for (std::size_t i = 0; i < Count; i += hn::Lanes(d)) {
+      differences = hn::Or(differences, hn::Xor(first, hn::LoadU(d, slots + i)));
+    }
+    return hn::AllTrue(d, hn::Eq(differences, hn::Zero(d)));
+  }
+
+  template <class ValueAt>
+  static HWY_INLINE void scatter_scalars(const ScatterJob& job, ValueAt value_at) {
+    if (job.table_is_cached) {
+      scatter_scalars<false>(job, value_at);
+    } else {
+      scatter_scalars<true>(job, value_at);
+    }
+  }
+
+  template <class Width>
+  static HWY_NOINLINE HWY_FLATTEN void scatter_rows(const ScatterJob job, Width width) {
+    const auto target = [&](std::int64_t i) {
+      return static_cast<Acc*>(job.table) + job.slots[i] * job.table_stride;
+    };
+    const auto source = [&](std::int64_t i) {
+      const std::int64_t position = job.positions != nullptr ? job.positions[i] : i;
+      return static_cast<const T*>(job.values) + position * job.value_stride;
+    };
+    const std::int64_t ahead = job.table_is_cached ? 0 : prefetch_distance(width * sizeof(Acc));
+
+    // Two rows at a time, so that the second's address does not wait behind the first's stores.
+    for (std::int64_t i = -ahead / 2 * 2; i + 1 < job.count; i += 2) {
+      for (std::int64_t next = i + ahead; ahead != 0 && next < std::min(i + ahead + 2, job.count);
+           ++next) {
+        prefetch_piece(target(next), width);
+        prefetch_piece(source(next), width);
+      }
+      if (i < 0) continue;
+      Acc* const targets[] = {target(i), target(i + 1)};
+      const T* const sources[] = {source(i), source(i + 1)};
+      prefetch_stream(sources[0]);
+      accumulate(targets[0], sources[0], width);
+      accumulate(targets[1], sources[1], width);
+    }
+    if (job.count % 2 != 0) accumulate(target(job.count - 1), source(job.count - 1), width);
+  }
+
+  static void scatter(const ScatterJob& job) {
+    if (job.count == 0) return;
+    const auto* const values = static_cast<const T*>(job.values);
+    const std::int64_t stride = job.value_stride;
+    const std::uint32_t* const positions = job.positions;
+    if (job.width > 1) {
+      with_width<Acc>(job.width, [&](auto width) { scatter_rows(job, width); });
+    } else if (values == nullptr) {
+      if constexpr (std::is_same_v<R, Sum<std::int64_t>>) {
+        scatter_scalars(job, [](std::int64_t) { return Acc{1}; });
+      }
+    } else if (positions == nullptr) {
+      scatter_scalars(job, [=](std::int64_t i) { return Acc(values[i * stride]); });
+    } else {
+      scatter_scalars(job, [=](std::int64_t i) { return Acc(values[positions[i] * stride]); });
+    }
+  }
+};
+
+}  // namespace strew::detail::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

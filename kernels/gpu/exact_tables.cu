@@ -1,0 +1,168 @@
+// Direct, privatized and partitioned for exact sums: into estimates, or at full width into digits.
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <variant>
+
+#include "strew/atomics/warp.h"
+#include "strew/kernels/gpu/partition.h"
+#include "strew/kernels/gpu/pipelines.h"
+#include "strew/kernels/gpu/privatized.h"
+#include "strew/kernels/gpu/split_updates.h"
+
+namespace strew::detail::gpu {
+namespace {
+
+// Of the finite values that are not zero. It starts as zeros.
+struct Magnitudes {
+  double total;                    // This bounds every sum of them.
+  std::uint32_t smallest_negated;  // Its bits, so that the largest wins.
+};
+
+__global__ void __launch_bounds__(kMaxBlockThreads)
+    measure(Rows<const float> values, std::int64_t rows, ThreadLayout layout, Magnitudes* all) {
+  constexpr int kDepth = 8;
+  __shared__ double totals[kDepth];
+  const BlockSum<double> block(totals, 1, kDepth);
+  const ThreadLayout::Place place = layout.place();
+  Magnitudes mine{};
+  for (std::int64_t first = place.row; place.active && first < rows;
+       first += kDepth * layout.rows) {
+    float loaded[kDepth];
+#pragma unroll
+    for (int i = 0; i < kDepth; ++i) {
+      const std::int64_t row = first + i * layout.rows;
+      loaded[i] = row < rows ? values.row(place.batch, row)[place.lane] : 0;
+    }
+    for (const float value : loaded) {
+      const float magnitude = std::isfinite(value) ? std::fabs(value) : 0;
+      mine.total += magnitude;
+      mine.smallest_negated = std::max(mine.smallest_negated, 0 - to_bits(magnitude));
+    }
+  }
+  const NativeWarp warp = NativeWarp::whole();
+  reduce_peers(warp, warp.ballot(true), op::Max{}, mine.smallest_negated);
+  if (reduce_peers(warp, warp.ballot(true), op::Add{}, mine.total)) {
+    block.add(0, mine.total);
+    apply_atomically(op::Max{}, &all->smallest_negated, mine.smallest_negated);
+  }
+  block.flush(&all->total);
+}
+
+// Cuts a term at two fixed places, chosen so that no sum of the high parts, or of the low ones, can
+// need more than f64's 53 bits. If that holds for the rests too, they are a third part. If not,
+// their magnitudes are the slack.
+struct IntoWindows {
+  static constexpr bool kWordsAreFixed = true;
+
+  const Magnitudes* magnitudes;
+  int update_bits;
+  double* has_three_parts;
+
+  struct Parts {
+    int words[3];
+    double amounts[3];
+  };
+
+  static int words() { return sizeof(Estimate) / sizeof(double); }
+
+  [[nodiscard]] __device__ auto prepare() const {
+    // Adding this rounds a term to a multiple of its last place. The exponent is biased.
+    const auto rounder = [](int exponent) {
+      return bit_cast<double>(static_cast<std::uint64_t>(2 * exponent + 1) << 51);
+    };
+    const auto exponent_of = [](double value) { return static_cast<int>(to_bits(value) >> 52); };
+    // The margin is for the rounding of the total, and for parts that are rounded up.
+    const int exponent = exponent_of(magnitudes->total * (1 + 0x1p-6) + 0x1p-149);
+    const int window_bits = 54 - update_bits;
+    const int last_place = exponent_of(bit_cast<float>(0 - magnitudes->smallest_negated)) - 23;
+    const bool rests_fit = last_place >= exponent - 2 * window_bits - 52;
+    if (rests_fit && thread_number() == 0) *has_three_parts = 1;
+
+    return [first = rounder(exponent), second = rounder(exponent - window_bits),
+            rests_fit](float term) {
+      if (!std::isfinite(term)) return Parts{{0, 1, 2}, {term, -0.0, -0.0}};
+      const double high = (term + first) - first;
+      const double low = ((term - high) + second) - second;
+      const double rest = term - high - low;
+      // Adding -0 is left out. Any other term must change one of the first two parts, if only to
+      // +0, and a term of -0 shows that it came by doing that to the third.
+      const bool is_minus_zero = same_bits(term, -0.0F);
+      return Parts{
+          {0, 1, 2},
+          {is_minus_zero || (high == 0 && low != 0) ? -0.0 : high, low == 0 ? -0.0 : low,
+           rest == 0 ? (is_minus_zero ? 0.0 : -0.0) : (rests_fit ? rest : std::fabs(rest))}};
+    };
+  }
+};
+
+struct IntoWords {
+  exact::Layout layout;
+  int word_count;
+
+  // An element in doubt is known to have terms, so a fallback saves the atomic that counts them.
+  bool counts_ordinary;
+
+  static constexpr bool kWordsAreFixed = false;
+
+  [[nodiscard]] int words() const { return word_count; }
+  [[nodiscard]] __device__ auto prepare() const {
+    return [*this](auto term) {
+      auto parts = exact::split(term, layout);
+      parts.amounts[0] = counts_ordinary || parts.words[0] != exact::ordinary;
+      return parts;
+    };
+  }
+};
+
+template <class Word, class Term, class Splitter>
+void add_parts(Queue& queue, const Problem& problem, Strategy strategy, Splitter splitter) {
+  using R = Sum<Word>;
+  auto* const out = static_cast<Word*>(problem.out.data);
+  if (strategy == Strategy::direct) {
+    return run_direct<R>(queue, SplitUpdates<Term, Splitter, 1>(queue, problem, splitter), out);
+  }
+  const SplitUpdates<Term, Splitter, sizeof(Term) == 4 ? 4 : 2> updates(queue, problem, splitter);
+  strategy == Strategy::partitioned ? run_privatized_in_order<R>(queue, updates, out)
+                                    : run_privatized<R>(queue, updates, out);
+}
+
+void measure_values(Queue& queue, const Problem& problem, Magnitudes* magnitudes) {
+  queue.enqueue([&](vendor::Stream stream) {
+    return vendor::zero_async(magnitudes, sizeof *magnitudes, stream);
+  });
+  const std::int64_t threads =
+      queue.striding_threads(ceil_div<std::int64_t>(problem.value_elements(), 8));
+  const ThreadLayout layout{
+      problem.width,
+      std::clamp<std::int64_t>(threads / (problem.width * problem.batches), 1, problem.updates),
+      problem.batches};
+  queue.launch(measure, layout.threads(), {kMaxBlockThreads}, problem.values.as<const float>(),
+               problem.updates, layout, magnitudes);
+}
+
+}  // namespace
+
+void sum_into_table(Queue& queue, const Problem& given, Strategy strategy, Arena& arena) {
+  const Problem problem =
+      strategy == Strategy::partitioned ? partition_rows(queue, given, arena) : given;
+  const auto* const digits = std::get_if<IntoDigits>(&problem.exactness);
+  auto* const magnitudes = arena.take<Magnitudes>(digits == nullptr ? 1 : 0);
+  if (arena.measuring()) return;
+  if (digits == nullptr) {
+    // The values are the given ones, since partitioning leaves a gap where updates were dropped.
+    measure_values(queue, given, magnitudes);
+    double* const past_the_table =
+        static_cast<double*>(problem.out.data) + IntoWindows::words() * problem.out_elements();
+    const int update_bits = 64 - __builtin_clzll(std::max<std::int64_t>(problem.updates - 1, 2));
+    add_parts<double, float>(queue, problem, strategy,
+                             IntoWindows{magnitudes, update_bits, past_the_table});
+  } else {
+    const IntoWords splitter{digits->layout(), digits->words(), problem.only_if.flag == nullptr};
+    problem.dtype == DType::f32
+        ? add_parts<std::int64_t, float>(queue, problem, strategy, splitter)
+        : add_parts<std::int64_t, double>(queue, problem, strategy, splitter);
+  }
+}
+
+}  // namespace strew::detail::gpu

@@ -1,0 +1,97 @@
+// The sink for the runs of a reduction R. tile_walk.h says what a sink is.
+#pragma once
+
+#include <cstdint>
+
+#include "strew/kernels/common/elements.h"
+#include "strew/kernels/common/problem.h"
+#include "strew/kernels/gpu/row_piece.h"
+#include "strew/kernels/gpu/tile_walk.h"
+
+namespace strew::detail::gpu {
+
+// It is also the Join of its carries.
+template <class R>
+struct FoldedRuns {
+  using Acc = typename R::Acc;
+  using Carry = Acc;
+
+  ByteRows out;       // Of R's values or accumulators.
+  Rows<Acc> carries;  // If null, the pieces of a run meet in the output, atomically.
+
+  template <class Piece>
+  class Writer {
+    using Accs = Pack<Acc, Piece::kElements>;
+
+   public:
+    __device__ Writer(const FoldedRuns& sink, const Piece& piece, std::int64_t batch)
+        : sink_(sink), piece_(piece), out_(sink.out, batch, piece.column(0)) {}
+
+    __device__ void prefetch(Slot slot) const {
+      if (Piece::kAdjacent || sink_.is_wide()) {
+        piece_.prefetch(out_.at<Acc>(slot));
+      } else {
+        piece_.prefetch(out_.at<typename R::Value>(slot));
+      }
+    }
+    __device__ void begin_run(Slot /*slot*/) { accs_ = Accs::filled(fresh(R::kIdentity)); }
+
+    template <class Value>
+    __device__ void add(Value value) {
+      for (int i = 0; i < Piece::kElements; ++i) merge(accs_.at[i], value(i));
+    }
+
+    __device__ void set_aside() const { aside<Accs>(threadIdx.x) = accs_; }
+    __device__ void merge_aside(unsigned thread) {
+      add([other = aside<Accs>(thread)](int i) { return other.at[i]; });
+    }
+
+    __device__ void finish_run(Slot slot) const {
+      // One vector atomic, where there is one, spares the wait for the old values.
+      if constexpr (Piece::kAdjacent && accumulates_in_place<R>) {
+        if (apply_if_native(typename R::Combine{}, out_.at<Accs>(slot), accs_)) return;
+      }
+      sink_.is_wide() ? finish_as<Acc>(slot) : finish_as<typename R::Value>(slot);
+    }
+
+    __device__ void share_run(Slot slot, std::int64_t row, const Piece& piece,
+                              std::int64_t batch) const {
+      if (sink_.carries.data == nullptr) {
+        piece.share(typename R::Combine{}, out_.at<Acc>(slot), accs_);
+      } else {
+        piece.store(sink_.carries.row(batch, row) + piece.column(0), accs_);
+      }
+    }
+
+   private:
+    template <class Out>
+    __device__ void finish_as(Slot slot) const {
+      piece_.update(out_.at<Out>(slot), [&](Out old, int i) { return folded(old, accs_.at[i]); });
+    }
+
+    const FoldedRuns& sink_;
+    Piece piece_;
+    Column out_;
+    Accs accs_;
+  };
+
+  __device__ static bool wants(Place /*at*/) { return true; }
+  __device__ static void merge(Acc& total, Acc other) { total = combine<R>(total, other); }
+  __device__ void finish(Place at, Acc total) const {
+    const Column column(out, at.batch, at.column);
+    const auto fold = [&](auto* element) { *element = folded(*element, total); };
+    is_wide() ? fold(column.at<Acc>(at.row)) : fold(column.at<typename R::Value>(at.row));
+  }
+
+ private:
+  [[nodiscard]] __device__ bool is_wide() const {
+    return accumulates_in_place<R> || out.element_size == sizeof(Acc);
+  }
+
+  template <class Out>
+  __device__ static Out folded(Out old, Acc acc) {
+    return detail::finish<Reduction<Out, typename R::Combine>>(old, acc);
+  }
+};
+
+}  // namespace strew::detail::gpu
