@@ -6,6 +6,7 @@
 #include <random>
 #include <type_traits>
 
+#include "strew/atomics/exact_digits.h"
 #include "strew/bench/support/parallel.h"
 
 namespace strew::bench {
@@ -19,15 +20,28 @@ using support::in_parallel;
 // It is a prime, so no two rows are alike.
 constexpr std::int64_t kPool = 4'194'319;
 
+bool cancels(Values values, std::int64_t i) {
+  return values == Values::adversarial && static_cast<std::uint32_t>(i * 0x9E3779B1) >> 29 != 0;
+}
+
 template <class T>
-std::vector<T> make_pool(bool relu) {
+std::vector<T> make_pool(Values values) {
   std::mt19937 random(1);
   std::vector<T> pool(kPool);
   if constexpr (std::is_integral_v<T>) {
     for (T& value : pool) value = static_cast<T>(random());
   } else {
     std::normal_distribution<float> normal;
-    for (T& value : pool) value = T(relu ? std::max(normal(random), 0.0F) : normal(random));
+    std::uniform_real_distribution<double> spread(-1, 1);
+    // It leaves room for a sum to grow without overflow.
+    const double most_exponent = 0.8 * detail::exact::format_of<T>().bias;
+    for (std::int64_t i = 0; i < kPool; ++i) {
+      double value = normal(random);
+      if (values == Values::zeros) value = std::max(value, 0.0);
+      if (values == Values::decades) value *= std::pow(10.0, 3 * spread(random));
+      if (cancels(values, i)) value *= std::exp2(most_exponent * spread(random));
+      pool[i] = T(value);
+    }
   }
   return pool;
 }
@@ -72,7 +86,7 @@ Dataset::Dataset(const support::Device& device, const Workload& workload)
       hits_(workload.out_rows()) {
   visit_dtype(workload.dtype, [&](auto entry) {
     using T = TypeOf<decltype(entry)>;
-    if constexpr (!std::is_same_v<T, bool>) make(make_pool<T>(workload.relu));
+    if constexpr (!std::is_same_v<T, bool>) make(make_pool<T>(workload.values));
   });
 }
 
@@ -90,8 +104,12 @@ void Dataset::make(const std::vector<T>& pool) {
 template <class T>
 void Dataset::make_scatter(const std::vector<T>& pool) {
   const Workload& w = workload_;
-  const std::vector<std::int64_t> index = support::make_index(w.law, w.updates, w.slots, 1);
+  const std::int64_t distinct = w.values == Values::adversarial ? w.updates / 2 : w.updates;
+  std::vector<std::int64_t> index = support::make_index(w.law, distinct, w.slots, 1);
+  index.resize(w.updates);
+  std::copy_n(index.begin(), w.updates - distinct, index.begin() + distinct);
   index_ = tile(device_, index, index.size());
+  if (distinct != w.updates) cancel_second_half(pool);
   // e4m3 has no infinity, and its lowest value serves as well.
   const double lowest = std::is_same_v<T, f8e4m3> ? -448 : -HUGE_VAL;
   const double start = w.op == Op::max ? lowest : 0;
@@ -102,11 +120,13 @@ void Dataset::make_scatter(const std::vector<T>& pool) {
   if (w.op == Op::messages) {
     sources = support::make_index(support::Law::uniform, w.updates, w.slots, 2);
     sources_ = tile(device_, sources, w.updates);
-    weights = make_pool<float>(/*relu=*/false);
+    weights = make_pool<float>(Values::normal);
     weights_ = tile(device_, weights, w.updates);
   }
 
-  const std::vector<double> wide(pool.begin(), pool.end());
+  std::vector<double> wide(kPool);
+  for (std::int64_t i = 0; i < kPool; ++i)
+    wide[i] = cancels(w.values, i) ? 0 : static_cast<double>(pool[i]);
   auto* const expected = static_cast<double*>(expected_.get());
   in_parallel(w.updates * w.width, [&](std::int64_t begin, std::int64_t end) {
     // Each thread takes the same share of the slots as it was given of the elements.
@@ -116,7 +136,7 @@ void Dataset::make_scatter(const std::vector<T>& pool) {
     for (std::int64_t e = 0; e < w.updates; ++e) {
       if (index[e] < first || index[e] >= last) continue;
       ++hits_[index[e]];
-      const std::int64_t row = sources.empty() ? e : sources[e];
+      const std::int64_t row = sources.empty() ? e % distinct : sources[e];
       const double weight = weights.empty() ? 1 : weights[e % kPool];
       for (std::int64_t f = 0; f < w.width; ++f) {
         double& result = expected[index[e] * w.width + f];
@@ -125,6 +145,16 @@ void Dataset::make_scatter(const std::vector<T>& pool) {
       }
     }
   });
+}
+
+template <class T>
+void Dataset::cancel_second_half(std::vector<T> pool) {
+  for (std::int64_t i = 0; i < kPool; ++i) {
+    if (cancels(workload_.values, i)) pool[i] = T(-static_cast<double>(pool[i]));
+  }
+  const std::int64_t half = workload_.updates / 2 * workload_.width;
+  device_.copy(static_cast<T*>(values_.get()) + half, tile(device_, pool, half).get(),
+               half * sizeof(T));
 }
 
 template <class T>
@@ -187,7 +217,10 @@ bool Dataset::out_is_right() const {
   device_.copy(result.get(), out(), out_bytes());
   const bool sums = w.op == Op::add || w.is_fused();
   const double relative = (sums ? unit_roundoff(w.dtype) : 0) + (w.op == Op::softmax ? 1e-4 : 0);
-  const double per_update = sums ? 16 * std::min(relative, unit_roundoff(DType::f32)) : 0;
+  const double largest = w.values == Values::decades ? 16e3 : 16;
+  const double per_update = sums ? largest * std::min(relative, unit_roundoff(DType::f32)) : 0;
+  // Terms of one sign make a sum that grows, and its roundings with it.
+  const double drift = sums && w.values == Values::zeros ? 4 * unit_roundoff(DType::f32) : 0;
 
   std::atomic<bool> right = true;
   visit_dtype(w.out_dtype(), [&](auto entry) {
@@ -197,7 +230,9 @@ bool Dataset::out_is_right() const {
       for (std::int64_t slot = begin / w.width; slot < end / w.width && right; ++slot) {
         for (std::int64_t i = slot * w.width; i < (slot + 1) * w.width; ++i) {
           const auto value = static_cast<double>(got[i]);
-          const double allowed = relative * std::abs(expected[i]) + per_update * hits_[slot];
+          const double allowed =
+              (relative + drift * std::sqrt(hits_[slot])) * std::abs(expected[i]) +
+              per_update * hits_[slot];
           if (value != expected[i] && !(std::abs(value - expected[i]) <= allowed)) right = false;
         }
       }

@@ -43,6 +43,8 @@ class Dataset {
   template <class T>
   void make_scatter(const std::vector<T>& pool);
   template <class T>
+  void cancel_second_half(std::vector<T> pool);
+  template <class T>
   void make_softmax(const std::vector<T>& pool);
   template <class T>
   void make_histogram(const std::vector<T>& pool);

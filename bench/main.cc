@@ -20,6 +20,11 @@ namespace {
 
 using support::Device;
 
+ScatterOptions exactly(ScatterOptions options) {
+  options.exact = true;
+  return options;
+}
+
 void run_strew(const Device& device, const Dataset& data, const Index& index,
                const ScatterOptions& options) {
   const Workload& w = data.workload();
@@ -45,7 +50,7 @@ void run_strew(const Device& device, const Dataset& data, const Index& index,
 }
 
 std::vector<Contender> strew_contenders(const Device& device, const Dataset& data,
-                                        bool every_strategy, Strategy* chosen) {
+                                        const Options& flags, Strategy* chosen) {
   const Workload& w = data.workload();
   const ConstView index = view(data.index(), {w.updates});
   std::vector<Contender> contenders;
@@ -54,16 +59,19 @@ std::vector<Contender> strew_contenders(const Device& device, const Dataset& dat
         {name, [&device, &data, where, options] { run_strew(device, data, where, options); }});
   };
   add("Strew", index, {0, Bounds::error, false, Strategy::automatic, chosen});
-  if (w.op != Op::histogram && w.width > 1)
+  if (w.op == Op::add || w.op == Op::messages) add("exact", index, exactly({}));
+  if (w.op != Op::histogram && w.width > 1 && !flags.exact)
     add("with a Plan", Plan(device.context(), index, w.slots), {});
-  if (w.law == support::Law::sorted) add("told sorted", index, {0, Bounds::error, true});
+  if (w.law == support::Law::sorted && !flags.exact)
+    add("told sorted", index, {0, Bounds::error, true});
   for (const Strategy strategy :
        {Strategy::direct, Strategy::privatized, Strategy::grouped, Strategy::partitioned}) {
     const bool applies = strategy == Strategy::grouped
                              ? w.op != Op::histogram
                              : strategy != Strategy::partitioned || w.dtype != DType::u8;
-    if (every_strategy && applies && !w.is_fused())
-      add(name_of(strategy), index, {0, Bounds::error, false, strategy});
+    const ScatterOptions forced{0, Bounds::error, false, strategy};
+    if (flags.strategies && applies && !w.is_fused())
+      add(name_of(strategy), index, flags.exact ? exactly(forced) : forced);
   }
   return contenders;
 }
@@ -89,10 +97,9 @@ bool measure(const Device& device, const Peers& peers, const Options& options, W
   const double bandwidth = std::max(report.read_gb_per_s, report.copy_gb_per_s);
   Result result{workload, Strategy::automatic, data.bytes_moved() / bandwidth / 1e6, {}};
 
-  std::vector<Contender> contenders =
-      strew_contenders(device, data, options.strategies, &result.strategy);
+  std::vector<Contender> contenders = strew_contenders(device, data, options, &result.strategy);
   const std::size_t ours = contenders.size();
-  if (options.peers && !workload.is_fused()) {
+  if (options.peers && !options.exact && !workload.is_fused()) {
     for (const Contender& peer : peers.contenders(data)) contenders.push_back(peer);
   }
 
@@ -110,7 +117,9 @@ bool measure(const Device& device, const Peers& peers, const Options& options, W
   bool right = true;
   for (std::size_t i = 0; i < times.size(); ++i) {
     result.timings[i].milliseconds = times[i];
-    right &= i >= ours || result.timings[i].right;
+    // Only an exact sum can survive the adversarial values.
+    const bool is_excused = i >= ours || (i == 0 && workload.values == Values::adversarial);
+    right &= is_excused || result.timings[i].right;
   }
   report.results.push_back(result);
   return right;

@@ -25,6 +25,22 @@ Workload find_workload(const std::string& name) {
   throw std::invalid_argument('"' + name + "\" is no flag or workload. The workloads are:" + known);
 }
 
+// fp8 has no room for six decades.
+std::vector<Workload> on_every_kind_of_values(const std::vector<Workload>& workloads) {
+  std::vector<Workload> all;
+  for (Workload workload : workloads) {
+    if (workload.op != Op::add || size_of(workload.dtype) == 1) continue;
+    for (const Values values :
+         {Values::normal, Values::decades, Values::zeros, Values::adversarial}) {
+      workload.values = values;
+      all.push_back(workload);
+    }
+  }
+  if (all.empty())
+    throw std::invalid_argument("--exact needs a scatter_add workload that is wider than fp8");
+  return all;
+}
+
 }  // namespace
 
 Options parse_options(const std::vector<std::string>& arguments) {
@@ -41,6 +57,8 @@ Options parse_options(const std::vector<std::string>& arguments) {
       options.cpu = true;
     } else if (word == "--max") {
       options.max = true;
+    } else if (word == "--exact") {
+      options.exact = true;
     } else if (word == "--strategies") {
       options.strategies = true;
     } else if (word == "--no-peers") {
@@ -57,6 +75,11 @@ Options parse_options(const std::vector<std::string>& arguments) {
   }
   if (options.workloads.empty()) {
     options.workloads.assign(std::begin(kWorkloads), std::end(kWorkloads));
+  }
+  if (options.exact) {
+    if (options.max)
+      throw std::invalid_argument("--exact is for sums, so it does not go with --max");
+    options.workloads = on_every_kind_of_values(options.workloads);
   }
   return options;
 }

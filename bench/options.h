@@ -15,6 +15,7 @@ Times the named workloads, or all of them, on the GPU if there is one.
   --cpu          use the CPU even if there is a GPU
   --threads N    CPU threads (default: every available core)
   --max          time scatter_max where the workload is scatter_add
+  --exact        time exact sums beside the default ones, on four kinds of values
   --strategies   also time each strategy, forced
   --no-peers     time Strew alone
   --runs N       timed runs of each contender (default: 9)
@@ -25,6 +26,7 @@ struct Options {
   bool help = false;
   bool cpu = false;
   bool max = false;
+  bool exact = false;
   bool strategies = false;
   bool peers = true;
   int threads = ThreadPool::available_cores();

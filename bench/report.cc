@@ -29,7 +29,10 @@ std::string time_text(double milliseconds) {
 std::vector<Row> make_rows(const Report& report) {
   std::vector<Row> rows = {{"workload", "strategy", "x floor", "floor"}};
   for (const Result& result : report.results) {
-    Row row = {result.workload.name, name_of(result.strategy),
+    const Workload& w = result.workload;
+    const bool is_variant = w.op == Op::add && w.values != Values::normal;
+    Row row = {w.name + (is_variant ? std::string(", ") + name_of(w.values) : ""),
+               name_of(result.strategy),
                fixed(result.timings[0].milliseconds / result.floor_milliseconds, 2),
                time_text(result.floor_milliseconds)};
     Row& header = rows[0];
@@ -75,6 +78,7 @@ void write_json(std::ostream& stream, const Report& report) {
            << quoted(w.name) << R"(, "op": )" << quoted(name_of(w.op)) << R"(, "updates": )"
            << w.updates << R"(, "width": )" << w.width << R"(, "dtype": )"
            << quoted(name_of(w.dtype)) << R"(, "slots": )" << w.slots;
+    stream << R"(, "values": )" << quoted(name_of(w.values));
     if (w.op != Op::histogram) stream << R"(, "law": )" << quoted(name_of(w.law));
     stream << R"(, "strategy": )" << quoted(name_of(result.strategy)) << R"(, "floor_ms": )"
            << result.floor_milliseconds << R"(, "timings": [)";

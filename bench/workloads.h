@@ -10,6 +10,16 @@ namespace strew::bench {
 
 enum class Op : std::uint8_t { add, max, histogram, messages, softmax };
 
+// `decades` scales normal values by 1e-3 to 1e3, and `zeros` is what ReLU leaves of them. In
+// `adversarial`, seven in eight span the dtype's exponents, and the second half of the updates
+// cancels those.
+enum class Values : std::uint8_t { normal, decades, zeros, adversarial };
+
+constexpr const char* name_of(Values values) {
+  constexpr const char* kNames[] = {"normal", "decades", "zeros", "adversarial"};
+  return kNames[static_cast<int>(values)];
+}
+
 struct Workload {
   const char* name;
   std::int64_t updates;
@@ -18,7 +28,7 @@ struct Workload {
   std::int64_t slots;
   support::Law law;
   Op op = Op::add;
-  bool relu = false;  // Negative samples become zero.
+  Values values = Values::normal;
 
   [[nodiscard]] DType out_dtype() const { return op == Op::histogram ? DType::i64 : dtype; }
   [[nodiscard]] bool is_fused() const { return op >= Op::messages; }
@@ -32,8 +42,8 @@ struct Workload {
 inline constexpr std::int64_t kM = 1 << 20;
 
 constexpr Workload histogram_of(const char* name, std::int64_t samples, DType dtype,
-                                std::int64_t bins, bool relu = false) {
-  return {name, samples, 1, dtype, bins, support::Law::uniform, Op::histogram, relu};
+                                std::int64_t bins, Values values = Values::normal) {
+  return {name, samples, 1, dtype, bins, support::Law::uniform, Op::histogram, values};
 }
 
 // At GPU size. The CPU takes an eighth of the updates of all but `small`.
@@ -65,7 +75,7 @@ inline constexpr Workload kWorkloads[] = {
     histogram_of("hist-2048", 256 * kM, DType::f32, 2'048),
     histogram_of("hist-32768", 256 * kM, DType::f32, 32'768),
     histogram_of("hist-1M", 256 * kM, DType::f32, kM),
-    histogram_of("hist-relu", 256 * kM, DType::f32, 2'048, /*relu=*/true),
+    histogram_of("hist-relu", 256 * kM, DType::f32, 2'048, Values::zeros),
     histogram_of("hist-bytes", 1024 * kM, DType::u8, 256),
 };
 
