@@ -16,16 +16,10 @@
 namespace strew::test {
 namespace {
 
-using support::Array;
 using Floats = std::vector<float>;
 
 class ExactCases : public OnBackends<Strategy> {
  protected:
-  template <class T>
-  [[nodiscard]] Array<T> on(const std::vector<T>& values) const {
-    return {device(), values};
-  }
-
   [[nodiscard]] ScatterOptions options() const {
     ScatterOptions options{0, Bounds::error, false, parameter<Strategy>()};
     options.exact = true;
@@ -43,12 +37,7 @@ class ExactCases : public OnBackends<Strategy> {
     return out.to_host()[0];
   }
 };
-INSTANTIATE_TEST_SUITE_P(All, ExactCases,
-                         with_strategies(devices(),
-                                         {Strategy::automatic, Strategy::direct,
-                                          Strategy::privatized, Strategy::segmented,
-                                          Strategy::grouped, Strategy::partitioned},
-                                         std::vector<std::tuple<>>(1)),
+INSTANTIATE_TEST_SUITE_P(All, ExactCases, with_strategies(devices(), every_strategy()),
                          JoinedName());
 
 std::uint32_t bits_of(float value) {
@@ -167,9 +156,7 @@ TEST_P(ExactCases, ABadIndexIsReported) {
 }
 
 using FixedOrder = ExactCases;
-INSTANTIATE_TEST_SUITE_P(All, FixedOrder,
-                         with_strategies(devices(), {Strategy::grouped},
-                                         std::vector<std::tuple<>>(1)),
+INSTANTIATE_TEST_SUITE_P(All, FixedOrder, with_strategies(devices(), {Strategy::grouped}),
                          JoinedName());
 
 TEST_P(FixedOrder, ProductsAndStatisticsRepeat) {

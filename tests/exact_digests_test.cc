@@ -162,9 +162,7 @@ class SameBits : public OnBackends<Digests> {
   void expect_digests_of_every_strategy(const Context& on, std::uint64_t seed) const {
     const Inputs sorted = upload(updates_of(row()));
     const Inputs any = upload(shuffled(seed));
-    for (const Strategy strategy :
-         {Strategy::automatic, Strategy::direct, Strategy::privatized, Strategy::segmented,
-          Strategy::grouped, Strategy::partitioned}) {
+    for (const Strategy strategy : every_strategy()) {
       if (!parameter<Backend>().has(strategy)) continue;
       SCOPED_TRACE(strategy);
       const Inputs& inputs = strategy == Strategy::segmented ? sorted : any;

@@ -17,11 +17,6 @@ using Values = std::vector<long double>;
 
 class Cases : public OnBackends<Strategy> {
  protected:
-  template <class T>
-  [[nodiscard]] Array<T> on(const std::vector<T>& values) const {
-    return {device(), values};
-  }
-
   // Sends every value to the middle of three slots, with no `out`.
   [[nodiscard]] Values into_one(DType dtype, const Values& values, Reduce reduce,
                                 ScatterOptions options = {}) const {
@@ -34,13 +29,7 @@ class Cases : public OnBackends<Strategy> {
     return out.to_host().values();
   }
 };
-INSTANTIATE_TEST_SUITE_P(All, Cases,
-                         with_strategies(devices(),
-                                         {Strategy::automatic, Strategy::direct,
-                                          Strategy::privatized, Strategy::segmented,
-                                          Strategy::grouped, Strategy::partitioned},
-                                         std::vector<std::tuple<>>(1)),
-                         JoinedName());
+INSTANTIATE_TEST_SUITE_P(All, Cases, with_strategies(devices(), every_strategy()), JoinedName());
 
 TEST_P(Cases, MeansCountInIntegers) {
   EXPECT_EQ(into_one(DType::bf16, Values(1000, 3), Reduce::mean), (Values{0, 3, 0}));
@@ -84,9 +73,7 @@ TEST_P(Cases, TheLowestPositionWinsATie) {
 }
 
 using Forms = Cases;
-INSTANTIATE_TEST_SUITE_P(All, Forms,
-                         with_strategies(devices(), {Strategy::automatic},
-                                         std::vector<std::tuple<>>(1)),
+INSTANTIATE_TEST_SUITE_P(All, Forms, with_strategies(devices(), {Strategy::automatic}),
                          JoinedName());
 
 TEST_P(Forms, ComplexNumbers) {

@@ -126,11 +126,6 @@ TEST_P(HistogramOptionsTest, AnyOptions) {
 
 class Edges : public OnBackends<> {
  protected:
-  template <class T>
-  [[nodiscard]] Array<T> on(const std::vector<T>& values) const {
-    return {device(), values};
-  }
-
   template <class Edge, class T>
   [[nodiscard]] std::vector<Edge> automatic(const std::vector<T>& samples, std::size_t bins) const {
     const Array<Edge> edges(device(), bins + 1);

@@ -170,9 +170,7 @@ class Counting : public OnBackends<Strategy> {
     return counts.to_host();
   }
 };
-INSTANTIATE_TEST_SUITE_P(All, Counting,
-                         with_strategies(devices(), counting_strategies(),
-                                         std::vector<std::tuple<>>(1)),
+INSTANTIATE_TEST_SUITE_P(All, Counting, with_strategies(devices(), counting_strategies()),
                          JoinedName());
 
 TEST_P(Counting, KnownHistograms) {

@@ -19,11 +19,6 @@ using Floats = std::vector<float>;
 
 class PartialSums : public OnBackends<> {
  protected:
-  template <class T>
-  [[nodiscard]] Array<T> on(const std::vector<T>& values) const {
-    return {device(), values};
-  }
-
   static View one(const Array<std::int64_t>& words) {
     return view(words.data(), {1, static_cast<std::int64_t>(words.size())});
   }

@@ -1,11 +1,11 @@
 // A thread walks its tile, and hands each run of equal slots to a sink. row_sources.h says where
 // the values come from. A sink's Writer serves one thread, and holds one run:
 //
-//   begin_run(slot), add(value)      value(i) is element i of an update
-//   set_aside(), merge_aside(thread) pieces of a run meet in shared memory
-//   finish_run(slot)                 for a run within a span, which so has one writer
-//   share_run(slot, row, piece, batch)   for a piece of any other; carries.h says which row is
-//   which prefetch(slot)
+//   begin_run(slot), prefetch(slot)
+//   add(value)                           value(i) is element i of an update
+//   set_aside(), merge_aside(thread)     pieces of a run meet in shared memory
+//   finish_run(slot)                     for a run within a span, which so has one writer
+//   share_run(slot, row, piece, batch)   for a piece of any other; carries.h numbers the rows
 #pragma once
 
 #include <algorithm>

@@ -62,6 +62,11 @@ class BackendTest : public testing::Test {
   [[nodiscard]] const support::Device& device() const { return *device_; }
   [[nodiscard]] const Context& context() const { return device_->context(); }
 
+  template <class T>
+  [[nodiscard]] support::Array<T> on(const std::vector<T>& values) const {
+    return {device(), values};
+  }
+
   // The op's own status on the CPU, and what check() then says on the GPU.
   [[nodiscard]] Status settle(const Status& status) const {
     return status.ok() ? context().check() : status;
@@ -84,10 +89,16 @@ class OnBackends : public BackendTest,
   }
 };
 
+inline std::vector<Strategy> every_strategy() {
+  return {Strategy::automatic, Strategy::direct,  Strategy::privatized,
+          Strategy::segmented, Strategy::grouped, Strategy::partitioned};
+}
+
 // Every combination of the lists in which the back end has the strategy.
 template <class... Others>
-auto with_strategies(const std::vector<Backend>& backends, const std::vector<Strategy>& strategies,
-                     const std::vector<std::tuple<Others...>>& others) {
+auto with_strategies(
+    const std::vector<Backend>& backends, const std::vector<Strategy>& strategies,
+    const std::vector<std::tuple<Others...>>& others = std::vector<std::tuple<>>(1)) {
   std::vector<std::tuple<Backend, Others..., Strategy>> all;
   for (const Backend& backend : backends) {
     for (const auto& other : others) {

@@ -59,10 +59,7 @@ class ScatterFixture : public OnBackends<DType, Strategy> {
 
 inline auto scatter_parameters(const std::vector<Backend>& backends,
                                const std::vector<DType>& dtypes) {
-  return with_strategies<DType>(backends,
-                                {Strategy::automatic, Strategy::direct, Strategy::privatized,
-                                 Strategy::segmented, Strategy::grouped, Strategy::partitioned},
-                                {dtypes.begin(), dtypes.end()});
+  return with_strategies<DType>(backends, every_strategy(), {dtypes.begin(), dtypes.end()});
 }
 
 inline std::vector<DType> float_dtypes() {
