@@ -4,9 +4,11 @@ exports_files(["c_api.h"])
 
 _PUBLIC_HEADERS = [
     "context.h",
+    "fetch.h",
     "gather.h",
     "histogram.h",
     "index.h",
+    "message_gradients.h",
     "ops.h",
     "partial_sums.h",
     "plan.h",
@@ -34,10 +36,11 @@ strew_library(
     hdrs = _PUBLIC_HEADERS,
     implementation_deps = [
         ":internal_headers",
+        "//kernels/common:jobs",
         "//kernels/cpu",
         "//kernels/gpu",
         "//kernels/sycl",
-        "@eigen",
+        "@strew_eigen//:eigen",
     ],
     visibility = ["//visibility:public"],
     deps = [
@@ -53,9 +56,10 @@ strew_library(
     implementation_deps = [
         ":internal_headers",
         ":ops",
+        "//kernels/common:jobs",
     ],
     visibility = ["//visibility:public"],
-    deps = ["@dlpack"],
+    deps = ["@strew_dlpack//:dlpack"],
     alwayslink = True,
 )
 
@@ -75,7 +79,7 @@ strew_library(
     hdrs = ["c_api.h"],
     visibility = ["//visibility:public"],
     deps = [
-        "@dlpack",
-        "@highway//:hwy",
+        "@strew_dlpack//:dlpack",
+        "@strew_highway//:hwy",
     ],
 )

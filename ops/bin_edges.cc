@@ -60,14 +60,15 @@ Status make_even_axis(const char* op, BinRange range, std::int64_t count, DType 
   return in_f32 ? check_edges<float>(op, axis.even) : check_edges<double>(op, axis.even);
 }
 
-Status BinAxes::analyse(const char* op, const Context& context, const Argument& out, int first,
-                        const std::vector<Bins>& bins, DType samples, bool flow) {
+Status BinAxes::analyse(const char* op, const Context& context, const Argument& out,
+                        const Argument& counts, int first, const std::vector<Bins>& bins,
+                        DType samples, bool flow) {
   bins_ = &bins;
   for (std::size_t axis = 0; axis < bins.size(); ++axis) {
-    const std::int64_t count = out.view.shape[first + axis] - (flow ? 2 : 0);
+    const std::int64_t count = counts.view.shape[first + axis] - (flow ? 2 : 0);
     if (count < 1)
-      return invalid(op, out, " must have at least one bin", flow ? ", and two for flow" : "");
-    if (Status status = check_slots(op, out, count); !status.ok()) return status;
+      return invalid(op, counts, " must have at least one bin", flow ? ", and two for flow" : "");
+    if (Status status = check_slots(op, counts, count); !status.ok()) return status;
     const std::optional<ConstView>& given = bins[axis].edges;
     if (!given) {
       if (Status status = make_even_axis(op, bins[axis].range, count, samples, axes_[axis]);
@@ -92,8 +93,10 @@ void BinAxes::prepare(Run& run, AxisBins* axes) const {
     const std::optional<ConstView>& given = (*bins_)[axis].edges;
     if (!given) continue;
     axes[axis].edges = run.input(*given, {0, 1});
-    run.each({1, axes[axis].count, 1},
-             CheckEdges{run.op(), axes[axis].edges, is_integer(given->dtype), /*strictly=*/false});
+    run.each(
+        {1, axes[axis].count, 1},
+        CheckEdges{run.op(), axes[axis].edges,
+                   is_integer(given->dtype) && given->dtype != DType::u64, /*strictly=*/false});
   }
 }
 

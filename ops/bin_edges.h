@@ -22,9 +22,10 @@ SlotMap sample_map(const void* samples, DType dtype, const EvenBins& bins);
 
 class BinAxes {
  public:
-  // The bins belong to the axes of the output from `first` on.
-  Status analyse(const char* op, const Context& context, const Argument& out, int first,
-                 const std::vector<Bins>& bins, DType samples, bool flow);
+  // The bins belong to the axes of `counts` from `first` on. No edges may overlap `out`.
+  Status analyse(const char* op, const Context& context, const Argument& out,
+                 const Argument& counts, int first, const std::vector<Bins>& bins, DType samples,
+                 bool flow);
 
   // Checks explicit edges on the device, as a step.
   void prepare(Run& run, AxisBins* axes) const;

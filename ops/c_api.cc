@@ -6,9 +6,11 @@
 #include <new>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "strew/ops/c_arguments.h"
 #include "strew/ops/ops.h"
+#include "strew/ops/process_pool.h"
 #include "strew/ops/run.h"
 
 // The caller's functions, as the interfaces that a Context borrows.
@@ -22,6 +24,7 @@ struct strew_context final : strew::Allocator, strew::Executor {
 
   [[nodiscard]] int concurrency() const override { return options.threads; }
   void run(int count, const std::function<void(int)>& task) override {
+    if (options.run == nullptr) return strew::detail::process_pool().run(count, task);
     using Task = const std::function<void(int)>;
     const auto call = [](void* data, std::int32_t number) { (*static_cast<Task*>(data))(number); };
     options.run(options.pool, count, call, const_cast<void*>(static_cast<const void*>(&task)));
@@ -33,7 +36,7 @@ struct strew_context final : strew::Allocator, strew::Executor {
       return strew::Context::cuda(static_cast<CUstream_st*>(options.stream), lent);
     if (options.device_type == kDLROCM)
       return strew::Context::hip(static_cast<ihipStream_t*>(options.stream), lent);
-    return strew::Context::cpu(options.run != nullptr ? this : nullptr, lent);
+    return strew::Context::cpu(options.threads != 0 ? this : nullptr, lent);
   }
 
   strew_context_options options;
@@ -47,6 +50,7 @@ static_assert(STREW_DEVICE_ERROR == static_cast<int>(Status::Code::device_error)
               STREW_ASSIGN == static_cast<int>(Reduce::assign) &&
               STREW_BOUNDS_CLIP == static_cast<int>(Bounds::clip) &&
               STREW_PARTITIONED == static_cast<int>(Strategy::partitioned) &&
+              STREW_COMPARE_EXCHANGE == static_cast<int>(FetchOp::compare_exchange) &&
               STREW_INDEX_PLAN == static_cast<int>(Index::Form::plan));
 
 thread_local std::string last_message;
@@ -126,6 +130,11 @@ ScatterOptions convert(CArguments& in, const strew_scatter_options& given) {
           in.optional("fallbacks", given.fallbacks)};
 }
 
+MessageFactors convert(CArguments& in, const strew_message_factors& given) {
+  return {in.optional("by_slot", given.by_slot), in.optional("by_source", given.by_source),
+          in.optional("by_update", given.by_update)};
+}
+
 StatisticOptions convert(CArguments& in, const strew_statistic_options& given) {
   return {given.dim,        bounds_of(in, given.bounds), given.sorted != 0, given.fill,
           given.correction, given.logarithm != 0,        given.exact != 0};
@@ -160,8 +169,8 @@ strew_status strew_context_create(const strew_context_options* options, strew_co
     }
     if ((given.allocate == nullptr) != (given.deallocate == nullptr))
       in.refuse("allocate and deallocate go together");
-    if ((given.run == nullptr) != (given.threads == 0) || given.threads < 0)
-      in.refuse("run and a positive number of threads go together");
+    if (given.threads < (given.run != nullptr ? 1 : 0))
+      in.refuse("threads is ", given.threads, ", but must be positive, or 0 without run");
     if (context != nullptr) *context = nullptr;
     if (!in.status().ok()) return in.status();
     auto made = std::make_unique<strew_context>(given);
@@ -176,6 +185,11 @@ void strew_context_destroy(strew_context* context) { delete context; }
 strew_status strew_check(const strew_context* context) {
   return call("check", context,
               [](CArguments& /*in*/, const Context& on) { return [&on] { return on.check(); }; });
+}
+
+strew_status strew_poll(const strew_context* context) {
+  return call("poll", context,
+              [](CArguments& /*in*/, const Context& on) { return [&on] { return on.poll(); }; });
 }
 
 size_t strew_plan_bytes(int64_t updates, int64_t slots) { return Plan::bytes(updates, slots); }
@@ -208,14 +222,29 @@ strew_status strew_scatter(const strew_context* context, const DLTensor* out, st
 }
 
 strew_status strew_gather_scatter(const strew_context* context, const DLTensor* out,
-                                  strew_index index, const DLTensor* src, const DLTensor* src_index,
+                                  strew_index index, const DLTensor* src, strew_index src_index,
                                   const DLTensor* weights, const strew_scatter_options* options) {
   return call("gather_scatter", context, [&](CArguments& in, const Context& on) {
     const strew_scatter_options given = in.options(options);
-    const Messages messages{in.optional("src_index", src_index), in.optional("weights", weights)};
+    Messages messages{{}, in.optional("weights", weights)};
+    if (src_index.tensor != nullptr) messages.src_index = in.index(on, src_index, "src_index");
     return later_choosing(gather_scatter, on, convert(in, given), given.chosen,
                           in.tensor("out", out), in.index(on, index), in.tensor("src", src),
                           messages, reduce_of(in, given.reduce));
+  });
+}
+
+strew_status strew_contract_messages(const strew_context* context, const DLTensor* out,
+                                     int32_t side, strew_index index, strew_index src_index,
+                                     strew_message_factors factors,
+                                     const strew_contract_options* options) {
+  return call("contract_messages", context, [&](CArguments& in, const Context& on) {
+    const strew_contract_options given = in.options(options);
+    return later(contract_messages, on, in.tensor("out", out),
+                 in.choice("side", side, MessageSide::update), in.index(on, index),
+                 in.index(on, src_index, "src_index"), convert(in, factors),
+                 ContractOptions{given.dim, bounds_of(in, given.bounds), given.exact != 0,
+                                 convert(in, given.winners_of)});
   });
 }
 
@@ -290,6 +319,30 @@ strew_status strew_partial_round(const strew_context* context, const DLTensor* o
   });
 }
 
+strew_status strew_fetch(const strew_context* context, const DLTensor* before,
+                         const DLTensor* array, const DLTensor* coordinates,
+                         const DLTensor* operands, const strew_fetch_options* options) {
+  return call("fetch", context, [&](CArguments& in, const Context& on) {
+    const strew_fetch_options given = in.options(options);
+    return later(
+        fetch, on, in.tensor("before", before), in.tensor("array", array),
+        in.tensor("coordinates", coordinates), in.tensor("operands", operands),
+        in.choice("operation", given.op, FetchOp::compare_exchange),
+        FetchOptions{bounds_of(in, given.bounds), in.optional("expected", given.expected)});
+  });
+}
+
+strew_status strew_fetch_element(void* before, void* element, DLDataType dtype, const void* operand,
+                                 int32_t op, const void* expected) {
+  return report([&] {
+    CArguments in("fetch_element", {kDLCPU, 0});
+    const DType held = in.dtype("the element", dtype);
+    const FetchOp chosen = in.choice("operation", op, FetchOp::compare_exchange);
+    return in.status().ok() ? fetch_element(before, element, held, operand, chosen, expected)
+                            : in.status();
+  });
+}
+
 strew_status strew_histogram(const strew_context* context, const DLTensor* counts,
                              const DLTensor* samples, strew_bins bins,
                              const strew_histogram_options* options) {
@@ -323,6 +376,19 @@ strew_status strew_bincount(const strew_context* context, const DLTensor* counts
                                     given.exact != 0};
     return later_choosing(bincount, on, converted, given.chosen, in.tensor("counts", counts),
                           in.tensor("index", index));
+  });
+}
+
+strew_status strew_histogram_places(const strew_context* context, const DLTensor* places,
+                                    const DLTensor* samples, const strew_bins* bins,
+                                    const int64_t* sizes, int32_t axes,
+                                    const strew_histogram_options* options) {
+  return call("histogram_places", context, [&](CArguments& in, const Context& on) {
+    const std::vector<Bins> all = in.bins(bins, axes);
+    if (sizes == nullptr) in.refuse("sizes is null");
+    return later(histogram_places, on, in.tensor("places", places), in.tensor("samples", samples),
+                 all, std::vector<std::int64_t>(sizes, in.status().ok() ? sizes + axes : sizes),
+                 convert(in, in.options(options)));
   });
 }
 

@@ -44,6 +44,7 @@ enum {
 };
 enum { STREW_FILL_NONE, STREW_FILL_REAL, STREW_FILL_INTEGER, STREW_FILL_IDENTITY };
 enum { STREW_INDEX_TENSOR, STREW_INDEX_OFFSETS, STREW_INDEX_COORDINATES, STREW_INDEX_PLAN };
+enum { STREW_SIDE_SLOT, STREW_SIDE_SOURCE, STREW_SIDE_UPDATE };
 
 /* Why this thread's last failed call failed. The text lasts until its next failure. */
 const char* strew_last_error(void);
@@ -63,7 +64,8 @@ typedef struct {
   void* (*allocate)(void* allocator, size_t bytes);
   void (*deallocate)(void* allocator, void* block, size_t bytes);
 
-  /* CPU threads. `run` calls task(data, 0) to task(data, count - 1), and returns when all have. */
+  /* CPU threads. `run` calls task(data, 0) to task(data, count - 1), and returns when all have.
+   * Without it, the threads are Strew's own, and a `threads` that is not 0 limits them. */
   void* pool;
   int32_t threads;
   void (*run)(void* pool, int32_t count, void (*task)(void* data, int32_t number), void* data);
@@ -72,6 +74,7 @@ typedef struct {
 strew_status strew_context_create(const strew_context_options* options, strew_context** context);
 void strew_context_destroy(strew_context* context);
 strew_status strew_check(const strew_context* context);
+strew_status strew_poll(const strew_context* context);
 
 /* Indices and plans. */
 
@@ -84,7 +87,7 @@ typedef struct {
 
 size_t strew_plan_bytes(int64_t updates, int64_t slots);
 
-/* Builds a plan in `storage`, which is u8. It only enqueues work. */
+/* Builds a plan in `storage`, which is u8 or i32. It only enqueues work. */
 strew_status strew_plan_build(const strew_context* context, const DLTensor* storage,
                               const DLTensor* index, int64_t slots, int32_t bounds);
 strew_status strew_plan_from_offsets(const strew_context* context, const DLTensor* storage,
@@ -113,9 +116,30 @@ typedef struct {
 
 strew_status strew_scatter(const strew_context* context, const DLTensor* out, strew_index index,
                            const DLTensor* src, const strew_scatter_options* options);
+
+/* A `src_index` whose tensor is null is absent. */
 strew_status strew_gather_scatter(const strew_context* context, const DLTensor* out,
-                                  strew_index index, const DLTensor* src, const DLTensor* src_index,
+                                  strew_index index, const DLTensor* src, strew_index src_index,
                                   const DLTensor* weights, const strew_scatter_options* options);
+
+typedef struct {
+  const DLTensor* by_slot;
+  const DLTensor* by_source;
+  const DLTensor* by_update;
+} strew_message_factors;
+
+typedef struct {
+  size_t size;
+  int32_t dim;
+  int32_t bounds;
+  strew_message_factors winners_of;
+  int64_t exact;
+} strew_contract_options;
+
+strew_status strew_contract_messages(const strew_context* context, const DLTensor* out,
+                                     int32_t side, strew_index index, strew_index src_index,
+                                     strew_message_factors factors,
+                                     const strew_contract_options* options);
 
 typedef struct {
   size_t size;
@@ -176,6 +200,37 @@ strew_status strew_partial_round(const strew_context* context, const DLTensor* o
                                  const DLTensor* sums, DLDataType terms,
                                  const strew_partial_round_options* options);
 
+/* Atomic updates in place. */
+
+enum {
+  STREW_FETCH_ADD,
+  STREW_FETCH_SUB,
+  STREW_FETCH_MUL,
+  STREW_FETCH_DIV,
+  STREW_FETCH_MOD,
+  STREW_FETCH_AND,
+  STREW_FETCH_OR,
+  STREW_FETCH_XOR,
+  STREW_FETCH_LSHIFT,
+  STREW_FETCH_RSHIFT,
+  STREW_FETCH_MIN,
+  STREW_FETCH_MAX,
+  STREW_COMPARE_EXCHANGE
+};
+
+typedef struct {
+  size_t size;
+  int32_t op;
+  int32_t bounds;
+  const DLTensor* expected;
+} strew_fetch_options;
+
+strew_status strew_fetch(const strew_context* context, const DLTensor* before,
+                         const DLTensor* array, const DLTensor* coordinates,
+                         const DLTensor* operands, const strew_fetch_options* options);
+strew_status strew_fetch_element(void* before, void* element, DLDataType dtype, const void* operand,
+                                 int32_t op, const void* expected);
+
 /* Histograms. */
 
 /* Explicit edges, or where they are null an even range. */
@@ -205,6 +260,12 @@ strew_status strew_histogramdd(const strew_context* context, const DLTensor* cou
                                const strew_histogram_options* options);
 strew_status strew_bincount(const strew_context* context, const DLTensor* counts,
                             const DLTensor* index, const strew_histogram_options* options);
+
+/* `sizes` has the number of bins on each axis, less those for flow. */
+strew_status strew_histogram_places(const strew_context* context, const DLTensor* places,
+                                    const DLTensor* samples, const strew_bins* bins,
+                                    const int64_t* sizes, int32_t axes,
+                                    const strew_histogram_options* options);
 
 /* Over the range of `samples`, or if that is null from `low` to `high`. */
 strew_status strew_histogram_edges(const strew_context* context, const DLTensor* edges,

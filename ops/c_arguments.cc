@@ -1,5 +1,6 @@
 #include "strew/ops/c_arguments.h"
 
+#include <string>
 #include <utility>
 
 namespace strew::detail {
@@ -17,6 +18,8 @@ constexpr std::pair<DLDataTypeCode, DType> kDtypes[] = {{kDLFloat, DType::f64},
                                                         {kDLInt, DType::i32},
                                                         {kDLInt, DType::i16},
                                                         {kDLInt, DType::i8},
+                                                        {kDLUInt, DType::u64},
+                                                        {kDLUInt, DType::u32},
                                                         {kDLUInt, DType::u16},
                                                         {kDLUInt, DType::u8},
                                                         {kDLBool, DType::boolean},
@@ -24,10 +27,20 @@ constexpr std::pair<DLDataTypeCode, DType> kDtypes[] = {{kDLFloat, DType::f64},
                                                         {kDLComplex, DType::c128}};
 
 // Pinned and managed memory serve the host too.
-bool can_use(DLDeviceType context, DLDeviceType memory) {
-  if (memory == kDLCUDAHost || memory == kDLCUDAManaged) return context != kDLROCM;
-  if (memory == kDLROCMHost) return context != kDLCUDA;
-  return memory == context;
+bool can_use(DLDevice context, DLDevice memory) {
+  const DLDeviceType type = memory.device_type;
+  if (type == kDLCUDAHost || type == kDLCUDAManaged) return context.device_type != kDLROCM;
+  if (type == kDLROCMHost) return context.device_type != kDLCUDA;
+  return type == context.device_type && (type == kDLCPU || memory.device_id == context.device_id);
+}
+
+std::string name_of(DLDevice device) {
+  switch (device.device_type) {
+    case kDLCPU: return "the CPU";
+    case kDLCUDA: return "CUDA device " + std::to_string(device.device_id);
+    case kDLROCM: return "ROCm device " + std::to_string(device.device_id);
+    default: return "DLPack device type " + std::to_string(device.device_type);
+  }
 }
 
 }  // namespace
@@ -54,13 +67,8 @@ View CArguments::tensor(const char* name, const DLTensor* tensor) {
     refuse(name, " has rank ", tensor->ndim, ", outside 0 to ", kMaxRank);
   } else if (tensor->ndim > 0 && tensor->shape == nullptr) {
     refuse(name, " has no shape");
-  } else if (!can_use(device_.device_type, tensor->device.device_type)) {
-    refuse(name, " is on DLPack device type ", tensor->device.device_type,
-           ", but the context is for ", device_.device_type);
-  } else if (device_.device_type != kDLCPU && tensor->device.device_type == device_.device_type &&
-             tensor->device.device_id != device_.device_id) {
-    refuse(name, " is on GPU ", tensor->device.device_id, ", but the context is for GPU ",
-           device_.device_id);
+  } else if (!can_use(device_, tensor->device)) {
+    refuse(name, " is on ", name_of(tensor->device), ", but the call is on ", name_of(device_));
   } else {
     view.data =
         tensor->data != nullptr ? static_cast<char*>(tensor->data) + tensor->byte_offset : nullptr;
@@ -77,8 +85,8 @@ std::optional<View> CArguments::optional(const char* name, const DLTensor* tenso
   return tensor != nullptr ? std::optional(this->tensor(name, tensor)) : std::nullopt;
 }
 
-Index CArguments::index(const Context& context, const strew_index& index) {
-  const View entries = tensor("index", index.tensor);
+Index CArguments::index(const Context& context, const strew_index& index, const char* name) {
+  const View entries = tensor(name, index.tensor);
   switch (choice("index form", index.form, Index::Form::plan)) {
     case Index::Form::offsets: return Index::offsets(entries);
     case Index::Form::coordinates: return Index::coordinates(entries);

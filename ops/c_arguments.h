@@ -32,7 +32,7 @@ class CArguments {
   DType dtype(const char* name, DLDataType type);
   View tensor(const char* name, const DLTensor* tensor);
   std::optional<View> optional(const char* name, const DLTensor* tensor);
-  Index index(const Context& context, const strew_index& index);
+  Index index(const Context& context, const strew_index& index, const char* name = "index");
   std::vector<Bins> bins(const strew_bins* bins, std::int32_t axes);
 
   // Values that are too large for an enumeration must not wrap into it.

@@ -5,23 +5,14 @@
 #include "strew/kernels/sycl/backend.h"
 #include "strew/ops/errors.h"
 #include "strew/ops/host_allocator.h"
-#include "strew/ops/thread_pool.h"
+#include "strew/ops/process_pool.h"
 
 namespace strew {
-namespace {
-
-Executor& default_executor() {
-  // Never destroyed, so that ops still work in other objects' destructors.
-  static auto& pool = *new ThreadPool(ThreadPool::available_cores());
-  return pool;
-}
-
-}  // namespace
 
 Context Context::cpu(Executor* executor, Allocator* allocator) {
   Context context;
   context.backend_ =
-      detail::cpu::make_backend(executor != nullptr ? *executor : default_executor());
+      detail::cpu::make_backend(executor != nullptr ? *executor : detail::process_pool());
   context.allocator_ = allocator != nullptr ? allocator : &detail::host_allocator();
   return context;
 }
@@ -46,6 +37,10 @@ Context Context::on_sycl_queue(const void* queue, Allocator* allocator) {
 
 Status Context::check() const {
   return status_.ok() ? detail::to_status(backend_->drain()) : status_;
+}
+
+Status Context::poll() const {
+  return status_.ok() ? detail::to_status(backend_->poll()) : status_;
 }
 
 }  // namespace strew

@@ -42,6 +42,9 @@ class Context {
   // CPU ops report their errors themselves.
   Status check() const;
 
+  // The same on CUDA and HIP for the kernels that have run by now, with no wait.
+  Status poll() const;
+
  private:
   friend struct detail::ContextAccess;
   Context() = default;

@@ -42,6 +42,11 @@ inline Status to_status(const Fault& fault) {
       return invalid(fault.text, "element ", fault.position, " of ", fault.argument,
                      " is not a partial sum of that dtype in this version's format, or has more "
                      "than 2^34 terms");
+    case Fault::bad_operand:
+      if (fault.size == 0)
+        return invalid(fault.text, "operand ", fault.position, " is a division by zero");
+      return invalid(fault.text, "operand ", fault.position, " is ", fault.value,
+                     ", but a shift must be from 0 to ", fault.size - 1);
     case Fault::bad_edge:
       return invalid(fault.text, "edges[", fault.position + 1,
                      "] is below the edge before it, or one of them is NaN");

@@ -21,19 +21,39 @@ struct Shape {
   int weight_rank;  // 0 or 1.
 };
 
-// `each` has an element for each sample.
+// `each` has an element for each sample. `batches` gets the shape of the axes that are not counted.
+Status find_batches(const char* op, const ConstView& each, std::optional<int> axis,
+                    RowAxes& sample_axes, ConstView& batches) {
+  batches = each;
+  batches.rank = 0;
+  sample_axes = {0, each.rank};
+  if (!axis) return {};
+  if (Status status = normalize_dim(op, {"samples", each}, *axis); !status.ok()) return status;
+  sample_axes = {*axis, *axis + 1};
+  batches.rank = each.rank - 1;
+  std::copy(each.shape.begin() + *axis + 1, each.shape.end(), batches.shape.begin() + *axis);
+  return {};
+}
+
+// With `are_points`, the last axis of the samples has a coordinate for each axis of bins.
+Status find_each(const char* op, const Argument& samples, int bin_rank, bool are_points,
+                 const HistogramOptions& options, ConstView& each) {
+  each = samples.view;
+  if (is_complex(each.dtype)) return invalid(op, samples, " must be real");
+  if (!are_points) return {};
+  if (each.rank != 2 || each.shape[1] != bin_rank || bin_rank == 0 || options.axis)
+    return invalid(op, samples, " must be [N, ", bin_rank,
+                   "], for as many axes of bins, with no batch");
+  each.rank = 1;
+  return {};
+}
+
 Status check_counts(const char* op, const Argument& counts, const ConstView& each, int bin_rank,
                     const HistogramOptions& options, Shape& shape) {
-  ConstView batches = each;
-  batches.rank = 0;
-  shape.sample_axes = {0, each.rank};
-  if (options.axis) {
-    int axis = *options.axis;
-    if (Status status = normalize_dim(op, {"samples", each}, axis); !status.ok()) return status;
-    shape.sample_axes = {axis, axis + 1};
-    batches.rank = each.rank - 1;
-    std::copy(each.shape.begin() + axis + 1, each.shape.end(), batches.shape.begin() + axis);
-  }
+  ConstView batches;
+  if (Status status = find_batches(op, each, options.axis, shape.sample_axes, batches);
+      !status.ok())
+    return status;
   const ConstView weights = or_empty(options.weights);
   shape.batch_rank = batches.rank;
   shape.weight_rank = options.weights && weights.rank > each.rank ? 1 : 0;
@@ -74,7 +94,20 @@ void add_weights(Run& run, const Placement& placement, const Elements& counts,
                     grid_of(reals, {0, sample_rank})});
 }
 
-// With `are_points`, the last axis of the samples has a coordinate for each axis of bins.
+// The job has its grid and bins.
+void bin_samples(Run& run, BinSamples job, const ConstView& samples, RowAxes sample_axes,
+                 const ResolvedIndex& places) {
+  // A u64 may not fit the integers that are compared.
+  const auto fits = [](DType dtype) { return is_integer(dtype) && dtype != DType::u64; };
+  for (int axis = 0; axis < job.axes; ++axis) {
+    const AxisBins& bins = job.bins[axis];
+    job.as_integers[axis] = fits(samples.dtype) && !bins.is_even && fits(bins.edges.dtype);
+  }
+  job.samples = run.input(samples, sample_axes);
+  job.resolved = places;
+  run.each(job.grid, job);
+}
+
 Status histogram(const char* op, const Context& context, const View& counts,
                  const ConstView& samples, const std::vector<Bins>& bins, bool are_points,
                  const HistogramOptions& options) {
@@ -83,26 +116,19 @@ Status histogram(const char* op, const Context& context, const View& counts,
   const Argument out{"counts", counts_view};
   const Argument input{"samples", samples};
   Status status = check_arguments(op, context, {out}, {input, {"weights", weights}});
-  if (!status.ok()) return status;
-  if (is_complex(samples.dtype)) return invalid(op, input, " must be real");
   const auto bin_rank = static_cast<int>(bins.size());
-  ConstView each = samples;
-  if (are_points) {
-    if (samples.rank != 2 || samples.shape[1] != bin_rank || bin_rank == 0 || options.axis) {
-      return invalid(op, input, " must be [N, ", bin_rank,
-                     "], for as many axes of bins, with no batch");
-    }
-    each.rank = 1;
-  }
+  ConstView each;
   Shape shape{};
-  status = check_counts(op, out, each, bin_rank, options, shape);
+  if (status.ok()) status = find_each(op, input, bin_rank, are_points, options, each);
+  if (status.ok()) status = check_counts(op, out, each, bin_rank, options, shape);
   if (!status.ok()) return status;
   const RowAxes slot_axes{0, shape.batch_rank + bin_rank};
   const std::int64_t slots = grid_of(counts, slot_axes).rows;
   BinAxes axes;
   status = check_slots(op, out, slots);
   if (status.ok())
-    status = axes.analyse(op, context, out, shape.batch_rank, bins, samples.dtype, options.flow);
+    status =
+        axes.analyse(op, context, out, out, shape.batch_rank, bins, samples.dtype, options.flow);
   if (!status.ok()) return status;
 
   const Choice choice{options.strategy, options.chosen};
@@ -116,14 +142,9 @@ Status histogram(const char* op, const Context& context, const View& counts,
     axes.prepare(run, job.bins);
     if (is_plain) return count_evenly(run, target, samples, job.bins[0].even, choice);
 
-    for (int axis = 0; axis < bin_rank; ++axis) {
-      job.as_integers[axis] =
-          is_integer(samples.dtype) && bins[axis].edges && is_integer(job.bins[axis].edges.dtype);
-    }
-    job.samples = run.input(samples, shape.sample_axes);
-    job.resolved = resolved_index(run, grid.size(), slots);
-    run.each(grid, job);
-    const Placement placement{job.resolved.map(), grid.size(), static_cast<Slot>(slots)};
+    const ResolvedIndex places = resolved_index(run, grid.size(), slots);
+    bin_samples(run, job, samples, shape.sample_axes, places);
+    const Placement placement{places.map(), grid.size(), static_cast<Slot>(slots)};
     if (options.weights)
       return add_weights(run, placement, target, weights, each.rank, choice, options.exact);
     run.reduce(counting_problem(op, target, placement.updates, placement.slots, placement.map),
@@ -144,6 +165,51 @@ Status histogramdd(const Context& context, const View& counts, const ConstView& 
                    const std::vector<Bins>& bins, const HistogramOptions& options) {
   return detail::histogram("histogramdd", context, counts, points, bins, /*are_points=*/true,
                            options);
+}
+
+Status histogram_places(const Context& context, const View& places, const ConstView& samples,
+                        const std::vector<Bins>& bins, const std::vector<std::int64_t>& sizes,
+                        const HistogramOptions& options) {
+  using namespace detail;
+  constexpr const char* kOp = "histogram_places";
+  const ConstView places_view = places;
+  const Argument out{"places", places_view};
+  const Argument input{"samples", samples};
+  const auto bin_rank = static_cast<int>(bins.size());
+  ConstView each;
+  ConstView counts;
+  RowAxes sample_axes{};
+  Status status = check_arguments(kOp, context, {out}, {input});
+  if (status.ok()) status = find_each(kOp, input, bin_rank, bin_rank != 1, options, each);
+  if (status.ok()) status = find_batches(kOp, each, options.axis, sample_axes, counts);
+  if (!status.ok()) return status;
+  if (sizes.size() != bins.size() || counts.rank + bin_rank > kMaxRank)
+    return invalid(kOp, "it takes a size for each axis of bins, and at most ", kMaxRank, " axes");
+
+  const int batch_rank = counts.rank;
+  counts.dtype = DType::i64;
+  counts.strides = {};
+  for (const std::int64_t size : sizes)
+    counts.shape[counts.rank++] =
+        std::clamp<std::int64_t>(size, 0, kMaxSlots + 1) + (options.flow ? 2 : 0);
+  const Argument shape{"counts", counts};
+  const std::int64_t slots = has_sane_size(counts) ? element_count(counts) : kMaxSlots + 1;
+  const ResolvedIndex resolved{places.data, slots};
+  BinAxes axes;
+  status = check_slots(kOp, shape, slots);
+  if (status.ok())
+    status = axes.analyse(kOp, context, out, shape, batch_rank, bins, samples.dtype, options.flow);
+  if (!status.ok()) return status;
+  const DType dtype = resolved.is_64_bit() ? DType::i64 : DType::i32;
+  if (places.dtype != dtype || places.rank != 1 || places.shape[0] != element_count(each) ||
+      !is_dense(places))
+    return invalid(kOp, out, " must be ", element_count(each), " adjacent ", name_of(dtype));
+
+  return execute(context, kOp, [&](Run& run) {
+    BinSamples job{{}, grid_of(each, sample_axes), bin_rank, {}, {}, options.flow, {}};
+    axes.prepare(run, job.bins);
+    bin_samples(run, job, samples, sample_axes, resolved);
+  });
 }
 
 Status bincount(const Context& context, const View& counts, const ConstView& index,

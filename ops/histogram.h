@@ -1,6 +1,7 @@
 // Histograms, with NumPy's edges. Each op adds to `counts`, so a stream can be counted in pieces.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -52,6 +53,14 @@ Status histogram(const Context& context, const View& counts, const ConstView& sa
 // For points [N, D], with D axes of bins.
 Status histogramdd(const Context& context, const View& counts, const ConstView& points,
                    const std::vector<Bins>& bins, const HistogramOptions& options = {});
+
+// Writes where each sample, or with several axes of bins each point, would be counted: its place in
+// the flattened counts, or their number if it is dropped. A scatter that drops those is then the
+// histogram. `sizes` has the number of bins on each axis, and of the options only `flow` and `axis`
+// apply. `places` is packed, with one axis: i32, or i64 from 2^31 counts up.
+Status histogram_places(const Context& context, const View& places, const ConstView& samples,
+                        const std::vector<Bins>& bins, const std::vector<std::int64_t>& sizes,
+                        const HistogramOptions& options = {});
 
 // The edges of even bins over the samples' own range, found on the device. `edges` is f32 for
 // samples of f32 or narrower floats, and else f64.

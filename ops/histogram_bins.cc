@@ -100,8 +100,8 @@ Status histogram_density(const Context& context, const View& out, const ConstVie
   BinAxes axes;
   status = check_slots(kOp, input, grid.rows);
   if (status.ok())
-    status =
-        axes.analyse(kOp, context, out_argument, bin_axes.begin, bins, samples, /*flow=*/false);
+    status = axes.analyse(kOp, context, out_argument, out_argument, bin_axes.begin, bins, samples,
+                          /*flow=*/false);
   if (!status.ok()) return status;
 
   return execute(context, kOp, [&](Run& run) {

@@ -3,9 +3,11 @@
 
 #include "strew/atomics/formats.h"
 #include "strew/ops/context.h"
+#include "strew/ops/fetch.h"
 #include "strew/ops/gather.h"
 #include "strew/ops/histogram.h"
 #include "strew/ops/index.h"
+#include "strew/ops/message_gradients.h"
 #include "strew/ops/partial_sums.h"
 #include "strew/ops/plan.h"
 #include "strew/ops/scatter.h"

@@ -166,7 +166,7 @@ Placement IndexForm::resolve(Run& run, void* memory) const {
   const RowAxes axes = kind_ == Kind::elements
                            ? RowAxes{dim(), dim() + 1}
                            : RowAxes{0, kind_ == Kind::coordinates ? entries_.rank - 1 : 1};
-  const AxisIndex index{run.op(), nullptr, run.input(entries_, axes), options_.bounds};
+  const AxisIndex index{run.op(), options_.name, run.input(entries_, axes), options_.bounds};
   if (kind_ == Kind::offsets) {
     run.each({1, std::max(updates, slot_grid_.rows + 1), 1},
              ResolveOffsets{run.op(), index.entries, updates, resolved});

@@ -41,6 +41,7 @@ struct IndexOptions {
   int dim;
   Bounds bounds;
   bool sorted = false;
+  const char* name = nullptr;  // For errors, if it is not "index".
 };
 
 // How an index divides the axes of two tensors: one with a row for each slot, and one with a row

@@ -67,11 +67,12 @@ Status Plan::attach(const Context& context, const std::optional<ConstView>& stor
   const detail::Argument argument{"storage", *storage};
   if (Status status = detail::check_arguments(kOp, context, {argument}, {}); !status.ok())
     return status;
-  if (storage->dtype != DType::u8 || !detail::is_dense(*storage) ||
-      detail::element_count(*storage) < static_cast<std::int64_t>(size) ||
+  if ((storage->dtype != DType::u8 && storage->dtype != DType::i32) ||
+      !detail::is_dense(*storage) ||
+      detail::element_count(*storage) * size_of(storage->dtype) < size ||
       reinterpret_cast<std::uintptr_t>(storage->data) % 16 != 0) {
     return detail::invalid(kOp, argument, " must be ", size,
-                           " adjacent u8 or more, aligned to 16 bytes");
+                           " bytes or more of adjacent u8 or i32, aligned to 16");
   }
   memory_ = std::shared_ptr<void>(std::shared_ptr<void>(), const_cast<void*>(storage->data));
   return {};

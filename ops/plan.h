@@ -23,8 +23,8 @@ struct PlanOptions {
   Bounds bounds = Bounds::error;
 
   // Without this, the plan owns its memory, and is complete on return: any stream may use it. With
-  // it, the plan lives in these Plan::bytes() of u8, aligned to 16, and building only enqueues
-  // work.
+  // it, the plan lives in these Plan::bytes() of u8 or i32, aligned to 16, and building only
+  // enqueues work.
   std::optional<View> storage = {};
 };
 

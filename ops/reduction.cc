@@ -36,7 +36,8 @@ Number identity_of(Fold fold, DType dtype) {
     using T = TypeOf<decltype(entry)>;
     if constexpr (std::is_integral_v<T> && std::is_integral_v<Number>) {
       // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8_t is a number here.
-      identity = fold == Fold::min ? std::numeric_limits<T>::max() : std::numeric_limits<T>::min();
+      identity = static_cast<Number>(fold == Fold::min ? std::numeric_limits<T>::max()
+                                                       : std::numeric_limits<T>::min());
     } else if constexpr (!std::is_integral_v<T> && !std::is_integral_v<Number>) {
       identity = fold == Fold::min ? HUGE_VAL : -HUGE_VAL;
       if constexpr (is_narrow_float<T>) {
@@ -53,6 +54,7 @@ bool holds(DType integers, const Fill& fill) {
   if (!whole) return false;
   const auto value =
       fill.kind == Fill::Kind::real ? static_cast<std::int64_t>(fill.real) : fill.integer;
+  if (integers == DType::u64) return value >= 0;
   return value >= identity_of<std::int64_t>(Fold::max, integers) &&
          value <= identity_of<std::int64_t>(Fold::min, integers);
 }
@@ -61,6 +63,7 @@ bool holds(DType integers, const Fill& fill) {
 bool widens_to(DType src, DType out) {
   if (is_integer(src) != is_integer(out)) return false;
   if (!is_integer(src)) return size_of(out) > size_of(src);
+  if (src == DType::u64) return false;
   return holds(out, identity_of<std::int64_t>(Fold::max, src)) &&
          holds(out, identity_of<std::int64_t>(Fold::min, src));
 }
@@ -78,11 +81,6 @@ Problem problem_for(const Run& run, const RowReduction& job, Fold fold, const El
 
 // Counts that every batch and column share.
 Elements for_each_slot(const Elements& counts) { return {counts.data, DType::i64, 0, 1, 0}; }
-
-bool counts_sources(const RowReduction& job) {
-  return job.gathering && job.gathering->has_rows &&
-         (job.options.bounds != Bounds::clip || job.gathering->source_rows == 0);
-}
 
 // Number is double or int64_t, by the kind of the dtypes.
 template <class Number>
@@ -102,6 +100,13 @@ class Steps {
     run_.each(out_grid_, Assign<Number>{job_.out, job_.values, last, options_.saturate});
   }
 
+  void fill_and_fold(Fold fold) {
+    run_.check_before_writing(job_.placement);
+    fill_out();
+    run_.reduce(problem_for(run_, job_, fold, job_.out, job_.values),
+                {options_.strategy, options_.chosen});
+  }
+
   void accumulate() {
     const DType wide = accumulator_for(job_.out.dtype, reduce_);
     const Fold fold = fold_of(reduce_);
@@ -110,7 +115,9 @@ class Steps {
         reduce_ == Reduce::mean || !include_self() || options_.positions || options_.saturate;
     const Elements counts = needs_counts ? count() : Elements{};
     const Elements values = terms(fold, wide);
-    const Elements accs = run_.filled(wide, out_grid_, identity);
+    const bool out_is_free = options_.fill && job_.out.dtype == wide;
+    const Elements accs = out_is_free ? job_.out : run_.scratch(wide, out_grid_);
+    run_.fill(accs, out_grid_, identity);
     run_.reduce(problem_for(run_, job_, fold, accs, values), {options_.strategy, options_.chosen});
 
     if (options_.positions) {
@@ -118,10 +125,10 @@ class Steps {
       run_.each(job_.value_grid, LocateWinners<Number>{job_.positions, accs, job_.values,
                                                        job_.placement.map, job_.placement.slots});
     }
-    fill_out();
     run_.each(out_grid_,
               Finish<Number>{job_.out, accs, counts, job_.positions, reduce_, include_self(),
-                             options_.saturate, identity, job_.position_step, job_.position_count});
+                             options_.saturate, identity, job_.position_step, job_.position_count,
+                             options_.fill.has_value(), fill_value()});
   }
 
   void round_exactly() {
@@ -131,6 +138,10 @@ class Steps {
     const Elements values = terms(Fold::sum, accumulator_for(job_.out.dtype, reduce_));
     fill_out();
     sum_exactly(run_, problem_for(run_, job_, Fold::sum, job_.out, values), rounding, options_);
+  }
+
+  void fill_out() {
+    if (options_.fill) run_.fill(job_.out, out_grid_, fill_value(), options_.saturate);
   }
 
  private:
@@ -163,7 +174,7 @@ class Steps {
 
   Elements count() {
     if (skips_nan_) return reduce_marks(Fold::sum);
-    if (!job_.gathering || !counts_sources(job_)) return count_updates(run_, job_.placement);
+    if (!job_.gathering || !job_.may_lack_sources) return count_updates(run_, job_.placement);
     // An update whose source is dropped or bad does not count, so this gathers from rows that are
     // all 1.
     Elements ones = run_.filled(DType::i64, {1, 1, 1}, std::int64_t{1});
@@ -176,16 +187,13 @@ class Steps {
     return for_each_slot(counts);
   }
 
-  void fill_out() {
-    if (!options_.fill) return;
-    const Fill& fill = *options_.fill;
-    Number value = std::is_integral_v<Number> && fill.kind == Fill::Kind::integer
-                       ? static_cast<Number>(fill.integer)
-                       : static_cast<Number>(fill.real);
-    if (fill.kind == Fill::Kind::identity && fold_of(reduce_) != Fold::sum) {
-      value = identity_of<Number>(fold_of(reduce_), job_.out.dtype);
-    }
-    run_.fill(job_.out, out_grid_, value, options_.saturate);
+  [[nodiscard]] Number fill_value() const {
+    const Fill fill = options_.fill.value_or(0);
+    if (fill.kind == Fill::Kind::identity && fold_of(reduce_) != Fold::sum)
+      return identity_of<Number>(fold_of(reduce_), job_.out.dtype);
+    return std::is_integral_v<Number> && fill.kind == Fill::Kind::integer
+               ? static_cast<Number>(fill.integer)
+               : static_cast<Number>(fill.real);
   }
 
   Run& run_;
@@ -199,10 +207,13 @@ class Steps {
 template <class Number>
 void take_steps(Run& run, RowReduction reduction) {
   // Counting the sources and reducing them share one sort.
-  if (counts_sources(reduction) && reduction.reduce == Reduce::mean &&
+  if (reduction.may_lack_sources && reduction.reduce == Reduce::mean &&
       reduction.options.strategy == Strategy::automatic)
     reduction.placement = run.group(reduction.placement);
   Steps<Number> steps(run, reduction);
+  if (const auto fold = fold_after_fill(reduction.out.dtype, reduction.values.dtype,
+                                        reduction.reduce, reduction.options))
+    return steps.fill_and_fold(*fold);
   if (is_exact_sum(reduction.out.dtype, reduction.reduce, reduction.options))
     return steps.round_exactly();
   reduction.reduce == Reduce::assign ? steps.assign() : steps.accumulate();
@@ -223,6 +234,8 @@ Status check_reduction(const char* op, const Argument& out, const Argument& src,
   }
   if (dtype == DType::boolean && reduce == Reduce::mean)
     return invalid(op, out, " cannot hold a mean");
+  if (dtype == DType::u64 && (reduce == Reduce::mean || is_extreme(reduce)))
+    return invalid(op, out, " takes only sum, mul and assign");
   if (options.fill && is_integer(dtype) && !holds(dtype, *options.fill)) {
     return invalid(op, out, " cannot hold the fill ", options.fill->real);
   }
@@ -254,6 +267,16 @@ std::optional<Fold> single_fold(DType out, DType src, Reduce reduce,
              : std::nullopt;
 }
 
+std::optional<Fold> fold_after_fill(DType out, DType src, Reduce reduce, ScatterOptions options) {
+  if (!options.fill) return std::nullopt;
+  const bool is_neutral =
+      options.fill->kind == Fill::Kind::identity ||
+      (!is_extreme(reduce) && options.fill->real == (reduce == Reduce::mul ? 1 : 0));
+  options.fill = std::nullopt;
+  options.include_self = true;
+  return is_neutral ? single_fold(out, src, reduce, options) : std::nullopt;
+}
+
 bool is_exact_sum(DType out, Reduce reduce, const ScatterOptions& options) {
   return options.exact && !is_integer(out) && (reduce == Reduce::sum || reduce == Reduce::mean);
 }
@@ -265,7 +288,7 @@ bool is_plain_exact_sum(DType out, Reduce reduce, const ScatterOptions& options)
 DType accumulator_for(DType out, Reduce reduce) {
   if (!is_integer(out)) return out == DType::f64 ? DType::f64 : DType::f32;
   // A mean is within the range of its type even where the sum is not.
-  return out == DType::i64 || reduce == Reduce::mean ? DType::i64 : DType::i32;
+  return size_of(out) == 8 || out == DType::u32 || reduce == Reduce::mean ? DType::i64 : DType::i32;
 }
 
 Elements converted(Run& run, const Elements& values, Grid grid, DType dtype) {

@@ -14,7 +14,7 @@ namespace strew::detail {
 struct RowReduction {
   Reduce reduce;
   const ScatterOptions& options;
-  Placement placement;  // Resolved, unless the reduction is a single fold or a plain exact sum.
+  Placement placement;  // Resolved, unless the reduction is one fold or a plain exact sum.
   Elements out;
   Elements values;
   Grid value_grid;
@@ -22,6 +22,7 @@ struct RowReduction {
   std::int64_t position_step = 1;
   std::int64_t position_count = 1;
   std::optional<Gathering> gathering = {};
+  bool may_lack_sources = false;  // Some updates' rows may be dropped or bad.
 };
 
 // Whether the dtypes, reduction and options go together.
@@ -30,6 +31,9 @@ Status check_reduction(const char* op, const Argument& out, const Argument& src,
 
 // The fold that does the whole of a reduction, straight into `out`, if there is one.
 std::optional<Fold> single_fold(DType out, DType src, Reduce reduce, const ScatterOptions& options);
+
+// The same once `out` has its fill, where that changes no result but for the sign of a zero sum.
+std::optional<Fold> fold_after_fill(DType out, DType src, Reduce reduce, ScatterOptions options);
 
 bool is_exact_sum(DType out, Reduce reduce, const ScatterOptions& options);
 

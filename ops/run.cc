@@ -105,6 +105,11 @@ void Run::reduce(Problem problem, Choice choice) {
   }
 }
 
+void Run::check_before_writing(const Placement& placement) {
+  if (runs() && backend_.kind() == Backend::Kind::cpu)
+    note(backend_.validate(problem_of(op_, Fold::sum, placement, 1, 1, {}, {})));
+}
+
 Placement Run::group(Placement placement, void* memory) {
   if (placement.is_grouped || placement.updates == 0 || placement.updates > kMaxGrouped)
     return placement;
@@ -122,6 +127,23 @@ Status Run::finish() {
     if (runs()) note(backend_.copy(copy));
   }
   return status_;
+}
+
+// Packed elements are written 16 bytes at a time.
+void Run::fill_bits(Elements to, Grid grid, std::uint64_t bits) {
+  constexpr std::int64_t kPieceBytes = 16;
+  constexpr std::int64_t kPiecesInRow = 256;
+  const auto size = static_cast<std::int64_t>(size_of(to.dtype));
+  const bool packed = to.column_stride == 1 && (grid.rows == 1 || to.row_stride == grid.width) &&
+                      (grid.batches == 1 || to.batch_stride == grid.rows * grid.width);
+  const std::int64_t rows = grid.size() * size / (kPieceBytes * kPiecesInRow);
+  // A small fill is better done in one job than in two.
+  if (rows < 64 || !packed || reinterpret_cast<std::uintptr_t>(to.data) % kPieceBytes != 0)
+    return each(grid, FillBits{to, bits});
+  for (std::int64_t filled = size; filled < 8; filled *= 2) bits |= bits << (8 * filled);
+  each({1, rows, kPiecesInRow}, FillBits{{to.data, DType::c128, 0, kPiecesInRow}, bits});
+  const std::int64_t done = rows * kPiecesInRow * kPieceBytes / size;
+  each({1, 1, grid.size() - done}, FillBits{to.from_column(done), bits});
 }
 
 void Run::note(const Fault& fault) {

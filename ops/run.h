@@ -61,7 +61,7 @@ class Run {
     alignas(8) std::byte element[8] = {};
     Elements{element, to.dtype}.store({}, value, saturate);
     __builtin_memcpy(&bits, element, sizeof bits);
-    each(grid, FillBits{to, bits});
+    fill_bits(to, grid, bits);
   }
 
   // A view as batches of rows. One whose layout does not allow that gets a stand-in in scratch
@@ -79,6 +79,9 @@ class Run {
   }
 
   void reduce(Problem problem, Choice choice = {});
+
+  // For an op that writes before it reduces: the CPU must have found any bad index by then.
+  void check_before_writing(const Placement& placement);
 
   [[nodiscard]] const Backend& backend() const { return backend_; }
 
@@ -104,6 +107,7 @@ class Run {
  private:
   [[nodiscard]] bool runs() const { return status_.ok() && !arena_.measuring(); }
   void note(const Fault& fault);
+  void fill_bits(Elements to, Grid grid, std::uint64_t bits);
 
   const char* op_;
   const Backend& backend_;

@@ -61,7 +61,9 @@ Status scatter(const char* op, const Context& context, const View& out, const In
     if (fold && form.lies_along_dim())
       return fold_along_dim(run, *fold, form, target, source, options);
     const bool is_checked_in_time =
-        is_plain_exact_sum(target.dtype, reduce, options) && element_count(target) != 0;
+        (is_plain_exact_sum(target.dtype, reduce, options) ||
+         fold_after_fill(target.dtype, source.dtype, reduce, options)) &&
+        element_count(target) != 0;
     reduce_rows(run,
                 {reduce, options, is_checked_in_time ? form.place(run) : form.resolve(run),
                  run.output(target, form.slot_axes()), run.input(source, form.update_axes()),

@@ -81,7 +81,7 @@ Status scatter_min(const Context& context, const View& out, const Index& index,
 
 // Which row of `src` each update takes, and what it is multiplied by. Either may be absent.
 struct Messages {
-  std::optional<ConstView> src_index = {};
+  std::optional<Index> src_index = {};  // With one axis, or a plan.
   // Floats [E], or [E, ...] with the first few of the axes that follow `dim`: a weight for each
   // head.
   std::optional<ConstView> weights = {};

@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <optional>
-#include <type_traits>
 
 #include "strew/ops/arguments.h"
 #include "strew/ops/errors.h"
@@ -58,19 +57,14 @@ void normalize(Run& run, const IndexForm& form, const Sample& sample, const View
   const Elements sums = sample.sums(Centring::exponential, maxima);
   const Elements target = run.output(out, form.update_axes());
   const Grid grid = form.update_grid();
-  const auto in_packs = [&](auto zero, auto count) {
+  const bool aligned =
+      grid.width % 4 == 0 && target.holds_packs(4) && sample.values().holds_packs(4);
+  visit_packs(sums.dtype, aligned, [&](auto zero, auto count) {
     run.each({grid.batches, grid.rows, grid.width / count},
              Normalize<decltype(zero), decltype(count)::value>{
                  target, sample.values(), maxima, sums, sample.placement().map,
                  sample.placement().slots, logarithm});
-  };
-  if (sums.dtype == DType::f64) {
-    in_packs(0.0, std::integral_constant<int, 1>());
-  } else if (grid.width % 4 == 0 && target.holds_packs(4) && sample.values().holds_packs(4)) {
-    in_packs(0.0F, std::integral_constant<int, 4>());
-  } else {
-    in_packs(0.0F, std::integral_constant<int, 1>());
-  }
+  });
 }
 
 // `by_slot` has the shape of the slots, which for softmax is not that of `out`.
@@ -84,8 +78,7 @@ Status compute(const char* op, const Context& context, const ConstView& out, con
   Status status = check_arguments(op, context, {out_argument}, {{"index", entries}, src_argument});
   if (status.ok()) status = check_reduction(op, out_argument, src_argument, Reduce::sum, {});
   if (!status.ok()) return status;
-  if (is_integer(src.dtype) || is_complex(src.dtype))
-    return invalid(op, src_argument, " must hold floats");
+  if (!is_real_float(src.dtype)) return invalid(op, src_argument, " must hold floats");
   IndexForm form;
   status = form.analyse(op, context, index, {"out", by_slot}, src_argument,
                         {options.dim, options.bounds, options.sorted});

@@ -21,7 +21,7 @@ strew_test(
         "//examples/demo:library",
         "//ops:c_api",
         "//tests/support",
-        "@eigen",
+        "@strew_eigen//:eigen",
     ] + if_gpu([":gpu_tests"]),
 )
 

@@ -135,7 +135,7 @@ TEST_F(Arguments, IndexForms) {
   EXPECT_TRUE(refuses(Plan(cpu, index, -1).status(), "not 3 and -1"));
   std::vector<std::uint8_t> storage(Plan::bytes(3, 2) - 1);
   EXPECT_TRUE(
-      refuses(Plan(cpu, index, 2, {Bounds::error, storage}).status(), "adjacent u8 or more"));
+      refuses(Plan(cpu, index, 2, {Bounds::error, storage}).status(), "or more of adjacent u8"));
   const Plan in_memory(cpu, index, 2,
                        {Bounds::error, view(reinterpret_cast<std::uint8_t*>(memory.data()), {64})});
   EXPECT_TRUE(refuses(scatter_add(cpu, out, in_memory, src), "overlaps index"));

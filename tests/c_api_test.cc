@@ -136,7 +136,8 @@ TEST_P(CApi, PlansAndFusedOps) {
       << strew_last_error();
   auto* const out = floats({0, 0});
   auto* const updates = floats({0, 0, 0});
-  EXPECT_EQ(after(strew_gather_scatter(handle, out, plan, floats({1, 10}), longs({0, 1, 1}),
+  EXPECT_EQ(after(strew_gather_scatter(handle, out, plan, floats({1, 10}),
+                                       {STREW_INDEX_TENSOR, longs({0, 1, 1}), 0, 0},
                                        floats({2, 3, 4}), nullptr),
                   out),
             (Values{30, 42}));
@@ -231,6 +232,17 @@ TEST_P(CApi, Histograms) {
   EXPECT_EQ(after(strew_bincount(handle, counts, longs({1, 1}), &given), counts), (Values{3, 13}));
 }
 
+TEST_P(CApi, Fetches) {
+  auto* const array = longs({6, -7});
+  auto* const before = longs({0, 0});
+  auto given = defaults<strew_fetch_options>();
+  given.op = STREW_FETCH_DIV;
+  EXPECT_EQ(after(strew_fetch(handle, before, array, longs({1, 0}, {2, 1}), longs({2, 3}), &given),
+                  before),
+            (Values{-7, 6}));
+  EXPECT_EQ(after(STREW_OK, array), (Values{2, -4}));
+}
+
 TEST_P(CApi, OptionsOfOtherVersions) {
   auto* const out = floats({1});
   struct {
@@ -264,7 +276,7 @@ TEST_P(CApi, ErrorsHaveText) {
   auto* const out = floats({0, 0});
   if (device().is_gpu()) {
     out->device.device_id = 99;
-    EXPECT_TRUE(fails(add_to(out), STREW_INVALID_ARGUMENT, "out is on GPU 99"));
+    EXPECT_TRUE(fails(add_to(out), STREW_INVALID_ARGUMENT, "device 99, but the call is on"));
     out->device.device_id = 0;
   }
   out->dtype.lanes = 4;

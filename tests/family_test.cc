@@ -91,6 +91,16 @@ Terms terms_of(const RandomIndex& index, const std::vector<long double>& values,
   return terms;
 }
 
+// A sum whose fill is zero may start from that, and then cannot be -0.
+void allow_positive_zeros(Reduce reduce, const ScatterOptions& options, const Tensor& got,
+                          Tensor& expected) {
+  if (reduce != Reduce::sum || !options.fill || options.fill->kind != Fill::Kind::identity) return;
+  for (std::int64_t i = 0; i < got.size(); ++i) {
+    if (expected.value(i) == 0 && got.value(i) == 0 && !std::signbit(got.value(i)))
+      expected.set_bits(i, 0);
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(All, Family, scatter_parameters(devices(), real_dtypes()), JoinedName());
 
 TEST_P(Family, Scatter) {
@@ -118,6 +128,7 @@ TEST_P(Family, Scatter) {
     Tensor expected = out;
     const auto winners =
         reference_reduce(terms_of(index, src.values(), out.size()), reduce, options, expected);
+    allow_positive_zeros(reduce, options, device_out.to_host(), expected);
     ASSERT_TRUE(same_result(device_out.to_host(), expected, out));
     if (options.positions) {
       ASSERT_EQ(positions.to_host().values(), winners);
@@ -208,6 +219,7 @@ TEST_P(Messaging, GatherScatter) {
     }
     Tensor expected = out;
     reference_reduce(terms, kReduces[trial % 4], options, expected);
+    allow_positive_zeros(kReduces[trial % 4], options, on[0].to_host(), expected);
     ASSERT_TRUE(same_result(on[0].to_host(), expected, out));
   }
 }

@@ -201,6 +201,18 @@ TEST_P(Edges, InfiniteOnesWork) {
   EXPECT_EQ(counts.to_host(), (Sizes{2, 3}));
 }
 
+TEST_P(Edges, PlacesAreWhereSamplesWouldBeCounted) {
+  const auto samples = on<float>({-1, 0, 1, 5, NAN, 6});
+  const auto edges = on<float>({0, 1, 5});
+  const Array<std::int32_t> places(device(), 6);
+  ASSERT_TRUE(is_ok(settle(histogram_places(context(), places, samples, {edges}, {2}))));
+  EXPECT_EQ(places.to_host(), (std::vector<std::int32_t>{2, 0, 1, 1, 2, 2}));
+  HistogramOptions options;
+  options.flow = true;
+  ASSERT_TRUE(is_ok(settle(histogram_places(context(), places, samples, {edges}, {2}, options))));
+  EXPECT_EQ(places.to_host(), (std::vector<std::int32_t>{0, 1, 2, 2, 4, 3}));
+}
+
 TEST_P(Edges, DensitiesIntegrateToOne) {
   const auto counts = on(Sizes{1, 3, 0, 4, 2, 2, 2, 10});
   const auto edges = on<float>({0, 1, 5});

@@ -63,7 +63,10 @@ class Backend {
 
   [[nodiscard]] virtual Fault copy(const StridedCopy& copy) const = 0;
 
-  // Waits for queued work, then returns and clears any fault that it met.
+  // Returns and clears any fault that has been met so far, without a wait.
+  [[nodiscard]] virtual Fault poll() const { return {}; }
+
+  // The same, after waiting for queued work.
   [[nodiscard]] virtual Fault drain() const { return {}; }
 };
 

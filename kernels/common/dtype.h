@@ -29,13 +29,15 @@ enum class DType : std::uint8_t {
   f8e5m2fnuz,
   c64,   // Two f32.
   c128,  // Two f64.
+  u32,
+  u64,
 };
 
 constexpr const char* name_of(DType dtype) {
-  constexpr const char* kNames[] = {"f64",  "f32",        "f16",        "bf16", "f8e4m3", "f8e5m2",
-                                    "i32",  "i64",        "i8",         "u8",   "i16",    "u16",
-                                    "bool", "f8e4m3fnuz", "f8e5m2fnuz", "c64",  "c128"};
-  return dtype <= DType::c128 ? kNames[static_cast<int>(dtype)] : "unknown";
+  constexpr const char* kNames[] = {
+      "f64", "f32", "f16",  "bf16",       "f8e4m3",     "f8e5m2", "i32",  "i64", "i8", "u8",
+      "i16", "u16", "bool", "f8e4m3fnuz", "f8e5m2fnuz", "c64",    "c128", "u32", "u64"};
+  return dtype <= DType::u64 ? kNames[static_cast<int>(dtype)] : "unknown";
 }
 
 namespace detail {
@@ -74,12 +76,13 @@ using RealTypes =
              TypeEntry<f8e4m3fnuz, DType::f8e4m3fnuz>, TypeEntry<f8e5m2fnuz, DType::f8e5m2fnuz>,
              TypeEntry<std::int8_t, DType::i8>, TypeEntry<std::uint8_t, DType::u8>,
              TypeEntry<std::int16_t, DType::i16>, TypeEntry<std::uint16_t, DType::u16>,
+             TypeEntry<std::uint32_t, DType::u32>, TypeEntry<std::uint64_t, DType::u64>,
              TypeEntry<bool, DType::boolean>>;
 
 // Whether the strategies are compiled for T. The other types are widened first.
 template <class T>
 inline constexpr bool is_value_type =
-    std::is_integral_v<T> ? sizeof(T) >= 4
+    std::is_integral_v<T> ? sizeof(T) >= 4 && std::is_signed_v<T>
                           : !std::is_same_v<T, f8e4m3fnuz> && !std::is_same_v<T, f8e5m2fnuz>;
 
 template <class Entry>
@@ -98,6 +101,8 @@ constexpr bool is_integer(DType dtype) {
   visit_dtype(dtype, [&](auto entry) { integer = std::is_integral_v<TypeOf<decltype(entry)>>; });
   return integer;
 }
+
+constexpr bool is_real_float(DType dtype) { return !is_integer(dtype) && !is_complex(dtype); }
 
 constexpr bool has_strategies(DType dtype) {
   bool has = false;

@@ -71,6 +71,13 @@ struct Elements {
     return static_cast<std::byte*>(data) + offset(at) * static_cast<std::int64_t>(size);
   }
 
+  // The same rows, less their first columns. Null stays null, as scratch is while it is measured.
+  [[nodiscard]] Elements from_column(std::int64_t first) const {
+    Elements rest = *this;
+    if (data != nullptr) rest.data = address({0, 0, first}, size_of(dtype));
+    return rest;
+  }
+
   // For a caller that knows the type.
   template <class T>
   [[nodiscard]] STREW_INLINE T& get(Place at) const {

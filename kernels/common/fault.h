@@ -13,6 +13,7 @@ struct Fault {
     bad_offset,
     bad_plan,
     bad_partial,
+    bad_operand,
     bad_edge,
     crowded_edges,
     bad_range,

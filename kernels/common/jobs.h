@@ -3,11 +3,14 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 #include <variant>
 
 #include "strew/kernels/common/exact_jobs.h"
+#include "strew/kernels/common/fetch_jobs.h"
 #include "strew/kernels/common/histogram_jobs.h"
 #include "strew/kernels/common/index_jobs.h"
+#include "strew/kernels/common/message_jobs.h"
 #include "strew/kernels/common/statistic_jobs.h"
 #include "strew/kernels/common/value_jobs.h"
 
@@ -19,7 +22,7 @@ struct Job {
                // Values.
                FillBits, Mark, TakeRows, Widen<double>, Widen<std::int64_t>, LocateWinners<double>,
                LocateWinners<std::int64_t>, Finish<double>, Finish<std::int64_t>, Assign<double>,
-               Assign<std::int64_t>,
+               Assign<std::int64_t>, Fetch,
                // Exact sums.
                RoundEstimates, RoundDigits<float>, RoundDigits<double>, ShiftSlots, CountDoubt,
                CheckPartials, StampPartials, MergePartials, RoundPartials<float>,
@@ -27,11 +30,27 @@ struct Job {
                // Statistics.
                Normalize<float, 4>, Normalize<float, 1>, Normalize<double, 1>, FinishLogSumExp,
                Recentre, FinishVariance,
+               // Messages.
+               WriteProducts<float, 4>, WriteProducts<float, 1>, WriteProducts<double, 1>,
+               SumProducts<float, 4>, SumProducts<float, 1>, SumProducts<double, 1>,
+               JoinLanes<float>, JoinLanes<double>,
                // Histograms.
                CheckEdges, BinSamples, Summarize<op::Min>, Summarize<op::Max>, Summarize<op::Add>,
                SpreadEdges, ListEdges, Density>
       body;
   Doubt only_if = {};
 };
+
+// Calls visit(Acc{}, integral_constant N) for a job that is listed above with an Acc and an N.
+template <class Visit>
+void visit_packs(DType accumulator, bool holds_packs_of_4, Visit visit) {
+  if (accumulator == DType::f64) {
+    visit(0.0, std::integral_constant<int, 1>());
+  } else if (holds_packs_of_4) {
+    visit(0.0F, std::integral_constant<int, 4>());
+  } else {
+    visit(0.0F, std::integral_constant<int, 1>());
+  }
+}
 
 }  // namespace strew::detail

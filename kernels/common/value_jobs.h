@@ -14,12 +14,13 @@
 
 namespace strew::detail {
 
+// Elements of 16 bytes get the bits twice.
 struct FillBits {
   Elements to;
   std::uint64_t bits;
 
   STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
-    const Pack<std::uint64_t, 2> value = {{bits, 0}};
+    const Pack<std::uint64_t, 2> value = {{bits, bits}};
     move_element(to.address(at, size_of(to.dtype)), &value, size_of(to.dtype));
   }
 };
@@ -69,7 +70,8 @@ struct LocateWinners {
   }
 };
 
-// Over the output: the one rounding of each slot. Those that received nothing are left alone.
+// Over the output: the one rounding of each slot. Those that received nothing get the fill, or
+// are left alone. With a fill, `accs` may be `out`.
 template <class Number>
 struct Finish {
   Elements out;
@@ -83,6 +85,8 @@ struct Finish {
   // An update's position along the axis is its row / position_step % position_count.
   std::int64_t position_step;
   std::int64_t position_count;
+  bool fills;
+  Number fill;
 
   STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
     const auto acc = accs.load<Number>(at);
@@ -94,8 +98,10 @@ struct Finish {
       const bool won = count != 0 && same_bits(result, acc);
       position = won ? position / position_step % position_count : -1;
     }
-    if (count == 0) return;
-    out.store(at, reduce == Reduce::mean ? mean(result, count + include_self) : result, saturate);
+    if (count == 0 && !fills) return;
+    const bool divides = reduce == Reduce::mean && count != 0;
+    out.store(at, count == 0 ? fill : (divides ? mean(result, count + include_self) : result),
+              saturate);
   }
 
  private:

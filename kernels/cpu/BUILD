@@ -5,7 +5,7 @@ strew_library(
     name = "simd_targets",
     hdrs = ["simd_targets.h"],
     visibility = ["//tests:__subpackages__"],
-    deps = ["@highway//:hwy"],
+    deps = ["@strew_highway//:hwy"],
 )
 
 strew_library(
@@ -69,5 +69,6 @@ strew_library(
         ":leaf_headers",
         "//atomics",
         "//kernels/common",
+        "//kernels/common:jobs",
     ] + [":row_loops_" + name for name in VALUE_TYPES],
 )

@@ -43,15 +43,26 @@ gpu_library(
 ]
 
 gpu_library(
+    name = "jobs",
+    srcs = ["jobs.cu"],
+    deps = [
+        ":untyped",
+        "//kernels/common:jobs",
+    ],
+)
+
+gpu_library(
     name = "present",
     srcs = [
         "backend.cu",
         "choose.cu",
         "count.cu",
         "exact_tables.cu",
-        "jobs.cu",
     ],
-    deps = [":untyped"] + [":scatter_" + name for name in VALUE_TYPES] +
+    deps = [
+               ":jobs",
+               ":untyped",
+           ] + [":scatter_" + name for name in VALUE_TYPES] +
            [":exact_runs_" + name for name in FLOAT_TYPES],
 )
 

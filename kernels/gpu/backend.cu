@@ -99,6 +99,8 @@ class GpuBackend final : public Backend {
     });
   }
 
+  [[nodiscard]] Fault poll() const override { return device_.take_fault(); }
+
   [[nodiscard]] Fault drain() const override {
     const DeviceScope scope(device_);
     const Fault failure = fault_from(vendor::synchronize(stream_));

@@ -50,6 +50,8 @@ Fault Device::take_fault() {
   const std::scoped_lock lock(faults_mutex_);
   const Fault posted = faults_.take();
   if (!posted) return {};
+  const DeviceScope scope(*this);
+  const vendor::OutsideCapture outside_capture;
   const Fault failure = fault_from(release_claim());
   return failure ? failure : posted;
 }

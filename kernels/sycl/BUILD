@@ -7,6 +7,7 @@ strew_library(
     deps = [
         "//atomics",
         "//kernels/common",
+        "//kernels/common:jobs",
     ],
 )
 

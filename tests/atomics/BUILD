@@ -11,7 +11,7 @@ strew_library(
         "//atomics",
         "//bench/support:gpu_runtime",
         "//tests/support:reference",
-        "@googletest//:gtest",
+        "@strew_googletest//:gtest",
     ],
 )
 
@@ -58,6 +58,6 @@ strew_test(
     deps = [
         ":c_calls",
         ":headers",
-        "@eigen",
+        "@strew_eigen//:eigen",
     ] + if_gpu([":gpu_targets"]) + if_sycl([":sycl_targets"]),
 )

@@ -32,6 +32,6 @@ strew_library(
         "//bench/support",
         "//kernels/cpu:simd_targets",
         "//ops",
-        "@googletest//:gtest",
+        "@strew_googletest//:gtest",
     ],
 )

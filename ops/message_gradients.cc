@@ -1,0 +1,187 @@
+#include "strew/ops/message_gradients.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "strew/ops/arguments.h"
+#include "strew/ops/errors.h"
+#include "strew/ops/messages.h"
+#include "strew/ops/placement.h"
+#include "strew/ops/reduction.h"
+#include "strew/ops/scatter.h"
+
+namespace strew {
+namespace detail {
+namespace {
+
+constexpr const char* kOp = "contract_messages";
+constexpr std::int64_t kColumnsAtOnce = 16;
+
+template <class Factors>
+auto& on_side(Factors& factors, MessageSide side) {
+  if (side == MessageSide::update) return factors.by_update;
+  return side == MessageSide::slot ? factors.by_slot : factors.by_source;
+}
+
+// Gives `shapes` one tensor for each side that has any, and sees that the rest agree with it.
+Status check_factors(const Context& context, const Argument& out, const MessageFactors& factors,
+                     MessageFactors& shapes) {
+  constexpr const char* kNames[] = {"by_slot", "by_source", "by_update"};
+  for (const MessageSide side : {MessageSide::slot, MessageSide::source, MessageSide::update}) {
+    const std::optional<ConstView>& factor = on_side(factors, side);
+    if (!factor) continue;
+    const Argument argument{kNames[static_cast<int>(side)], *factor};
+    if (Status status = check_arguments(kOp, context, {out}, {argument}); !status.ok())
+      return status;
+    if (!is_real_float(factor->dtype)) return invalid(kOp, argument, " must hold floats");
+    std::optional<ConstView>& shape = on_side(shapes, side);
+    if (!shape) shape = factor;
+    if (!same_shape(*shape, *factor))
+      return invalid(kOp, argument, " must have the shape of ", Argument{"its like", *shape});
+  }
+  return {};
+}
+
+// One call's tensors, as rows.
+class Contraction {
+ public:
+  Contraction(Run& run, const IndexForm& slots, const IndexForm& sources, std::int64_t heads,
+              const MessageFactors& factors, const ContractOptions& options)
+      : run_(run),
+        grid_(slots.update_grid()),
+        axes_(slots.slot_axes()),
+        heads_(heads),
+        to_slots_(slots.resolve(run)),
+        to_sources_(sources.resolve(run)),
+        products_{to_slots_.map,
+                  to_sources_.map,
+                  to_slots_.slots,
+                  to_sources_.slots,
+                  heads == 0 ? 0 : grid_.width / heads,
+                  rows_of(factors),
+                  rows_of(options.winners_of)} {}
+
+  // A few columns at a time, so that each is one whole sum, which `exact` can round.
+  void sum_into_rows(const View& out, MessageSide side, DType wide, bool exact) const {
+    const Placement placement = run_.group(side == MessageSide::slot ? to_slots_ : to_sources_);
+    const Elements target = run_.output(out, axes_);
+    ScatterOptions options;
+    options.fill = 0;
+    options.exact = exact;
+    for (std::int64_t first = 0; first < grid_.width; first += kColumnsAtOnce) {
+      run_.temporarily([&] {
+        const Grid grid{grid_.batches, grid_.rows, std::min(kColumnsAtOnce, grid_.width - first)};
+        const Elements terms = run_.scratch(wide, grid);
+        in_packs(wide, [&](auto zero, auto count) {
+          run_.each({grid.batches, grid.rows, grid.width / count},
+                    WriteProducts<decltype(zero), decltype(count)::value>{products_, terms, first});
+        });
+        reduce_rows(run_,
+                    {Reduce::sum, options, placement, target.from_column(first), terms, grid});
+      });
+    }
+  }
+
+  void sum_into_updates(const View& out, DType wide) const {
+    const Elements target = run_.output(out, {0, 1});
+    // On a GPU, eight threads with a pack each read a whole cache line.
+    const bool shares_rows = run_.backend().kind() != Backend::Kind::cpu;
+    int lane_bits = 0;
+    while (shares_rows && lane_bits < 3 && (16 << lane_bits) <= products_.head_width) ++lane_bits;
+    const Grid grid{1, grid_.rows, heads_ << lane_bits};
+    const Elements lanes = lane_bits == 0 ? target : run_.scratch(wide, grid);
+    in_packs(wide, [&](auto zero, auto count) {
+      using Acc = decltype(zero);
+      run_.each(grid, SumProducts<Acc, decltype(count)::value>{products_, lanes, grid_.batches,
+                                                               lane_bits});
+      if (lane_bits == 0) return;
+      run_.each({1, grid_.rows, heads_}, JoinLanes<Acc>{target, static_cast<const Acc*>(lanes.data),
+                                                        heads_, 1 << lane_bits});
+    });
+  }
+
+ private:
+  [[nodiscard]] MessageTensors rows_of(const MessageFactors& tensors) const {
+    const auto rows = [&](const std::optional<ConstView>& tensor, RowAxes axes) {
+      return tensor ? run_.input(*tensor, axes) : Elements{};
+    };
+    return {rows(tensors.by_slot, axes_), rows(tensors.by_source, axes_),
+            rows(tensors.by_update, {0, 1})};
+  }
+
+  template <class Steps>
+  void in_packs(DType wide, Steps steps) const {
+    bool aligned = products_.head_width % 4 == 0;
+    for (const MessageTensors& tensors : {products_.factors, products_.extremes})
+      aligned &= tensors.by_slot.holds_packs(4) && tensors.by_source.holds_packs(4);
+    visit_packs(wide, aligned, steps);
+  }
+
+  Run& run_;
+  Grid grid_;
+  RowAxes axes_;
+  std::int64_t heads_;
+  Placement to_slots_;
+  Placement to_sources_;
+  MessageProducts products_;
+};
+
+}  // namespace
+}  // namespace detail
+
+Status contract_messages(const Context& context, const View& out, MessageSide side,
+                         const Index& index, const Index& src_index, const MessageFactors& factors,
+                         const ContractOptions& options) {
+  using namespace detail;
+  if (side > MessageSide::update) return invalid(kOp, "unknown side ", static_cast<int>(side));
+  if (on_side(factors, side)) return invalid(kOp, "the factor that out stands for must be absent");
+  const MessageFactors& winners = options.winners_of;
+  const bool has_winners = winners.by_slot || winners.by_source || winners.by_update;
+  if (has_winners && !(winners.by_slot && winners.by_source))
+    return invalid(kOp, "winners_of needs both the result and the source");
+
+  // With nothing to leave out, either end is the other one's messages.
+  const bool to_slots = side == MessageSide::slot;
+  const std::optional<ConstView>& far_end = to_slots ? factors.by_source : factors.by_slot;
+  if (side != MessageSide::update && !has_winners && far_end) {
+    ScatterOptions sum{options.dim, options.bounds};
+    sum.fill = 0;
+    sum.exact = options.exact;
+    return gather_scatter(context, out, to_slots ? index : src_index, *far_end,
+                          {to_slots ? src_index : index, factors.by_update}, Reduce::sum, sum);
+  }
+
+  const ConstView out_view = out;
+  const ConstView slot_entries = entries_of(index);
+  const ConstView source_entries = entries_of(src_index);
+  const Argument out_argument{"out", out_view};
+  MessageFactors shapes;
+  on_side(shapes, side) = out_view;
+  Status status = check_arguments(kOp, context, {out_argument},
+                                  {{"index", slot_entries}, {"src_index", source_entries}});
+  if (status.ok()) status = check_factors(context, out_argument, factors, shapes);
+  if (status.ok()) status = check_factors(context, out_argument, winners, shapes);
+  if (!status.ok()) return status;
+  if (!is_real_float(out.dtype)) return invalid(kOp, out_argument, " must hold floats");
+  if (!shapes.by_slot || !shapes.by_source)
+    return invalid(kOp, "no tensor shows how many slots and sources there are");
+
+  MessageForms forms;
+  status = forms.analyse(kOp, context, index, {"by_slot", *shapes.by_slot}, &src_index,
+                         {"by_source", *shapes.by_source}, shapes.by_update,
+                         {options.dim, options.bounds});
+  if (!status.ok()) return status;
+
+  // Ties are found in the type that the result was computed in.
+  const DType wide = accumulator_for(has_winners ? winners.by_slot->dtype : out.dtype, Reduce::sum);
+  if (side != MessageSide::update && out.dtype != wide)
+    return invalid(kOp, out_argument, " must be ", name_of(wide), ", as the sums are");
+  const std::int64_t heads = shapes.by_update ? grid_of(*shapes.by_update, {0, 1}).width : 1;
+  return execute(context, kOp, [&](Run& run) {
+    const Contraction contraction(run, forms.slots, forms.sources, heads, factors, options);
+    if (side == MessageSide::update) return contraction.sum_into_updates(out, wide);
+    contraction.sum_into_rows(out, side, wide, options.exact);
+  });
+}
+
+}  // namespace strew

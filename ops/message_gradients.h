@@ -1,0 +1,46 @@
+// The derivatives of gather_scatter, to any order. Each is a partial derivative of
+//
+//   the sum over e and f of  by_slot[index[e], f] * by_source[src_index[e], f] * by_update[e, head]
+//
+// by one of the three tensors, which is the product of the other two, summed into its shape.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "strew/kernels/common/policies.h"
+#include "strew/ops/context.h"
+#include "strew/ops/index.h"
+#include "strew/ops/status.h"
+#include "strew/ops/view.h"
+
+namespace strew {
+
+// Floats with the shapes of gather_scatter's `out`, `src` and weights. Any may be absent.
+struct MessageFactors {
+  std::optional<ConstView> by_slot = {};
+  std::optional<ConstView> by_source = {};
+  std::optional<ConstView> by_update = {};
+};
+
+enum class MessageSide : std::uint8_t { slot, source, update };
+
+struct ContractOptions {
+  int dim = 0;
+  Bounds bounds = Bounds::error;
+  bool exact = false;  // As for a scatter. The sums for updates always have a fixed order.
+  // The result, source and any weights of a gather_scatter that took a minimum or maximum. If they
+  // are given, a message counts only in the columns where it ties with the result.
+  MessageFactors winners_of = {};
+};
+
+// Writes `out`, which stands for the factor on one side. That factor must be absent, and any other
+// that is absent counts as 1, though the factors, `out` and `winners_of` must show the number of
+// slots and of sources between them. It stores at most 16 columns of the messages at a time.
+//
+// With winners, an `out` for slots or sources is f64 if their result is, and else f32.
+Status contract_messages(const Context& context, const View& out, MessageSide side,
+                         const Index& index, const Index& src_index, const MessageFactors& factors,
+                         const ContractOptions& options = {});
+
+}  // namespace strew

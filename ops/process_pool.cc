@@ -1,0 +1,45 @@
+#include "strew/ops/process_pool.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <memory>
+
+#include "strew/ops/thread_pool.h"
+
+namespace strew::detail {
+namespace {
+
+// Never destroyed, so that ops still work in other objects' destructors.
+std::atomic<ThreadPool*> current_pool = nullptr;
+
+class ProcessPool final : public Executor {
+ public:
+  // A child has none of the pool's threads, and one of them may have held its locks.
+  ProcessPool() {
+    pthread_atfork(nullptr, nullptr, [] { current_pool = nullptr; });
+  }
+
+  [[nodiscard]] int concurrency() const override { return threads_; }
+
+  void run(int count, const std::function<void(int)>& task) override {
+    ThreadPool* pool = current_pool;
+    if (pool == nullptr) {
+      auto fresh = std::make_unique<ThreadPool>(threads_);
+      if (current_pool.compare_exchange_strong(pool, fresh.get())) pool = fresh.release();
+    }
+    pool->run(count, task);
+  }
+
+ private:
+  int threads_ = ThreadPool::available_cores();
+};
+
+}  // namespace
+
+Executor& process_pool() {
+  static auto& pool = *new ProcessPool;
+  return pool;
+}
+
+}  // namespace strew::detail
