@@ -7,6 +7,6 @@ strew_binary(
     linkopts = ["-fopenmp"],
     deps = [
         "//atomics",
-        "@eigen",
+        "@strew_eigen//:eigen",
     ],
 )

@@ -5,6 +5,6 @@ strew_binary(
     srcs = ["main.cc"],
     deps = [
         "//ops",
-        "@eigen",
+        "@strew_eigen//:eigen",
     ],
 )

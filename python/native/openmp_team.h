@@ -1,0 +1,29 @@
+// Runs Strew's tasks on a framework's OpenMP threads. They spin after each of its own ops, so a
+// second set of threads would have to fight them for the cores.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace strew::python {
+
+struct OpenMpTeam {
+  // GOMP_parallel, which GCC's, LLVM's and Intel's runtimes all have.
+  using Parallel = void (*)(void (*body)(void*), void* data, unsigned threads, unsigned flags);
+
+  Parallel parallel;
+  unsigned threads;
+
+  // For strew_context_options::run. The team keeps its size, as libgomp would end spare threads.
+  static void run(void* team, std::int32_t count, void (*task)(void*, std::int32_t), void* data) {
+    std::atomic<std::int32_t> next = 0;
+    auto work = [&] {
+      for (std::int32_t number = next++; number < count; number = next++) task(data, number);
+    };
+    const auto& self = *static_cast<const OpenMpTeam*>(team);
+    self.parallel([](void* body) { (*static_cast<decltype(work)*>(body))(); }, &work, self.threads,
+                  0);
+  }
+};
+
+}  // namespace strew::python

@@ -1,0 +1,52 @@
+"""Scatter reductions and histograms for NumPy, PyTorch, JAX and CuPy arrays.
+
+Each result is of the same kind as its inputs, and on the same device.
+
+>>> import numpy as np, strew
+>>> strew.scatter_add(np.array([1.0, 10.0, 100.0]), np.array([1, 0, 1]))
+array([ 10., 101.])
+"""
+
+from strew import atomic, compat, distributed
+from strew._faults import check
+from strew._gather import gather, gather_scatter
+from strew._histogram import bincount, histogram, histogram2d, histogramdd
+from strew._plan import Plan
+from strew._scatter import (
+    scatter,
+    scatter_add,
+    scatter_max,
+    scatter_mean,
+    scatter_min,
+    scatter_mul,
+    scatter_nd,
+    scatter_sum,
+)
+from strew._statistics import scatter_logsumexp, scatter_softmax, scatter_var
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Plan",
+    "atomic",
+    "bincount",
+    "check",
+    "compat",
+    "distributed",
+    "gather",
+    "gather_scatter",
+    "histogram",
+    "histogram2d",
+    "histogramdd",
+    "scatter",
+    "scatter_add",
+    "scatter_logsumexp",
+    "scatter_max",
+    "scatter_mean",
+    "scatter_min",
+    "scatter_mul",
+    "scatter_nd",
+    "scatter_softmax",
+    "scatter_sum",
+    "scatter_var",
+]

@@ -1,0 +1,112 @@
+"""Checks of the arguments that the ops share. Each error names the argument and its value."""
+
+import operator
+from collections.abc import Mapping
+from typing import Any, Literal, TypeVar
+
+from strew import _specs as specs
+from strew._dtypes import widens
+from strew._framework import Array, Framework
+
+ArrayT = TypeVar("ArrayT")
+Reduce = Literal["sum", "add", "mul", "prod", "mean", "min", "amin", "max", "amax", "assign"]
+Bounds = Literal["error", "drop", "wrap", "clip"]
+Nan = Literal["propagate", "skip"]
+Strategy = Literal["direct", "privatized", "segmented", "grouped", "partitioned"]
+Fill = float | Literal["identity"]
+
+REDUCTIONS = {
+    "sum": specs.SUM,
+    "add": specs.SUM,
+    "mul": specs.MUL,
+    "prod": specs.MUL,
+    "mean": specs.MEAN,
+    "min": specs.MIN,
+    "amin": specs.MIN,
+    "max": specs.MAX,
+    "amax": specs.MAX,
+    "assign": specs.ASSIGN,
+}
+BOUNDS = {"error": specs.ERROR, "drop": specs.DROP, "wrap": specs.WRAP, "clip": specs.CLIP}
+SKIPS_NAN = {"propagate": False, "skip": True}
+STRATEGIES = {"direct": 1, "privatized": 2, "segmented": 3, "grouped": 4, "partitioned": 5}
+
+Choice = TypeVar("Choice")
+
+
+def choose(name: str, value: object, choices: Mapping[str, Choice]) -> Choice:
+    if isinstance(value, str) and value in choices:
+        return choices[value]
+    raise ValueError(f"{name} is {value!r}, but must be one of {', '.join(map(repr, choices))}")
+
+
+def as_integer(name: str, value: Any) -> int:
+    # A size that is being traced must stay symbolic.
+    if type(value) is int or type(value).__name__ == "SymInt":
+        return value  # type: ignore[no-any-return]
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} is {value!r}, but must be an integer") from None
+
+
+def as_size(name: str, value: Any) -> int:
+    size = as_integer(name, value)
+    # Comparing a traced size would tie the program to one side of the limit.
+    if type(size) is int and not 0 <= size <= specs.MOST_SLOTS:
+        raise ValueError(f"{name} is {size}, but must be from 0 to {specs.MOST_SLOTS}")
+    return size
+
+
+def as_axis(name: str, value: Any, rank: int) -> int:
+    axis = as_integer(name, value)
+    if not -rank <= axis < rank:
+        raise ValueError(f"{name} is {axis}, which is not an axis of an array with {rank}")
+    return axis + rank if axis < 0 else axis
+
+
+def as_real(name: str, value: Any) -> float:
+    if isinstance(value, (int, float)):  # Under torch.compile it is a symbol, with no attributes.
+        return float(value)
+    if isinstance(value, (str, bytes, complex)) or not hasattr(value, "__float__"):
+        raise TypeError(f"{name} is {value!r}, but must be a real number")
+    return float(value)
+
+
+def as_fill(fill: Any, reduce: int) -> tuple[int, float]:
+    if fill is None:
+        return specs.INTEGER_FILL, int(reduce == specs.MUL)
+    if isinstance(fill, str):
+        return choose("fill", fill, {"identity": specs.IDENTITY_FILL}), 0
+    real = as_real("fill", fill)
+    # Not every int64 is a float.
+    if 2**53 <= abs(real) <= 2**63 and -(2**63) <= int(fill) < 2**63:
+        return specs.INTEGER_FILL, int(fill)
+    return specs.REAL_FILL, real
+
+
+def result_dtype(on: Framework, src: Array, out: Array, dtype: object) -> Any:
+    """The dtype of `out`, or the one asked for, or that of `src`."""
+    wanted = src.dtype if dtype is None else on.as_dtype(dtype)
+    if out is not None:
+        if dtype is not None and wanted != out.dtype:
+            raise TypeError(f"dtype is {wanted}, but out has dtype {out.dtype}")
+        wanted = out.dtype
+    name = "dtype" if out is None else "out"
+    if wanted != src.dtype and not widens(
+        on.format_of("src", src.dtype), on.format_of(name, wanted)
+    ):
+        raise TypeError(
+            f"{name} is {wanted}, but must be the {src.dtype} of src or a wider one of its kind"
+        )
+    return wanted
+
+
+def size_from_index(on: Framework, index: Array, instead: str) -> int:
+    """The largest entry plus one."""
+    if 0 in index.shape:
+        return 0
+    largest = on.read_integer(index.max, index, instead)
+    if largest >= specs.MOST_SLOTS:
+        raise IndexError(f"index holds {largest}, but there are at most {specs.MOST_SLOTS} slots")
+    return max(largest + 1, 0)

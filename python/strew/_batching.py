@@ -1,0 +1,44 @@
+"""One call for a whole batch, for the libraries that have vmap."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from strew import _specs as specs
+from strew._framework import Array, Framework
+
+# For each op that can take one more leading axis: the arrays that get it, and then its index.
+_ALONG_DIM = {
+    "scatter": ((0, 1), 2),
+    "scatter_arg": ((0, 1), 2),
+    "gather": ((0,), 1),
+    "statistic": ((0,), 1),
+    "gather_scatter": ((0, 1), 2),
+}
+
+
+def as_one_call(
+    on: Framework, op: str, spec: Any, arrays: Sequence[Array], batched: Sequence[bool], size: int
+) -> tuple[Any, list[Array]] | None:
+    """The spec and arrays of that call, or None if the batch needs a loop.
+
+    Each array that is batched has the batch as its first axis, as the results do.
+    """
+    if op not in _ALONG_DIM or spec.form == specs.COORDINATES:
+        return None
+    values, at = _ALONG_DIM[op]
+    index = arrays[at]
+    takes_any_index = spec.form == specs.TENSOR and op != "gather_scatter"
+    if any(batched[at + 1 :]) or (batched[at] and not takes_any_index):
+        return None
+    if len(spec.shape) + 2 > specs.MOST_AXES:
+        return None
+
+    arrays = list(arrays)
+    for k in values:
+        if arrays[k] is not None and not batched[k]:
+            arrays[k] = on.xp.broadcast_to(arrays[k], (size, *arrays[k].shape))
+    if not batched[at]:
+        arrays[at] = index if index.ndim == 1 else index[None]
+    elif index.ndim <= 2:
+        arrays[at] = index.reshape((size, *[1] * spec.dim, *(index.shape[1:] or (1,))))
+    return spec._replace(dim=spec.dim + 1, shape=(size, *spec.shape)), arrays

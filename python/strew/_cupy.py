@@ -1,0 +1,71 @@
+"""CuPy's arrays, on its current stream and memory pool."""
+
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Any
+
+from strew import _faults, _native
+from strew._framework import Array, Framework, Like
+from strew._numpy import NumPy
+from strew._specs import Shape
+
+cupy = import_module("cupy")
+
+
+def _allocate(size: int) -> tuple[int, object]:
+    block = cupy.cuda.alloc(size)
+    return block.ptr, block
+
+
+class CuPy(NumPy):
+    xp = cupy
+
+    def array(self, name: str, value: object, beside: Array = None) -> Array:
+        if isinstance(value, (list, tuple, range, int, float)) and beside is not None:
+            with beside.device:
+                value = cupy.asarray(value)
+        return self.output(name, value)
+
+    def output(self, name: str, value: object) -> Array:
+        if not isinstance(value, cupy.ndarray):
+            raise TypeError(f"{name} is a {type(value).__name__}, not a CuPy array")
+        self.format_of(name, value.dtype)
+        if any(stride % value.itemsize for stride in value.strides):
+            raise ValueError(f"{name} has strides {value.strides}, which split its elements")
+        return value
+
+    def fresh(self, like: Like, beside: Array, zeroed: bool = False) -> Array:
+        with beside.device:
+            return (cupy.zeros if zeroed else cupy.empty)(like.shape, like.dtype)
+
+    def launch(
+        self, call: str, numbers: tuple[Any, ...], outputs: Sequence[Array], inputs: Sequence[Array]
+    ) -> Sequence[Array]:
+        operands = [
+            None if array is None else self.operand(array, array.data.ptr, array.device.id)
+            for array in (*outputs, *inputs)
+        ]
+        with outputs[0].device as device:
+            _faults.used_gpus.add(device.id)
+            stream = cupy.cuda.get_current_stream().ptr
+            _native.run(call, (device.id, stream, 0, 0, _allocate), operands, numbers)
+        return outputs
+
+    fetch_element = Framework.fetch_element
+
+    def full(self, shape: Shape, value: float, dtype: Any, beside: Array) -> Array:
+        with beside.device:
+            return cupy.full(shape, value, dtype)
+
+    def arange(self, count: int, beside: Array) -> Array:
+        with beside.device:
+            return cupy.arange(count)
+
+    def read_integer(self, compute: Callable[[], Array], beside: Array, instead: str) -> int:
+        with beside.device:
+            if cupy.cuda.get_current_stream().is_capturing():
+                raise ValueError(f"{instead} must be given while a CUDA graph is captured")
+            return int(compute())
+
+
+CUPY = CuPy()

@@ -1,0 +1,124 @@
+"""The derivatives of gather_scatter, none of which stores the messages.
+
+Each is a `contract`: the product of what is at two of a message's slot, its source and itself,
+summed into the third. The derivatives of a `contract` are the other two.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from strew import _specs as specs
+from strew._derivatives.route import Route
+from strew._derivatives.rule import Rule
+from strew._derivatives.scatter import OUT, SRC, ReductionRule, Slopes, unchanged
+from strew._framework import Array, Framework, Like
+from strew._specs import SLOT, SOURCE, UPDATE, Contract
+
+INDEX, SRC_INDEX, WEIGHTS = range(2, 5)
+
+
+class Messages:
+    def __init__(
+        self, on: Framework, spec: Contract, indices: Sequence[Array], winners_of: Sequence[Array]
+    ) -> None:
+        self.on = on
+        self.spec = spec
+        self.indices = indices
+        self.winners_of = winners_of
+
+    def contract(self, side: int, factors: Sequence[Array], like: Like) -> Array:
+        """The result has the dtype of `like`, or a wider one."""
+        on, best = self.on, self.winners_of[0]
+        factors = [None if k == side else factor for k, factor in enumerate(factors)]
+        dtypes = [like.dtype, *[x.dtype for x in factors[:UPDATE] if x is not None]]
+        dtype = max(dtypes, key=lambda dtype: on.format_of("array", dtype).bits)
+        if best is not None:
+            dtype = on.wide_dtype(best.dtype)
+        elif side == UPDATE:
+            dtype = on.wide_dtype(dtype)
+        spec = self.spec._replace(side=side, shape=tuple(like.shape), dtype=dtype)
+        return on.apply("contract", spec, *factors, *self.indices, *self.winners_of)
+
+
+class ContractRule(Rule):
+    @staticmethod
+    def reads(spec: Any, wanted: Sequence[bool]) -> tuple[Sequence[bool], bool]:
+        others_wanted = [any(wanted[k] for k in range(3) if k != side) for side in range(3)]
+        return (*others_wanted, *[True] * 5), False
+
+    def contract(self, side: int, replaced: int, values: Array, like: Like) -> Array:
+        factors = [values if k == replaced else self.inputs[k] for k in range(3)]
+        messages = Messages(self.on, self.spec, self.inputs[3:5], self.inputs[5:])
+        return self.on.cast(messages.contract(side, factors, like), like.dtype)
+
+    def push(self, tangents: Sequence[Array]) -> Array:
+        like = Like(self.spec.shape, self.spec.dtype)
+        sides = [k for k in range(3) if tangents[k] is not None]
+        terms = [self.contract(self.spec.side, k, tangents[k], like) for k in sides]
+        return self.total(terms, like.dtype)
+
+    def pull(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
+        sides = [k for k in range(3) if wanted[k]]
+        return {k: self.contract(k, self.spec.side, gradient, self.like(k)) for k in sides}
+
+
+class GatherScatterRule(ReductionRule):
+    @staticmethod
+    def reads(spec: Any, wanted: Sequence[bool]) -> tuple[Sequence[bool], bool]:
+        extreme = spec.reduce in (specs.MIN, specs.MAX)
+        return (extreme, extreme or wanted[WEIGHTS], True, True, True), extreme
+
+    def push(self, tangents: Sequence[Array]) -> Array:
+        messages = self.messages()
+        slopes = self.slopes(messages)
+        src, weights = self.inputs[SRC], self.inputs[WEIGHTS]
+        is_last = slopes.of_slots is unchanged and sum(t is not None for t in tangents) == 1
+        dtype = self.spec.dtype if is_last else self.on.wide_dtype(self.spec.dtype)
+        like = Like(self.spec.shape, dtype)
+        sums = []
+        if tangents[SRC] is not None:
+            sums.append(messages.contract(SLOT, (None, tangents[SRC], weights), like))
+        if tangents[WEIGHTS] is not None:
+            sums.append(messages.contract(SLOT, (None, src, tangents[WEIGHTS]), like))
+        from_messages = slopes.of_slots(self.total(sums, dtype)) if sums else None
+        from_out = None if tangents[OUT] is None else slopes.of_out(tangents[OUT])
+        return self.total([from_messages, from_out], self.spec.dtype)
+
+    def pull(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
+        messages = self.messages()
+        slopes = self.slopes(messages)
+        by_slot = self.on.cast(slopes.of_slots(gradient), self.spec.dtype)
+        factors = (by_slot, self.inputs[SRC], self.inputs[WEIGHTS])
+        gradients = {OUT: slopes.of_out(gradient)} if wanted[OUT] else {}
+        for position, side in ((SRC, SOURCE), (WEIGHTS, UPDATE)):
+            if wanted[position]:
+                gradients[position] = messages.contract(side, factors, self.like(position))
+        return {k: self.on.cast(values, self.like(k).dtype) for k, values in gradients.items()}
+
+    def messages(self) -> Messages:
+        spec, index, src_index = self.spec, self.inputs[INDEX], self.inputs[SRC_INDEX]
+        if src_index is None:
+            src_index = self.on.arange(spec.updates, index)
+        sizes = spec.updates, spec.shape[spec.dim], self.like(SRC).shape[spec.dim]
+        contract = Contract._make((*spec[:4], SLOT, spec.src_form, *sizes, spec.shape, spec.dtype))
+        winners_of: Sequence[Array] = (None, None, None)
+        if spec.reduce in (specs.MIN, specs.MAX):
+            given = (self.result, self.inputs[SRC], self.inputs[WEIGHTS])
+            winners_of = [None if x is None else self.on.detach(x) for x in given]
+        return Messages(self.on, contract, (index, src_index), winners_of)
+
+    def slopes(self, messages: Messages) -> Slopes:
+        if self.spec.reduce == specs.SUM:
+            return Slopes(of_out=self.kept_if_empty(lambda: self.count(messages)))
+        if self.spec.reduce == specs.MEAN:
+            return self.mean_slopes(self.count(messages))
+        winners = messages.contract(SLOT, (None,) * 3, Like(self.spec.shape, self.spec.dtype))
+        return self.extreme_slopes(winners, lambda: self.count(messages))
+
+    def count(self, messages: Messages) -> Array:
+        """Of the messages that have both a source and a slot."""
+        spec, (index, src_index) = self.spec, messages.indices
+        update_shape = specs.resized(spec.shape, spec.dim, spec.updates)
+        source_spec = spec._replace(form=spec.src_form)
+        sources = Route(self.on, source_spec, src_index, self.like(SRC).shape, update_shape)
+        return Route(self.on, spec, index, spec.shape, update_shape).thin().count(sources.placed())

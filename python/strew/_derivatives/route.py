@@ -1,0 +1,82 @@
+"""Moves arrays between the updates and the slots of one call's index."""
+
+from typing import Any
+
+from strew import _specs as specs
+from strew._framework import Array, Framework
+from strew._specs import Gather, Scatter, Shape, Statistic, plain_scatter, resized
+
+
+class Route:
+    def __init__(
+        self,
+        on: Framework,
+        spec: Scatter | Gather | Statistic,
+        index: Array,
+        slot_shape: Shape,
+        update_shape: Shape,
+    ) -> None:
+        self.on = on
+        self.spec = spec
+        self.index = index
+        self.slot_shape = tuple(slot_shape)
+        self.update_shape = tuple(update_shape)
+
+    def gather(self, by_slot: Array) -> Array:
+        return self.on.apply(
+            "gather", Gather(*self.spec[:4], self.update_shape), by_slot, self.index
+        )
+
+    def reduce(
+        self, by_update: Array, reduce: int = specs.SUM, fill: int = 0, dtype: Any = None
+    ) -> Array:
+        dtype = by_update.dtype if dtype is None else dtype
+        spec = plain_scatter(self.spec, reduce, fill, self.slot_shape, dtype)
+        return self.on.apply("scatter", spec, None, by_update, self.index)
+
+    def count(self, mask: Array = None) -> Array:
+        """How many updates each slot has, or how many in the mask. It broadcasts to the slots."""
+        if mask is not None:
+            return self.reduce(self.on.cast(mask, self.counter()))
+        thin = self.thin()
+        return thin.reduce(self.on.full(thin.update_shape, 1, self.counter(), self.index))
+
+    def placed(self) -> Array:
+        """Which updates go to a slot, if some may not. It broadcasts to the updates."""
+        if self.spec.bounds != specs.DROP and self.spec.form != specs.PLAN:
+            return None
+        thin = self.thin()
+        return (
+            thin.gather(self.on.full(thin.slot_shape, 1, self.on.dtype("int32"), self.index)) != 0
+        )
+
+    def positions(self) -> Array:
+        """A number for each update, in the order that "assign" takes them."""
+        shape = self.thin().update_shape
+        count = 1
+        for extent in shape:
+            count = count * extent
+        return self.on.arange(count, self.index).reshape(shape)
+
+    def counter(self) -> Any:
+        """int32 where it is known to do, since a mask's counts are as large as the updates."""
+        few = self.spec.form != specs.COORDINATES and type(self.update_shape[self.spec.dim]) is int
+        return self.on.dtype(
+            "int32" if few and self.update_shape[self.spec.dim] < 2**31 else "int64"
+        )
+
+    def thin(self) -> "Route":
+        """The same route without the axes that the index does not vary along."""
+        dim, rank = self.spec.dim, len(self.update_shape)
+        if self.spec.form == specs.COORDINATES:
+            leading, named = self.index.ndim - 1, self.index.shape[-1]
+            ones = (1,) * (rank - leading)
+            shapes = (*self.slot_shape[:named], *ones), (*self.update_shape[:leading], *ones)
+        else:
+            varied = 0 if self.index.ndim == 1 else self.index.ndim
+            shape = (*self.update_shape[:varied], *(1,) * (rank - varied))
+            shapes = (
+                resized(shape, dim, self.slot_shape[dim]),
+                resized(shape, dim, self.update_shape[dim]),
+            )
+        return Route(self.on, self.spec, self.index, *shapes)

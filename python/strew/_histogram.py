@@ -1,0 +1,321 @@
+"""Histograms, with NumPy's bins. All but the plainest is a scatter to each sample's bin."""
+
+import builtins
+from collections.abc import Callable, Sequence
+from math import prod
+from typing import Any
+
+from strew import _specs as specs
+from strew._arguments import BOUNDS, ArrayT, Bounds, as_axis, as_size, choose, size_from_index
+from strew._bins import Bins, is_sequence, make_bins, real_array
+from strew._dtypes import FORMATS, INTEGER, widens
+from strew._framework import Array, Framework
+from strew._frameworks import framework_of
+from strew._scatter import scatter
+from strew._specs import Bincount, Places, Shape
+
+
+def histogram(
+    x: ArrayT,
+    bins: Any = 10,
+    range: Sequence[float] | None = None,
+    density: bool = False,
+    weights: Any = None,
+    *,
+    axis: int | None = None,
+    out: ArrayT | None = None,
+    dtype: Any = None,
+    flow: bool = False,
+    exact: bool | None = None,
+) -> tuple[ArrayT, ArrayT]:
+    """Counts samples in bins, as `numpy.histogram` does, and returns the counts and the edges.
+
+    The top edge is counted. Samples outside the bins, and NaN, are dropped.
+
+    Args:
+        x: The samples, of any shape.
+        bins: A number of even bins, or their edges.
+        range: The ends of even bins. Without it, those of the samples, found on their device.
+        density: Divides by the total and by the width of each bin.
+        weights: One for each sample, or a last axis of several, which the counts then have too.
+        axis: Takes a histogram along this axis. The others come first in the counts.
+        out: Counts that are added to, for a stream of samples.
+        dtype: Of the counts. By default int64, or with float weights float32 or float64.
+        flow: Adds a first bin for the samples below, and a last for those above.
+        exact: Each sum of weights is the true one, rounded once.
+
+    >>> strew.histogram(np.array([0.0, 0.5, 1.0]), 2, (0, 1))
+    (array([1, 2]), array([0. , 0.5, 1. ]))
+    """
+    on = framework_of(x)
+    samples = real_array(on, "x", x)
+    along = -1 if axis is None else as_axis("axis", axis, samples.ndim)
+    made = make_bins(on, samples, bins, range)
+    counts = _count(on, samples, [made], along, flow, weights, out, dtype, exact)
+    if density:
+        counts = _density(on, counts, [made], 0 if axis is None else samples.ndim - 1, flow)
+    return counts, made.edges
+
+
+def histogramdd(
+    sample: Any,
+    bins: Any = 10,
+    range: Sequence[Sequence[float] | None] | None = None,
+    density: bool = False,
+    weights: Any = None,
+    *,
+    out: Any = None,
+    dtype: Any = None,
+    flow: bool = False,
+    exact: bool | None = None,
+) -> tuple[Any, list[Any]]:
+    """A histogram of points `[N, D]`, or of a list of their D coordinates.
+
+    `bins` is a number, or has a number or edges for each axis, and `range` has an entry for each.
+    The rest is as for `histogram`. It returns the counts and a list of edges.
+
+    >>> strew.histogramdd(np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0]]), 2)[0]
+    array([[1, 0],
+           [1, 1]])
+    """
+    if isinstance(sample, (list, tuple)) and sample and is_sequence(sample[0]):
+        on = framework_of(sample[0])
+        points = _stacked(on, {f"sample[{k}]": column for k, column in enumerate(sample)})
+    else:
+        on = framework_of(sample)
+        points = real_array(on, "sample", sample)
+    if points.ndim == 1:
+        points = points[:, None]
+    if points.ndim != 2 or not 1 <= points.shape[1] <= specs.MOST_AXES:
+        raise ValueError(
+            f"sample has shape {tuple(points.shape)}, but must be [N, 1 to {specs.MOST_AXES}]"
+        )
+    axes = points.shape[1]
+    each_bins = bins if is_sequence(bins) else [bins] * axes
+    each_range = [None] * axes if range is None else range
+    for name, given in (("bins", each_bins), ("range", each_range)):
+        if len(given) != axes:
+            raise ValueError(f"{name} has {len(given)} entries, but the points have {axes} axes")
+    made = [make_bins(on, points[:, k], each_bins[k], each_range[k]) for k in builtins.range(axes)]
+    samples = points[:, 0] if axes == 1 else points
+    counts = _count(on, samples, made, -1, flow, weights, out, dtype, exact)
+    return _density(on, counts, made, 0, flow) if density else counts, [one.edges for one in made]
+
+
+def histogram2d(
+    x: ArrayT,
+    y: ArrayT,
+    bins: Any = 10,
+    range: Sequence[Sequence[float] | None] | None = None,
+    density: bool = False,
+    weights: Any = None,
+    *,
+    out: ArrayT | None = None,
+    dtype: Any = None,
+    flow: bool = False,
+    exact: bool | None = None,
+) -> tuple[ArrayT, ArrayT, ArrayT]:
+    """`histogramdd` of two coordinates. One list of three or more edges serves for both.
+
+    >>> counts, x_edges, y_edges = strew.histogram2d(np.array([0, 1]), np.array([1, 1]), [0, 1, 2])
+    >>> counts
+    array([[0, 1],
+           [0, 1]])
+    """
+    if is_sequence(bins) and len(bins) > 2:
+        bins = [bins, bins]
+    points = _stacked(framework_of(x), {"x": x, "y": y})
+    counts, edges = histogramdd(
+        points, bins, range, density, weights, out=out, dtype=dtype, flow=flow, exact=exact
+    )
+    return counts, edges[0], edges[1]
+
+
+def bincount(
+    x: ArrayT,
+    weights: Any = None,
+    minlength: int = 0,
+    *,
+    length: int | None = None,
+    out: ArrayT | None = None,
+    dtype: Any = None,
+    bounds: Bounds = "error",
+    exact: bool | None = None,
+) -> ArrayT:
+    """Counts each value of a 1-D array of integers, or sums their weights.
+
+    There are `length` counts, or as many as `out` has. Without either, there are as many as the
+    largest value needs and at least `minlength`, which on a GPU waits for the device. `bounds` is
+    as for `scatter`, and the rest as for `histogram`.
+
+    >>> strew.bincount(np.array([2, 0, 2]), minlength=4)
+    array([1, 0, 2, 0])
+    """
+    on = framework_of(x)
+    values = on.array("x", x)
+    is_bool = on.format_of("x", values.dtype).name == "bool"
+    index = on.index("x", on.cast(values, on.dtype("int32")) if is_bool else x, None)
+    if index.ndim != 1:
+        raise ValueError(f"x has shape {tuple(index.shape)}, but must have one axis")
+    least = as_size("minlength", minlength)
+    if length is not None:
+        size = as_size("length", length)
+    elif out is not None and on.output("out", out).ndim > 0:
+        size = on.output("out", out).shape[0]
+    else:
+        size = max(size_from_index(on, index, "length"), least)
+    if size < least:
+        raise ValueError(f"minlength is {least}, but there are only {size} counts")
+    terms = as_terms(on, weights, index, index.shape)
+    result: ArrayT = _add_up(on, index, (size,), terms, out, dtype, bounds, exact)
+    return result
+
+
+def _stacked(on: Framework, columns: dict[str, Any]) -> Array:
+    arrays: list[Array] = []
+    for name, column in columns.items():
+        arrays.append(real_array(on, name, column, arrays[0] if arrays else None))
+        if arrays[-1].ndim != 1 or arrays[-1].shape != arrays[0].shape:
+            raise ValueError(
+                f"{name} has shape {tuple(arrays[-1].shape)}, but the coordinates must each have "
+                "one axis, of one length"
+            )
+    # PyTorch and JAX would round integers to the floats beside them.
+    if len({on.format_of("sample", array.dtype).kind == INTEGER for array in arrays}) > 1:
+        arrays = [on.cast(array, on.dtype("float64")) for array in arrays]
+    return on.xp.stack(arrays, 1)
+
+
+def as_terms(on: Framework, weights: object, beside: Array, shape: Shape) -> Array:
+    """As a row for each sample."""
+    if weights is None:
+        return None
+    array = on.array("weights", weights, beside)
+    if tuple(array.shape[: len(shape)]) != tuple(shape) or array.ndim > len(shape) + 1:
+        raise ValueError(
+            f"weights has shape {tuple(array.shape)}, but must have the {tuple(shape)} of the "
+            "samples, and at most one more axis"
+        )
+    return array.reshape((prod(shape), *array.shape[len(shape) :]))
+
+
+def _count(
+    on: Framework,
+    samples: Array,
+    bins: list[Bins],
+    axis: int,
+    flow: bool,
+    weights: object,
+    out: Array,
+    dtype: object,
+    exact: bool | None,
+) -> Array:
+    even = bins[0].even
+    if even is not None and len(bins) == 1 and axis < 0 and not flow and weights is None:
+        count = lambda into, _: on.apply("histogram", even, into, samples)  # noqa: E731
+        return _accumulate(on, count, (even.bins,), None, out, dtype)
+
+    batches = () if axis < 0 else (*samples.shape[:axis], *samples.shape[axis + 1 :])
+    shape = (*batches, *[one.size + 2 * bool(flow) for one in bins])
+    slots = as_size("the number of bins", prod(shape))
+    terms = as_terms(on, weights, samples, samples.shape if len(bins) == 1 else samples.shape[:1])
+    places = locate(on, samples, bins, axis, flow, slots)
+    return _add_up(on, places, shape, terms, out, dtype, "drop", exact)
+
+
+def locate(
+    on: Framework, samples: Array, bins: list[Bins], axis: int, flow: bool, slots: int
+) -> Array:
+    """The place of each sample in the flattened counts, or one outside them."""
+    ranges = [
+        end
+        for one in bins
+        for end in ((0.0, 0.0) if one.even is None else (one.even.low, one.even.high))
+    ]
+    edges = [one.edges if one.even is None else None for one in bins]
+    edges += [None] * (specs.MOST_AXES - len(bins))
+    spec = Places(bool(flow), axis, slots, tuple([one.size for one in bins]), tuple(ranges))
+    return on.apply("places", spec, samples, *edges)
+
+
+def total_dtype(on: Framework, terms: Array) -> Any:
+    """What weights are summed in."""
+    given = on.format_of("weights", terms.dtype)
+    if given.kind != INTEGER:
+        return on.wide_dtype(terms.dtype)
+    return on.dtype("int64") if widens(given, FORMATS["int64"]) else terms.dtype
+
+
+def _add_up(
+    on: Framework,
+    places: Array,
+    shape: Shape,
+    terms: Array,
+    out: Array,
+    dtype: object,
+    bounds: Bounds,
+    exact: bool | None,
+) -> Array:
+    """Adds a term, or one, at each place of the flattened counts."""
+    slots = prod(shape)
+    spec = Bincount(choose("bounds", bounds, BOUNDS), slots)
+
+    def add(into: Array, total: Any) -> Array:
+        if terms is None:
+            return on.apply("bincount", spec, into, places)
+        return scatter(terms, places, 0, slots, out=into, dtype=total, exact=exact, bounds=bounds)
+
+    return _accumulate(on, add, shape, terms, out, dtype)
+
+
+def _accumulate(
+    on: Framework,
+    add: Callable[[Array, Any], Array],
+    bins_shape: Shape,
+    terms: Array,
+    out: Array,
+    dtype: object,
+) -> Array:
+    """Gives counts their shape and dtype. `add(into, dtype)` makes flat ones, or adds to them."""
+    columns = () if terms is None else tuple(terms.shape[1:])
+    shape = (*bins_shape, *columns)
+    given = FORMATS["int64"] if terms is None else on.format_of("weights", terms.dtype)
+    total = on.dtype("int64") if terms is None else total_dtype(on, terms)
+    wanted = total if dtype is None else on.as_dtype(dtype)
+    if out is not None:
+        out = on.output("out", out)
+        if tuple(out.shape) != shape:
+            raise ValueError(f"out has shape {tuple(out.shape)}, but the counts have {shape}")
+        if dtype is not None and wanted != out.dtype:
+            raise TypeError(f"dtype is {wanted}, but out has dtype {out.dtype}")
+        wanted = out.dtype
+    name = "dtype" if out is None else "out"
+    held = on.format_of(name, wanted)
+    if held.kind < given.kind or held.name == "bool":
+        raise TypeError(f"{name} is {wanted}, which cannot hold sums of {given.name}")
+
+    if wanted != total and (terms is None or not widens(given, held)):
+        counts = on.cast(add(None, total).reshape(shape), wanted)
+        return counts if out is None else on.assign(out, out + counts)
+    if out is None:
+        return add(None, wanted).reshape(shape)
+    if len(bins_shape) == 1:
+        return add(out, wanted)
+    counts = add(out.reshape((prod(bins_shape), *columns)), wanted).reshape(shape)
+    return out if on.is_packed(out) else on.assign(out, counts)
+
+
+def _density(on: Framework, counts: Array, bins: list[Bins], batch_rank: int, flow: bool) -> Array:
+    if flow:
+        raise ValueError("density is true, but the bins for flow have no width")
+    real = on.dtype("float64")
+    is_complex = on.format_of("out", counts.dtype).name.startswith("complex")
+    density = counts if is_complex else on.cast(counts, real)
+    total = density.sum(tuple(range(batch_rank, batch_rank + len(bins))), keepdims=True)
+    for k, one in enumerate(bins):
+        # As NumPy does, floats are subtracted in their own type.
+        is_integer = on.format_of("bins", one.edges.dtype).kind == INTEGER
+        edges = on.cast(one.edges, real) if is_integer else on.widened(one.edges)
+        widths = on.cast(edges[1:] - edges[:-1], real)
+        density = density / widths.reshape((one.size, *[1] * (counts.ndim - batch_rank - k - 1)))
+    return density / total

@@ -1,0 +1,148 @@
+"""Each op as one native call: which outputs it has, and the order of its arguments.
+
+An op whose first array is `out` accumulates into that, if it is not None.
+"""
+
+from collections.abc import Callable
+from math import prod
+from typing import Any
+
+from strew._dtypes import FLOAT
+from strew._framework import Array, Framework, Like
+from strew._specs import (
+    Bincount,
+    Contract,
+    EvenBins,
+    Gather,
+    Grouping,
+    Partial,
+    Places,
+    Scatter,
+    Statistic,
+)
+
+_PLAN_HEADER_WORDS = 4
+
+
+def scatter(on: Framework, spec: Scatter, out: Array, src: Array, index: Array) -> Array:
+    if out is None:
+        out = on.fresh(Like(spec.shape, spec.dtype), src)
+    return on.launch("scatter", spec, (out, None), (src, index))[0]
+
+
+def scatter_arg(
+    on: Framework, spec: Scatter, out: Array, src: Array, index: Array
+) -> tuple[Array, ...]:
+    if out is None:
+        out = on.fresh(Like(spec.shape, spec.dtype), src)
+    positions = on.fresh(Like(spec.shape, on.xp.int64), src)
+    return tuple(on.launch("scatter", spec, (out, positions), (src, index)))
+
+
+def gather(on: Framework, spec: Gather, src: Array, index: Array) -> Array:
+    out = on.fresh(Like(spec.shape, src.dtype), src)
+    return on.launch("gather", spec, (out,), (src, index))[0]
+
+
+def gather_scatter(on: Framework, spec: Scatter, out: Array, src: Array, *edges: Array) -> Array:
+    """`edges` are the index, src_index and weights."""
+    if out is None:
+        out = on.fresh(Like(spec.shape, spec.dtype), src)
+    return on.launch("gather_scatter", spec, (out,), (src, *edges))[0]
+
+
+def contract(on: Framework, spec: Contract, *arrays: Array) -> Array:
+    """The arrays are three factors, two indices, and the three that winners are found from."""
+    out = on.fresh(Like(spec.shape, spec.dtype), arrays[3])
+    return on.launch("contract", spec, (out,), arrays)[0]
+
+
+def statistic(on: Framework, spec: Statistic, src: Array, index: Array) -> Array:
+    out = on.fresh(Like(spec.shape, spec.dtype), src)
+    return on.launch("statistic", spec, (out,), (src, index))[0]
+
+
+def plan_index_start(updates: int) -> int:
+    """A plan's int32 words are a header, the groups, and from here the slot of each update."""
+    return _PLAN_HEADER_WORDS + (updates + 3) // 4 * 8
+
+
+def plan_words(updates: int) -> int:
+    return _PLAN_HEADER_WORDS + (updates + 3) // 4 * 12
+
+
+def plan(on: Framework, spec: Grouping, index: Array) -> Array:
+    # Zeroed, so that the padding repeats too.
+    storage = on.fresh(Like((plan_words(spec.updates),), on.dtype("int32")), index, zeroed=True)
+    return on.launch("plan", spec, (storage,), (index,))[0]
+
+
+def bincount(on: Framework, spec: Bincount, out: Array, index: Array) -> Array:
+    if out is None:
+        out = on.fresh(Like((spec.length,), on.xp.int64), index, zeroed=True)
+    return on.launch("bincount", spec, (out,), (index,))[0]
+
+
+def histogram(on: Framework, spec: EvenBins, out: Array, samples: Array) -> Array:
+    if out is None:
+        out = on.fresh(Like((spec.bins,), on.xp.int64), samples, zeroed=True)
+    return on.launch("histogram", spec, (out,), (samples,))[0]
+
+
+def edges_dtype(on: Framework, samples: Array) -> Any:
+    held = on.format_of("samples", samples.dtype)
+    return on.xp.float32 if held.kind == FLOAT and held.bits <= 32 else on.xp.float64
+
+
+def edges(on: Framework, spec: EvenBins, samples: Array) -> Array:
+    out = on.fresh(Like((spec.bins + 1,), edges_dtype(on, samples)), samples)
+    return on.launch("edges", spec, (out,), (samples if spec.automatic else None,))[0]
+
+
+def places_like(on: Framework, spec: Places, samples: Array) -> Like:
+    count = prod(samples.shape) if len(spec.sizes) == 1 else samples.shape[0]
+    return Like((count,), on.xp.int32 if spec.slots < 2**31 else on.xp.int64)
+
+
+def places(on: Framework, spec: Places, samples: Array, *edges: Array) -> Array:
+    out = on.fresh(places_like(on, spec, samples), samples)
+    numbers: list[float] = [spec.flow, spec.axis, len(spec.sizes)]
+    for axis, size in enumerate(spec.sizes):
+        numbers += [size, *spec.ranges[2 * axis : 2 * axis + 2]]
+    return on.launch("places", tuple(numbers), (out,), (samples, *edges))[0]
+
+
+def partial_add(on: Framework, spec: Partial, src: Array, index: Array) -> Array:
+    """Exact sums along the first axis, not yet rounded. An index outside them is dropped."""
+    sums = on.fresh(Like(spec.shape, spec.dtype), src, zeroed=True)
+    return on.launch("partial_add", spec, (sums,), (src, index))[0]
+
+
+def partial_merge(on: Framework, spec: Partial, out: Array, other: Array) -> Array:
+    return on.launch("partial_merge", spec, (out,), (other,))[0]
+
+
+def partial_round(on: Framework, spec: Partial, sums: Array) -> Array:
+    out = on.fresh(Like(spec.shape, spec.dtype), sums)
+    return on.launch("partial_round", spec, (out,), (sums,))[0]
+
+
+KERNELS: dict[str, Callable[..., Any]] = {
+    "scatter": scatter,
+    "scatter_arg": scatter_arg,
+    "gather": gather,
+    "gather_scatter": gather_scatter,
+    "contract": contract,
+    "statistic": statistic,
+    "plan": plan,
+    "bincount": bincount,
+    "histogram": histogram,
+    "edges": edges,
+    "places": places,
+    "partial_add": partial_add,
+    "partial_merge": partial_merge,
+    "partial_round": partial_round,
+}
+ACCUMULATING = frozenset(
+    ("scatter", "scatter_arg", "gather_scatter", "bincount", "histogram", "partial_merge")
+)

@@ -1,0 +1,88 @@
+"""NumPy's arrays, with the dtypes of ml_dtypes."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from strew import _kernels, _native
+from strew._framework import Array, Framework, Like, Operand
+from strew._specs import Shape
+
+_HOST = (-1, 0, 0, 0, None)
+
+
+class NumPy(Framework):
+    xp: Any = np
+
+    def __init__(self) -> None:
+        self.formats = {}
+
+    def array(self, name: str, value: object, beside: Array = None) -> Array:
+        if type(value) is not np.ndarray:
+            is_list = isinstance(value, (list, tuple, range, int, float, np.generic))
+            is_foreign = hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)
+            is_array = hasattr(value, "__array__") and not isinstance(value, np.ma.MaskedArray)
+            if not is_list and (is_foreign or not is_array):
+                raise TypeError(f"{name} is a {type(value).__name__}, not a plain NumPy array")
+        array = np.asarray(value)
+        if not _is_usable(array):
+            array = array.astype(array.dtype.newbyteorder("="), order="C")
+        self.format_of(name, array.dtype)
+        return array
+
+    def output(self, name: str, value: object) -> Array:
+        if not isinstance(value, np.ndarray):
+            raise TypeError(f"{name} is a {type(value).__name__}, not a NumPy array")
+        if not value.flags.writeable or not _is_usable(value):
+            raise ValueError(f"{name} must be writeable, aligned and in native byte order")
+        self.array(name, value)
+        return value
+
+    def apply(self, op: str, spec: Any, *arrays: Array) -> Any:
+        return _kernels.KERNELS[op](self, spec, *arrays)
+
+    def fresh(self, like: Like, beside: Array, zeroed: bool = False) -> Array:
+        return (np.zeros if zeroed else np.empty)(like.shape, like.dtype)
+
+    def launch(
+        self, call: str, numbers: tuple[Any, ...], outputs: Sequence[Array], inputs: Sequence[Array]
+    ) -> Sequence[Array]:
+        operands = [
+            None if array is None else self.operand(array, array.ctypes.data, -1)
+            for array in (*outputs, *inputs)
+        ]
+        _native.run(call, _HOST, operands, numbers)
+        return outputs
+
+    def fetch_element(
+        self, array: Array, position: Sequence[int], op: int, values: tuple[Any, Any]
+    ) -> Any:
+        address = array.ctypes.data + sum(map(operator.mul, position, array.strides))
+        dlpack = self.format_of("array", array.dtype).dlpack
+        before = _native.fetch(address, dlpack, op, np.array(values, array.dtype).tobytes())
+        return np.frombuffer(before, array.dtype)[0]
+
+    def operand(self, array: Array, address: int, device: int) -> Operand:
+        strides = tuple(stride // array.itemsize for stride in array.strides)
+        return address, array.shape, strides, self.format_of("array", array.dtype).dlpack, device
+
+    def full(self, shape: Shape, value: float, dtype: Any, beside: Array) -> Array:
+        return np.full(shape, value, dtype)
+
+    def arange(self, count: int, beside: Array) -> Array:
+        return np.arange(count)
+
+    def read_integer(self, compute: Callable[[], Array], beside: Array, instead: str) -> int:
+        return int(compute())
+
+
+def _is_usable(array: Array) -> bool:
+    """A field of a record array may be aligned, yet step by part of an element."""
+    if array.dtype.kind == "c" and any(stride % array.itemsize for stride in array.strides):
+        return False
+    return bool(array.flags.aligned and array.dtype.isnative)
+
+
+NUMPY = NumPy()

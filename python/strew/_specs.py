@@ -1,0 +1,120 @@
+"""What each op is told beside its arrays, once the arguments are checked.
+
+The integers are those of the C API. The native side reads each spec's numbers in order, up to its
+first tuple.
+"""
+
+from typing import Any, NamedTuple
+
+Shape = tuple[int, ...]
+
+SUM, MUL, MEAN, MIN, MAX, ASSIGN = range(6)
+ERROR, DROP, WRAP, CLIP = range(4)
+TENSOR, OFFSETS, COORDINATES, PLAN = range(4)
+NO_FILL, REAL_FILL, INTEGER_FILL, IDENTITY_FILL = range(4)
+SLOT, SOURCE, UPDATE = range(3)
+SOFTMAX, LOG_SOFTMAX, LOGSUMEXP, VARIANCE = range(4)
+
+MOST_AXES = 8
+MOST_SLOTS = 2**32 - 2
+
+
+class Scatter(NamedTuple):
+    dim: int
+    form: int
+    bounds: int
+    exact: bool
+    reduce: int
+    sorted: bool
+    strategy: int
+    include_self: bool
+    skip_nan: bool
+    saturate: bool
+    fill_kind: int
+    fill: float
+    src_form: int  # These two are for gather_scatter.
+    updates: int
+    shape: Shape  # Of the result, as in every spec.
+    dtype: Any
+
+
+class Gather(NamedTuple):
+    dim: int
+    form: int
+    bounds: int
+    exact: bool  # For the gradient.
+    shape: Shape
+
+
+class Contract(NamedTuple):
+    dim: int
+    form: int
+    bounds: int
+    exact: bool
+    side: int
+    src_form: int
+    updates: int
+    slots: int
+    sources: int
+    shape: Shape
+    dtype: Any
+
+
+class Statistic(NamedTuple):
+    dim: int
+    form: int
+    bounds: int
+    exact: bool
+    kind: int
+    sorted: bool
+    fill: float
+    correction: float
+    slots: int
+    shape: Shape
+    dtype: Any
+
+
+class Grouping(NamedTuple):
+    form: int
+    bounds: int
+    updates: int
+    slots: int
+
+
+class Bincount(NamedTuple):
+    bounds: int
+    length: int
+
+
+class EvenBins(NamedTuple):
+    low: float
+    high: float
+    bins: int
+    automatic: bool  # For edges: the range is the samples' own.
+
+
+class Places(NamedTuple):
+    flow: bool
+    axis: int  # -1 for none.
+    slots: int
+    sizes: Shape
+    ranges: tuple[float, ...]  # Low and high for each axis. They are unused where it has edges.
+
+
+class Partial(NamedTuple):
+    terms: int  # DLPack's dtype.
+    reduce: int
+    shape: Shape
+    dtype: Any
+
+
+def plain_scatter(
+    route: Scatter | Gather | Statistic, reduce: int, fill: int, shape: Shape, dtype: Any
+) -> Scatter:
+    """A scatter with no options, along the index of another op."""
+    options = (False, 0, True, False, False, INTEGER_FILL, fill, TENSOR, 0)
+    return Scatter._make((*route[:4], reduce, *options, shape, dtype))
+
+
+def resized(shape: Shape, dim: int, size: int) -> Shape:
+    return (*shape[:dim], size, *shape[dim + 1 :])

@@ -1,0 +1,114 @@
+"""An atomic operation on one element of an array, or on a batch of them."""
+
+import operator
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+from strew._dtypes import COMPLEX, FLOAT, Format
+from strew._framework import Array, Framework, Like
+from strew._frameworks import framework_of
+
+# In the order of the C API's numbers.
+OPS = (
+    *(f"fetch_{name}" for name in ("add", "sub", "mul", "div", "mod", "and", "or", "xor")),
+    *(f"fetch_{name}" for name in ("lshift", "rshift", "min", "max")),
+    "compare_exchange",
+)
+_ON_ANYTHING = {"fetch_min", "fetch_max", "compare_exchange"}
+_ON_FLOATS = _ON_ANYTHING | {"fetch_add", "fetch_sub", "fetch_mul", "fetch_div"}
+_ON_BOOL = _ON_ANYTHING | {"fetch_and", "fetch_or", "fetch_xor"}
+
+
+class DivisionByZeroError(ZeroDivisionError, ValueError):
+    """Python's own error, and Strew's for a bad argument."""
+
+
+def check_operation(name: str, held: Format) -> None:
+    allowed = _ON_BOOL if held.name == "bool" else _ON_FLOATS if held.kind == FLOAT else OPS
+    if held.kind == COMPLEX or name not in allowed:
+        raise TypeError(f"array has dtype {held.name}, which has no atomic {name}")
+
+
+def fetch(name: str, array: Any, indices: Any, value: Any, expected: Any = None) -> Any:
+    on = framework_of(array)
+    array = on.output("array", array)
+    held = on.format_of("array", array.dtype)
+    check_operation(name, held)
+    entries = indices if isinstance(indices, (tuple, list)) else (indices,)
+    if len(entries) != array.ndim:
+        raise IndexError(f"indices has {len(entries)} entries, but array has {array.ndim} axes")
+    operands = {"value": value}
+    if name == "compare_exchange":
+        operands = {"desired": value, "expected": expected}
+    scalars = [_as_scalar(key, x, held) for key, x in operands.items()]
+    if name in ("fetch_div", "fetch_mod") and scalars[0] == 0:
+        raise DivisionByZeroError(f"value is {value!r}, so {name} is a division by zero")
+
+    if all([isinstance(entry, Integral) for entry in entries]):
+        entries = _position(entries, array.shape)
+        if None not in scalars:
+            before = on.fetch_element(array, entries, OPS.index(name), (scalars[0], scalars[-1]))
+            if before is not None:
+                return before
+    elif isinstance(indices, list):
+        raise TypeError("indices is a list of more than integers, but a batch is a tuple of arrays")
+    values = [
+        _as_array(on, key, operands[key], held, array)
+        if x is None
+        else on.full((), x, array.dtype, array)
+        for key, x in zip(operands, scalars, strict=True)
+    ]
+    return _fetch_batch(on, name, array, [on.index("indices", x, array) for x in entries], values)
+
+
+def _position(entries: Sequence[Any], shape: Sequence[int]) -> list[int]:
+    position = []
+    for axis, (entry, size) in enumerate(zip(entries, shape, strict=True)):
+        if not -size <= entry < size:
+            raise IndexError(f"indices[{axis}] is {entry}, which is out of range for size {size}")
+        position.append(operator.index(entry) % size)
+    return position
+
+
+def _as_scalar(name: str, value: Any, held: Format) -> float | None:
+    """None for an array."""
+    if not isinstance(value, (int, float)):
+        if not hasattr(type(value), "itemsize") or hasattr(value, "__len__"):
+            return None
+        value = value.item()  # One of NumPy's scalars.
+    if held.kind == FLOAT and isinstance(value, (int, float)):
+        return float(value)
+    if not isinstance(value, int):
+        raise TypeError(f"{name} is {value!r}, but array has dtype {held.name}")
+    bits = 1 if held.name == "bool" else held.bits - held.signed
+    if not -(held.signed << bits) <= value < 1 << bits:
+        raise ValueError(f"{name} is {value}, which {held.name} cannot hold")
+    return value
+
+
+def _as_array(on: Framework, name: str, value: Any, held: Format, array: Array) -> Array:
+    values = on.array(name, value, array)
+    if on.format_of(name, values.dtype).kind > held.kind:
+        raise TypeError(f"{name} has dtype {values.dtype}, but array has {held.name}")
+    return on.cast(values, array.dtype)
+
+
+def _fetch_batch(
+    on: Framework, name: str, array: Array, entries: list[Array], values: list[Array]
+) -> Array:
+    xp = on.xp
+    try:
+        shape = tuple(xp.broadcast_shapes(*[x.shape for x in entries]))
+        lines = [xp.broadcast_to(x, shape).reshape(-1) for x in (*entries, *values)]
+    except (ValueError, RuntimeError):
+        shapes = [tuple(x.shape) for x in (*entries, *values)]
+        raise ValueError(f"indices and values have shapes {shapes}, which do not agree") from None
+    columns, operands = lines[: len(entries)], lines[len(entries) :]
+    if len(columns) > 1:
+        coordinates = xp.stack(columns, 1)
+    else:
+        coordinates = columns[0][:, None] if columns else on.full((1, 0), 0, xp.int32, array)
+    before = on.fresh(Like(operands[0].shape, array.dtype), array)
+    on.launch_in_place("fetch", (OPS.index(name),), (before, array), (coordinates, *operands))
+    return before.reshape(shape)

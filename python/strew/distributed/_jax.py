@@ -1,0 +1,70 @@
+"""Ranks along an axis of the mesh in jax.shard_map. They all trace one program."""
+
+import inspect
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import jax.numpy as jnp
+from jax import lax
+
+import strew
+from strew._framework import Array
+from strew.distributed._ranks import Prepared, Ranks
+from strew.jax._framework import JAX
+
+
+class JaxRanks(Ranks):
+    on = JAX
+
+    def __init__(self, axis: Any) -> None:
+        try:
+            self.count = int(lax.axis_size(axis))
+        except NameError:
+            raise ValueError(f"group is {axis!r}, but must name an axis of shard_map") from None
+        self._axis = axis
+        self.rank = lax.axis_index(axis)
+
+    def agree(self, prepare: Callable[[], tuple[Prepared, dict[str, Any]]]) -> Prepared:
+        return prepare()[0]
+
+    def checked(self, index: Array, is_bad: Array, slots: int) -> Array:
+        """A device that failed alone would leave the others waiting, so all look up a bad entry."""
+        if index.size == 0:
+            return index
+        first = jnp.argmax(is_bad)
+        entries, are_bad = self.gather(index[first]), self.gather(is_bad[first])
+        suspect = jnp.where(are_bad.any(), entries[jnp.argmax(are_bad)], 0)
+        zero = strew.gather(jnp.zeros(slots, jnp.int8), suspect[None])
+        return index + zero.astype(index.dtype)
+
+    def most(self, number: int) -> int:
+        return number
+
+    def gather(self, array: Array) -> Array:
+        return lax.all_gather(array, self._axis)
+
+    def gather_result(self, array: Array) -> Array:
+        if "to" in inspect.signature(lax.all_gather).parameters:
+            return lax.all_gather(array, self._axis, to="invarying")
+        # Older releases have it under this name only.
+        return import_module("jax._src.lax.parallel").all_gather_invariant(array, self._axis)
+
+    def gather_present(self, array: Array, is_present: bool) -> Array:
+        return self.gather_result(array)[: self.count * is_present]
+
+    def describe_edges(self, edges: Array) -> object:
+        return None
+
+    def exchange(self, parts: Array) -> Array:
+        return lax.all_to_all(parts, self._axis, 0, 0)
+
+    def deliver(self, src: Array, slots: Array, share: int) -> tuple[Array, Array]:
+        """Shapes are static, so every rank gets every update."""
+        return tuple(lax.all_gather(x, self._axis, tiled=True) for x in (src, slots))
+
+    def delivery_copies(self) -> float:
+        return self.count - 1
+
+    def own_rows(self, rows: Array, slots: int) -> Array:
+        return rows

@@ -1,0 +1,64 @@
+"""Each op as a call through XLA's FFI. native/xla_handler.cc has the other side."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from strew import _faults, _native
+from strew._framework import Array, Like
+from strew.jax._arrays import Arrays
+
+TARGET = "strew"
+
+for _platform, _handler in _native.xla_handlers().items():
+    jax.ffi.register_ffi_target(TARGET, _handler, platform=_platform)
+
+
+class Calls(Arrays):
+    """An output is a Like, or an array that XLA is to update in place."""
+
+    def __init__(self, on_gpu: bool) -> None:
+        super().__init__()
+        if on_gpu:
+            _faults.used_gpus.update(gpu.local_hardware_id for gpu in _local_gpus())
+
+    def fresh(self, like: Like, beside: Array, zeroed: bool = False) -> Array:
+        return jnp.zeros(*like) if zeroed else like
+
+    def launch(
+        self, call: str, numbers: tuple[Any, ...], outputs: Sequence[Array], inputs: Sequence[Array]
+    ) -> Sequence[Array]:
+        if call in ("bincount", "histogram"):
+            outputs = [outputs[0].astype(jnp.int64)]
+        results = [x for x in outputs if x is not None]
+        operands = [x for x in inputs if x is not None]
+        aliases = {}
+        for position, result in enumerate(results):
+            if not isinstance(result, Like):
+                aliases[len(operands)] = position
+                operands.append(result)
+        scalars = list(takewhile(lambda x: not isinstance(x, tuple), numbers))
+        dtypes = [
+            0 if x is None else self.format_of("array", np.dtype(x.dtype)).dlpack
+            for x in (*outputs, *inputs)
+        ]
+        shapes = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in results]
+        return jax.ffi.ffi_call(TARGET, shapes, input_output_aliases=aliases)(
+            *operands,
+            name=call,
+            dtypes=np.array(dtypes, np.int64),
+            integers=np.array([0 if isinstance(x, float) else x for x in scalars], np.int64),
+            reals=np.array(scalars, np.float64),
+        )
+
+
+def _local_gpus() -> Sequence[Any]:
+    try:
+        return list(jax.local_devices(backend="cuda"))
+    except RuntimeError:
+        # A function can be exported for a GPU on a machine that has none.
+        return ()

@@ -1,0 +1,289 @@
+"""Each op of _kernels.py in ATen's ops, for lowering. What is dropped goes to one spare slot."""
+
+from math import prod
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from strew import _kernels
+from strew import _specs as specs
+from strew._specs import Shape, resized
+from strew.torch._tensors import SHAPES
+
+_FOLDS = {specs.MUL: "prod", specs.MIN: "amin", specs.MAX: "amax"}
+
+
+def _bounded(index: Tensor, size: int, bounds: int) -> Tensor:
+    """A slot, or `size` where it is dropped, or beyond that where ATen is to raise."""
+    index = index.long()
+    if bounds == specs.WRAP:
+        index = torch.where(index < 0, index + size, index)
+    elif bounds == specs.CLIP:
+        index = index.clamp(0, size - 1)
+    return torch.where((index >= 0) & (index < size), index, size + int(bounds != specs.DROP))
+
+
+class _Route:
+    """An index for each element of the updates, along one axis. Coordinates are flattened to it."""
+
+    def __init__(
+        self, spec: Any, form: int, index: Tensor, slot_shape: Shape, update_shape: Shape
+    ) -> None:
+        self.dim, self.given_slots, self.given_updates = spec.dim, slot_shape, update_shape
+        bounds = spec.bounds
+        if form == specs.COORDINATES:
+            named = index.shape[-1]
+            index, bounds = self._flattened(index, slot_shape[:named], bounds), specs.DROP
+            update_shape = (index.shape[0], *slot_shape[named:])
+            slot_shape = (prod(slot_shape[:named]), *slot_shape[named:])
+        else:
+            if form == specs.PLAN:
+                updates = update_shape[self.dim]
+                index = index.narrow(0, _kernels.plan_index_start(updates), updates)
+                bounds = specs.DROP
+            index = _bounded(index, slot_shape[self.dim], bounds)
+        self.slot_shape, self.update_shape = slot_shape, update_shape
+        self.size = slot_shape[self.dim]
+        self.index = self.spread(index)
+
+    @staticmethod
+    def _flattened(index: Tensor, sizes: Shape, bounds: int) -> Tensor:
+        flat = index.new_zeros(index.shape[:-1], dtype=torch.long)
+        beyond = flat
+        for axis, size in enumerate(sizes):
+            slot = _bounded(index[..., axis], size, bounds)
+            flat, beyond = flat * size + slot, torch.maximum(beyond, slot - size + 1)
+        return torch.where(beyond > 0, prod(sizes) + beyond - 1, flat).reshape(-1)
+
+    def spread(self, values: Tensor) -> Tensor:
+        shape = (*[1] * self.dim, *values.shape) if values.ndim == 1 else tuple(values.shape)
+        return values.reshape(*shape, *[1] * (len(self.update_shape) - len(shape))).expand(
+            self.update_shape
+        )
+
+    def positions(self) -> Tensor:
+        return self.spread(torch.arange(self.update_shape[self.dim], device=self.index.device))
+
+    def keep(self, mask: Tensor) -> None:
+        self.index = torch.where(mask | (self.index > self.size), self.index, self.size)
+
+    def gather(self, by_slot: Tensor) -> Tensor:
+        spare = by_slot.new_zeros(resized(self.slot_shape, self.dim, 1))
+        return torch.cat([by_slot, spare], self.dim).gather(self.dim, self.index)
+
+    def fold(self, by_update: Tensor, reduce: int = specs.SUM, identity: float = 0) -> Tensor:
+        slots = by_update.new_full(resized(self.slot_shape, self.dim, self.size + 1), identity)
+        if reduce in _FOLDS:
+            slots = slots.scatter_reduce(self.dim, self.index, by_update, _FOLDS[reduce])
+        else:
+            slots = slots.scatter_add(self.dim, self.index, by_update)
+        return slots.narrow(self.dim, 0, self.size)
+
+    def count(self) -> Tensor:
+        return self.fold(torch.ones_like(self.index))
+
+
+def _accumulator(spec: Any) -> Any:
+    if spec.dtype.is_floating_point:
+        return torch.float64 if spec.exact else SHAPES.wide_dtype(spec.dtype)
+    return spec.dtype if spec.dtype.is_complex else torch.int64
+
+
+def _identity(reduce: int, dtype: Any) -> float:
+    if reduce not in (specs.MIN, specs.MAX):
+        return int(reduce == specs.MUL)
+    low: float
+    high: float
+    if dtype == torch.bool:
+        low, high = 0, 1
+    elif not dtype.is_floating_point:
+        low, high = torch.iinfo(dtype).min, torch.iinfo(dtype).max
+    else:
+        high = torch.finfo(dtype).max if "fn" in str(dtype) else float("inf")
+        low = -high
+    return high if reduce == specs.MIN else low
+
+
+def _ties(a: Tensor, b: Tensor) -> Tensor:
+    return (a == b) | ((a != a) & (b != b))
+
+
+def _reduce(spec: Any, route: _Route, old: Tensor | None, values: Tensor) -> tuple[Tensor, Tensor]:
+    """The result, and what the updates alone come to."""
+    wide, reduce = _accumulator(spec), spec.reduce
+    if spec.skip_nan:
+        route.keep(values == values)
+    if reduce == specs.ASSIGN:
+        last = route.fold(route.positions(), specs.MAX, -1) + 1
+        spare = values.new_zeros(resized(route.update_shape, route.dim, 1))
+        own = torch.cat([spare, values], route.dim).gather(route.dim, last)
+    else:
+        own = route.fold(values, reduce, _identity(reduce, wide))
+    if old is not None:
+        before = old.reshape(route.slot_shape).to(wide)
+    else:
+        is_identity = spec.fill_kind == specs.IDENTITY_FILL
+        fill = _identity(reduce, spec.dtype) if is_identity else spec.fill
+        before = torch.full_like(own, int(fill) if wide == torch.int64 else fill)
+
+    counts, result = route.count(), own
+    includes_old = old is not None and spec.include_self and reduce != specs.ASSIGN
+    if includes_old:
+        combine = {specs.MUL: torch.mul, specs.MIN: torch.minimum, specs.MAX: torch.maximum}
+        result = combine.get(reduce, torch.add)(own, before)
+    if reduce == specs.MEAN:
+        divisor = (counts + int(includes_old)).clamp(min=1)
+        result = result.div(divisor, rounding_mode="floor" if wide == torch.int64 else None)
+    result = torch.where(counts > 0, result, before)
+    if spec.saturate and SHAPES.wide_dtype(spec.dtype) != spec.dtype:
+        limit = torch.finfo(spec.dtype).max
+        result = torch.where((counts > 0) | (old is None), result.clamp(-limit, limit), result)
+    return result, own
+
+
+def scatter(spec: Any, old: Tensor | None, src: Tensor, index: Tensor) -> Tensor:
+    route = _Route(spec, spec.form, index, spec.shape, src.shape)
+    values = src.reshape(route.update_shape).to(_accumulator(spec))
+    return _reduce(spec, route, old, values)[0].reshape(spec.shape).to(spec.dtype).contiguous()
+
+
+def scatter_arg(spec: Any, old: Tensor | None, src: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
+    route = _Route(spec, spec.form, index, spec.shape, src.shape)
+    values = src.to(_accumulator(spec))
+    result, own = _reduce(spec, route, old, values)
+    route.keep(_ties(values, route.gather(own)))
+    first = route.fold(route.positions(), specs.MIN, torch.iinfo(torch.int64).max)
+    won = (route.count() > 0) & (_ties(result, own) | (old is None or not spec.include_self))
+    return result.to(spec.dtype).contiguous(), torch.where(won, first, -1).contiguous()
+
+
+def gather(spec: Any, src: Tensor, index: Tensor) -> Tensor:
+    route = _Route(spec, spec.form, index, src.shape, spec.shape)
+    return route.gather(src.reshape(route.slot_shape)).reshape(spec.shape)
+
+
+def _weighed(messages: Tensor, weights: Tensor | None, dim: int) -> Tensor:
+    if weights is None:
+        return messages
+    columns = [1] * (messages.ndim - dim - weights.ndim)
+    return messages * weights.reshape(*weights.shape, *columns).to(messages.dtype)
+
+
+def gather_scatter(
+    spec: Any,
+    old: Tensor | None,
+    src: Tensor,
+    index: Tensor,
+    src_index: Tensor | None,
+    weights: Tensor | None,
+) -> Tensor:
+    shape = resized(src.shape, spec.dim, spec.updates)
+    route = _Route(spec, spec.form, index, spec.shape, shape)
+    messages = src.to(_accumulator(spec))
+    if src_index is not None:
+        sources = _Route(spec, spec.src_form, src_index, src.shape, shape)
+        messages = sources.gather(messages)
+        route.keep(sources.index < sources.size)
+    result = _reduce(spec, route, old, _weighed(messages, weights, spec.dim))[0]
+    return result.to(spec.dtype).contiguous()
+
+
+def contract(spec: Any, *arrays: Any) -> Tensor:
+    by_slot, by_source, by_update, index, src_index, best, src, weights = arrays
+    rows = spec.shape if spec.side != specs.UPDATE else (by_slot if best is None else best).shape
+    shape, wide = resized(rows, spec.dim, spec.updates), SHAPES.wide_dtype(spec.dtype)
+    slots = _Route(spec, spec.form, index, resized(rows, spec.dim, spec.slots), shape)
+    sources = _Route(spec, spec.src_form, src_index, resized(rows, spec.dim, spec.sources), shape)
+    counted = (slots.index < slots.size) & (sources.index < sources.size)
+    if best is not None:
+        offered = _weighed(sources.gather(src.to(wide)), weights, spec.dim).to(best.dtype)
+        counted = counted & _ties(offered.to(wide), slots.gather(best.to(wide)))
+    terms = _weighed(torch.ones_like(counted, dtype=wide), by_update, spec.dim)
+    for route, factor in ((slots, by_slot), (sources, by_source)):
+        terms = terms if factor is None else terms * route.gather(factor.to(wide))
+    terms = torch.where(counted, terms, 0)
+    if spec.side == specs.UPDATE:
+        sums = terms.reshape(prod(shape[: spec.dim]), *spec.shape, -1).sum((0, -1))
+    else:
+        sums = (slots if spec.side == specs.SLOT else sources).fold(terms)
+    return sums.to(spec.dtype).contiguous()
+
+
+def statistic(spec: Any, src: Tensor, index: Tensor) -> Tensor:
+    route = _Route(spec, spec.form, index, resized(src.shape, spec.dim, spec.slots), src.shape)
+    values, counts = src.to(SHAPES.wide_dtype(spec.dtype)), route.count()
+    if spec.kind == specs.VARIANCE:
+        distances = values - route.gather(route.fold(values) / counts.clamp(min=1))
+        result = route.fold(distances * distances) / (counts - spec.correction).clamp(min=0)
+    else:
+        centres = route.fold(values, specs.MAX, float("-inf"))
+        centres = torch.where(centres.isinf(), 0, centres)
+        shifted = values - route.gather(centres)
+        logarithms = route.fold(shifted.exp()).log()
+        result = centres + logarithms
+    if spec.kind >= specs.LOGSUMEXP:
+        return torch.where(counts > 0, result, spec.fill).to(spec.dtype).contiguous()
+    result = torch.where(
+        route.index < route.size, shifted - route.gather(logarithms), float("-inf")
+    )
+    return (result.exp() if spec.kind == specs.SOFTMAX else result).to(spec.dtype)
+
+
+def plan(spec: Any, index: Tensor) -> Tensor:
+    """Only the slot of each update, which is all that the ops here read of a plan."""
+    if spec.form == specs.OFFSETS:
+        positions = torch.arange(spec.updates, device=index.device)
+        slots = torch.searchsorted(index.long().contiguous(), positions, right=True) - 1
+    else:
+        slots = _bounded(index, spec.slots, spec.bounds)
+        torch._assert_async((slots <= spec.slots).all(), "Plan: an index is out of range")
+    start = _kernels.plan_index_start(spec.updates)
+    padding = _kernels.plan_words(spec.updates) - start - spec.updates
+    return torch.nn.functional.pad(slots.int(), (start, padding))
+
+
+def bincount(spec: Any, old: Tensor | None, index: Tensor) -> Tensor:
+    slots = _bounded(index, spec.length, spec.bounds)
+    counts = slots.new_zeros(spec.length + 1).scatter_add(0, slots, torch.ones_like(slots))
+    return counts[:-1].clone() if old is None else old + counts[:-1]
+
+
+def edges(spec: Any, samples: Tensor) -> Tensor:
+    dtype = _kernels.edges_dtype(SHAPES, samples)
+    if spec.automatic and samples.numel() > 0:
+        low, high = samples.to(dtype).min(), samples.to(dtype).max()
+    else:
+        ends = (0.0, 1.0) if spec.automatic else (spec.low, spec.high)
+        low, high = (samples.new_full((), end, dtype=torch.float64) for end in ends)
+    margin = (low == high) * 0.5
+    low, high = low - margin, high + margin
+    steps = torch.arange(spec.bins, dtype=low.dtype, device=samples.device)
+    return torch.cat([steps * ((high - low) / spec.bins) + low, high[None]]).to(dtype)
+
+
+def places(spec: Any, samples: Tensor, *given_edges: Tensor | None) -> Tensor:
+    columns = [samples] if len(spec.sizes) == 1 else samples.unbind(1)
+    flat = torch.zeros_like(columns[0], dtype=torch.long)
+    if spec.axis >= 0:
+        batches = resized(samples.shape, spec.axis, 1)
+        flat = flat + torch.arange(prod(batches), device=samples.device).reshape(batches)
+    placed = torch.ones_like(flat, dtype=torch.bool)
+    for axis, (column, size) in enumerate(zip(columns, spec.sizes, strict=True)):
+        limits = given_edges[axis]
+        if limits is None:
+            low, high = spec.ranges[2 * axis : 2 * axis + 2]
+            limits = edges(specs.EvenBins(low, high, size, False), samples)
+        is_real = column.is_floating_point() or limits.is_floating_point()
+        column, limits = (x.to(torch.float64 if is_real else torch.long) for x in (column, limits))
+        bins = torch.searchsorted(limits.contiguous(), column.contiguous(), right=True) - 1
+        bins = torch.where(column == limits[-1], size - 1, bins)
+        placed = placed & (column == column if spec.flow else (bins >= 0) & (bins < size))
+        flat = flat * (size + 2) + bins + 1 if spec.flow else flat * size + bins
+    like = _kernels.places_like(SHAPES, spec, samples)
+    return torch.where(placed, flat, spec.slots).reshape(like.shape).to(like.dtype)
+
+
+def histogram(spec: Any, old: Tensor | None, samples: Tensor) -> Tensor:
+    even = specs.Places(False, -1, spec.bins, (spec.bins,), (spec.low, spec.high))
+    return bincount(specs.Bincount(specs.DROP, spec.bins), old, places(even, samples, None))

@@ -1,0 +1,87 @@
+"""Gives PyTorch the derivative rules."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from strew._derivatives import RULES
+from strew._derivatives.rule import Rule
+from strew._framework import Array, Framework, Like
+from strew.torch._ops import LIBRARY, OPS, Op
+
+
+class Call:
+    """One call of an op. It is an object, so that torch.func does not look inside the spec."""
+
+    def __init__(self, on: Framework, op: str, spec: Any) -> None:
+        self.on = on
+        self.op = op
+        self.spec = spec
+
+    def kept(self, ctx: Any, arrays: Sequence[Array], output: Any, wanted: Sequence[bool]) -> Any:
+        """Notes the call in `ctx`, and returns the tensors that its rule will need."""
+        ctx.call = self
+        ctx.likes = [None if x is None else Like(x.shape, x.dtype) for x in arrays]
+        inputs, result = RULES[self.op].reads(self.spec, wanted)
+        kept = [x if is_read else None for x, is_read in zip(arrays, inputs, strict=True)]
+        values = output[0] if isinstance(output, tuple) else output
+        return *kept, values if result else None
+
+    def rule(self, ctx: Any) -> Rule:
+        *inputs, result = ctx.saved_tensors
+        return RULES[self.op](self.on, self.spec, inputs, ctx.likes, result)
+
+    def gradients(self, ctx: Any, gradient: Array, wanted: Sequence[bool]) -> list[Array]:
+        pulled = {} if gradient is None else self.rule(ctx).pull(gradient, wanted)
+        return [pulled.get(position) for position in range(len(wanted))]
+
+
+def register(on: Framework) -> None:
+    for op in OPS:
+        if op.name in RULES:
+            _register(on, op)
+
+
+def _register(on: Framework, op: Op) -> None:
+    def set_up(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        spec, arrays = op.split(inputs)
+        ctx.save_for_backward(
+            *Call(on, op.name, spec).kept(ctx, arrays, output, ctx.needs_input_grad)
+        )
+
+    def backward(ctx: Any, gradient: Array, *_: Array) -> tuple[Array, ...]:
+        return tuple(ctx.call.gradients(ctx, gradient, ctx.needs_input_grad))
+
+    torch.library.register_autograd(
+        f"strew::{op.name}", backward, setup_context=set_up, lib=LIBRARY
+    )
+
+
+class Transformable(torch.autograd.Function):
+    """The same rules for torch.func and forward mode, which do not see an op's own."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(call: Call, *arrays: Array) -> Any:
+        return getattr(torch.ops.strew, call.op).default(*arrays, *call.spec)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        call, *arrays = inputs
+        kept = call.kept(ctx, arrays, output, [True] * len(arrays))
+        ctx.save_for_backward(*kept)
+        ctx.save_for_forward(*kept)
+        ctx.set_materialize_grads(False)
+        if isinstance(output, tuple):
+            ctx.mark_non_differentiable(output[1])
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Array, *_: Array) -> tuple[Array, ...]:
+        return None, *ctx.call.gradients(ctx, gradient, ctx.needs_input_grad[1:])
+
+    @staticmethod
+    def jvp(ctx: Any, _: None, *tangents: Array) -> Any:
+        tangent = ctx.call.rule(ctx).push(tangents)
+        return (tangent, None) if ctx.call.op == "scatter_arg" else tangent

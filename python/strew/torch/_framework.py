@@ -1,0 +1,123 @@
+"""Sends each call on tensors straight to its kernel, or if anything is watching, to its op."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.compiler import is_compiling
+from torch.utils import _pytree
+
+from strew import _plan
+from strew import _specs as specs
+from strew._arguments import REDUCTIONS
+from strew._derivatives import RULES
+from strew._framework import Array
+from strew._kernels import ACCUMULATING, KERNELS
+from strew.torch import _autograd, _vmap
+from strew.torch._state import (
+    are_plain,
+    has_storage,
+    is_deterministic,
+    is_in_forward_mode,
+    is_transformed,
+    is_unobserved,
+    is_watched,
+    mark_changed,
+)
+from strew.torch._tensors import EAGER, Tensors
+
+_INDEX_DTYPES = (torch.int64, torch.int32)
+# The numbers of a scatter with no options, by dim, reduction and whether it has `out`.
+_PLAIN_SPECS = {
+    (dim, name, has_out): specs.plain_scatter(
+        specs.Gather(dim, specs.TENSOR, specs.ERROR, False, ()), reduce, 0, (), None
+    )._replace(fill_kind=specs.NO_FILL if has_out else specs.INTEGER_FILL)
+    for dim in range(specs.MOST_AXES)
+    for name, reduce in REDUCTIONS.items()
+    for has_out in (False, True)
+    if reduce != specs.MUL
+}
+
+
+class Torch(Tensors):
+    def scatter_plainly(
+        self, src: Array, index: Any, dim: Any, dim_size: Any, reduce: Any, out: Array
+    ) -> Array:
+        """Leaves the checks of shapes to the native side: in Python they outlast a small op."""
+        if is_compiling() or is_watched() or is_deterministic():
+            return None
+        if type(index) is not Tensor or index.dtype not in _INDEX_DTYPES or not has_storage(index):
+            return None
+        if type(dim) is not int or type(reduce) is not str or not are_plain((src, out)):
+            return None
+        dtype, rank = src.dtype, src.ndim
+        axis = dim + rank if dim < 0 else dim
+        spec = _PLAIN_SPECS.get((axis, reduce, out is not None))
+        if spec is None or axis >= rank or dtype not in self.formats:
+            return None
+        if not (src.is_cuda or src.is_cpu):
+            return None
+        if out is None and type(dim_size) is int and 0 <= dim_size <= specs.MOST_SLOTS:
+            out = src.new_empty(specs.resized(src.shape, axis, dim_size))
+        elif out is None or dim_size is not None or out.dtype is not dtype:
+            return None
+        else:
+            mark_changed((out,))
+        EAGER.run("scatter", spec, [out, None, src, index])
+        return out
+
+    def launch_in_place(
+        self, call: str, numbers: tuple[Any, ...], outputs: Sequence[Array], inputs: Sequence[Array]
+    ) -> None:
+        if is_compiling():
+            torch.compiler.disable(self.launch_in_place)(call, numbers, outputs, inputs)
+        elif are_plain((*outputs, *inputs)):
+            EAGER.launch(call, numbers, outputs, inputs)
+            mark_changed(outputs)
+        else:
+            raise ValueError("array and value must be plain tensors that need no gradient")
+
+    def apply(self, op: str, spec: Any, *arrays: Array) -> Any:
+        out = arrays[0] if op in ACCUMULATING else None
+        compiling = is_compiling()
+        # The dispatcher costs more than a small op does.
+        if not compiling and is_unobserved(arrays):
+            result = KERNELS[op](EAGER, spec, *arrays)
+            if out is not None:
+                mark_changed((out,))
+            return result
+
+        # The gradient may need the old values, which are about to be overwritten.
+        if out is not None and op in RULES and RULES[op].reads(spec, (True,) * len(arrays))[0][0]:
+            arrays = (out.clone(), *arrays[1:])
+        if op in RULES and not compiling and is_transformed():
+            result = self._transformably(op, spec, arrays)
+        elif op in RULES and is_in_forward_mode():
+            # A compiled op would drop the tangents in silence.
+            result = torch.compiler.disable(self._transformably)(op, spec, arrays)
+        else:
+            result = getattr(torch.ops.strew, op).default(*arrays, *spec)
+        if out is None:
+            return result
+        return (out.copy_(result[0]), result[1]) if op == "scatter_arg" else out.copy_(result)
+
+    def _transformably(self, op: str, spec: Any, arrays: Sequence[Array]) -> Any:
+        return _autograd.Transformable.apply(_autograd.Call(self, op, spec), *arrays)
+
+
+TORCH = Torch()
+_autograd.register(TORCH)
+_vmap.register()
+_pytree.register_pytree_node(
+    _plan.Plan,
+    _plan.flatten,
+    _plan.unflatten,
+    serialized_type_name="strew.Plan",
+    to_dumpable_context=list,
+    from_dumpable_context=tuple,
+    flatten_with_keys_fn=lambda plan: (
+        [(_pytree.GetAttrKey("_storage"), plan._storage)],
+        _plan.flatten(plan)[1],
+    ),
+)

@@ -1,0 +1,69 @@
+"""What PyTorch is doing around a call.
+
+The quick ways to ask are private. Each has a slow and safe stand-in, for a release that drops it.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+
+def _private(name: str, otherwise: Callable[..., Any]) -> Callable[..., Any]:
+    return getattr(torch._C, name, otherwise)
+
+
+current_gpu = _private("_cuda_getDevice", torch.cuda.current_device)
+current_stream = _private(
+    "_cuda_getCurrentRawStream", lambda gpu: torch.cuda.current_stream(gpu).cuda_stream
+)
+is_deterministic = _private(
+    "_get_deterministic_algorithms", torch.are_deterministic_algorithms_enabled
+)
+mark_changed = _private("_increment_version", torch.autograd.graph.increment_version)
+has_storage = _private("_has_storage", lambda tensor: False)
+_has_transforms = _private("_are_functorch_transforms_active", lambda: True)
+_has_dispatch_mode = _private("_len_torch_dispatch_stack", lambda: True)
+_has_function_mode = _private("_is_torch_function_mode_enabled", lambda: True)
+_is_jit_tracing = _private("_is_tracing", torch.jit.is_tracing)
+# Autograd has tensors of zeros with no memory.
+_is_only_zeros = getattr(torch.Tensor, "_is_zerotensor", lambda tensor: True)
+_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+
+
+def is_transformed() -> bool:
+    """By torch.func, or by forward-mode differentiation."""
+    return bool(_has_transforms()) or is_in_forward_mode()
+
+
+def is_in_forward_mode() -> bool:
+    return getattr(forward_ad, "_current_level", 0) >= 0
+
+
+def is_watched() -> bool:
+    """By a mode, a tracer or a transform."""
+    return bool(
+        _has_dispatch_mode() or _has_function_mode() or _is_jit_tracing() or is_transformed()
+    )
+
+
+def is_unobserved(tensors: tuple[torch.Tensor | None, ...]) -> bool:
+    """Whether the dispatcher would do nothing but call the kernel."""
+    return not is_watched() and are_plain(tensors)
+
+
+def are_plain(tensors: tuple[torch.Tensor | None, ...]) -> bool:
+    """Whether each is just its memory."""
+    for tensor in tensors:
+        if tensor is not None and (
+            type(tensor) not in _PLAIN_TYPES
+            or (tensor.requires_grad and torch.is_grad_enabled())
+            or tensor.is_meta
+            or tensor.is_neg()
+            or tensor.is_conj()
+            or _is_only_zeros(tensor)
+            or not has_storage(tensor)
+        ):
+            return False
+    return True

@@ -1,0 +1,112 @@
+import contextlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from reference import assert_same
+
+import strew
+
+GENERATORS = st.integers(0, 2**32).map(np.random.default_rng)
+BINS = st.sampled_from([1, 7, 64, [-3.0, -1.0, 0.0, 0.0, 2.5]])
+RANGES = st.sampled_from([None, (-2, 3), (0.1, 0.7), (1, 1)])
+
+
+def draw_samples(rng, shape, dtype):
+    """Many of them lie on an edge."""
+    return (rng.normal(size=shape) * 2).round(1).astype(dtype)
+
+
+@given(GENERATORS, BINS, RANGES, st.sampled_from(["float64", "float32", "int32", "int8"]))
+def test_counts_and_edges_are_numpys(library, rng, bins, limits, dtype):
+    samples = draw_samples(rng, (rng.integers(0, 40), 3), dtype)
+    result = strew.histogram(library.put(samples), bins, limits)
+    for actual, expected in zip(result, np.histogram(samples, bins, limits), strict=True):
+        assert_same(library.get(actual), expected)
+
+
+@given(GENERATORS, st.sampled_from([1, 7, [-3.0, 0.0, 2.5]]), st.booleans())
+def test_weights_and_densities_are_numpys(library, rng, bins, density):
+    samples, weights = np.append(draw_samples(rng, 49, "float64"), 0), rng.random(50)
+    result, _ = strew.histogram(library.put(samples), bins, None, density, library.put(weights))
+    expected, _ = np.histogram(samples, bins, None, density, weights)
+    np.testing.assert_allclose(library.get(result), expected, atol=1e-12)
+
+
+@given(GENERATORS, st.integers(1, 3), st.booleans())
+def test_points_are_counted_as_numpy_does(library, rng, axes, density):
+    points = np.vstack([draw_samples(rng, (60, axes), "float64"), np.zeros(axes)])
+    bins, limits = [3, [-2.0, 0.0, 1.0], 5][:axes], [(-1, 2), None, None][:axes]
+    counts, edges = strew.histogramdd(library.put(points), bins, limits, density)
+    expected, expected_edges = np.histogramdd(points, bins, limits, density)
+    np.testing.assert_allclose(library.get(counts), expected, atol=1e-12)
+    for actual, wanted in zip(edges, expected_edges, strict=True):
+        assert_same(library.get(actual), wanted)
+
+
+def test_two_coordinates(library):
+    x, y = draw_samples(np.random.default_rng(0), (2, 100), "float64")
+    counts, _, _ = strew.histogram2d(library.put(x), library.put(y), (3, 4))
+    assert_same(library.get(counts), np.histogram2d(x, y, (3, 4))[0].astype(np.int64))
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_a_histogram_along_an_axis(library, axis):
+    samples = draw_samples(np.random.default_rng(0), (4, 30, 5), "float32")
+    counts, _ = strew.histogram(library.put(samples), 6, (-2, 2), axis=axis)
+    each = np.apply_along_axis(lambda x: np.histogram(x, 6, (-2, 2))[0], axis, samples)
+    assert_same(library.get(counts), np.moveaxis(each, axis, -1))
+
+
+def test_flow_columns_of_weights_and_out(library):
+    samples = library.put(np.array([-1, 0.25, 1, 9, np.nan]))
+    weights = library.put(np.array([[1, 1], [2, 4], [3, 9], [4, 16], [5, 25]]))
+    out = library.put(np.full((4, 2), 100))
+    counts, _ = strew.histogram(samples, 2, (0, 1), weights=weights, flow=True, out=out)
+    assert_same(library.get(counts), [[101, 101], [102, 104], [103, 109], [104, 116]])
+
+
+@pytest.mark.parametrize("dtype", ["int64", "int32", "float32"])
+def test_a_stream_accumulates_in_any_dtype(library, dtype):
+    out = library.put(np.zeros((2, 2), dtype).T)
+    for _ in range(3):
+        out, _ = strew.histogramdd(library.put(np.array([[0.0, 1.0]])), 2, [(0, 1)] * 2, out=out)
+    assert_same(library.get(out), np.array([[0, 3], [0, 0]], dtype))
+
+
+@given(GENERATORS, st.integers(0, 12), st.booleans())
+def test_bincount_is_numpys(library, rng, minlength, weighted):
+    values = rng.integers(0, 9, rng.integers(1, 40)).astype(rng.choice(["int64", "uint8", "bool"]))
+    weights = rng.integers(0, 9, len(values)) / 4 if weighted else None
+    result = strew.bincount(
+        library.put(values), library.put(weights) if weighted else None, minlength
+    )
+    assert_same(library.get(result), np.bincount(values, weights, minlength))
+
+
+@pytest.mark.parametrize(
+    ("samples", "arguments", "message"),
+    [
+        ([1.0], {"bins": 0}, "bins is 0"),
+        ([1.0], {"bins": "auto"}, "bins is 'auto'"),
+        ([1.0], {"bins": [2.0, 1.0]}, "edge"),
+        ([1.0], {"range": (2, 1)}, r"range is \(2, 1\)"),
+        ([1.0], {"range": (0, np.inf)}, "range is .*inf"),
+        ([1.0], {"weights": [1.0, 2.0]}, r"weights has shape \(2,\)"),
+        ([np.nan], {}, "finite"),
+    ],
+)
+def test_bad_bins_are_refused(library, samples, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        strew.histogram(library.put(np.array(samples)), **arguments)
+        strew.check()
+    # On a GPU, the step after the one that found it may have recorded it again.
+    with contextlib.suppress(ValueError):
+        strew.check()
+
+
+def test_integers_beside_floats_are_not_rounded(library):
+    x, y = library.put(np.array([2**24 + 1])), library.put(np.array([0.5], np.float32))
+    counts = strew.histogram2d(x, y, [[2**24 + 1, 2**24 + 5], [0, 1]])[0]
+    assert library.get(counts).tolist() == [[1]]

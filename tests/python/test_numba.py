@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from reference import assert_same
+from test_atomic import ON_INTEGERS
+
+import strew
+
+numba = pytest.importorskip("numba")
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint8", "float32"])
+def test_a_parallel_histogram_is_numpys(dtype):
+    @numba.njit(parallel=True)
+    def count(cells, counts):
+        for i in numba.prange(len(cells)):
+            strew.atomic.fetch_add(counts, (cells[i, 0], cells[i, 1]), 1)
+
+    cells = np.random.default_rng(0).integers(0, (2, 3), (2_000_000, 2))
+    counts = np.zeros((3, 2), dtype).T
+    count(cells, counts)
+    assert_same(counts, np.histogramdd(cells, (2, 3))[0].astype(np.int64).astype(dtype))
+
+
+def test_a_parallel_loop_hands_out_slots():
+    @numba.njit(parallel=True)
+    def keep_even(values):
+        size, kept = np.zeros(1, np.int64), np.empty_like(values)
+        for i in numba.prange(len(values)):
+            if values[i] % 2 == 0:
+                kept[strew.atomic.fetch_add(size, 0, 1)] = values[i]
+        return kept[: size[0]]
+
+    assert_same(np.sort(keep_even(np.arange(500_000))), np.arange(0, 500_000, 2))
+
+
+def test_a_read_stays_after_the_loop():
+    @numba.njit(parallel=True)
+    def count(updates):
+        total = np.zeros(1, np.int64)
+        for _ in numba.prange(updates):
+            strew.atomic.fetch_add(total, 0, 1)
+        return total[0]
+
+    assert count(100_000) == 100_000
+
+
+def test_a_loop_that_reads_the_array_is_not_fused():
+    @numba.njit(parallel=True)
+    def reversed_counts(size):
+        counts, copy = np.zeros(size, np.int64), np.empty(size, np.int64)
+        for i in numba.prange(size):
+            strew.atomic.fetch_add(array=counts, indices=size - 1 - i, value=1)
+        for i in numba.prange(size):
+            copy[i] = counts[i]
+        return copy
+
+    assert_same(reversed_counts(10_000), np.ones(10_000, np.int64))
+
+
+@pytest.mark.parametrize("name", ON_INTEGERS)
+def test_each_operation(name):
+    fetch, array = getattr(strew.atomic, f"fetch_{name}"), np.array([0, -77], np.int16)
+    assert numba.njit(lambda array: fetch(array, -1, 3))(array) == -77
+    assert array.tolist() == [0, ON_INTEGERS[name](-77, 3)]
+
+
+def test_compare_exchange():
+    swap = numba.njit(lambda array, old, new: strew.atomic.compare_exchange(array, 0, old, new))
+    array = np.array([False])
+    assert [swap(array, True, True), swap(array, False, True), array[0]] == [False, False, True]
+
+
+def test_errors():
+    divide = numba.njit(lambda array, index, value: strew.atomic.fetch_mod(array, index, value))
+    with pytest.raises(IndexError):
+        divide(np.ones(2, np.int64), 2, 1)
+    with pytest.raises(ZeroDivisionError):
+        divide(np.ones(2, np.int64), 0, 0)
+    with pytest.raises(numba.TypingError, match="no atomic fetch_mod"):
+        divide(np.ones(2), 0, 1)
+    with pytest.raises(numba.TypingError, match="tuple of 2 integers"):
+        divide(np.ones((2, 2), np.int64), 0, 1)

@@ -1,0 +1,98 @@
+"""What Strew does to the process around it."""
+
+import subprocess
+import sys
+import textwrap
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from reference import assert_same
+
+import strew
+
+
+def run_python(source):
+    command = [sys.executable, "-c", textwrap.dedent(source)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_importing_it_imports_no_framework_or_driver():
+    loaded = run_python("""
+        import sys, strew
+        print(*sys.modules, *open("/proc/self/maps").read().split("/"))
+    """).stdout.split()
+    assert "strew" in loaded
+    assert not {"numpy", "torch", "jax", "cupy", "numba"} & set(loaded)
+    assert not any(name.startswith("libcuda") for name in loaded)
+
+
+@pytest.mark.parametrize("module", ["numpy", "torch"])
+def test_it_works_after_fork(module):
+    pytest.importorskip(module)
+    run_python(f"""
+        import os, numpy, strew, {module} as library
+        src = library.asarray(numpy.ones((400_000, 8), "f"))
+        index = library.asarray(numpy.arange(400_000) % 100)
+        def is_right():
+            return bool((numpy.asarray(strew.scatter_add(src, index, 0, 100)) == 4_000).all())
+        assert is_right()
+        child = os.fork()
+        if child == 0:
+            os._exit(0 if is_right() else 1)
+        assert os.waitpid(child, 0)[1] == 0 and is_right()
+    """)
+
+
+def test_other_threads_run_during_an_op():
+    src, index, out = np.ones(1_000_000), np.zeros(1_000_000, np.int64), np.zeros(1)
+    strew.scatter_add(src, index, out=out)
+    go, seen = threading.Event(), []
+    other = threading.Thread(target=lambda: go.wait() and seen.append(out[0]))
+    other.start()
+    interval = sys.getswitchinterval()
+    # Now the other thread gets the GIL only if this one gives it up.
+    sys.setswitchinterval(1_000)
+    try:
+        go.set()
+        for _ in range(1_000):
+            if not seen:
+                strew.scatter_add(src, index, out=out)
+        assert seen
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()
+
+
+def test_threads_can_call_at_once(library):
+    index = library.put(np.arange(200_000) % 50)
+
+    def work(value):
+        return library.get(strew.scatter_add(library.put(np.full(200_000, value)), index, 0, 50))
+
+    with ThreadPoolExecutor(4) as pool:
+        for value, result in enumerate(pool.map(work, range(12))):
+            assert_same(result, np.full(50, 4_000 * value))
+
+
+def test_numpy_arrays_are_not_copied():
+    src, index = np.ones((100_000, 8))[:, ::2], np.zeros(100_000, np.int64)
+    strew.scatter_add(src, index)
+    tracemalloc.start()
+    try:
+        strew.scatter_add(src, index)
+        assert tracemalloc.get_traced_memory()[1] < index.nbytes / 10
+    finally:
+        tracemalloc.stop()
+
+
+def test_an_unreported_error_warns_at_exit(cuda):
+    warnings = run_python("""
+        import torch, strew
+        strew.scatter_add(torch.ones(1).cuda(), torch.tensor([7]).cuda(), 0, 5)
+    """).stderr
+    assert "Strew never reported" in warnings

@@ -1,0 +1,144 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from reference import problems
+from torch_calls import CALLS, SLOTS, gradients, inputs, torch
+
+import strew
+
+assert_close = torch.testing.assert_close
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_derivatives_agree_with_finite_differences(device, name):
+    x, y, index = inputs(device)
+
+    def call(x, y):
+        return CALLS[name](x, y, index)
+
+    assert torch.autograd.gradcheck(call, (x, y), check_forward_ad=True, nondet_tol=1e-12)
+    assert torch.autograd.gradgradcheck(call, (x, y), check_fwd_over_rev=True, nondet_tol=1e-12)
+
+
+@pytest.mark.parametrize("reduce", ["sum", "prod", "mean", "amin", "amax"])
+@given(problems(least=1), st.booleans())
+def test_values_and_gradients_agree_with_scatter_reduce(device, reduce, problem, include_self):
+    """The values have many ties and zeros."""
+    problem = problem._replace(bounds="clip")
+    # PyTorch lets an excluded old value tie, so these never do.
+    old = problem.rng.integers(-2, 3, problem.out_shape) + (0.0 if include_self else 0.5)
+    src, old = (torch.tensor(x, device=device, requires_grad=True) for x in (problem.src, old))
+    index, spread = (
+        torch.tensor(x, device=device) for x in (problem.index, problem.slot_of_each())
+    )
+    options = {"out": old.clone(), "include_self": include_self, "bounds": "clip"}
+    result = strew.scatter(src, index, problem.dim, reduce=reduce, **options)
+    expected = old.scatter_reduce(problem.dim, spread, src, reduce, include_self=include_self)
+    assert_close(result, expected)
+    assert_close(gradients(result, src, old), gradients(expected, src, old))
+
+
+@pytest.mark.parametrize(
+    ("options", "values", "expected"),
+    [
+        ({"reduce": "mul"}, [0, 2, 3], [6, 0, 0]),
+        ({"reduce": "mul"}, [0, 0, 3], [0, 0, 0]),
+        ({"reduce": "max"}, [0, -1], [1, 0]),
+        ({"reduce": "max"}, [0.0, -0.0], [0.5, 0.5]),
+        ({"reduce": "min"}, [torch.nan, 1, torch.nan], [0.5, 0, 0.5]),
+        ({"reduce": "mean", "nan": "skip"}, [torch.nan, 1, 2], [0, 0.5, 0.5]),
+        ({"reduce": "assign", "nan": "skip"}, [1, 2, torch.nan], [0, 1, 0]),
+    ],
+)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_the_gradient_of_one_slot(device, dtype, options, values, expected):
+    src = torch.tensor(values, dtype=dtype, device=device, requires_grad=True)
+    strew.scatter(src, [0] * len(values), **options).backward()
+    assert src.grad.tolist() == expected
+
+
+def test_the_second_derivative_of_a_product_at_zeros(device):
+    for values in ([0.0, 2, 3], [0.0, 0, 3], [0.0, 0, 0]):
+        src = torch.tensor(values, device=device)
+        ours = torch.autograd.functional.hessian(lambda x: strew.scatter_mul(x, [0] * 3)[0], src)
+        assert_close(ours, torch.autograd.functional.hessian(lambda x: x[0] * x[1] * x[2], src))
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean", "max"])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
+def test_fused_gradients_agree_with_stored_messages(device, dtype, reduce):
+    torch.manual_seed(0)
+    sources, targets = torch.randint(50, (2, 3_000), device=device)
+    src = torch.randint(-3, 4, (50, 3, 20), device=device).to(dtype).requires_grad_()
+    weights = torch.randint(1, 3, (3_000, 3), device=device).float().requires_grad_()
+    result = strew.gather_scatter(src, sources, targets, 50, reduce, weights=weights)
+    messages = src.double()[sources] * weights[..., None]
+    expected = messages.new_full(src.shape, 0.5).scatter_reduce(
+        0,
+        targets[:, None, None].expand_as(messages),
+        messages,
+        reduce.replace("max", "amax"),
+        include_self=False,
+    )
+    seed = torch.randint(-2, 3, src.shape, device=device).to(dtype)
+    ours = torch.autograd.grad(result, (src, weights), seed)
+    theirs = torch.autograd.grad(expected, (src, weights), seed.double())
+    tolerance = 8 * torch.finfo(dtype).eps
+    assert_close(result, expected.to(dtype))
+    assert_close(ours, theirs, rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean", "max"])
+def test_no_pass_stores_the_messages(device, reduce):
+    sizes = []
+
+    class Watch(torch.utils._python_dispatch.TorchDispatchMode):
+        def __torch_dispatch__(self, op, types, arguments, options=None):
+            result = op(*arguments, **options or {})
+            sizes.append(result.numel())
+            return result
+
+    sources, targets = torch.randint(10, (2, 1_000), device=device)
+    src, weights = (torch.randn(n, device=device, requires_grad=True) for n in ((10, 16), 1_000))
+    with Watch():
+        loss = (
+            strew.gather_scatter(src, sources, targets, 10, reduce, weights=weights).square().sum()
+        )
+        first = torch.autograd.grad(loss, (src, weights), create_graph=True)
+        sum(x.square().sum() for x in first).backward()
+    assert max(sizes) == 1_000
+
+
+def test_the_gradient_inherits_exact_and_the_switch_selects_it(device):
+    def gradient(**options):
+        table = torch.zeros(1, device=device, requires_grad=True)
+        rows = strew.gather(table, [0, 0, 0], **options)
+        rows.backward(torch.tensor([2**24, 1, 2**-60], device=device))
+        return table.grad.item()
+
+    assert gradient(exact=True) == 2**24 + 2
+    torch.use_deterministic_algorithms(True)
+    try:
+        assert (gradient(), gradient(exact=False)) == (2**24 + 2, 2**24)
+    finally:
+        torch.use_deterministic_algorithms(False)
+
+
+def test_a_bf16_embedding_gradient_loses_no_update(device):
+    table = torch.zeros(2, 8, dtype=torch.bfloat16, device=device, requires_grad=True)
+    strew.gather(table, torch.zeros(10_000, dtype=torch.long, device=device)).sum().backward()
+    assert table.grad[:, 0].tolist() == [9_984, 0]
+
+
+def test_complex_gradients(device):
+    src = torch.randn(5, dtype=torch.complex128, device=device, requires_grad=True)
+    assert torch.autograd.gradcheck(lambda x: strew.scatter_mean(x.conj(), [0, 1, 1, 0, 1]), src)
+
+
+def test_autograd_sees_a_write_to_out(device):
+    x, _, index = inputs(device)
+    out = torch.ones(SLOTS, 2, dtype=x.dtype, device=device)
+    loss = (x[:SLOTS] * out).sum()
+    strew.scatter_add(x.detach(), index, out=out)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()

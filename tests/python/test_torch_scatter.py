@@ -1,0 +1,192 @@
+"""strew.compat.torch_scatter, beside the real package where that is installed."""
+
+import inspect
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from reference import problems
+from test_process import run_python
+from torch_calls import gradients, torch
+
+from strew.compat import torch_scatter as ours
+
+assert_close = torch.testing.assert_close
+DTYPES = ("float64", "int64")
+
+
+@pytest.fixture(scope="module")
+def real():
+    return pytest.importorskip("torch_scatter")
+
+
+def compare(real, name, src, index, old=None, differentiable=True, **options):
+    results = []
+    for package in (ours, real):
+        x = torch.tensor(src).requires_grad_(differentiable and src.dtype.kind == "f")
+        out = {} if old is None else {"out": torch.tensor(old)}
+        result = getattr(package, name)(x, torch.tensor(index), **options, **out)
+        values = result[0] if isinstance(result, tuple) else result
+        results.append((result, out, gradients(values, x) if x.requires_grad else ()))
+    assert_close(*results)
+
+
+def old_values(problem, given):
+    return (
+        problem.rng.integers(1, 3, problem.out_shape).astype(problem.src.dtype) if given else None
+    )
+
+
+def valid(problem):
+    return problem.index.astype("int64") % problem.slots
+
+
+def test_the_names_and_signatures_are_the_same(real):
+    assert sorted(ours.__all__) == sorted(set(real.__all__) - {"torch_scatter", "__version__"})
+    for name in ours.__all__:
+        mine, theirs = (
+            [
+                (p.name, p.default)
+                for p in inspect.signature(getattr(package, name)).parameters.values()
+            ]
+            for package in (ours, real)
+        )
+        assert mine == theirs, name
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mul", "mean", "min", "max"])
+@given(problems(DTYPES, least=1), st.booleans(), st.booleans())
+def test_scatter(real, reduce, problem, has_out, has_size):
+    # That package's gradient of a product is wrong at zeros.
+    src = problem.src + (problem.src == 0) if reduce == "mul" else problem.src
+    options = {"dim": problem.dim - src.ndim, "dim_size": problem.slots if has_size else None}
+    compare(real, f"scatter_{reduce}", src, valid(problem), old_values(problem, has_out), **options)
+
+
+def segments(problem):
+    """A sorted index with every axis up to `dim`."""
+    index = problem.rng.integers(0, problem.slots, problem.src.shape[: problem.dim + 1])
+    index.sort()
+    return index
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean", "min", "max"])
+@given(problems(DTYPES, least=1), st.booleans())
+def test_segment_coo(real, reduce, problem, has_out):
+    index, old = segments(problem), old_values(problem, has_out)
+    # On the CPU, that package starts the first segment from slot 0 of `out`, and leaves a stale
+    # position where an old value wins.
+    if has_out:
+        index[..., 0] = 0
+        old = old + {"min": 9, "max": -9}.get(reduce, 0)
+    compare(real, f"segment_{reduce}_coo", problem.src, index, old, dim_size=problem.slots)
+
+
+def offsets(problem, shared):
+    leading = [1 if shared else n for n in problem.src.shape[: problem.dim]]
+    updates = problem.src.shape[problem.dim]
+    indptr = problem.rng.integers(0, updates + 1, (*leading, problem.slots + 1))
+    indptr.sort()
+    indptr[..., 0], indptr[..., -1] = 0, updates
+    return indptr
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean", "min", "max"])
+@given(problems(DTYPES, least=1), st.booleans(), st.booleans())
+def test_segment_csr(real, reduce, problem, has_out, shared):
+    indptr, old = offsets(problem, shared), old_values(problem, has_out)
+    compare(real, f"segment_{reduce}_csr", problem.src, indptr, old)
+
+
+@given(problems(DTYPES, least=1), st.booleans())
+def test_gathers(real, problem, has_out):
+    table, old = old_values(problem, True), problem.src if has_out else None
+    # That package has no gradient with `out`.
+    compare(real, "gather_coo", table, segments(problem), old, differentiable=not has_out)
+    compare(real, "gather_csr", table, offsets(problem, False), old, differentiable=not has_out)
+
+
+@pytest.mark.parametrize("name", ["softmax", "log_softmax", "logsumexp", "std"])
+@given(problems(least=1))
+def test_composites(real, name, problem):
+    src = problem.rng.normal(size=problem.src.shape)
+    # That package's gradient of a deviation of zero is NaN.
+    options = {"dim": problem.dim, "dim_size": problem.slots, "differentiable": name != "std"}
+    compare(real, f"scatter_{name}", src, valid(problem), **options)
+
+
+@pytest.mark.parametrize("unbiased", [True, False])
+def test_the_gradient_of_std(real, unbiased):
+    src, index = torch.randn(6, dtype=torch.float64).numpy(), torch.tensor([0, 1] * 3).numpy()
+    compare(real, "scatter_std", src, index, unbiased=unbiased)
+
+
+def test_the_winner_takes_the_gradient_and_empty_slots_point_past_the_end(device):
+    src = torch.tensor([[7.0, 7.0, -3.0]], device=device, requires_grad=True)
+    values, positions = ours.scatter_max(src, torch.tensor([0, 0, 2], device=device))
+    assert (values.tolist(), positions.tolist()) == ([[7, 0, -3]], [[0, 3, 2]])
+    assert gradients(values, src)[0].tolist() == [[1, 0, 3]]
+
+
+@pytest.mark.parametrize("name", ours.__all__)
+def test_every_function_can_be_scripted(device, name):
+    function = getattr(ours, name)
+    src = torch.arange(6.0, device=device).square().requires_grad_()
+    entries = [0, 2, 2, 3, 4, 5, 6] if name.endswith("csr") else [0, 0, 1, 1, 3, 3]
+    index = torch.tensor(entries, device=device)
+    scripted = torch.jit.script(function)
+    # TorchScript optimises a function once it has seen a few calls.
+    for _ in range(4):
+        results = [f(src, index) for f in (scripted, function)]
+        assert_close(*results)
+        values = [x[0] if isinstance(x, tuple) else x for x in results]
+        assert_close(*[gradients(x, src) for x in values], equal_nan=True)
+
+
+def test_a_script_sees_what_was_written_to_out():
+    @torch.jit.script
+    def twice(src, index):
+        out = torch.zeros(2)
+        ours.scatter_add(src, index, out=out)
+        ours.scatter_add(src, index, out=out)
+        return out + 1
+
+    for _ in range(4):
+        assert twice(torch.ones(3), torch.tensor([0, 1, 1])).tolist() == [3, 5]
+
+
+def test_it_compiles_whole(device):
+    def pool(src, index, indptr):
+        return ours.scatter_max(src, index, dim_size=2)[0] + ours.segment_csr(src, indptr)
+
+    arguments = [torch.tensor(x, device=device) for x in ([1.0, 2, 4], [0, 1, 1], [0, 1, 3])]
+    assert torch.compile(pool, backend="aot_eager", fullgraph=True)(*arguments).tolist() == [2, 10]
+
+
+def test_install_takes_the_name():
+    run_python("""
+        import warnings, strew
+        warnings.filterwarnings("error", ".*imported before")
+        strew.compat.install()
+        from torch_scatter import scatter
+        from torch_scatter.composite import scatter_softmax
+        from torch_scatter.utils import broadcast
+        assert scatter is strew.compat.torch_scatter.scatter and callable(scatter)
+    """)
+
+
+def test_an_extreme_skips_nan(real):
+    src = torch.tensor([1, torch.nan, 2, torch.nan], dtype=torch.float64).numpy()
+    compare(real, "scatter_max", src, [0, 0, 1, 2], differentiable=False)
+
+
+def test_an_extreme_has_a_derivative_where_its_input_does_not_say_so():
+    class Largest(torch.nn.Module):
+        def forward(self, x):
+            return ours.scatter_max(x, torch.tensor([0, 0, 1]), dim_size=2)[0]
+
+    x, winners = torch.tensor([1.0, 3.0, 2.0]), [0, 1, 1]
+    assert torch.func.jvp(Largest(), (x,), (x,))[1].tolist() == [3, 2]
+    assert torch.func.grad(lambda x: torch.vmap(Largest())(x[None]).sum())(x).tolist() == winners
+    exported = torch.export.export(Largest(), (x,)).module()
+    assert torch.autograd.grad(exported(x.requires_grad_()).sum(), x)[0].tolist() == winners
