@@ -85,7 +85,7 @@ Report measure_bandwidth(const Device& device, const Peers& peers, int runs) {
                                    {[&] { peers.read(from.data(), bytes); },
                                     [&] { peers.copy(to.data(), from.data(), bytes); }});
   const double megabytes = static_cast<double>(bytes) / 1e6;
-  return {device.name(), megabytes / times[0], 2 * megabytes / times[1], runs, {}};
+  return {device.name(), device.is_gpu(), megabytes / times[0], 2 * megabytes / times[1], runs, {}};
 }
 
 // Returns whether all of Strew's results were right.

@@ -69,9 +69,10 @@ void write_table(std::ostream& stream, const Report& report) {
 
 void write_json(std::ostream& stream, const Report& report) {
   using std::quoted;
-  stream << std::boolalpha << R"({"device": )" << quoted(report.device) << R"(, "read_gb_per_s": )"
-         << report.read_gb_per_s << R"(, "copy_gb_per_s": )" << report.copy_gb_per_s
-         << R"(, "runs": )" << report.runs << R"(, "workloads": [)";
+  stream << std::boolalpha << R"({"device": )" << quoted(report.device) << R"(, "on_gpu": )"
+         << report.on_gpu << R"(, "read_gb_per_s": )" << report.read_gb_per_s
+         << R"(, "copy_gb_per_s": )" << report.copy_gb_per_s << R"(, "runs": )" << report.runs
+         << R"(, "workloads": [)";
   for (const Result& result : report.results) {
     const Workload& w = result.workload;
     stream << (&result == report.results.data() ? "\n" : ",\n") << R"(  {"name": )"

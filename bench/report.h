@@ -24,6 +24,7 @@ struct Result {
 
 struct Report {
   std::string device;
+  bool on_gpu;
   double read_gb_per_s;
   double copy_gb_per_s;
   int runs;

@@ -25,6 +25,6 @@ strew_binary(
         [],
         ["no_gpu.cc"],
     ),
-    copts = ["-std=c++20"],
+    cxxopts = ["-std=c++20"],
     deps = [":headers"] + if_gpu([":gpu"]),
 )
