@@ -17,6 +17,12 @@ in_shards() {
   return $failed
 }
 
+# Runs python3 with the kit's wheel, and whichever frameworks it has.
+with_wheel() {
+  python3 -m zipfile --extract "$kit"/*.whl "$kit/site"
+  PYTHONPATH=$kit/site python3 "$@"
+}
+
 command=${1:-}
 shift || true
 case $command in
@@ -34,16 +40,20 @@ case $command in
     done
     ;;
   bench | bench-atomics | demo) "$kit/bin/$command" "$@" ;;
-  bench-torch) python3 "$kit/bin/torch_peers.py" ;;
+  test-python) with_wheel -m pytest --quiet --numprocesses=8 "$kit/tests/python" "$@" ;;
+  bench-python) with_wheel "$kit/bench/python/main.py" "${1:-bench.json}" ;;
+  bench-training) with_wheel "$kit/bench/python/training.py" ;;
   *)
     cat >&2 <<'END'
 usage: run COMMAND [ARGUMENTS]
 
-  test [FLAGS]             the whole suite; a missing GPU is a failure
+  test [FLAGS]             the C++ suite; a missing GPU is a failure
+  test-python [FLAGS]      the Python suite; it needs pytest, pytest-xdist and hypothesis
   sanitize [TOOL] [FLAGS]  the GPU tests under compute-sanitizer (default: memcheck)
   bench [FLAGS]            the benchmark
   bench-atomics [FLAGS]    the benchmark of the atomics
-  bench-torch              PyTorch's peers of the fused workloads and of exact sums
+  bench-python [REPORT]    the workloads in the benchmark's report from Python, beside the peers
+  bench-training           a training step of GraphSAGE, with and without Strew
   demo [EDGE_LIST]         the demo
 END
     exit 2

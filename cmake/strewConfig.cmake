@@ -1,0 +1,20 @@
+# Defines strew::atomics, which is only headers, and strew::ops, the C++ and C API.
+if(TARGET strew::ops)
+  return()
+endif()
+
+get_filename_component(_strew_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+
+add_library(strew::atomics INTERFACE IMPORTED)
+set_target_properties(strew::atomics PROPERTIES
+  INTERFACE_INCLUDE_DIRECTORIES "${_strew_prefix}/include"
+  INTERFACE_COMPILE_FEATURES cxx_std_17
+  INTERFACE_COMPILE_OPTIONS "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--expt-relaxed-constexpr>")
+
+add_library(strew::ops SHARED IMPORTED)
+set_target_properties(strew::ops PROPERTIES
+  IMPORTED_LOCATION "${_strew_prefix}/lib/libstrew.so"
+  IMPORTED_SONAME libstrew.so
+  INTERFACE_LINK_LIBRARIES strew::atomics)
+
+unset(_strew_prefix)
