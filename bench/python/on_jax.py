@@ -42,7 +42,7 @@ class OnJax(Library):
     def once(self, step: Step, out: Any) -> tuple[float, Any]:
         """JAX has no events, so on a GPU the calls are queued behind each other."""
         elapsed, out = self.wall_milliseconds(step, out, 1)
-        is_quick = self.device.platform == "gpu" and elapsed < 3
+        is_quick = self.device.platform == "gpu" and elapsed < 6
         return self.wall_milliseconds(step, out, 100) if is_quick else (elapsed, out)
 
     def strew(self, w: Workload, *inputs: Any) -> Step:

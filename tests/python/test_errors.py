@@ -99,3 +99,15 @@ def test_numpy_arrays_of_every_layout():
         strew.scatter_add(np.ma.ones(3), INDEX)
     with pytest.raises(TypeError, match="src has dtype <U1"):
         strew.scatter_add(np.array(list("abc")), INDEX)
+
+
+def test_tensors_with_no_memory_of_their_own():
+    torch = pytest.importorskip("torch")
+    src, index = torch.ones(2), torch.tensor([0, 1])
+    with pytest.raises(TypeError, match="src has layout"):
+        strew.scatter_add(src.to_sparse(), index, 0, 2)
+    with pytest.raises(TypeError, match="index has layout"):
+        strew.scatter_add(src, index.to_sparse(), 0, 2)
+    negated = torch.complex(src, src).conj().imag
+    assert strew.scatter_add(negated, index, 0, 2).tolist() == [-1, -1]
+    assert strew.scatter_add(torch._efficientzerotensor(2), index, out=src).tolist() == [1, 1]

@@ -17,7 +17,6 @@ from strew._kernels import ACCUMULATING, KERNELS
 from strew.torch import _autograd, _vmap
 from strew.torch._state import (
     are_plain,
-    has_storage,
     is_deterministic,
     is_in_forward_mode,
     is_transformed,
@@ -28,6 +27,7 @@ from strew.torch._state import (
 from strew.torch._tensors import EAGER, Tensors
 
 _INDEX_DTYPES = (torch.int64, torch.int32)
+_REAL_DTYPES = frozenset(dtype for dtype in Tensors.formats if not dtype.is_complex)
 # The numbers of a scatter with no options, by dim, reduction and whether it has `out`.
 _PLAIN_SPECS = {
     (dim, name, has_out): specs.plain_scatter(
@@ -45,26 +45,48 @@ class Torch(Tensors):
         self, src: Array, index: Any, dim: Any, dim_size: Any, reduce: Any, out: Array
     ) -> Array:
         """Leaves the checks of shapes to the native side: in Python they outlast a small op."""
-        if is_compiling() or is_watched() or is_deterministic():
+        if (
+            is_compiling()
+            or is_watched()
+            or is_deterministic()
+            or type(src) is not Tensor
+            or type(index) is not Tensor
+            or type(dim) is not int
+            or type(reduce) is not str
+            or index.dtype not in _INDEX_DTYPES
+            or (dtype := src.dtype) not in _REAL_DTYPES
+            or (src.requires_grad and torch.is_grad_enabled())
+            or src.is_neg()
+            or not (src.is_cuda or src.is_cpu)
+        ):
             return None
-        if type(index) is not Tensor or index.dtype not in _INDEX_DTYPES or not has_storage(index):
-            return None
-        if type(dim) is not int or type(reduce) is not str or not are_plain((src, out)):
-            return None
-        dtype, rank = src.dtype, src.ndim
+        rank = src.ndim
         axis = dim + rank if dim < 0 else dim
         spec = _PLAIN_SPECS.get((axis, reduce, out is not None))
-        if spec is None or axis >= rank or dtype not in self.formats:
+        if spec is None or axis >= rank:
             return None
-        if not (src.is_cuda or src.is_cpu):
+        if out is None:
+            if type(dim_size) is not int or not 0 <= dim_size <= specs.MOST_SLOTS:
+                return None
+        elif (
+            dim_size is not None
+            or type(out) is not Tensor
+            or out.dtype is not dtype
+            or out.requires_grad
+            or out.is_neg()
+        ):
             return None
-        if out is None and type(dim_size) is int and 0 <= dim_size <= specs.MOST_SLOTS:
-            out = src.new_empty(specs.resized(src.shape, axis, dim_size))
-        elif out is None or dim_size is not None or out.dtype is not dtype:
+        try:
+            if out is None:
+                out = src.new_empty(specs.resized(src.shape, axis, dim_size))
+            else:
+                mark_changed((out,))
+            EAGER.run("scatter", spec, [out, None, src, index])
+        except Exception:
+            # A tensor that has no memory fails before anything runs, so it is only looked for now.
+            if are_plain((src, index, out)):
+                raise
             return None
-        else:
-            mark_changed((out,))
-        EAGER.run("scatter", spec, [out, None, src, index])
         return out
 
     def launch_in_place(

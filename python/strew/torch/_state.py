@@ -22,7 +22,7 @@ is_deterministic = _private(
     "_get_deterministic_algorithms", torch.are_deterministic_algorithms_enabled
 )
 mark_changed = _private("_increment_version", torch.autograd.graph.increment_version)
-has_storage = _private("_has_storage", lambda tensor: False)
+_has_storage = _private("_has_storage", lambda tensor: False)
 _has_transforms = _private("_are_functorch_transforms_active", lambda: True)
 _has_dispatch_mode = _private("_len_torch_dispatch_stack", lambda: True)
 _has_function_mode = _private("_is_torch_function_mode_enabled", lambda: True)
@@ -44,7 +44,11 @@ def is_in_forward_mode() -> bool:
 def is_watched() -> bool:
     """By a mode, a tracer or a transform."""
     return bool(
-        _has_dispatch_mode() or _has_function_mode() or _is_jit_tracing() or is_transformed()
+        _has_dispatch_mode()
+        or _has_function_mode()
+        or _is_jit_tracing()
+        or _has_transforms()
+        or is_in_forward_mode()
     )
 
 
@@ -63,7 +67,7 @@ def are_plain(tensors: tuple[torch.Tensor | None, ...]) -> bool:
             or tensor.is_neg()
             or tensor.is_conj()
             or _is_only_zeros(tensor)
-            or not has_storage(tensor)
+            or not _has_storage(tensor)
         ):
             return False
     return True

@@ -10,7 +10,7 @@ import torch
 
 from strew import _faults, _kernels, _native
 from strew._dtypes import FORMATS
-from strew._framework import FIRST_PROCESS, Array, Framework, Like, Runtime
+from strew._framework import FIRST_PROCESS, Array, Framework, Like
 from strew._specs import Shape
 from strew.torch._state import current_gpu, current_stream
 
@@ -141,17 +141,15 @@ class EagerTensors(Tensors):
                 call, (gpu, 0, torch.get_num_threads(), self._openmp, None), operands, numbers
             )
         elif gpu == current_gpu():
-            _native.run(call, self._on_gpu(gpu), operands, numbers)
+            allocate = self._allocators.get(gpu) or self._start_using(gpu)
+            _native.run(call, (gpu, current_stream(gpu), 0, 0, allocate), operands, numbers)
         else:
             with torch.cuda.device(gpu):
-                _native.run(call, self._on_gpu(gpu), operands, numbers)
+                self.run(call, numbers, arrays)
 
-    def _on_gpu(self, gpu: int) -> Runtime:
-        allocate = self._allocators.get(gpu)
-        if allocate is None:
-            allocate = self._allocators[gpu] = partial(_allocate, gpu)
-            _faults.used_gpus.add(gpu)
-        return gpu, current_stream(gpu), 0, 0, allocate
+    def _start_using(self, gpu: int) -> Callable[[int], tuple[int, object]]:
+        _faults.used_gpus.add(gpu)
+        return self._allocators.setdefault(gpu, partial(_allocate, gpu))
 
 
 SHAPES = Tensors()
