@@ -24,7 +24,7 @@ def compare(real, name, src, index, old=None, differentiable=True, **options):
     results = []
     for package in (ours, real):
         x = torch.tensor(src).requires_grad_(differentiable and src.dtype.kind == "f")
-        out = {} if old is None else {"out": torch.tensor(old)}
+        out = {} if old is None else {"out": torch.tensor(old).contiguous()}
         result = getattr(package, name)(x, torch.tensor(index), **options, **out)
         values = result[0] if isinstance(result, tuple) else result
         results.append((result, out, gradients(values, x) if x.requires_grad else ()))

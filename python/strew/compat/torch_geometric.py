@@ -117,7 +117,8 @@ def accelerate(model: Model) -> Model:
         if type(module) in _REPLACEMENTS:
             module.__class__ = _REPLACEMENTS[type(module)]
         elif type(module) is aggr.MultiAggregation:
-            module.fused_aggr = None  # It would do the work of the modules that it holds.
+            # It would do the work of the modules that it holds.
+            module.fused_aggr = None  # type: ignore[assignment]
         elif type(module) in _FUSED_LAYERS:
             module.__dict__["propagate"] = partial(_propagate, module)
     return model
