@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from reference import assert_same
 from test_atomic import ON_INTEGERS
+from test_process import run_python
 
 import strew
 
@@ -80,3 +81,36 @@ def test_errors():
         divide(np.ones(2), 0, 1)
     with pytest.raises(numba.TypingError, match="tuple of 2 integers"):
         divide(np.ones((2, 2), np.int64), 0, 1)
+
+
+@pytest.mark.parametrize("position", [10, 990])
+def test_a_bad_index_in_a_parallel_loop_raises_and_loses_no_other_update(position):
+    @numba.njit(parallel=True)
+    def claim(bins, counts, owners):
+        if len(bins) == 0:
+            return 0
+        for i in numba.prange(len(bins)):
+            strew.atomic.fetch_add(counts, bins[i], 1)
+            strew.atomic.compare_exchange(owners, i, 0, desired=7)
+        return 1
+
+    bins, counts, owners = np.zeros(1_000, np.int64), np.zeros(1), np.zeros(1_000, np.int8)
+    bins[position] = 1
+    with pytest.raises(IndexError):
+        claim(bins, counts, owners)
+    assert counts[0] == 999 and (owners == 7).all()
+    assert claim(bins * 0, counts, owners) == 1
+
+
+def test_a_cached_function_runs_in_another_process(tmp_path):
+    (tmp_path / "cached.py").write_text(
+        "import numba, numpy, strew\n"
+        "@numba.njit(parallel=True, cache=True)\n"
+        "def count(total):\n"
+        "    for _ in numba.prange(9):\n"
+        "        strew.atomic.fetch_add(total, 0, 1)\n"
+        "    return total[0]\n"
+        "print(count(numpy.zeros(1, int)), len(count.stats.cache_hits))\n"
+    )
+    program = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); import cached"
+    assert [run_python(program).stdout.split() for _ in range(2)] == [["9", "0"], ["9", "1"]]
