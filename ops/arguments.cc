@@ -11,7 +11,7 @@
 namespace strew::detail {
 namespace {
 
-Status check_view(const char* op, const Backend& backend, const Argument& argument) {
+Status check_view(const char* op, const Context& context, const Argument& argument) {
   const ConstView& view = argument.view;
   if (view.rank < 0 || view.rank > kMaxRank) {
     return invalid(op, argument.name, " has rank ", view.rank, ", outside 0 to ", kMaxRank);
@@ -30,7 +30,7 @@ Status check_view(const char* op, const Backend& backend, const Argument& argume
   if (reinterpret_cast<std::uintptr_t>(view.data) % size_of(as_reals(view).dtype) != 0) {
     return invalid(op, argument, " is not aligned to the size of its elements");
   }
-  if (!backend.reaches(view.data)) {
+  if (!ContextAccess::reaches(context, view.data)) {
     return invalid(op, argument, " is in host memory, which this device cannot use");
   }
   return {};
@@ -52,7 +52,7 @@ Status check_arguments(const char* op, const Context& context,
   if (!context.status().ok()) return context.status();
   for (const auto& arguments : {outputs, inputs}) {
     for (const Argument& argument : arguments) {
-      Status status = check_view(op, ContextAccess::backend(context), argument);
+      Status status = check_view(op, context, argument);
       if (!status.ok()) return status;
     }
   }

@@ -15,7 +15,8 @@
 
 // The caller's functions, as the interfaces that a Context borrows.
 struct strew_context final : strew::Allocator, strew::Executor {
-  explicit strew_context(const strew_context_options& given) : options(given), context(open()) {}
+  explicit strew_context(const strew_context_options& given)
+      : options(given), context(strew::detail::ContextAccess::knowing_memory(open())) {}
 
   void* allocate(std::size_t bytes) override { return options.allocate(options.allocator, bytes); }
   void deallocate(void* block, std::size_t bytes) override {

@@ -54,6 +54,7 @@ class Context {
   std::shared_ptr<const detail::Backend> backend_;
   std::shared_ptr<Allocator> own_allocator_;
   Allocator* allocator_ = nullptr;
+  bool knows_memory_ = false;
   Status status_;
 };
 

@@ -18,6 +18,15 @@ namespace strew::detail {
 struct ContextAccess {
   static const Backend& backend(const Context& context) { return *context.backend_; }
   static Allocator& allocator(const Context& context) { return *context.allocator_; }
+
+  // Its caller has checked where each tensor lies, so the runtime need not be asked, which is slow.
+  static Context knowing_memory(Context context) {
+    context.knows_memory_ = true;
+    return context;
+  }
+  static bool reaches(const Context& context, const void* address) {
+    return context.knows_memory_ || backend(context).reaches(address);
+  }
 };
 
 // Where each of some rows of updates goes.
