@@ -20,22 +20,23 @@ using support::in_parallel;
 // It is a prime, so no two rows are alike.
 constexpr std::int64_t kPool = 4'194'319;
 
-bool cancels(Values values, std::int64_t i) {
+bool cancels(Values values, std::size_t i) {
   return values == Values::adversarial && static_cast<std::uint32_t>(i * 0x9E3779B1) >> 29 != 0;
 }
 
 template <class T>
-std::vector<T> make_pool(Values values) {
+std::vector<T> make_pool(Values values, std::int64_t size = kPool) {
   std::mt19937 random(1);
-  std::vector<T> pool(kPool);
+  std::vector<T> pool(std::min(size, kPool));
   if constexpr (std::is_integral_v<T>) {
-    for (T& value : pool) value = static_cast<T>(random());
+    // Bytes take every value, and the sums of signed ones must not wrap.
+    for (T& value : pool) value = static_cast<T>(std::is_signed_v<T> ? random() % 5 - 2 : random());
   } else {
     std::normal_distribution<float> normal;
     std::uniform_real_distribution<double> spread(-1, 1);
     // It leaves room for a sum to grow without overflow.
     const double most_exponent = 0.8 * detail::exact::format_of<T>().bias;
-    for (std::int64_t i = 0; i < kPool; ++i) {
+    for (std::int64_t i = 0; i < std::min(size, kPool); ++i) {
       double value = normal(random);
       if (values == Values::zeros) value = std::max(value, 0.0);
       if (values == Values::decades) value *= std::pow(10.0, 3 * spread(random));
@@ -72,6 +73,7 @@ double unit_roundoff(DType dtype) {
     case DType::f16: return 0x1p-11;
     case DType::bf16: return 0x1p-8;
     case DType::f8e4m3: return 0x1p-4;
+    case DType::f8e5m2: return 0x1p-3;
     default: return 0;
   }
 }
@@ -86,17 +88,17 @@ Dataset::Dataset(const support::Device& device, const Workload& workload)
       hits_(workload.out_rows()) {
   visit_dtype(workload.dtype, [&](auto entry) {
     using T = TypeOf<decltype(entry)>;
-    if constexpr (!std::is_same_v<T, bool>) make(make_pool<T>(workload.values));
+    if constexpr (!std::is_same_v<T, bool>) make(make_pool<T>(workload.values, stored_values()));
   });
 }
 
 template <class T>
 void Dataset::make(const std::vector<T>& pool) {
   const Workload& w = workload_;
-  values_ = tile(device_, pool, w.value_rows() * w.width);
+  values_ = tile(device_, pool, stored_values());
   if (w.op == Op::histogram) {
     make_histogram(pool);
-  } else if constexpr (!std::is_integral_v<T>) {
+  } else if constexpr (detail::is_value_type<T>) {
     w.op == Op::softmax ? make_softmax(pool) : make_scatter(pool);
   }
 }
@@ -110,8 +112,8 @@ void Dataset::make_scatter(const std::vector<T>& pool) {
   std::copy_n(index.begin(), w.updates - distinct, index.begin() + distinct);
   index_ = tile(device_, index, index.size());
   if (distinct != w.updates) cancel_second_half(pool);
-  // e4m3 has no infinity, and its lowest value serves as well.
-  const double lowest = std::is_same_v<T, f8e4m3> ? -448 : -HUGE_VAL;
+  // e4m3 and integers have no infinity, and anything below their values serves as well.
+  const double lowest = std::is_same_v<T, f8e4m3> || std::is_integral_v<T> ? -448 : -HUGE_VAL;
   const double start = w.op == Op::max ? lowest : 0;
   initial_out_ = tile(device_, std::vector<T>{T(start)}, w.slots * w.width);
 
@@ -124,8 +126,8 @@ void Dataset::make_scatter(const std::vector<T>& pool) {
     weights_ = tile(device_, weights, w.updates);
   }
 
-  std::vector<double> wide(kPool);
-  for (std::int64_t i = 0; i < kPool; ++i)
+  std::vector<double> wide(pool.size());
+  for (std::size_t i = 0; i < pool.size(); ++i)
     wide[i] = cancels(w.values, i) ? 0 : static_cast<double>(pool[i]);
   auto* const expected = static_cast<double*>(expected_.get());
   in_parallel(w.updates * w.width, [&](std::int64_t begin, std::int64_t end) {
@@ -140,7 +142,7 @@ void Dataset::make_scatter(const std::vector<T>& pool) {
       const double weight = weights.empty() ? 1 : weights[e % kPool];
       for (std::int64_t f = 0; f < w.width; ++f) {
         double& result = expected[index[e] * w.width + f];
-        const double value = weight * wide[(row * w.width + f) % kPool];
+        const double value = weight * wide[w.offset_of(row, f) % kPool];
         result = w.op == Op::max ? std::max(result, value) : result + value;
       }
     }
@@ -149,7 +151,7 @@ void Dataset::make_scatter(const std::vector<T>& pool) {
 
 template <class T>
 void Dataset::cancel_second_half(std::vector<T> pool) {
-  for (std::int64_t i = 0; i < kPool; ++i) {
+  for (std::size_t i = 0; i < pool.size(); ++i) {
     if (cancels(workload_.values, i)) pool[i] = T(-static_cast<double>(pool[i]));
   }
   const std::int64_t half = workload_.updates / 2 * workload_.width;
@@ -195,6 +197,10 @@ void Dataset::make_histogram(const std::vector<T>& pool) {
   std::copy(hits_.begin(), hits_.end(), static_cast<double*>(expected_.get()));
 }
 
+std::int64_t Dataset::stored_values() const {
+  return workload_.offset_of(workload_.value_rows() - 1, workload_.width - 1) + 1;
+}
+
 std::size_t Dataset::out_bytes() const {
   return workload_.out_rows() * workload_.width * size_of(workload_.out_dtype());
 }
@@ -224,7 +230,8 @@ bool Dataset::out_is_right() const {
 
   std::atomic<bool> right = true;
   visit_dtype(w.out_dtype(), [&](auto entry) {
-    const auto* const got = static_cast<const TypeOf<decltype(entry)>*>(result.get());
+    using T = TypeOf<decltype(entry)>;
+    const auto* const got = static_cast<const T*>(result.get());
     const auto* const expected = static_cast<const double*>(expected_.get());
     in_parallel(w.out_rows() * w.width, [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t slot = begin / w.width; slot < end / w.width && right; ++slot) {
@@ -233,7 +240,11 @@ bool Dataset::out_is_right() const {
           const double allowed =
               (relative + drift * std::sqrt(hits_[slot])) * std::abs(expected[i]) +
               per_update * hits_[slot];
-          if (value != expected[i] && !(std::abs(value - expected[i]) <= allowed)) right = false;
+          if (value == expected[i] || std::abs(value - expected[i]) <= allowed) continue;
+          const bool may_overflow =
+              detail::is_narrow_float<T> &&
+              !std::isfinite(static_cast<double>(T(std::abs(expected[i]) + allowed)));
+          if (!may_overflow || std::isfinite(value)) right = false;
         }
       }
     });

@@ -48,6 +48,7 @@ class Dataset {
   void make_softmax(const std::vector<T>& pool);
   template <class T>
   void make_histogram(const std::vector<T>& pool);
+  [[nodiscard]] std::int64_t stored_values() const;
   [[nodiscard]] std::size_t out_bytes() const;
 
   const support::Device& device_;

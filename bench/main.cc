@@ -7,6 +7,7 @@
 #include <iostream>
 #include <memory>
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 #include "strew/bench/dataset.h"
@@ -14,6 +15,7 @@
 #include "strew/bench/peers.h"
 #include "strew/bench/report.h"
 #include "strew/bench/support/device.h"
+#include "strew/bench/sweep.h"
 
 namespace strew::bench {
 namespace {
@@ -25,28 +27,29 @@ ScatterOptions exactly(ScatterOptions options) {
   return options;
 }
 
-void run_strew(const Device& device, const Dataset& data, const Index& index,
-               const ScatterOptions& options) {
+Status run_strew(const Device& device, const Dataset& data, const Index& index,
+                 const ScatterOptions& options) {
   const Workload& w = data.workload();
   const Context& context = device.context();
   View out = view(static_cast<float*>(data.out()), {w.out_rows(), w.width});
-  ConstView values = view(static_cast<const float*>(data.values()), {w.value_rows(), w.width});
+  ConstView values = view(static_cast<const float*>(nullptr), {w.value_rows(), w.width});
   out.dtype = w.out_dtype();
   values.dtype = w.dtype;
+  values.data = static_cast<const char*>(data.values()) + w.offset_of(0, 0) * size_of(w.dtype);
+  if (w.layout == Layout::transposed) values.strides = {1, w.value_rows()};
   if (w.op == Op::histogram) {
     out.rank = 1;
-    support::require(
-        histogram(context, out, values, w.range(), {options.strategy, options.chosen}));
-  } else if (w.op == Op::messages) {
-    const Messages messages{view(data.sources(), {w.updates}), view(data.weights(), {w.updates})};
-    support::require(gather_scatter(context, out, index, values, messages, Reduce::sum, options));
-  } else if (w.op == Op::softmax) {
-    support::require(scatter_softmax(context, out, index, values, w.slots));
-    if (options.chosen != nullptr) *options.chosen = Strategy::grouped;
-  } else {
-    support::require(
-        scatter(context, out, index, values, w.op == Op::add ? Reduce::sum : Reduce::max, options));
+    return histogram(context, out, values, w.range(), {options.strategy, options.chosen});
   }
+  if (w.op == Op::messages) {
+    const Messages messages{view(data.sources(), {w.updates}), view(data.weights(), {w.updates})};
+    return gather_scatter(context, out, index, values, messages, Reduce::sum, options);
+  }
+  if (w.op == Op::softmax) {
+    if (options.chosen != nullptr) *options.chosen = Strategy::grouped;
+    return scatter_softmax(context, out, index, values, w.slots);
+  }
+  return scatter(context, out, index, values, w.op == Op::add ? Reduce::sum : Reduce::max, options);
 }
 
 std::vector<Contender> strew_contenders(const Device& device, const Dataset& data,
@@ -55,23 +58,25 @@ std::vector<Contender> strew_contenders(const Device& device, const Dataset& dat
   const ConstView index = view(data.index(), {w.updates});
   std::vector<Contender> contenders;
   const auto add = [&](const char* name, const auto& where, const ScatterOptions& options) {
-    contenders.push_back(
-        {name, [&device, &data, where, options] { run_strew(device, data, where, options); }});
+    contenders.push_back({name, [&device, &data, where, options] {
+                            support::require(run_strew(device, data, where, options));
+                          }});
   };
   add("Strew", index, {0, Bounds::error, false, Strategy::automatic, chosen});
-  if (w.op == Op::add || w.op == Op::messages) add("exact", index, exactly({}));
-  if (w.op != Op::histogram && w.width > 1 && !flags.exact)
-    add("with a Plan", Plan(device.context(), index, w.slots), {});
-  if (w.law == support::Law::sorted && !flags.exact)
-    add("told sorted", index, {0, Bounds::error, true});
+  if (!flags.sweep) {
+    if (w.op == Op::add || w.op == Op::messages) add("exact", index, exactly({}));
+    if (w.op != Op::histogram && w.width > 1 && !flags.exact)
+      add("with a Plan", Plan(device.context(), index, w.slots), {});
+    if (w.law == support::Law::sorted && !flags.exact)
+      add("told sorted", index, {0, Bounds::error, true});
+  }
+  if (!flags.strategies || w.is_fused()) return contenders;
   for (const Strategy strategy :
        {Strategy::direct, Strategy::privatized, Strategy::grouped, Strategy::partitioned}) {
-    const bool applies = strategy == Strategy::grouped
-                             ? w.op != Op::histogram
-                             : strategy != Strategy::partitioned || w.dtype != DType::u8;
-    const ScatterOptions forced{0, Bounds::error, false, strategy};
-    if (flags.strategies && applies && !w.is_fused())
-      add(name_of(strategy), index, flags.exact ? exactly(forced) : forced);
+    ScatterOptions forced{0, Bounds::error, false, strategy};
+    forced.exact = flags.exact;
+    if (run_strew(device, data, index, forced).code() != Status::Code::unimplemented)
+      add(name_of(strategy), index, forced);
   }
   return contenders;
 }
@@ -137,11 +142,11 @@ int run(const Options& options) {
   Report report = measure_bandwidth(*device, *peers, options.runs);
   bool right = true;
   for (const Workload& workload : options.workloads) {
-    std::cerr << workload.name << ' ' << std::flush;
+    std::cerr << (options.sweep ? "." : workload.name + std::string(" ")) << std::flush;
     right &= measure(*device, *peers, options, workload, report);
   }
   std::cerr << "\n\n";
-  write_table(std::cout, report);
+  (options.sweep ? write_poor_choices : write_table)(std::cout, report);
   std::ofstream json(options.json);
   write_json(json, report);
   if (!json.flush()) throw std::runtime_error("cannot write " + options.json);

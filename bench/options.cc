@@ -4,6 +4,8 @@
 #include <iterator>
 #include <stdexcept>
 
+#include "strew/bench/sweep.h"
+
 namespace strew::bench {
 namespace {
 
@@ -45,6 +47,7 @@ std::vector<Workload> on_every_kind_of_values(const std::vector<Workload>& workl
 
 Options parse_options(const std::vector<std::string>& arguments) {
   Options options;
+  int shapes = 0;
   for (auto next = arguments.begin(); next != arguments.end();) {
     const std::string& word = *next++;
     const auto value = [&] {
@@ -61,6 +64,8 @@ Options parse_options(const std::vector<std::string>& arguments) {
       options.exact = true;
     } else if (word == "--strategies") {
       options.strategies = true;
+    } else if (word == "--sweep") {
+      shapes = positive_number(word, value());
     } else if (word == "--no-peers") {
       options.peers = false;
     } else if (word == "--threads") {
@@ -72,6 +77,13 @@ Options parse_options(const std::vector<std::string>& arguments) {
     } else {
       options.workloads.push_back(find_workload(word));
     }
+  }
+  if (shapes > 0) {
+    if (!options.workloads.empty() || options.exact)
+      throw std::invalid_argument("--sweep does not go with --exact or with named workloads");
+    options.workloads = sweep_workloads(shapes);
+    options.sweep = options.strategies = true;
+    options.peers = false;
   }
   if (options.workloads.empty()) {
     options.workloads.assign(std::begin(kWorkloads), std::end(kWorkloads));

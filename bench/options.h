@@ -17,6 +17,7 @@ Times the named workloads, or all of them, on the GPU if there is one.
   --max          time scatter_max where the workload is scatter_add
   --exact        time exact sums beside the default ones, on four kinds of values
   --strategies   also time each strategy, forced
+  --sweep N      instead, N seeded shapes: lists those on which a forced strategy is better
   --no-peers     time Strew alone
   --runs N       timed runs of each contender (default: 9)
   --json FILE    where the results go (default: bench.json)
@@ -28,6 +29,7 @@ struct Options {
   bool max = false;
   bool exact = false;
   bool strategies = false;
+  bool sweep = false;
   bool peers = true;
   int threads = ThreadPool::available_cores();
   int runs = 9;

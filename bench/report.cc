@@ -79,7 +79,8 @@ void write_json(std::ostream& stream, const Report& report) {
            << quoted(w.name) << R"(, "op": )" << quoted(name_of(w.op)) << R"(, "updates": )"
            << w.updates << R"(, "width": )" << w.width << R"(, "dtype": )"
            << quoted(name_of(w.dtype)) << R"(, "slots": )" << w.slots;
-    stream << R"(, "values": )" << quoted(name_of(w.values));
+    stream << R"(, "values": )" << quoted(name_of(w.values)) << R"(, "layout": )"
+           << quoted(name_of(w.layout));
     if (w.op != Op::histogram) stream << R"(, "law": )" << quoted(name_of(w.law));
     stream << R"(, "strategy": )" << quoted(name_of(result.strategy)) << R"(, "floor_ms": )"
            << result.floor_milliseconds << R"(, "timings": [)";

@@ -20,6 +20,14 @@ constexpr const char* name_of(Values values) {
   return kNames[static_cast<int>(values)];
 }
 
+// Of the values: packed rows, the same from one element past an aligned address, or packed columns.
+enum class Layout : std::uint8_t { rows, misaligned, transposed };
+
+constexpr const char* name_of(Layout layout) {
+  constexpr const char* kNames[] = {"rows", "misaligned", "transposed"};
+  return kNames[static_cast<int>(layout)];
+}
+
 struct Workload {
   const char* name;
   std::int64_t updates;
@@ -29,11 +37,17 @@ struct Workload {
   support::Law law;
   Op op = Op::add;
   Values values = Values::normal;
+  Layout layout = Layout::rows;
 
   [[nodiscard]] DType out_dtype() const { return op == Op::histogram ? DType::i64 : dtype; }
   [[nodiscard]] bool is_fused() const { return op >= Op::messages; }
   [[nodiscard]] std::int64_t value_rows() const { return op == Op::messages ? slots : updates; }
   [[nodiscard]] std::int64_t out_rows() const { return op == Op::softmax ? updates : slots; }
+  // Where a value lies among them, in elements.
+  [[nodiscard]] std::int64_t offset_of(std::int64_t row, std::int64_t column) const {
+    if (layout == Layout::transposed) return column * value_rows() + row;
+    return row * width + column + (layout == Layout::misaligned ? 1 : 0);
+  }
   [[nodiscard]] BinRange range() const {
     return dtype == DType::u8 ? BinRange{0, 256} : BinRange{-4, 4};
   }

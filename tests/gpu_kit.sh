@@ -42,6 +42,7 @@ case $command in
   bench | bench-atomics | demo) "$kit/bin/$command" "$@" ;;
   test-python) with_wheel -m pytest --quiet --numprocesses=8 "$kit/tests/python" "$@" ;;
   bench-python) with_wheel "$kit/bench/python/main.py" "${1:-bench.json}" ;;
+  bench-sweep) with_wheel "$kit/bench/python/sweep.py" "${1:-bench.json}" ;;
   bench-training) with_wheel "$kit/bench/python/training.py" ;;
   *)
     cat >&2 <<'END'
@@ -53,6 +54,7 @@ usage: run COMMAND [ARGUMENTS]
   bench [FLAGS]            the benchmark
   bench-atomics [FLAGS]    the benchmark of the atomics
   bench-python [REPORT]    the workloads in the benchmark's report from Python, beside the peers
+  bench-sweep [REPORT]     the shapes of `bench --sweep` on which PyTorch is faster
   bench-training           a training step of GraphSAGE, with and without Strew
   demo [EDGE_LIST]         the demo
 END

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from library import Library
@@ -41,18 +41,23 @@ def measure(library: "Library", w: "Workload", runs: int) -> bool:
     return is_right
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def read_report(description: str | None) -> tuple[bool, int, list[dict[str, Any]]]:
+    """From the command line: whether it ran on a GPU, its number of runs, and its workloads."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("report", type=Path, help="the JSON that the C++ benchmark wrote")
     path = parser.parse_args().report
+    try:
+        report = json.loads(path.read_text())
+        return report["on_gpu"], report["runs"], report["workloads"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        parser.error(f"{path} is not a report of the benchmark: {error!r}")
+
+
+def main() -> None:
+    on_gpu, runs, entries = read_report(__doc__)
     if not find_spec("numpy"):
         print("python3 has no NumPy, so nothing is timed from Python.")
         return
-    try:
-        report = json.loads(path.read_text())
-        on_gpu, runs, entries = report["on_gpu"], report["runs"], report["workloads"]
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        parser.error(f"{path} is not a report of the benchmark: {error!r}")
     print("\nFrom Python, in milliseconds; ~ marks a result that differs from the reference.\n")
     present, is_right = list(libraries(on_gpu)), True
     for entry in entries:

@@ -13,6 +13,9 @@ DTYPES = {
     "f16": "float16",
     "bf16": "bfloat16",
     "f8e4m3": "float8_e4m3fn",
+    "f8e5m2": "float8_e5m2",
+    "i32": "int32",
+    "i64": "int64",
     "u8": "uint8",
 }
 
@@ -26,6 +29,7 @@ class Workload:
         self.slots: int = entry["slots"]
         self.dtype = DTYPES[entry["dtype"]]
         self.law: str = entry.get("law", "uniform")
+        self.layout: str = entry.get("layout", "rows")
         self.cpp_milliseconds: float = entry["timings"][0]["ms"]
         self.range = (0, 256) if self.dtype == "uint8" else (-4, 4)
         columns = () if self.width == 1 else (self.width,)
@@ -55,7 +59,13 @@ class Workload:
         if self.law == "topk":
             return rng.permutation(self.updates) % slots
         index = rng.integers(1 if self.law == "hot" else slots, size=self.updates)
-        return np.sort(index) if self.law == "sorted" else index
+        if self.law in ("sorted", "nearly_sorted"):
+            index.sort()
+        if self.law == "nearly_sorted":
+            index[::100] = rng.integers(slots, size=len(index[::100]))
+        if self.law == "runs":
+            index = index[::1_000].repeat(1_000)[: self.updates]
+        return index - index % 1_024 if self.law == "strided" else index
 
     @cached_property
     def sources(self) -> NDArray[np.int64]:

@@ -58,7 +58,8 @@ Index power_law(double exponent, std::int64_t updates, std::int64_t slots, std::
 }  // namespace
 
 const char* name_of(Law law) {
-  constexpr const char* kNames[] = {"uniform", "sorted", "skewed", "zipf", "topk", "hot"};
+  constexpr const char* kNames[] = {"uniform", "sorted",        "skewed", "zipf",   "topk",
+                                    "hot",     "nearly_sorted", "runs",   "strided"};
   return kNames[static_cast<int>(law)];
 }
 
@@ -67,7 +68,17 @@ Index make_index(Law law, std::int64_t updates, std::int64_t slots, std::uint64_
   if (law == Law::zipf) return power_law(1, updates, slots, seed);
   if (law == Law::topk) return shuffled_cycle(updates, slots, seed);
   Index index = uniform(updates, slots, seed);
-  if (law == Law::sorted) std::sort(index.begin(), index.end());
+  if (law == Law::sorted || law == Law::nearly_sorted) std::sort(index.begin(), index.end());
+  if (law == Law::nearly_sorted) {
+    const Index strays = uniform(updates / 100, slots, seed + 1);
+    for (std::size_t i = 0; i < strays.size(); ++i) index[100 * i] = strays[i];
+  }
+  if (law == Law::runs) {
+    for (std::int64_t i = 0; i < updates; ++i) index[i] = index[i - i % 1'000];
+  }
+  if (law == Law::strided) {
+    for (std::int64_t& slot : index) slot -= slot % 1'024;
+  }
   if (law == Law::hot) std::fill(index.begin(), index.end(), slots / 3);
   return index;
 }

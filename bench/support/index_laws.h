@@ -8,11 +8,14 @@ namespace strew::support {
 
 enum class Law : std::uint8_t {
   uniform,
-  sorted,  // Uniform, then sorted.
-  skewed,  // The slot of rank r has weight r^-0.6, and ranks are shuffled.
-  zipf,    // Likewise with r^-1.
-  topk,    // Every slot equally often, shuffled.
-  hot,     // One slot takes everything.
+  sorted,         // Uniform, then sorted.
+  skewed,         // The slot of rank r has weight r^-0.6, and ranks are shuffled.
+  zipf,           // Likewise with r^-1.
+  topk,           // Every slot equally often, shuffled.
+  hot,            // One slot takes everything.
+  nearly_sorted,  // Sorted, but one update in a hundred goes anywhere.
+  runs,           // Uniform, and each slot is repeated a thousand times.
+  strided,        // Uniform over the multiples of 1,024, which share cache sets and banks.
 };
 
 const char* name_of(Law law);

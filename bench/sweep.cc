@@ -1,0 +1,92 @@
+#include "strew/bench/sweep.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <iomanip>
+#include <random>
+#include <utility>
+
+namespace strew::bench {
+namespace {
+
+using support::Law;
+
+constexpr double kMostElements = 128 * kM;
+constexpr double kTolerance = 1.15;
+
+// The standard's distributions differ between libraries, and its generators do not.
+class Draws {
+ public:
+  template <class T, std::size_t N>
+  T among(const T (&choices)[N]) {
+    return choices[random_() % N];
+  }
+
+  // Each order of magnitude is as likely as any other.
+  std::int64_t between(double low, double high) {
+    return std::llround(low * std::pow(high / low, static_cast<double>(random_()) * 0x1p-32));
+  }
+
+ private:
+  std::mt19937 random_{1};
+};
+
+const Timing& fastest(const Result& result) {
+  return *std::min_element(
+      result.timings.begin(), result.timings.end(),
+      [](const Timing& a, const Timing& b) { return a.milliseconds < b.milliseconds; });
+}
+
+// Two timings of one strategy differ only by noise.
+double regret(const Result& result) {
+  const Timing& best = fastest(result);
+  if (best.contender == name_of(result.strategy)) return 1;
+  return result.timings[0].milliseconds / best.milliseconds;
+}
+
+}  // namespace
+
+std::vector<Workload> sweep_workloads(int count) {
+  constexpr std::int64_t kWidths[] = {1, 1, 2, 3, 7, 17, 32, 100, 602, 1'433, 4'096};
+  constexpr DType kDTypes[] = {DType::f32,  DType::f32,    DType::f32,    DType::f64, DType::f16,
+                               DType::bf16, DType::f8e4m3, DType::f8e5m2, DType::i32, DType::i64};
+  constexpr Law kLaws[] = {Law::uniform, Law::sorted,        Law::skewed, Law::zipf,   Law::topk,
+                           Law::hot,     Law::nearly_sorted, Law::runs,   Law::strided};
+  constexpr Layout kLayouts[] = {Layout::rows, Layout::rows,       Layout::rows,
+                                 Layout::rows, Layout::misaligned, Layout::transposed};
+  Draws draw;
+  std::vector<Workload> workloads;
+  while (static_cast<int>(workloads.size()) < count) {
+    Workload w{"sweep", 0, draw.among(kWidths), draw.among(kDTypes), 0, draw.among(kLaws)};
+    const double most_rows = kMostElements / static_cast<double>(w.width);
+    w.updates = draw.between(100, std::min(most_rows, 1e8));
+    w.slots = draw.between(1, std::min(most_rows / 2, 100 * static_cast<double>(w.updates)));
+    w.layout = draw.among(kLayouts);
+    workloads.push_back(w);
+  }
+  return workloads;
+}
+
+void write_poor_choices(std::ostream& stream, const Report& report) {
+  std::vector<const Result*> poor;
+  for (const Result& result : report.results) {
+    if (regret(result) > kTolerance) poor.push_back(&result);
+  }
+  std::sort(poor.begin(), poor.end(),
+            [](const Result* a, const Result* b) { return regret(*a) > regret(*b); });
+  stream << report.device << ": the automatic choice is within 15% of the best forced one on "
+         << report.results.size() - poor.size() << " of " << report.results.size() << " shapes.\n"
+         << std::setprecision(3);
+  for (const Result* result : poor) {
+    const Workload& w = result->workload;
+    stream << std::setw(6) << regret(*result) << "x  " << w.updates << " x " << w.width << ' '
+           << name_of(w.dtype) << " into " << w.slots << ", " << name_of(w.law) << ", "
+           << name_of(w.layout) << ": " << name_of(result->strategy) << ' '
+           << result->timings[0].milliseconds << " ms, " << fastest(*result).contender << ' '
+           << fastest(*result).milliseconds << " ms\n";
+  }
+}
+
+}  // namespace strew::bench
