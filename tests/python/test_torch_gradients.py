@@ -83,7 +83,8 @@ def test_fused_gradients_agree_with_stored_messages(device, dtype, reduce):
     seed = torch.randint(-2, 3, src.shape, device=device).to(dtype)
     ours = torch.autograd.grad(result, (src, weights), seed)
     theirs = torch.autograd.grad(expected, (src, weights), seed.double())
-    tolerance = 8 * torch.finfo(dtype).eps
+    # Shares of a tie are inexact, and some sixty of them are added in float32, in any order.
+    tolerance = max(8 * torch.finfo(dtype).eps, 64 * torch.finfo(torch.float32).eps)
     assert_close(result, expected.to(dtype))
     assert_close(ours, theirs, rtol=tolerance, atol=tolerance)
 
