@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cstdint>
 #include <mutex>
+#include <type_traits>
 #include <variant>
 
 #include "strew/kernels/common/jobs.h"
+#include "strew/kernels/cpu/row_loops.h"
 #include "strew/kernels/cpu/tasks.h"
 
 namespace strew::detail::cpu {
@@ -24,6 +26,46 @@ __attribute__((flatten)) void visit_places(const Body body, const Grid grid, Ran
   }
 }
 
+// Some bodies have a loop on vectors, for their usual arguments. These return whether it ran.
+template <class Body>
+bool run_on_vectors(const Machine& /*machine*/, int /*threads*/, const Body& /*body*/,
+                    Grid /*grid*/) {
+  return false;
+}
+
+template <class Acc, int N>
+bool run_on_vectors(const Machine& machine, int threads, const Normalize<Acc, N>& body, Grid grid) {
+  void (*write)(const SoftmaxJob&) = nullptr;
+  visit_dtype(body.out.dtype, [&](auto entry) {
+    using T = TypeOf<decltype(entry)>;
+    if constexpr (is_value_type<T> && std::is_same_v<Wide<T>, Acc>) write = write_softmax<T>;
+  });
+  if (write == nullptr || body.logarithm || body.values.dtype != body.out.dtype ||
+      body.values.column_stride != 1 || body.out.column_stride != 1) {
+    return false;
+  }
+  run_shares(machine.executor, threads, grid.batches * grid.rows, [&](int /*thread*/, Range mine) {
+    for (std::int64_t batch = mine.begin / grid.rows; batch * grid.rows < mine.end; ++batch) {
+      const auto start = [&](const Elements& rows) {
+        return rows.address({batch, 0, 0}, size_of(rows.dtype));
+      };
+      const std::int64_t first = batch * grid.rows;
+      write(
+          {start(body.out),
+           body.out.row_stride,
+           start(body.values),
+           body.values.row_stride,
+           start(body.maxima),
+           start(body.sums),
+           grid.width * N,
+           body.map,
+           body.slots,
+           {std::max<std::int64_t>(mine.begin - first, 0), std::min(mine.end - first, grid.rows)}});
+    }
+  });
+  return true;
+}
+
 }  // namespace
 
 Fault run_job(const Machine& machine, const Job& job) {
@@ -31,6 +73,11 @@ Fault run_job(const Machine& machine, const Job& job) {
   // A place takes about as long as streaming this many bytes does.
   constexpr std::int64_t kPlaceBytes = 32;
   const int threads = threads_for(machine.executor, job.grid.size() * kPlaceBytes);
+  const auto try_vectors = [&](const auto& body) {
+    return run_on_vectors(machine, threads, body, job.grid);
+  };
+  if (std::visit(try_vectors, job.body)) return {};
+
   std::mutex mutex;
   int first_thread = threads;
   Fault first;

@@ -11,6 +11,7 @@
 #include "strew/kernels/cpu/proved_sums-inl.h"
 #include "strew/kernels/cpu/runs-inl.h"
 #include "strew/kernels/cpu/scatter-inl.h"
+#include "strew/kernels/cpu/softmax-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace strew::detail::cpu::HWY_NAMESPACE {
@@ -41,6 +42,13 @@ RunLoops run_loops_of_problem(const Problem& problem) {
 
 RunLoops run_loops_for(const Problem& problem) { return run_loops_of_problem(problem); }
 
+template <class Value = T>
+void write_softmax_of_floats(const SoftmaxJob& job) {
+  if constexpr (is_float<Value>) SoftmaxWriter<Value>::write(job);
+}
+
+void write_softmax_for(const SoftmaxJob& job) { write_softmax_of_floats(job); }
+
 }  // namespace
 }  // namespace strew::detail::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -50,6 +58,7 @@ namespace strew::detail::cpu {
 
 HWY_EXPORT(row_loops_for);
 HWY_EXPORT(run_loops_for);
+HWY_EXPORT(write_softmax_for);
 
 template <class T>
 RowLoops row_loops(Fold fold) {
@@ -62,6 +71,12 @@ RunLoops run_loops(const Problem& problem) {
   return HWY_DYNAMIC_DISPATCH(run_loops_for)(problem);
 }
 template RunLoops run_loops<STREW_VALUE_TYPE>(const Problem&);
+
+template <class T>
+void write_softmax(const SoftmaxJob& job) {
+  HWY_DYNAMIC_DISPATCH(write_softmax_for)(job);
+}
+template void write_softmax<STREW_VALUE_TYPE>(const SoftmaxJob&);
 
 }  // namespace strew::detail::cpu
 #endif

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "strew/kernels/common/problem.h"
+#include "strew/kernels/cpu/tasks.h"
 
 namespace strew::detail::cpu {
 
@@ -73,11 +74,28 @@ struct RunLoops {
                       const Centring& centring);
 };
 
+// out[row] = exp(values[row] - maxima[slot]) / sums[slot] for some rows of one batch, or zero where
+// the row is dropped. The tables are packed, and of the accumulator's type.
+struct SoftmaxJob {
+  void* out;
+  std::int64_t out_stride;
+  const void* values;
+  std::int64_t value_stride;
+  const void* maxima;
+  const void* sums;
+  std::int64_t width;
+  IndexMap map;
+  Slot slots;
+  Range rows;
+};
+
 // For the best Highway target that this CPU has. Defined in one translation unit for each T.
 template <class T>
 RowLoops row_loops(Fold fold);
 template <class T>
 RunLoops run_loops(const Problem& problem);
+template <class T>
+void write_softmax(const SoftmaxJob& job);
 
 // For IntoEstimates and IntoDigits.
 RowLoops exact_table_loops(const Problem& problem);

@@ -13,6 +13,7 @@
 #include <type_traits>
 
 #include "strew/kernels/cpu/rows-inl.h"
+#include "strew/kernels/cpu/softmax-inl.h"
 #include "strew/kernels/cpu/table.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -56,10 +57,13 @@ struct FoldedSums : AccumulatorRows<R> {
   static void add_centred(void* accs, const void* values, const void* centres, std::int64_t count,
                           const Centring& centring) {
     if constexpr (std::is_floating_point_v<Acc> && std::is_same_v<R, Sum<T>>) {
-      for (std::int64_t i = 0; i < count; ++i) {
-        static_cast<Acc*>(accs)[i] +=
-            centring(Acc(static_cast<const T*>(values)[i]), static_cast<const Acc*>(centres)[i]);
-      }
+      Acc* const sums = static_cast<Acc*>(accs);
+      for_each_vector<Acc>(count, [=, function = centring.function](auto d,
+                                                                    std::int64_t i) HWY_ATTR {
+        const auto term = centre_lanes(d, function, load_wide(d, static_cast<const T*>(values) + i),
+                                       hn::LoadU(d, static_cast<const Acc*>(centres) + i));
+        hn::StoreU(hn::Add(hn::LoadU(d, sums + i), term), d, sums + i);
+      });
     }
   }
 };
