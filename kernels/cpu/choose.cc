@@ -22,6 +22,9 @@ Strategy choose_strategy(const Machine& machine, const Problem& problem) {
   const int threads = threads_for(machine.executor, input_bytes(problem));
   const std::int64_t copy_bytes = accumulator_bytes(problem);
 
+  // Beside a row this long its place in the sort costs nothing, and its sums then stay in L1.
+  constexpr std::int64_t kLongRowBytes = 512;
+  if (threads > 1 && can_group && problem.row_bytes() >= kLongRowBytes) return by_runs;
   // Copies that stay in cache make one streaming pass over the input, which nothing beats.
   if (2 * copy_bytes <= machine.cache_bytes && 8 * copy_bytes * threads <= input_bytes(problem)) {
     return Strategy::privatized;
@@ -38,8 +41,10 @@ Strategy choose_strategy(const Machine& machine, const Problem& problem) {
   }
   // On one thread, direct is the plain loop with vectors and prefetching.
   if (threads == 1 && problem.in_place()) return Strategy::direct;
-  // Sorting costs less than the cache misses on wide rows of output that it saves.
-  if (problem.row_bytes() >= 64 && can_group) return by_runs;
+  // Sorting wide rows shares a hot slot among the threads. Two lose less by that than by the sort.
+  if (problem.row_bytes() >= 64 && can_group) {
+    return threads == 2 && problem.in_place() && !problem.is_grouped ? Strategy::direct : by_runs;
+  }
   // Direct would have every thread scan the index, and would leave a hot slot to one of them.
   if (4 * copy_bytes <= input_bytes(problem)) return Strategy::privatized;
   // Widening a whole output for a few updates costs more than sorting them.
