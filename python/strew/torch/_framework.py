@@ -76,18 +76,19 @@ class Torch(Tensors):
             or out.is_neg()
         ):
             return None
+        result = out
         try:
             if out is None:
-                out = src.new_empty(specs.resized(src.shape, axis, dim_size))
-            else:
-                mark_changed((out,))
-            EAGER.run("scatter", spec, [out, None, src, index])
+                result = src.new_empty(specs.resized(src.shape, axis, dim_size))
+            EAGER.run("scatter", spec, [result, None, src, index])
         except Exception:
             # A tensor that has no memory fails before anything runs, so it is only looked for now.
             if are_plain((src, index, out)):
                 raise
             return None
-        return out
+        if out is not None:
+            mark_changed((out,))
+        return result
 
     def launch_in_place(
         self, call: str, numbers: tuple[Any, ...], outputs: Sequence[Array], inputs: Sequence[Array]
