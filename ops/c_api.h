@@ -1,4 +1,4 @@
-/* Strew's ops in C, over DLPack tensors. This is the stable ABI, and all that libstrew.so exports.
+/* Strew's ops in C, over DLPack tensors. This is the stable ABI of libstrew.so.
  * Each function does what the C++ one of the same name does.
  *
  * A struct of options starts with its own size, and zero is every other field's default:

@@ -17,11 +17,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace strew::detail::cpu::HWY_NAMESPACE {
 
-// As Centring::exponential. A finite distance is positive only in a slot whose sum is infinite.
+// exp(value - maximum). A finite distance is positive only beside +inf, whose sum swamps its term.
 template <class D, class V>
 HWY_INLINE V power_lanes(D d, V value, V maximum) {
   const V distance = hn::Sub(value, hn::IfThenZeroElse(hn::IsInf(maximum), maximum));
-  // Highway's exponential does not take NaN or infinity.
+  // Highway's exponential does not take NaN or +inf.
   return hn::IfThenElse(hn::Lt(distance, hn::Inf(d)), hn::Exp(d, hn::Min(distance, hn::Zero(d))),
                         distance);
 }

@@ -30,4 +30,5 @@ def test_from_a_git_url_without_nvcc(tmp_path):
     author = "-c", "user.name=Strew", "-c", "user.email=strew@example.invalid"
     for command in (["init"], ["add", "."], ["commit", "-m", "Strew"]):
         run("git", *author, *command, cwd=repository)
+    # STREW_STATE lends it the installed Bazel and its cache, which saves a whole build.
     check_install(tmp_path, f"git+file://{repository}", CUDA_HOME=tmp_path)
