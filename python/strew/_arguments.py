@@ -85,13 +85,25 @@ def as_fill(fill: Any, reduce: int) -> tuple[int, float]:
     return specs.REAL_FILL, real
 
 
+def check_plain_fold(reduce: object, reduction: int) -> None:
+    """For the ops that have no product and no assignment."""
+    if reduction in (specs.MUL, specs.ASSIGN):
+        raise ValueError(f"reduce is {reduce!r}, but must be 'sum', 'mean', 'min' or 'max'")
+
+
+def asked_dtype(on: Framework, out: Array, dtype: object, default: Any) -> Any:
+    """The dtype of `out`, or the one asked for, or the default."""
+    wanted = default if dtype is None else on.as_dtype(dtype)
+    if out is None:
+        return wanted
+    if dtype is not None and wanted != out.dtype:
+        raise TypeError(f"dtype is {wanted}, but out has dtype {out.dtype}")
+    return out.dtype
+
+
 def result_dtype(on: Framework, src: Array, out: Array, dtype: object) -> Any:
-    """The dtype of `out`, or the one asked for, or that of `src`."""
-    wanted = src.dtype if dtype is None else on.as_dtype(dtype)
-    if out is not None:
-        if dtype is not None and wanted != out.dtype:
-            raise TypeError(f"dtype is {wanted}, but out has dtype {out.dtype}")
-        wanted = out.dtype
+    """The one that is asked for, which must hold the values of `src`."""
+    wanted = asked_dtype(on, out, dtype, src.dtype)
     name = "dtype" if out is None else "out"
     if wanted != src.dtype and not widens(
         on.format_of("src", src.dtype), on.format_of(name, wanted)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from strew import _specs as specs
-from strew._arguments import BOUNDS, ArrayT, Bounds, Reduce, as_axis, choose
+from strew._arguments import BOUNDS, ArrayT, Bounds, Reduce, as_axis, check_plain_fold, choose
 from strew._dtypes import FLOAT
 from strew._frameworks import framework_of
 from strew._plan import Plan, entries_of, slots_of
@@ -102,8 +102,7 @@ def gather_scatter(
     shape = resized(values.shape, dim, slots)
     route = (dim, form, src_form, updates)
     spec = make_spec(on, values, target, route, shape, reduce, in_order(options))
-    if spec.reduce in (specs.MUL, specs.ASSIGN):
-        raise ValueError(f"reduce is {reduce!r}, but must be 'sum', 'mean', 'min' or 'max'")
+    check_plain_fold(reduce, spec.reduce)
     if spec.skip_nan:
         raise ValueError("nan is 'skip', which gather_scatter does not have")
     result: ArrayT = on.apply("gather_scatter", spec, target, values, entries, rows, weights)

@@ -6,7 +6,16 @@ from math import prod
 from typing import Any
 
 from strew import _specs as specs
-from strew._arguments import BOUNDS, ArrayT, Bounds, as_axis, as_size, choose, size_from_index
+from strew._arguments import (
+    BOUNDS,
+    ArrayT,
+    Bounds,
+    as_axis,
+    as_size,
+    asked_dtype,
+    choose,
+    size_from_index,
+)
 from strew._bins import Bins, is_sequence, make_bins, real_array
 from strew._dtypes import FORMATS, INTEGER, widens
 from strew._framework import Array, Framework
@@ -281,14 +290,11 @@ def _accumulate(
     shape = (*bins_shape, *columns)
     given = FORMATS["int64"] if terms is None else on.format_of("weights", terms.dtype)
     total = on.dtype("int64") if terms is None else total_dtype(on, terms)
-    wanted = total if dtype is None else on.as_dtype(dtype)
     if out is not None:
         out = on.output("out", out)
         if tuple(out.shape) != shape:
             raise ValueError(f"out has shape {tuple(out.shape)}, but the counts have {shape}")
-        if dtype is not None and wanted != out.dtype:
-            raise TypeError(f"dtype is {wanted}, but out has dtype {out.dtype}")
-        wanted = out.dtype
+    wanted = asked_dtype(on, out, dtype, total)
     name = "dtype" if out is None else "out"
     held = on.format_of(name, wanted)
     if held.kind < given.kind or held.name == "bool":

@@ -1,5 +1,6 @@
 """Moves arrays between the updates and the slots of one call's index."""
 
+from math import prod
 from typing import Any
 
 from strew import _specs as specs
@@ -53,10 +54,7 @@ class Route:
     def positions(self) -> Array:
         """A number for each update, in the order that "assign" takes them."""
         shape = self.thin().update_shape
-        count = 1
-        for extent in shape:
-            count = count * extent
-        return self.on.arange(count, self.index).reshape(shape)
+        return self.on.arange(prod(shape), self.index).reshape(shape)
 
     def counter(self) -> Any:
         """int32 where it is known to do, since a mask's counts are as large as the updates."""

@@ -3,7 +3,16 @@
 from typing import Any, Literal
 
 from strew import _specs as specs
-from strew._arguments import BOUNDS, ArrayT, Bounds, Fill, as_axis, as_size, choose
+from strew._arguments import (
+    BOUNDS,
+    ArrayT,
+    Bounds,
+    Fill,
+    as_axis,
+    as_size,
+    check_plain_fold,
+    choose,
+)
 from strew._dtypes import COMPLEX
 from strew._framework import Array
 from strew._scatter import in_order, make_spec
@@ -76,8 +85,7 @@ def scatter_over(
         slots, route = as_size("dim_size", dim_size), (0, specs.TENSOR, specs.TENSOR, 0)
         shape = (slots, *values.shape[1:])
         spec = make_spec(on, values, None, route, shape, reduce, in_order(options))
-        if spec.reduce in (specs.MUL, specs.ASSIGN):
-            raise ValueError(f"reduce is {reduce!r}, but must be 'sum', 'mean', 'min' or 'max'")
+        check_plain_fold(reduce, spec.reduce)
         if on.format_of("src", values.dtype).kind == COMPLEX:
             raise TypeError(f"src has dtype {values.dtype}, but must be real")
         places = _resolve(ranks, entries, slots, choose("bounds", bounds, BOUNDS))

@@ -13,7 +13,7 @@ from strew import _specs as specs
 from strew._arguments import REDUCTIONS
 from strew._derivatives import RULES
 from strew._framework import Array
-from strew._kernels import ACCUMULATING, KERNELS
+from strew._kernels import ACCUMULATING
 from strew.torch import _autograd, _vmap
 from strew.torch._state import (
     are_plain,
@@ -106,7 +106,7 @@ class Torch(Tensors):
         compiling = is_compiling()
         # The dispatcher costs more than a small op does.
         if not compiling and is_unobserved(arrays):
-            result = KERNELS[op](EAGER, spec, *arrays)
+            result = EAGER.apply(op, spec, *arrays)
             if out is not None:
                 mark_changed((out,))
             return result
