@@ -104,6 +104,13 @@ bool same_shape(const ConstView& view, const ConstView& other) {
   return view.rank == other.rank && starts_with(view, other);
 }
 
+bool same_layout(const ConstView& a, const ConstView& b) {
+  for (int axis = 0; axis < a.rank; ++axis) {
+    if (a.shape[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
+  }
+  return true;
+}
+
 Grid grid_of(const ConstView& view, RowAxes axes) {
   Grid grid{1, 1, 1};
   for (int axis = 0; axis < view.rank; ++axis) {

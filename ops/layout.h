@@ -19,6 +19,9 @@ std::int64_t element_count(const ConstView& view);
 bool starts_with(const ConstView& view, const ConstView& other);
 bool same_shape(const ConstView& view, const ConstView& other);
 
+// For two views of one shape.
+bool same_layout(const ConstView& a, const ConstView& b);
+
 // Complex numbers become one more axis, of two reals. Other views stay as they are.
 template <class Void>
 BasicView<Void> as_reals(BasicView<Void> view) {

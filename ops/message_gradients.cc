@@ -63,7 +63,8 @@ class Contraction {
 
   // A few columns at a time, so that each is one whole sum, which `exact` can round.
   void sum_into_rows(const View& out, MessageSide side, DType wide, bool exact) const {
-    const Placement placement = run_.group(side == MessageSide::slot ? to_slots_ : to_sources_);
+    const Placement placement =
+        run_.group(side == MessageSide::slot ? to_slots_ : to_sources_, /*stable=*/false);
     const Elements target = run_.output(out, axes_);
     ScatterOptions options;
     options.fill = 0;

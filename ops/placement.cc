@@ -140,6 +140,20 @@ Status IndexForm::analyse_coordinates(const char* op, const Argument& by_slot,
   return {};
 }
 
+std::optional<IndexForm> IndexForm::by_element(const ConstView& by_slot,
+                                               const ConstView& by_update) const {
+  if (kind_ != Kind::elements || !same_shape(entries_, by_update) ||
+      !same_layout(entries_, packed_like(entries_, 0))) {
+    return std::nullopt;
+  }
+  IndexForm form = *this;
+  form.kind_ = Kind::by_element;
+  form.slot_axes_ = form.update_axes_ = {dim(), dim() + 1};
+  form.slot_grid_ = grid_of(by_slot, form.slot_axes_);
+  form.update_grid_ = grid_of(by_update, form.update_axes_);
+  return form;
+}
+
 Placement IndexForm::resolve(Run& run, void* memory) const {
   const std::int64_t updates = update_grid_.rows;
   const auto slots = static_cast<Slot>(slot_grid_.rows);
@@ -183,11 +197,14 @@ Placement IndexForm::resolve(Run& run, void* memory) const {
 }
 
 Placement IndexForm::place(Run& run) const {
-  if (kind_ != Kind::line) return resolve(run);
-  return {{run.packed_input(entries_).data, entries_.dtype == DType::i64, options_.bounds},
-          update_grid_.rows,
-          static_cast<Slot>(slot_grid_.rows),
-          options_.sorted};
+  if (kind_ != Kind::line && kind_ != Kind::by_element) return resolve(run);
+  Placement placement{
+      {run.packed_input(entries_).data, entries_.dtype == DType::i64, options_.bounds},
+      update_grid_.rows,
+      static_cast<Slot>(slot_grid_.rows)};
+  placement.by_element = kind_ == Kind::by_element;
+  placement.sorted = options_.sorted && !placement.by_element;
+  return placement;
 }
 
 }  // namespace strew::detail

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "strew/ops/arguments.h"
 #include "strew/ops/index.h"
@@ -54,8 +55,14 @@ class IndexForm {
 
   [[nodiscard]] int dim() const { return options_.dim; }
   [[nodiscard]] bool lies_along_dim() const {
-    return kind_ != Kind::elements && kind_ != Kind::coordinates;
+    return kind_ == Kind::line || kind_ == Kind::offsets || kind_ == Kind::plan;
   }
+
+  // For an index with a packed entry for each element of the updates: the form in which it is not
+  // flattened. That has only place().
+  [[nodiscard]] std::optional<IndexForm> by_element(const ConstView& by_slot,
+                                                    const ConstView& by_update) const;
+
   [[nodiscard]] RowAxes slot_axes() const { return slot_axes_; }
   [[nodiscard]] RowAxes update_axes() const { return update_axes_; }
   [[nodiscard]] Grid slot_grid() const { return slot_grid_; }
@@ -73,7 +80,7 @@ class IndexForm {
   Placement place(Run& run) const;
 
  private:
-  enum class Kind : std::uint8_t { line, elements, coordinates, offsets, plan };
+  enum class Kind : std::uint8_t { line, elements, by_element, coordinates, offsets, plan };
 
   Status analyse_along_dim(const char* op, const Context& context, const Argument& by_slot,
                            const Argument& by_update);

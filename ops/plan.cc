@@ -103,7 +103,8 @@ Status Plan::build(const Context& context, const Index& index, const PlanOptions
     const auto [version, sizes] = PlanAccess::expected_header(*this);
     set_header(0, 0);
     set_header(1, sizes);
-    run.group(form.resolve(run, PlanAccess::index(*this)), PlanAccess::groups(*this));
+    run.group(form.resolve(run, PlanAccess::index(*this)), /*stable=*/true,
+              PlanAccess::groups(*this));
     set_header(0, version);
   });
   return status.ok() && !options.storage ? context.check() : status;

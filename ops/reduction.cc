@@ -101,10 +101,25 @@ class Steps {
   }
 
   void fill_and_fold(Fold fold) {
-    run_.check_before_writing(job_.placement);
+    const Problem problem = problem_for(run_, job_, fold, job_.out, job_.values);
+    run_.check_before_writing(problem);
     fill_out();
-    run_.reduce(problem_for(run_, job_, fold, job_.out, job_.values),
-                {options_.strategy, options_.chosen});
+    run_.reduce(problem, {options_.strategy, options_.chosen});
+  }
+
+  // Finds the extremes and their positions at once. Returns false if the back end would not.
+  bool locate() {
+    const bool is_plain = options_.positions && !skips_nan_ && !options_.saturate &&
+                          job_.out.dtype == job_.values.dtype && has_strategies(job_.out.dtype) &&
+                          job_.position_count == job_.placement.updates;
+    if (!is_plain) return false;
+    Problem problem = problem_for(run_, job_, fold_of(reduce_), job_.out, job_.values);
+    problem.summary = Locating{job_.positions, include_self()};
+    if (!run_.backend().prefers(problem, options_.strategy)) return false;
+    fill_out();
+    run_.fill(job_.positions, out_grid_, std::int64_t{-1});
+    run_.reduce(problem, {options_.strategy, options_.chosen});
+    return true;
   }
 
   void accumulate() {
@@ -209,14 +224,15 @@ void take_steps(Run& run, RowReduction reduction) {
   // Counting the sources and reducing them share one sort.
   if (reduction.may_lack_sources && reduction.reduce == Reduce::mean &&
       reduction.options.strategy == Strategy::automatic)
-    reduction.placement = run.group(reduction.placement);
+    reduction.placement = run.group(reduction.placement, /*stable=*/false);
   Steps<Number> steps(run, reduction);
   if (const auto fold = fold_after_fill(reduction.out.dtype, reduction.values.dtype,
                                         reduction.reduce, reduction.options))
     return steps.fill_and_fold(*fold);
   if (is_exact_sum(reduction.out.dtype, reduction.reduce, reduction.options))
     return steps.round_exactly();
-  reduction.reduce == Reduce::assign ? steps.assign() : steps.accumulate();
+  if (reduction.reduce == Reduce::assign) return steps.assign();
+  if (!steps.locate()) steps.accumulate();
 }
 
 }  // namespace

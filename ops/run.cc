@@ -21,13 +21,6 @@ StridedCopy copy_between(const ConstView& from, const ConstView& to) {
   return copy;
 }
 
-bool same_layout(const ConstView& a, const ConstView& b) {
-  for (int axis = 0; axis < a.rank; ++axis) {
-    if (a.shape[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
-  }
-  return true;
-}
-
 // Null if the strategy can solve the problem.
 const char* refusal(const Backend& backend, const Problem& problem, Strategy strategy) {
   if (const char* const reason = backend.refusal(problem, strategy)) return reason;
@@ -105,16 +98,16 @@ void Run::reduce(Problem problem, Choice choice) {
   }
 }
 
-void Run::check_before_writing(const Placement& placement) {
-  if (runs() && backend_.kind() == Backend::Kind::cpu)
-    note(backend_.validate(problem_of(op_, Fold::sum, placement, 1, 1, {}, {})));
+void Run::check_before_writing(const Problem& problem) {
+  if (runs() && backend_.kind() == Backend::Kind::cpu) note(backend_.validate(problem));
 }
 
-Placement Run::group(Placement placement, void* memory) {
+Placement Run::group(Placement placement, bool stable, void* memory) {
   if (placement.is_grouped || placement.updates == 0 || placement.updates > kMaxGrouped)
     return placement;
   if (memory == nullptr) memory = arena_.take<std::byte>(group_bytes(placement.updates));
-  const Problem problem = problem_of(op_, Fold::sum, placement, 1, 1, {}, {});
+  Problem problem = problem_of(op_, Fold::sum, placement, 1, 1, {}, {});
+  if (stable) problem.exactness = InOrder{};
   if (status_.ok())
     note(arena_.temporarily([&] { return backend_.group(problem, memory, arena_); }));
   placement.is_grouped = true;
@@ -194,7 +187,8 @@ Problem problem_of(const char* op, Fold fold, const Placement& placement, std::i
           /*wide_out=*/out.dtype != values.dtype,
           placement.is_grouped,
           placement.groups,
-          placement.unusable};
+          placement.unusable,
+          placement.by_element};
 }
 
 Problem counting_problem(const char* op, const Elements& counts, std::int64_t updates, Slot slots,

@@ -38,6 +38,7 @@ struct Placement {
   bool is_grouped = false;
   const void* groups = nullptr;
   const unsigned* unusable = nullptr;
+  bool by_element = false;
 };
 
 // A strategy to force, and where to report the one that runs.
@@ -90,7 +91,7 @@ class Run {
   void reduce(Problem problem, Choice choice = {});
 
   // For an op that writes before it reduces: the CPU must have found any bad index by then.
-  void check_before_writing(const Placement& placement);
+  void check_before_writing(const Problem& problem);
 
   [[nodiscard]] const Backend& backend() const { return backend_; }
 
@@ -109,7 +110,8 @@ class Run {
   }
 
   // Orders the updates by slot, in `memory` or else in scratch, for several reductions to share.
-  Placement group(Placement placement, void* memory = nullptr);
+  // InOrder ones need it to be `stable`, which costs more.
+  Placement group(Placement placement, bool stable, void* memory = nullptr);
 
   Status finish();
 

@@ -1,6 +1,7 @@
 #include "strew/ops/scatter.h"
 
 #include <optional>
+#include <utility>
 
 #include "strew/ops/arguments.h"
 #include "strew/ops/errors.h"
@@ -12,11 +13,23 @@ namespace strew {
 namespace detail {
 namespace {
 
-// The common case. With only two tensors to agree, it takes more layouts in place than the general
-// steps do, column-major ones among them.
-void fold_along_dim(Run& run, Fold fold, const IndexForm& form, View out, ConstView src,
-                    const ScatterOptions& options) {
-  const int dim = form.dim();
+// The form for one fold: by element if the index allows that and the back end prefers it.
+IndexForm form_for_one_fold(const Context& context, const IndexForm& form, const View& out,
+                            const ConstView& src, Strategy requested) {
+  const std::optional<IndexForm> by_element = form.by_element(out, src);
+  if (!by_element || element_count(out) == 0 || element_count(src) == 0) return form;
+  const Grid grid = by_element->update_grid();
+  Placement sizes{{}, grid.rows, static_cast<Slot>(by_element->slot_grid().rows)};
+  sizes.by_element = true;
+  const Problem problem = problem_of("", Fold::sum, sizes, grid.batches, grid.width,
+                                     {nullptr, out.dtype}, {nullptr, src.dtype});
+  return ContextAccess::backend(context).prefers(problem, requested) ? *by_element : form;
+}
+
+// With only two tensors to agree, this takes more layouts in place than the general steps do,
+// column-major ones among them.
+Problem problem_along_dim(Run& run, Fold fold, const Placement& placement, int dim, View out,
+                          ConstView src) {
   std::optional<Collapsed> collapsed = collapse(out, src, dim);
   if (!collapsed) {
     out = run.packed_output(out, dim);
@@ -30,9 +43,32 @@ void fold_along_dim(Run& run, Fold fold, const IndexForm& form, View out, ConstV
     return Elements{const_cast<void*>(view.data), view.dtype, batch_stride,
                     view.shape[dim] > 1 ? view.strides[dim] : shape.width};
   };
-  run.reduce(problem_of(run.op(), fold, form.place(run), shape.batches, shape.width,
-                        rows(out, shape.out_batch_stride), rows(src, shape.src_batch_stride)),
-             {options.strategy, options.chosen});
+  return problem_of(run.op(), fold, placement, shape.batches, shape.width,
+                    rows(out, shape.out_batch_stride), rows(src, shape.src_batch_stride));
+}
+
+// The common case.
+void fold_along_dim(Run& run, Fold fold, const IndexForm& form, const View& out,
+                    const ConstView& src, const ScatterOptions& options) {
+  const int dim = form.dim();
+  const Placement placement = form.place(run);
+  Problem problem = problem_along_dim(run, fold, placement, dim, out, src);
+
+  // Columns of values that go into rows collapse to a batch for each column, and each batch would
+  // meet every cache line of the output. They are better taken as they lie, or else transposed.
+  if (problem.width == 1 && problem.batches > 1 && problem.out.batch_stride == 1) {
+    constexpr std::int64_t kFewElements = 1 << 14;
+    Problem across = problem;
+    across.width = std::exchange(across.batches, 1);
+    across.value_column_stride = problem.values.batch_stride;
+    if (across.slots == 1) across.out.row_stride = across.width;
+    if (run.backend().prefers(across, options.strategy)) {
+      problem = across;
+    } else if (src.rank == 2 && src.strides[dim] == 1 && element_count(src) > kFewElements) {
+      problem = problem_along_dim(run, fold, placement, dim, out, run.packed_input(src, dim));
+    }
+  }
+  run.reduce(problem, {options.strategy, options.chosen});
 }
 
 Status scatter(const char* op, const Context& context, const View& out, const Index& index,
@@ -57,13 +93,14 @@ Status scatter(const char* op, const Context& context, const View& out, const In
   const View target = as_reals(out);
   const ConstView source = as_reals(src);
   const std::optional<Fold> fold = single_fold(target.dtype, source.dtype, reduce, options);
+  const bool is_one_fold = fold || fold_after_fill(target.dtype, source.dtype, reduce, options);
+  if (is_one_fold) form = form_for_one_fold(context, form, target, source, options.strategy);
+  const bool is_checked_in_time =
+      (is_one_fold || is_plain_exact_sum(target.dtype, reduce, options)) &&
+      element_count(target) != 0;
   return execute(context, op, [&](Run& run) {
     if (fold && form.lies_along_dim())
       return fold_along_dim(run, *fold, form, target, source, options);
-    const bool is_checked_in_time =
-        (is_plain_exact_sum(target.dtype, reduce, options) ||
-         fold_after_fill(target.dtype, source.dtype, reduce, options)) &&
-        element_count(target) != 0;
     reduce_rows(run,
                 {reduce, options, is_checked_in_time ? form.place(run) : form.resolve(run),
                  run.output(target, form.slot_axes()), run.input(source, form.update_axes()),

@@ -12,6 +12,12 @@ namespace strew {
 namespace detail {
 namespace {
 
+// Each slot's maximum, and the sum of the exponentials about it.
+struct Exponentials {
+  Elements maxima;
+  Elements sums;
+};
+
 // The values and their groups, for several reductions in turn.
 class Sample {
  public:
@@ -20,7 +26,7 @@ class Sample {
         exact_(exact),
         grid_(form.slot_grid()),
         wide_(accumulator_for(out, Reduce::sum)),
-        placement_(run.group(form.resolve(run))),
+        placement_(run.group(form.resolve(run), /*stable=*/exact)),
         values_(reducible(run, run.input(src, form.update_axes()), form.update_grid(), wide_)) {}
 
   [[nodiscard]] const Placement& placement() const { return placement_; }
@@ -31,12 +37,33 @@ class Sample {
     return reduce(Fold::sum, -0.0, Centring{function, centres.data});
   }
 
+  // The sum of an empty slot is -0 if `wants_empty`, and else anything.
+  [[nodiscard]] Exponentials exponentials(bool wants_empty) const {
+    Problem problem = problem_into(Fold::max, {nullptr, wide_});
+    problem.summary = Exponentiating{};
+    if (!run_.backend().prefers(problem, Strategy::segmented)) {
+      const Elements centres = maxima();
+      return {centres, sums(Centring::exponential, centres)};
+    }
+    // Side by side, a slot's maxima and sums cost one miss.
+    const Grid both{grid_.batches, grid_.rows, 2 * grid_.width};
+    const Elements table = run_.scratch(wide_, both);
+    if (wants_empty) run_.fill(table, both, -0.0);
+    problem = problem_into(Fold::max, table);
+    problem.summary = Exponentiating{table.from_column(grid_.width)};
+    run_.reduce(problem);
+    return {table, table.from_column(grid_.width)};
+  }
+
  private:
+  [[nodiscard]] Problem problem_into(Fold fold, const Elements& accs) const {
+    return problem_of(run_.op(), fold, placement_, grid_.batches, grid_.width, accs, values_);
+  }
+
   [[nodiscard]] Elements reduce(Fold fold, double identity,
                                 std::optional<Centring> centring) const {
     const Elements accs = run_.filled(wide_, grid_, identity);
-    Problem problem =
-        problem_of(run_.op(), fold, placement_, grid_.batches, grid_.width, accs, values_);
+    Problem problem = problem_into(fold, accs);
     if (centring) problem.fusion = *centring;
     if (exact_ && fold == Fold::sum) problem.exactness = InOrder{};
     run_.reduce(problem);
@@ -53,16 +80,15 @@ class Sample {
 
 void normalize(Run& run, const IndexForm& form, const Sample& sample, const View& out,
                bool logarithm) {
-  const Elements maxima = sample.maxima();
-  const Elements sums = sample.sums(Centring::exponential, maxima);
+  const Exponentials found = sample.exponentials(/*wants_empty=*/false);
   const Elements target = run.output(out, form.update_axes());
   const Grid grid = form.update_grid();
   const bool aligned =
       grid.width % 4 == 0 && target.holds_packs(4) && sample.values().holds_packs(4);
-  visit_packs(sums.dtype, aligned, [&](auto zero, auto count) {
+  visit_packs(found.sums.dtype, aligned, [&](auto zero, auto count) {
     run.each({grid.batches, grid.rows, grid.width / count},
              Normalize<decltype(zero), decltype(count)::value>{
-                 target, sample.values(), maxima, sums, sample.placement().map,
+                 target, sample.values(), found.maxima, found.sums, sample.placement().map,
                  sample.placement().slots, logarithm});
   });
 }
@@ -121,8 +147,7 @@ Status scatter_logsumexp(const Context& context, const View& out, const Index& i
   using namespace detail;
   return compute("scatter_logsumexp", context, out, index, src, out, options,
                  [&](Run& run, const IndexForm& form, const Sample& sample) {
-                   const Elements maxima = sample.maxima();
-                   const Elements sums = sample.sums(Centring::exponential, maxima);
+                   const auto [maxima, sums] = sample.exponentials(/*wants_empty=*/true);
                    run.each(form.slot_grid(), FinishLogSumExp{run.output(out, form.slot_axes()),
                                                               maxima, sums, options.fill});
                  });
@@ -136,8 +161,8 @@ Status scatter_var(const Context& context, const View& out, const Index& index,
                    const Grid grid = form.slot_grid();
                    const Elements counts = count_updates(run, sample.placement());
                    // A sum's error grows with the size of its terms. So the mean starts at one of
-                   // the values, and moves
-                   // by the mean distance from there: twice, since that value may be an outlier.
+                   // the values, and moves by the mean distance from there: twice, since that
+                   // value may be an outlier.
                    const Elements means = sample.maxima();
                    for (int round = 0; round < 2; ++round) {
                      run.each(grid,

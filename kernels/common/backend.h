@@ -39,6 +39,13 @@ class Backend {
     return Estimates::none;
   }
 
+  // A problem may have a special form: a summary, an index by element, or a stride between the
+  // columns of its values. This says whether to keep that, under the strategy that was asked for.
+  // If not, ops/ takes more steps and does without. No pointer is read.
+  [[nodiscard]] virtual bool prefers(const Problem& /*special*/, Strategy /*requested*/) const {
+    return false;
+  }
+
   // Among the runtime's devices, where it numbers them.
   [[nodiscard]] virtual int device_number() const { return 0; }
 
@@ -49,7 +56,8 @@ class Backend {
   virtual Fault run(const Problem& problem, Strategy strategy, Arena& arena) const = 0;
 
   // Orders the updates of an IndexMap by slot, into group_bytes() of memory, in a layout that only
-  // this kind of back end knows. It is sized as `run` is.
+  // this kind of back end knows. Only for InOrder must a slot's updates keep their order. It is
+  // sized as `run` is.
   virtual Fault group(const Problem& problem, void* groups, Arena& arena) const = 0;
 
   // Needs a grid that is not empty.

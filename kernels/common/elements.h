@@ -37,21 +37,29 @@ struct Grid {
   }
 };
 
-// Moves one element of 1 to 16 bytes, aligned to its size.
-STREW_INLINE void move_element(void* to, const void* from, std::size_t size) {
-  const auto move = [=](auto bytes) {
-    struct __attribute__((may_alias, aligned(decltype(bytes)::value))) Element {
-      std::byte at[decltype(bytes)::value];
-    };
-    *static_cast<Element*>(to) = *static_cast<const Element*>(from);
-  };
+// Any element of that size.
+template <int Size>
+struct __attribute__((may_alias, aligned(Size))) Opaque {
+  std::byte at[Size];
+};
+
+// Calls visit(Opaque<size>{}), for a size of 1 to 16 bytes.
+template <class Visit>
+STREW_INLINE void visit_size(std::size_t size, Visit visit) {
   switch (size) {
-    case 1: return move(std::integral_constant<int, 1>());
-    case 2: return move(std::integral_constant<int, 2>());
-    case 4: return move(std::integral_constant<int, 4>());
-    case 8: return move(std::integral_constant<int, 8>());
-    default: return move(std::integral_constant<int, 16>());
+    case 1: return visit(Opaque<1>());
+    case 2: return visit(Opaque<2>());
+    case 4: return visit(Opaque<4>());
+    case 8: return visit(Opaque<8>());
+    default: return visit(Opaque<16>());
   }
+}
+
+STREW_INLINE void move_element(void* to, const void* from, std::size_t size) {
+  visit_size(size, [=](auto element) {
+    using Element = decltype(element);
+    *static_cast<Element*>(to) = *static_cast<const Element*>(from);
+  });
 }
 
 // The dtype is a run-time choice: a branch that always goes the same way, in place of a kernel for

@@ -10,6 +10,7 @@
 #include "strew/kernels/common/fusion.h"
 #include "strew/kernels/common/reductions.h"
 #include "strew/kernels/common/slot_maps.h"
+#include "strew/kernels/common/summaries.h"
 
 namespace strew::detail {
 
@@ -49,7 +50,10 @@ struct Problem {
   bool is_grouped = false;  // `groups` has the result of Backend::group for the map.
   const void* groups = nullptr;
   const unsigned* unusable = nullptr;  // A verdict on `groups`: if present and set, they are void.
+  bool by_element = false;  // The index is packed in the shape of the values: slot(b, e, f).
+  std::int64_t value_column_stride = 1;
   std::variant<std::monostate, Gathering, Centring> fusion = {};  // It needs grouping.
+  Summary summary = {};                                           // So does this.
   Exactness exactness = {};
   Doubt only_if = {};  // For IntoDigits, but not partitioned.
 
@@ -67,6 +71,7 @@ struct Problem {
   }
 
   [[nodiscard]] bool is_fused() const { return fusion.index() != 0; }
+  [[nodiscard]] bool has_summary() const { return summary.index() != 0; }
 
   // If it has none, one that changes nothing.
   [[nodiscard]] Gathering gathering() const {
@@ -84,7 +89,11 @@ struct Problem {
     return width * static_cast<std::int64_t>(size_of(dtype));
   }
   [[nodiscard]] std::int64_t value_elements() const { return batches * updates * width; }
+  [[nodiscard]] std::int64_t entries() const { return by_element ? value_elements() : updates; }
   [[nodiscard]] std::int64_t out_elements() const { return batches * slots * width; }
+  [[nodiscard]] std::int64_t accumulator_bytes() const {
+    return out_elements() * static_cast<std::int64_t>(cell_size());
+  }
 
   // How many elements the accumulators span, with any gaps between the output's rows.
   [[nodiscard]] std::int64_t accumulator_span() const {
@@ -93,12 +102,14 @@ struct Problem {
   }
 
   // Grouping orders 32-bit positions of rows of values.
-  [[nodiscard]] bool can_group() const { return !counts && updates <= kMaxGrouped; }
+  [[nodiscard]] bool can_group() const {
+    return !counts && !by_element && value_column_stride == 1 && updates <= kMaxGrouped;
+  }
 
   // Partitioning moves whole rows to 32-bit positions, and leaves a 32-bit index.
   [[nodiscard]] bool can_partition() const {
     return batches == 1 && slots <= INT32_MAX && updates <= kMaxGrouped && !is_fused() &&
-           !std::holds_alternative<ByteMap>(map);
+           !by_element && !std::holds_alternative<ByteMap>(map);
   }
 };
 
@@ -111,6 +122,9 @@ template <class T>
 STREW_INLINE constexpr T round_up(T value, T multiple) {
   return ceil_div(value, multiple) * multiple;
 }
+
+// For a positive number.
+inline int floor_log2(std::int64_t number) { return 63 - __builtin_clzll(number); }
 
 // The room that Backend::group needs: a slot and a position for each update, and padding.
 constexpr std::int64_t group_bytes(std::int64_t updates) {

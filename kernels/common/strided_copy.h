@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "strew/atomics/annotations.h"
 #include "strew/kernels/common/elements.h"
@@ -12,6 +13,14 @@ namespace strew {
 inline constexpr int kMaxRank = 8;
 
 namespace detail {
+
+// to[row * to_stride + column] = from[column * from_stride + row]
+struct Transposition {
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t from_stride;
+  std::int64_t to_stride;
+};
 
 struct StridedCopy {
   struct Axis {
@@ -26,6 +35,15 @@ struct StridedCopy {
   std::int64_t elements;
   int rank;
   Axis axes[kMaxRank];
+
+  // If that is what it is, it is best done in square tiles.
+  [[nodiscard]] std::optional<Transposition> as_transposition() const {
+    if (rank != 2) return std::nullopt;
+    const Axis& down = axes[axes[0].from_stride == 1 ? 0 : 1];
+    const Axis& across = axes[axes[0].from_stride == 1 ? 1 : 0];
+    if (down.from_stride != 1 || across.to_stride != 1) return std::nullopt;
+    return Transposition{down.extent, across.extent, across.from_stride, down.to_stride};
+  }
 
   // Copies the element that is `number`th in row-major order.
   STREW_INLINE void copy(std::int64_t number) const {

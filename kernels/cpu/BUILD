@@ -43,7 +43,9 @@ strew_library(
     name = "cpu",
     srcs = [
         "backend.cc",
+        "by_element.cc",
         "choose.cc",
+        "copies.cc",
         "direct.cc",
         "exact_tables.cc",
         "fused_runs.cc",
@@ -58,10 +60,12 @@ strew_library(
     ],
     hdrs = [
         "backend.h",
+        "copies.h",
         "fused_runs.h",
         "grouping.h",
         "index_check.h",
         "jobs.h",
+        "prefetch.h",
         "strategies.h",
     ],
     visibility = ["//ops:__pkg__"],

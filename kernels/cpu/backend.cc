@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "strew/kernels/cpu/copies.h"
 #include "strew/kernels/cpu/grouping.h"
 #include "strew/kernels/cpu/index_check.h"
 #include "strew/kernels/cpu/jobs.h"
@@ -37,8 +38,14 @@ class CpuBackend final : public Backend {
     return Estimates::packed;
   }
 
+  [[nodiscard]] bool prefers(const Problem& special, Strategy requested) const override {
+    return special.by_element && suits_panels(machine_, special) &&
+           (requested == Strategy::automatic || requested == Strategy::privatized);
+  }
+
   Fault run(const Problem& problem, Strategy strategy, Arena& arena) const override {
     if (!arena.measuring() && problem.only_if.is_dismissed()) return {};
+    if (problem.by_element) return run_by_element(machine_, problem, arena);
     if (strategy == Strategy::direct) return run_direct(machine_, problem, arena);
     if (strategy == Strategy::privatized) return run_privatized(machine_, problem, arena);
     if (strategy == Strategy::partitioned) return run_partitioned(machine_, problem, arena);
@@ -69,10 +76,7 @@ class CpuBackend final : public Backend {
   }
 
   [[nodiscard]] Fault copy(const StridedCopy& copy) const override {
-    const int threads = threads_for(machine_.executor, copy.elements * 16);
-    run_shares(machine_.executor, threads, copy.elements, [&](int /*thread*/, Range mine) {
-      for (std::int64_t i = mine.begin; i < mine.end; ++i) copy.copy(i);
-    });
+    run_copy(machine_, copy);
     return {};
   }
 

@@ -8,7 +8,8 @@
 namespace strew::detail::cpu {
 
 Strategy choose_strategy(const Machine& machine, const Problem& problem) {
-  if (std::holds_alternative<ByteMap>(problem.map)) return Strategy::privatized;
+  if (std::holds_alternative<ByteMap>(problem.map) || problem.by_element)
+    return Strategy::privatized;
   const Strategy by_runs = problem.is_grouped ? Strategy::segmented : Strategy::grouped;
   if (problem.is_fused() || problem.is<InOrder>()) return by_runs;
   // Exact sums have vectors only in runs, and a table costs several passes over the output.
@@ -20,7 +21,7 @@ Strategy choose_strategy(const Machine& machine, const Problem& problem) {
       problem.can_group() && std::holds_alternative<std::monostate>(problem.exactness);
 
   const int threads = threads_for(machine.executor, input_bytes(problem));
-  const std::int64_t copy_bytes = accumulator_bytes(problem);
+  const std::int64_t copy_bytes = problem.accumulator_bytes();
 
   // Beside a row this long its place in the sort costs nothing, and its sums then stay in L1.
   constexpr std::int64_t kLongRowBytes = 512;
@@ -37,6 +38,15 @@ Strategy choose_strategy(const Machine& machine, const Problem& problem) {
   // Far beyond the cache each update is a miss, which costs more than moving it twice in streams.
   if (problem.can_partition() && problem.row_bytes() < 64 &&
       copy_bytes >= 32 * machine.cache_bytes && problem.updates * 64 >= copy_bytes) {
+    return Strategy::partitioned;
+  }
+  // The same holds just beyond the cache, once the threads' copies would outweigh the moved
+  // updates.
+  const std::int64_t moved_bytes =
+      problem.updates * (4 + (problem.counts ? 0 : problem.row_bytes()));
+  if (problem.can_partition() && problem.row_bytes() <= 16 && threads > 2 &&
+      copy_bytes > machine.cache_bytes && 2 * copy_bytes * threads >= moved_bytes &&
+      problem.updates * 64 >= copy_bytes) {
     return Strategy::partitioned;
   }
   // On one thread, direct is the plain loop with vectors and prefetching.

@@ -21,7 +21,7 @@ void scatter_owned(const Machine& machine, const Problem& problem, const RowLoop
   // Only an index map says whether it dropped anything.
   const bool owns_all =
       owned.size() == problem.slots && std::holds_alternative<IndexMap>(problem.map);
-  const bool cached = accumulator_bytes(problem) <= machine.cache_bytes;
+  const bool cached = problem.accumulator_bytes() <= machine.cache_bytes;
   Block slots;
   Block positions;
   for_each_piece({0, problem.updates}, kBlock, [&](Range block) {

@@ -23,7 +23,7 @@ void CheckedSlots::resolve(Range block, Slot* slots) {
 }
 
 Fault CheckedSlots::fault() const {
-  if (first_bad_ == problem_.updates) return {};
+  if (first_bad_ == problem_.entries()) return {};
   const std::int64_t value = std::get<IndexMap>(problem_.map).at(first_bad_);
   return {Fault::bad_index, problem_.op, first_bad_, value, problem_.slots};
 }
@@ -31,8 +31,8 @@ Fault CheckedSlots::fault() const {
 Fault validate_index(const Machine& machine, const Problem& problem) {
   if (!can_fail(problem)) return {};
   CheckedSlots checked(problem);
-  const int threads = threads_for(machine.executor, problem.updates * 8);
-  run_shares(machine.executor, threads, problem.updates, [&](int /*thread*/, Range mine) {
+  const int threads = threads_for(machine.executor, problem.entries() * 8);
+  run_shares(machine.executor, threads, problem.entries(), [&](int /*thread*/, Range mine) {
     Block slots;
     for_each_piece(mine, kBlock, [&](Range block) { checked.resolve(block, slots.data()); });
   });

@@ -13,7 +13,8 @@ namespace strew::detail::cpu {
 // Resolves slots for any number of threads, and remembers the lowest bad position that they meet.
 class CheckedSlots {
  public:
-  explicit CheckedSlots(const Problem& problem) : problem_(problem), first_bad_(problem.updates) {}
+  explicit CheckedSlots(const Problem& problem)
+      : problem_(problem), first_bad_(problem.entries()) {}
 
   void resolve(Range block, Slot* slots);
 

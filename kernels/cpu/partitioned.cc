@@ -1,15 +1,18 @@
-// Partitioned: updates move into buckets of neighbouring slots, and each bucket is then applied by
-// one thread, to a part of the output that fits in its cache.
+// Partitioned: each tile of updates is sorted by bucket of neighbouring slots, in the cache, after
+// one read of its index. A bucket is then a segment of each tile, and one thread applies it to a
+// part of the output that fits in its cache.
 //
-// Fast for many narrow rows into an output far beyond the cache. It reads the index twice and moves
-// every update, which is wasted where the output is cached anyway. A hot bucket has one thread.
+// Fast for many narrow rows into an output beyond the cache. It moves every update, which is wasted
+// where the output is cached anyway. A hot bucket has one thread.
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <utility>
+#include <numeric>
 
 #include "strew/kernels/cpu/index_check.h"
+#include "strew/kernels/cpu/prefetch.h"
 #include "strew/kernels/cpu/row_loops.h"
 #include "strew/kernels/cpu/slot_loops.h"
 #include "strew/kernels/cpu/strategies.h"
@@ -18,128 +21,189 @@
 namespace strew::detail::cpu {
 namespace {
 
-// Each bucket keeps two lines of cache open, and two entries of the TLB.
-constexpr int kMaxBucketBits = 8;
+// Each bucket keeps two lines of cache open while a tile is sorted.
+constexpr int kMaxBucketBits = 9;
 
-class Buckets {
+// Several for each thread, to even out, and each in half of its cache.
+int bucket_shift(const Machine& machine, const Problem& problem, int threads) {
+  const std::int64_t row_bytes = problem.width * static_cast<std::int64_t>(problem.cell_size());
+  const std::int64_t wanted =
+      std::min<std::int64_t>(machine.cache_bytes / 2 / row_bytes, problem.slots / (8 * threads));
+  return std::max(floor_log2(wanted | 1), slot_bits(problem.slots - 1) - kMaxBucketBits);
+}
+
+class Tiles {
  public:
-  Buckets(const Machine& machine, const Problem& problem, Arena& arena)
+  Tiles(const Machine& machine, const Problem& problem, Arena& arena)
       : machine_(machine),
         problem_(problem),
+        loops_(row_loops(problem)),
         threads_(threads_for(machine.executor, input_bytes(problem))),
         row_bytes_(problem.counts ? 0 : problem.row_bytes()),
-        shift_(bucket_shift(machine, problem)),
-        count_(((problem.slots - 1) >> shift_) + 1),
-        cursors_(arena.take<std::uint32_t>(threads_ * kStride)),
-        slots_(arena.take<Slot>(problem.updates + kLineBytes)),
-        values_(arena.take<std::byte>(problem.updates * row_bytes_ + kLineBytes)) {}
+        shift_(bucket_shift(machine, problem, threads_)),
+        buckets_(((problem.slots - 1) >> shift_) + 1),
+        // A tile's slots and its sorted copy take half of the cache.
+        size_(std::clamp<std::int64_t>(machine.cache_bytes / 2 / (2 * 4 + row_bytes_), 1,
+                                       ceil_div<std::int64_t>(problem.updates, threads_))),
+        count_(ceil_div(problem.updates, size_)),
+        unsorted_(arena.take<Slot>(threads_ * size_)),
+        slots_(arena.take<Slot>(problem.updates)),
+        values_(arena.take<std::byte>(problem.updates * row_bytes_)),
+        bounds_(arena.take<std::uint32_t>(count_ * (buckets_ + 1))),
+        only_slots_(arena.take<Slot>(count_)),
+        totals_(accumulators(
+            problem, arena.take(may_fold() ? count_ * problem.width : 0, problem.cell_size()),
+            count_)) {}
 
-  [[nodiscard]] int count() const { return count_; }
+  [[nodiscard]] int threads() const { return threads_; }
+  [[nodiscard]] int buckets() const { return buckets_; }
 
-  Fault fill() {
+  Fault sort() const {
     CheckedSlots checked(problem_);
-    for_each_update(
-        checked, [](std::uint32_t& size, Slot /*slot*/, std::int64_t /*position*/) { ++size; },
-        /*clear=*/true);
-    if (const Fault fault = checked.fault()) return fault;
-    std::uint32_t total = 0;
-    for (int bucket = 0; bucket < count_; ++bucket) {
-      for (int thread = 0; thread < threads_; ++thread)
-        total += std::exchange(cursor(thread, bucket), total);
-    }
-    // With a constant size, the copy is one move.
-    if (row_bytes_ == 0) move_rows(checked, std::integral_constant<std::int64_t, 0>());
-    if (row_bytes_ == 4) move_rows(checked, std::integral_constant<std::int64_t, 4>());
-    if (row_bytes_ == 8) move_rows(checked, std::integral_constant<std::int64_t, 8>());
-    if (row_bytes_ != 0 && row_bytes_ != 4 && row_bytes_ != 8) move_rows(checked, row_bytes_);
-    return {};
+    run_shares(machine_.executor, threads_, count_, [&](int thread, Range mine) {
+      for (std::int64_t tile = mine.begin; tile < mine.end; ++tile)
+        sort_tile(tile, unsorted_ + thread * size_, checked);
+    });
+    return checked.fault();
   }
 
-  [[nodiscard]] Range slots_of(int bucket) const {
+  void apply(int bucket, const Table<void>& accs) const {
     const std::int64_t first = std::int64_t{bucket} << shift_;
-    return {first, std::min<std::int64_t>(first + (std::int64_t{1} << shift_), problem_.slots)};
-  }
-
-  void apply(int bucket, const RowLoops& loops, const Table<void>& accs) const {
-    const std::int64_t begin = bucket == 0 ? 0 : cursor(threads_ - 1, bucket - 1);
-    loops.scatter({accs.at(0, 0), accs.rows.row_stride, /*table_is_cached=*/false,
-                   problem_.counts ? nullptr : values_ + begin * row_bytes_, problem_.width,
-                   problem_.width, slots_ + begin, nullptr, cursor(threads_ - 1, bucket) - begin});
+    const Range slots{first,
+                      std::min<std::int64_t>(first + (std::int64_t{1} << shift_), problem_.slots)};
+    const bool is_cached = bring_in(bucket, slots, accs);
+    for (std::int64_t tile = 0; tile < count_; ++tile) {
+      constexpr std::int64_t kAhead = 2;
+      constexpr std::int64_t kMostPrefetched = 128;  // The hardware then takes over.
+      if (tile + kAhead < count_) {
+        const Range soon = segment(tile + kAhead, bucket);
+        const std::int64_t count = std::min(soon.size(), kMostPrefetched);
+        prefetch_bytes(slots_ + soon.begin, count * sizeof(Slot));
+        prefetch_bytes(values_ + soon.begin * row_bytes_, count * row_bytes_);
+      }
+      const Range mine = segment(tile, bucket);
+      loops_.scatter({accs.at(0, 0), accs.rows.row_stride, is_cached,
+                      problem_.counts ? nullptr : values_ + mine.begin * row_bytes_, problem_.width,
+                      problem_.width, slots_ + mine.begin, nullptr, mine.size()});
+      if (const Slot only = only_slots_[tile]; only >= slots.begin && only < slots.end)
+        loops_.merge(accs.at(0, only), totals_.at(0, tile), problem_.width);
+    }
+    if (!problem_.in_place()) finish_slots(problem_, loops_, accs, 0, slots);
   }
 
  private:
-  static constexpr std::int64_t kStride = std::int64_t{1} << kMaxBucketBits;
+  // The totals of short tiles would be as large as the tiles.
+  [[nodiscard]] bool may_fold() const { return size_ >= kBlock; }
 
-  static int bucket_shift(const Machine& machine, const Problem& problem) {
-    const std::int64_t row_bytes = problem.width * problem.cell_size();
-    const auto cached_slots = static_cast<Slot>(machine.cache_bytes / 2 / row_bytes);
-    return std::max(slot_bits(cached_slots) - 1, slot_bits(problem.slots - 1) - kMaxBucketBits);
+  // A bucket's bounds lie together, since they are read together.
+  [[nodiscard]] std::uint32_t& bound(std::int64_t tile, int bucket) const {
+    return bounds_[bucket * count_ + tile];
+  }
+  [[nodiscard]] Range segment(std::int64_t tile, int bucket) const {
+    return {tile * size_ + bound(tile, bucket), tile * size_ + bound(tile, bucket + 1)};
   }
 
-  [[nodiscard]] std::uint32_t& cursor(int thread, int bucket) const {
-    return cursors_[thread * kStride + bucket];
-  }
-
-  // Calls body(the thread's cursor in the bucket, slot, position) for each update that has a slot.
-  template <class Body>
-  void for_each_update(CheckedSlots& checked, Body body, bool clear = false) const {
-    run_shares(machine_.executor, threads_, problem_.updates, [&](int thread, Range mine) {
-      std::uint32_t* const cursors = &cursor(thread, 0);
-      if (clear) std::fill_n(cursors, kStride, 0);
-      Block slots;
-      for_each_piece(mine, kBlock,
-                     [&, body, shift = shift_, dropped = problem_.slots](Range block) {
-                       checked.resolve(block, slots.data());
-                       for (std::int64_t i = block.begin; i < block.end; ++i) {
-                         const Slot slot = slots[i - block.begin];
-                         if (slot != dropped) body(cursors[slot >> shift], slot, i);
-                       }
-                     });
+  void sort_tile(std::int64_t tile, Slot* slots, CheckedSlots& checked) const {
+    const Range updates{tile * size_, std::min((tile + 1) * size_, problem_.updates)};
+    // What goes nowhere takes a spare bucket, which sorts last.
+    std::array<std::uint32_t, (1 << kMaxBucketBits) + 1> cursors{};
+    const auto bucket_of = [shift = shift_, dropped = problem_.slots, spare = buckets_](Slot slot) {
+      return slot == dropped ? spare : static_cast<int>(slot >> shift);
+    };
+    std::int64_t alike = 0;  // How many at the start have one slot.
+    for_each_piece({0, updates.size()}, kBlock, [&](Range block) {
+      checked.resolve({updates.begin + block.begin, updates.begin + block.end},
+                      slots + block.begin);
+      // Each equals the one before it just if the array equals itself, moved by one.
+      if (may_fold() && alike == block.begin && slots[block.begin] == slots[0] &&
+          std::equal(slots + block.begin + 1, slots + block.end, slots + block.begin)) {
+        alike = block.end;
+      }
     });
+    // A tile that has one slot is reduced here, so that a hot slot is shared among the threads.
+    only_slots_[tile] = alike == updates.size() ? slots[0] : problem_.slots;
+    if (alike == updates.size()) {
+      loops_.clear(totals_.at(0, tile), problem_.width);
+      loops_.scatter({totals_.at(0, tile), 0, true, values_of(problem_).at(0, updates.begin),
+                      problem_.values.row_stride, problem_.width, slots, nullptr, alike});
+    } else {
+      for_each_piece({0, updates.size()}, kLineBytes / sizeof(Slot), [&](Range line) {
+        // The copy is written in no order that a hardware prefetcher follows.
+        __builtin_prefetch(slots_ + updates.begin + line.begin, 1, 2);
+        prefetch_bytes(values_ + (updates.begin + line.begin) * row_bytes_,
+                       line.size() * row_bytes_);
+        for (std::int64_t i = line.begin; i < line.end; ++i) ++cursors[bucket_of(slots[i])];
+      });
+    }
+    std::exclusive_scan(cursors.begin(), cursors.begin() + buckets_ + 1, cursors.begin(), 0U);
+    for (int bucket = 0; bucket <= buckets_; ++bucket) bound(tile, bucket) = cursors[bucket];
+    if (alike == updates.size()) return;
+
+    const auto move_rows =
+        [&, to_slots = slots_ + updates.begin, to = values_ + updates.begin * row_bytes_,
+         from = static_cast<const std::byte*>(values_of(problem_).at(0, updates.begin)),
+         stride = problem_.values.row_stride * static_cast<std::int64_t>(size_of(problem_.dtype)),
+         count = updates.size()](auto bytes) {
+#pragma GCC unroll 4
+          for (std::int64_t i = 0; i < count; ++i) {
+            const Slot slot = slots[i];
+            const std::int64_t place = cursors[bucket_of(slot)]++;
+            to_slots[place] = slot;
+            if (bytes != 0) std::memcpy(to + place * bytes, from + i * stride, bytes);
+          }
+        };
+    // With a constant size, the copy is one move.
+    if (row_bytes_ == 0) return move_rows(std::integral_constant<std::int64_t, 0>());
+    if (row_bytes_ > 16 || (row_bytes_ & (row_bytes_ - 1)) != 0) return move_rows(row_bytes_);
+    visit_size(row_bytes_,
+               [&](auto row) { move_rows(std::integral_constant<std::int64_t, sizeof row>()); });
   }
 
-  template <class Bytes>
-  void move_rows(CheckedSlots& checked, Bytes bytes) const {
-    const auto* const from = static_cast<const std::byte*>(problem_.values.data);
-    const std::int64_t stride = problem_.values.row_stride * size_of(problem_.dtype);
-    for_each_update(
-        checked, [=, slots = slots_, to = values_](std::uint32_t& next, Slot slot, std::int64_t i) {
-          const std::int64_t place = next++;
-          // No hardware prefetcher follows this many streams.
-          __builtin_prefetch(slots + place + kLineBytes / sizeof slot, 1);
-          slots[place] = slot;
-          if (bytes == 0) return;
-          __builtin_prefetch(to + place * bytes + kLineBytes, 1);
-          std::memcpy(to + place * bytes, from + i * stride, bytes);
-        });
+  // Reading the bucket's accumulators in order is quicker than missing on most of their lines.
+  // Returns whether they are now in the cache.
+  [[nodiscard]] bool bring_in(int bucket, Range slots, const Table<void>& accs) const {
+    const std::int64_t bytes =
+        slots.size() * accs.rows.row_stride * static_cast<std::int64_t>(accs.element_size);
+    if (!problem_.in_place()) {
+      loops_.clear(accs.at(0, slots.begin), slots.size() * problem_.width);
+      return bytes <= machine_.cache_bytes;
+    }
+    std::int64_t updates = 0;
+    for (std::int64_t tile = 0; tile < count_; ++tile) updates += segment(tile, bucket).size();
+    if (bytes > machine_.cache_bytes || updates * kLineBytes < bytes) return false;
+    prefetch_bytes(accs.at(0, slots.begin), bytes);
+    return true;
   }
 
   const Machine& machine_;
   const Problem& problem_;
+  RowLoops loops_;
   int threads_;
   std::int64_t row_bytes_;
   int shift_;
-  int count_;
-  std::uint32_t* cursors_;  // For each thread, for each bucket.
+  int buckets_;
+  std::int64_t size_;
+  std::int64_t count_;
+  Slot* unsorted_;  // A tile's worth for each thread.
   Slot* slots_;
   std::byte* values_;
+  std::uint32_t* bounds_;
+  Slot* only_slots_;  // For each tile that has one, and whose total is then in `totals_`.
+  Table<void> totals_;
 };
 
 }  // namespace
 
 Fault run_partitioned(const Machine& machine, const Problem& problem, Arena& arena) {
-  Buckets buckets(machine, problem, arena);
+  const Tiles tiles(machine, problem, arena);
   const Table<void> accs = whole_accumulators(problem, arena);
   if (arena.measuring()) return {};
-  if (const Fault fault = buckets.fill()) return fault;
-
-  const RowLoops loops = row_loops(problem);
-  run_tasks(machine.executor, buckets.count(), [&](int bucket) {
-    const Range slots = buckets.slots_of(bucket);
-    if (!problem.in_place()) loops.clear(accs.at(0, slots.begin), slots.size() * problem.width);
-    buckets.apply(bucket, loops, accs);
-    if (!problem.in_place()) finish_slots(problem, loops, accs, 0, slots);
-  });
+  if (const Fault fault = tiles.sort()) return fault;
+  if (tiles.threads() > 1) {
+    run_tasks(machine.executor, tiles.buckets(), [&](int bucket) { tiles.apply(bucket, accs); });
+  } else {
+    for (int bucket = 0; bucket < tiles.buckets(); ++bucket) tiles.apply(bucket, accs);
+  }
   return {};
 }
 

@@ -128,12 +128,12 @@ Fault run_privatized(const Machine& machine, const Problem& problem, Arena& aren
   if (arena.measuring()) return {};
 
   CheckedSlots checked(problem);
-  const bool cached = accumulator_bytes(problem) <= machine.cache_bytes;
+  const bool cached = problem.accumulator_bytes() <= machine.cache_bytes;
   run_shares(machine.executor, copies.count(), problem.updates,
              [&](int thread, Range mine) { copies.fill(thread, mine, cached, checked); });
   if (const Fault fault = checked.fault()) return fault;
 
-  const int threads = threads_for(machine.executor, copies.count() * accumulator_bytes(problem));
+  const int threads = threads_for(machine.executor, copies.count() * problem.accumulator_bytes());
   run_shares(machine.executor, threads, problem.slots,
              [&](int /*thread*/, Range mine) { copies.merge(mine); });
   return {};

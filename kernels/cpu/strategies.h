@@ -15,6 +15,10 @@ Fault run_direct(const Machine& machine, const Problem& problem, Arena& arena);
 Fault run_privatized(const Machine& machine, const Problem& problem, Arena& arena);
 Fault run_partitioned(const Machine& machine, const Problem& problem, Arena& arena);
 
+// Privatized, for a problem by element that suits it.
+bool suits_panels(const Machine& machine, const Problem& problem);
+Fault run_by_element(const Machine& machine, const Problem& problem, Arena& arena);
+
 // Grouped is segmented with leave to sort.
 Fault run_segmented(const Machine& machine, const Problem& problem, bool may_sort, Arena& arena);
 

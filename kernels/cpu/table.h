@@ -62,8 +62,4 @@ inline std::int64_t input_bytes(const Problem& problem) {
   return problem.updates * (problem.batches * problem.row_bytes() + 8);
 }
 
-inline std::int64_t accumulator_bytes(const Problem& problem) {
-  return problem.out_elements() * static_cast<std::int64_t>(problem.cell_size());
-}
-
 }  // namespace strew::detail::cpu

@@ -1,0 +1,140 @@
+// Privatized, for an index with an entry for each element. A task takes a panel, which is some
+// columns of one batch, and reduces it in a packed table that stays in its cache. The output is
+// written once every index has been seen.
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <variant>
+
+#include "strew/kernels/cpu/index_check.h"
+#include "strew/kernels/cpu/prefetch.h"
+#include "strew/kernels/cpu/row_loops.h"
+#include "strew/kernels/cpu/slot_loops.h"
+#include "strew/kernels/cpu/strategies.h"
+#include "strew/kernels/cpu/table.h"
+
+namespace strew::detail::cpu {
+namespace {
+
+// Narrower panels would share their cache lines.
+constexpr std::int64_t kLeastColumns = 16;
+
+class Panels {
+ public:
+  Panels(const Machine& machine, const Problem& problem)
+      : problem_(problem),
+        threads_(threads_for(machine.executor, problem.value_elements() * 12)),
+        rows_(std::int64_t{problem.slots} + 1) {
+    const std::int64_t cached =
+        machine.cache_bytes / 2 / (rows_ * static_cast<std::int64_t>(problem.cell_size()));
+    const std::int64_t even =
+        ceil_div(problem.width, ceil_div<std::int64_t>(threads_, problem.batches));
+    const std::int64_t wanted = std::min({cached, round_up(even, kLeastColumns), kBlock});
+    columns_ =
+        std::min(std::max(wanted / kLeastColumns, std::int64_t{1}) * kLeastColumns, problem.width);
+    across_ = ceil_div(problem.width, columns_);
+  }
+
+  [[nodiscard]] int threads() const { return threads_; }
+  [[nodiscard]] std::int64_t count() const { return problem_.batches * across_; }
+
+  // Each has a spare row, for what goes nowhere.
+  [[nodiscard]] std::int64_t cells() const { return rows_ * columns_; }
+
+  void fill(std::int64_t panel, void* table, const RowLoops& loops, CheckedSlots& checked) const {
+    const Table<const void> values = values_of(problem_);
+    const auto [batch, columns] = place_of(panel);
+    const bool is_packed = across_ == 1 && problem_.values.row_stride == problem_.width;
+    const std::size_t entry_size = std::get<IndexMap>(problem_.map).is_64_bit ? 8 : 4;
+    loops.clear(table, cells());
+    Block cells;
+    for_each_piece({0, problem_.updates}, is_packed ? kBlock / columns_ : 1, [&](Range rows) {
+      const std::int64_t first =
+          (batch * problem_.updates + rows.begin) * problem_.width + columns.begin;
+      const auto start_of = [&, batch = batch, column = columns.begin](std::int64_t row) {
+        return static_cast<const std::byte*>(values.at(batch, row)) + column * values.element_size;
+      };
+      // No hardware prefetcher follows pieces of rows this far apart.
+      if (constexpr std::int64_t kAhead = 2; !is_packed && rows.begin + kAhead < problem_.updates) {
+        prefetch_bytes(start_of(rows.begin + kAhead), columns.size() * values.element_size);
+        prefetch_bytes(static_cast<const std::byte*>(std::get<IndexMap>(problem_.map).data) +
+                           (first + kAhead * problem_.width) * entry_size,
+                       columns.size() * entry_size);
+      }
+      const std::int64_t count = rows.size() * columns.size();
+      checked.resolve({first, first + count}, cells.data());
+      to_cells(cells.data(), count, columns.size());
+      loops.scatter({table, 1, /*table_is_cached=*/true, start_of(rows.begin), 1, 1, cells.data(),
+                     nullptr, count});
+    });
+  }
+
+  void finish(std::int64_t panel, void* table, const RowLoops& loops) const {
+    const Table<void> out = out_of(problem_);
+    const auto [batch, columns] = place_of(panel);
+    const Table<void> accs{{table, 0, columns_}, problem_.cell_size()};
+    const bool is_packed = across_ == 1 && problem_.out.row_stride == problem_.width;
+    for_each_piece({0, problem_.slots}, is_packed ? problem_.slots : 1,
+                   [&, batch = batch, columns = columns](Range slots) {
+                     loops.finish(static_cast<std::byte*>(out.at(batch, slots.begin)) +
+                                      columns.begin * out.element_size,
+                                  accs.at(0, slots.begin), slots.size() * columns.size());
+                   });
+  }
+
+ private:
+  struct Place {
+    std::int64_t batch;
+    Range columns;
+  };
+
+  [[nodiscard]] Place place_of(std::int64_t panel) const {
+    const std::int64_t first = panel % across_ * columns_;
+    return {panel / across_, {first, std::min(first + columns_, problem_.width)}};
+  }
+
+  void to_cells(Slot* slots, std::int64_t count, std::int64_t width) const {
+    const auto stride = static_cast<Slot>(columns_);
+    if (stride == 1) return;
+    for (Slot* row = slots; row < slots + count; row += width) {
+      for (Slot column = 0; column < width; ++column) row[column] = row[column] * stride + column;
+    }
+  }
+
+  const Problem& problem_;
+  int threads_;
+  std::int64_t rows_;
+  std::int64_t columns_;
+  std::int64_t across_;
+};
+
+}  // namespace
+
+bool suits_panels(const Machine& machine, const Problem& problem) {
+  const Panels panels(machine, problem);
+  return 2 * panels.count() > panels.threads() && problem.slots <= 2 * problem.updates &&
+         panels.cells() * static_cast<std::int64_t>(problem.cell_size()) <= 2 * machine.cache_bytes;
+}
+
+Fault run_by_element(const Machine& machine, const Problem& problem, Arena& arena) {
+  const Panels panels(machine, problem);
+  const Table<void> tables{
+      {arena.take(panels.count() * panels.cells(), problem.cell_size()), 0, panels.cells()},
+      problem.cell_size()};
+  if (arena.measuring()) return {};
+  const RowLoops loops = row_loops(problem);
+  const auto for_each_panel = [&](auto body) {
+    run_shares(machine.executor, panels.threads(), panels.count(), [&](int /*thread*/, Range mine) {
+      for (std::int64_t panel = mine.begin; panel < mine.end; ++panel)
+        body(panel, tables.at(0, panel));
+    });
+  };
+  CheckedSlots checked(problem);
+  for_each_panel(
+      [&](std::int64_t panel, void* table) { panels.fill(panel, table, loops, checked); });
+  if (const Fault fault = checked.fault()) return fault;
+  for_each_panel([&](std::int64_t panel, void* table) { panels.finish(panel, table, loops); });
+  return {};
+}
+
+}  // namespace strew::detail::cpu
