@@ -160,13 +160,6 @@ TEST_P(AnyStrategy, Gather) {
   }
 }
 
-std::vector<Backend> with_fused_ops() {
-  std::vector<Backend> backends = all_backends();
-  const auto lacks = [](const Backend& backend) { return !backend.has(Strategy::grouped); };
-  backends.erase(std::remove_if(backends.begin(), backends.end(), lacks), backends.end());
-  return backends;
-}
-
 using Messaging = Family;
 INSTANTIATE_TEST_SUITE_P(All, Messaging,
                          with_strategies<DType>(with_fused_ops(),

@@ -14,43 +14,67 @@ using support::Law;
 
 class ScatterScale : public ScatterFixture {
  protected:
+  // One update in 97 is dropped, unless the index must be sorted.
   template <class T>
   void expect_sums(Law law, std::int64_t updates, std::int64_t width, std::int64_t slots) {
-    const Sizes index = usable(support::make_index(law, updates, slots, 7));
+    Sizes index = support::make_index(law, updates, slots, 7);
+    for (std::int64_t i = 50; i < updates && law != Law::sorted; i += 97)
+      index[i] = i % 2 == 0 ? -1 : slots;
+    index = usable(index);
     std::vector<T> src(updates * width);
     std::vector<int> sums(slots * width);
     for (std::int64_t i = 0; i < updates * width; ++i) {
       const int value = static_cast<int>(random()() % 7) - 3;
+      const std::int64_t slot = index[i / width];
       src[i] = T(static_cast<float>(value));
-      sums[index[i / width] * width + i % width] += value;
+      if (slot >= 0 && slot < slots) sums[slot * width + i % width] += value;
     }
     const Array<T> out(device(), std::vector<T>(sums.size()));
     const Array<T> device_src(device(), src);
     const Array<std::int64_t> device_index(device(), index);
     ASSERT_TRUE(is_ok(settle(scatter_add(context(), view(out.data(), {slots, width}), device_index,
                                          view(device_src.data(), {updates, width}),
-                                         {0, Bounds::error, false, strategy()}))));
+                                         {0, Bounds::drop, false, strategy()}))));
     const std::vector<T> got = out.to_host();
     for (std::size_t i = 0; i < sums.size(); ++i) {
       const long double expected = sums[i] == 0 ? 0 : format().decode(format().encode(sums[i]));
-      ASSERT_EQ(static_cast<float>(got[i]), expected) << i;
+      ASSERT_EQ(static_cast<float>(got[i]), expected) << name_of(law) << ", element " << i;
     }
   }
 
   void expect_sums(Law law, std::int64_t updates, std::int64_t width, std::int64_t slots) {
-    if (dtype() == DType::f32) {
-      expect_sums<float>(law, updates, width, slots);
-    } else {
-      expect_sums<bf16>(law, updates, width, slots);
-    }
+    if (dtype() == DType::f32) return expect_sums<float>(law, updates, width, slots);
+    if (dtype() == DType::i64) return expect_sums<std::int64_t>(law, updates, width, slots);
+    expect_sums<bf16>(law, updates, width, slots);
   }
 };
 INSTANTIATE_TEST_SUITE_P(All, ScatterScale,
-                         scatter_parameters(devices(), {DType::f32, DType::bf16}), JoinedName());
+                         scatter_parameters(devices(), {DType::f32, DType::bf16, DType::i64}),
+                         JoinedName());
 
 TEST_P(ScatterScale, ScalarsIntoFewSlots) { expect_sums(Law::uniform, 2'000'003, 1, 1000); }
-TEST_P(ScatterScale, ScalarsIntoManySlots) { expect_sums(Law::zipf, 1'500'001, 1, 300'000); }
+TEST_P(ScatterScale, ScalarsIntoOneCopy) { expect_sums(Law::zipf, 1'500'001, 1, 10'000); }
 TEST_P(ScatterScale, WideRows) { expect_sums(Law::zipf, 20'011, 256, 500); }
+
+// Above about a million updates, a GPU samples the index before it partitions. Below, a hot bucket
+// has several parts.
+TEST_P(ScatterScale, ScalarsIntoManySlots) {
+  for (const Law law : {Law::uniform, Law::zipf}) expect_sums(law, 1'200'001, 1, 300'000);
+  for (const Law law :
+       {Law::zipf, Law::hot, Law::sorted, Law::nearly_sorted, Law::runs, Law::strided})
+    expect_sums(law, 200'003, 1, 70'000);
+}
+
+TEST_P(ScatterScale, NarrowRows) { expect_sums(Law::skewed, 150'001, 3, 40'000); }
+TEST_P(ScatterScale, RowsInPanels) { expect_sums(Law::uniform, 12'007, 100, 30); }
+
+// Three digits of the CPU's sort, and a wide copy that would dwarf the updates. The larger output
+// has buckets too wide for a GPU's shared memory.
+TEST_P(ScatterScale, FarMoreSlotsThanUpdates) {
+  expect_sums(Law::uniform, 1001, 1, 5'000'000);
+  if (device().is_gpu() && dtype() == DType::i64 && strategy() == Strategy::partitioned)
+    expect_sums(Law::uniform, 300'001, 1, 70'000'000);
+}
 
 // Only the rows are touched, so this costs address space and little memory.
 TEST_P(ScatterScale, RowsMoreThan2To31ElementsApart) {
@@ -59,7 +83,8 @@ TEST_P(ScatterScale, RowsMoreThan2To31ElementsApart) {
   const Array<char> memory(device(), (kStride + 16) * size_of(dtype()));
   char* const far = memory.data() + kStride * size_of(dtype());
   // Each end holds a row of `out`, then a row of `src`.
-  const Tensor rows = randomised({dtype(), {16}});
+  Tensor rows(dtype(), {16});
+  rows.fill([&] { return random()() % 50; });
   const DeviceTensor device_rows(device(), rows);
   for (char* const end : {memory.data(), far})
     device().copy(end, device_rows.view().data, 2 * row_bytes);
@@ -76,9 +101,6 @@ TEST_P(ScatterScale, RowsMoreThan2To31ElementsApart) {
   const Tensor got = device_rows.to_host();
   for (int i = 0; i < 8; ++i) EXPECT_EQ(got.value(i), rows.value(i) + 2 * rows.value(8 + i));
 }
-
-// Three digits of the CPU's sort, and a wide copy that would dwarf the updates.
-TEST_P(ScatterScale, FarMoreSlotsThanUpdates) { expect_sums(Law::uniform, 1001, 1, 5'000'000); }
 
 }  // namespace
 }  // namespace strew::test

@@ -14,9 +14,13 @@ strew_library(
 gpu_library(
     name = "untyped",
     srcs = [
+        "buckets.cu",
+        "counting_sort.cu",
         "device.cu",
         "grouping.cu",
+        "ordering.cu",
         "partition.cu",
+        "table_plans.cu",
         "tiles.cu",
     ],
     deps = [":headers"],
@@ -56,6 +60,7 @@ gpu_library(
     srcs = [
         "backend.cu",
         "choose.cu",
+        "copies.cu",
         "count.cu",
         "exact_tables.cu",
     ],

@@ -4,7 +4,7 @@
 
 #include "strew/kernels/gpu/backend.h"
 #include "strew/kernels/gpu/device.h"
-#include "strew/kernels/gpu/grouping.h"
+#include "strew/kernels/gpu/ordering.h"
 #include "strew/kernels/gpu/pipelines.h"
 #include "strew/kernels/gpu/queue.h"
 
@@ -12,14 +12,11 @@ namespace strew::detail::gpu {
 namespace {
 
 __global__ void __launch_bounds__(kBlockThreads)
-    check_index(CheckedIndex index, std::int64_t updates) {
+    check_index(Turn turn, CheckedIndex index, std::int64_t updates) {
+  if (!turn.take()) return;
   for (std::int64_t i = thread_number(); i < updates; i += thread_count()) {
     static_cast<void>(index.slot(index.map.at(i), i));
   }
-}
-
-__global__ void __launch_bounds__(kBlockThreads) copy_strided(const StridedCopy copy) {
-  for (std::int64_t i = thread_number(); i < copy.elements; i += thread_count()) copy.copy(i);
 }
 
 class GpuBackend final : public Backend {
@@ -33,8 +30,9 @@ class GpuBackend final : public Backend {
   }
 
   [[nodiscard]] const char* refusal(const Problem& problem, Strategy strategy) const override {
-    const bool fits = (strategy != Strategy::privatized && strategy != Strategy::partitioned) ||
-                      can_privatize(device_.properties(), problem);
+    const vendor::Properties& device = device_.properties();
+    const bool fits = (strategy != Strategy::privatized || can_privatize(device, problem)) &&
+                      (strategy != Strategy::partitioned || fits_buckets(device, problem));
     return fits ? nullptr : "cannot take a problem this large";
   }
 
@@ -43,6 +41,10 @@ class GpuBackend final : public Backend {
     constexpr std::int64_t kFewElements = 1 << 18;
     const bool is_large = std::max(problem.value_elements(), problem.out_elements()) > kFewElements;
     return problem.dtype != DType::f64 && is_large ? Estimates::in_planes : Estimates::none;
+  }
+
+  [[nodiscard]] bool prefers(const Problem& special, Strategy requested) const override {
+    return prefers_special_form(device_.properties(), special, requested);
   }
 
   [[nodiscard]] int device_number() const override { return device_.id(); }
@@ -70,8 +72,8 @@ class GpuBackend final : public Backend {
 
   Fault group(const Problem& problem, void* groups, Arena& arena) const override {
     return with_queue([&](Queue& queue) {
-      Grouping grouping(queue, problem, /*may_sort=*/!problem.sorted, arena);
-      if (!arena.measuring()) grouping.run_into(groups);
+      Ordering ordering(queue, problem, {/*to_sort=*/!problem.sorted}, /*has_room=*/true, arena);
+      if (!arena.measuring()) ordering.run(static_cast<std::uint32_t*>(groups));
     });
   }
 
@@ -94,9 +96,7 @@ class GpuBackend final : public Backend {
   }
 
   [[nodiscard]] Fault copy(const StridedCopy& copy) const override {
-    return with_queue([&](Queue& queue) {
-      queue.launch(copy_strided, queue.striding_threads(copy.elements), {}, copy);
-    });
+    return with_queue([&](Queue& queue) { run_copy(queue, copy); });
   }
 
   [[nodiscard]] Fault poll() const override { return device_.take_fault(); }

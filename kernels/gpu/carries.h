@@ -22,10 +22,10 @@ Rows<Carry> take_carries(const Tiles& tiles, Arena& arena) {
 // A Join has a type Carry, and wants(place), merge(total, carry) and finish(place, total).
 template <class Join>
 __global__ void __launch_bounds__(kBlockThreads)
-    join_runs(const Tiles tiles, Rows<typename Join::Carry> carries, const Join join,
+    join_runs(Turn turn, const Tiles tiles, Rows<typename Join::Carry> carries, const Join join,
               ThreadLayout layout) {
   const ThreadLayout::Place place = layout.place();
-  if (!place.active || tiles.are_void()) return;
+  if (!turn.take() || !place.active || tiles.are_void()) return;
   const std::int64_t first = place.row;
   const Slot slot = tiles.crossing(tiles.start(first + 1));
   const Slot before = tiles.crossing(tiles.start(first));

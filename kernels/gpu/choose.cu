@@ -1,10 +1,10 @@
 // Why each GPU strategy is chosen. The host never sees the index, so each choice must hold up
-// whether it turns out uniform, sorted or hot.
+// whether it turns out uniform, sorted or hot. The factors are fitted to the benchmark's sweep.
 #include <algorithm>
 #include <cstdint>
 
-#include "strew/kernels/gpu/partition.h"
 #include "strew/kernels/gpu/pipelines.h"
+#include "strew/kernels/gpu/table_plans.h"
 
 namespace strew::detail::gpu {
 namespace {
@@ -12,22 +12,8 @@ namespace {
 // Even if all of these hit one slot, their atomics take no longer than a sort takes to launch.
 constexpr std::int64_t kFewUpdates = 1 << 14;
 
-// From here up, a thread that walks sorted rows reads whole sectors.
-constexpr std::int64_t kSectorBytes = 32;
-
-// Below this, the three launches of a partition cost more than they save.
-constexpr std::int64_t kManyUpdates = 1 << 22;
-
-std::int64_t resident_threads(const vendor::Properties& device) {
-  return std::int64_t{device.multiprocessors} * device.threads_per_multiprocessor;
-}
-
 std::int64_t few_elements(const vendor::Properties& device) {
-  return 16 * resident_threads(device);
-}
-
-std::int64_t accumulator_bytes(const Problem& problem) {
-  return problem.out_elements() * static_cast<std::int64_t>(problem.cell_size());
+  return 16 * device.resident_threads();
 }
 
 bool is_small(const vendor::Properties& device, const Problem& problem) {
@@ -46,44 +32,54 @@ bool suits_exact_table(const vendor::Properties& device, const Problem& problem,
 }
 
 bool is_worth_partitioning(const vendor::Properties& device, const Problem& problem) {
-  if (problem.is<IntoDigits>() || !problem.can_partition() || problem.updates < kManyUpdates)
+  const std::int64_t waves = problem.updates / device.resident_threads();
+  if (waves < 16 || problem.is<IntoDigits>() || !problem.can_partition() ||
+      !fits_buckets(device, problem)) {
     return false;
-  if (problem.counts) {
-    // Each bucket is counted in shared memory, where atomics are several times as quick as in L2.
-    const bool fits_whole = problem.slots * sizeof(std::uint32_t) <= device.shared_bytes_per_block;
-    return !fits_whole && problem.slots <= kMaxBuckets * counting_window(device) &&
-           problem.updates >= 16 * std::int64_t{problem.slots};
   }
-  // A partition moves each element by itself, where the atomics of a row share sectors.
-  if (problem.width > 2 && !problem.is<IntoEstimates>()) return false;
-  // Beyond L2 an atomic costs a sector read and written, which only helps if updates share sectors.
-  const std::int64_t bytes = accumulator_bytes(problem);
-  const std::int64_t least_sharing = problem.is<IntoEstimates>() ? 1 : 2;  // It takes more atomics.
-  return bytes > device.l2_bytes && problem.updates * kSectorBytes >= least_sharing * bytes &&
-         can_privatize(device, problem);
+  const std::int64_t bytes = problem.accumulator_bytes();
+  if (bytes > device.l2_bytes) {
+    // There an atomic costs a sector read and written, which only helps if updates share sectors.
+    // A partition moves each element by itself, where the atomics of a row share them anyway.
+    return problem.width <= (problem.is<IntoEstimates>() ? 4 : 2) &&
+           2 * problem.updates * kSectorBytes >= bytes;
+  }
+  // Within L2, shared memory gains much on counts and a little on sums. The rest mostly only read.
+  const auto shared_bytes = static_cast<std::int64_t>(device.shared_bytes_per_block);
+  if (problem.counts) return problem.slots * std::int64_t{sizeof(std::uint32_t)} > shared_bytes;
+  return problem.width == 1 && problem.fold == Fold::sum && !problem.is<IntoEstimates>() &&
+         bytes > shared_bytes && waves >= 160;
 }
 
-// Setting up shared memory takes about as long as a launch, so it must have work to save.
-bool suits_plain_atomics(const vendor::Properties& device, const Problem& problem) {
-  constexpr std::int64_t kLongestQueue = 1500;
-  // Batches that lie side by side in the output queue for one line, and not together as a row does.
-  const std::int64_t sharers =
-      problem.out.batch_stride == 1 ? std::min<std::int64_t>(problem.batches, 32) : 1;
-  return problem.updates <= kFewUpdates &&
-         problem.value_elements() <= 6 * resident_threads(device) &&
-         problem.updates * sharers < kLongestQueue * problem.slots;
+// Both costs are in atomics on a sector within L2.
+double cost_by_atomics(const vendor::Properties& device, const Problem& problem) {
+  const auto real = [](std::int64_t number) { return static_cast<double>(number); };
+  const std::int64_t row_bytes = accumulator_row_bytes(problem);
+  const Grid values{problem.batches, problem.updates, problem.width};
+  // A narrow type goes to a wide copy of the output, which is cleared and then rounded.
+  const double copy =
+      problem.in_place() ? 0 : 1.4 * real(problem.accumulator_bytes() / kSectorBytes);
+  if (panel_columns(device, {problem.cell_size(), 0}, values, problem.slots) != 0)
+    return copy + 0.15 * real(values.size());
+  const std::int64_t touched =
+      problem.batches * std::min<std::int64_t>(problem.updates, problem.slots) * row_bytes;
+  return copy + (touched > device.l2_bytes ? 1.4 : 1) *
+                    real(problem.batches * problem.updates * ceil_div(row_bytes, kSectorBytes));
 }
 
-// Both costs are in atomics within L2, and are fitted to the benchmark's sweep.
-bool is_worth_sorting(const vendor::Properties& device, const Problem& problem) {
-  // Atomics on a narrow type go to a wide copy of the output, which is cleared and then rounded.
-  const std::int64_t copied = problem.in_place() ? 0 : problem.out_elements();
-  if (problem.row_bytes() < kSectorBytes && copied <= problem.value_elements()) return false;
-  const std::int64_t each_atomic = accumulator_bytes(problem) > device.l2_bytes ? 2 : 1;
+double cost_by_sorting(const vendor::Properties& device, const Problem& problem) {
   constexpr std::int64_t kSortedInOneLaunch = 1 << 12;
-  const std::int64_t launches =
-      resident_threads(device) * (problem.updates <= kSortedInOneLaunch ? 16 : 96);
-  return problem.value_elements() * each_atomic + 2 * copied > launches + 16 * problem.updates;
+  const auto updates = static_cast<double>(problem.updates);
+  const double sectors =
+      updates * static_cast<double>(problem.batches * problem.row_bytes()) / kSectorBytes;
+  const double launches = problem.updates <= kSortedInOneLaunch ? 2 : 3.4;
+  return launches * static_cast<double>(device.resident_threads()) + 2.4 * updates + 0.45 * sectors;
+}
+
+// The worst that the index can do to plain atomics is then no more than a few launches' time.
+bool cannot_be_very_hot(const Problem& problem) {
+  return problem.updates * turns_for_each_update(problem) <=
+         12000 + problem.value_elements() / 1000;
 }
 
 }  // namespace
@@ -98,21 +94,45 @@ Strategy choose_strategy(const vendor::Properties& device, const Problem& proble
 
   const bool ordered = problem.is_grouped || problem.sorted;
   const Strategy by_runs = ordered ? Strategy::segmented : Strategy::grouped;
-  if (problem.is_fused() || problem.is<InOrder>()) return by_runs;
+  if (problem.is_fused() || problem.has_summary() || problem.is<InOrder>()) return by_runs;
   if (problem.is<RoundedRuns>()) {
     if (problem.can_group() && !suits_exact_table(device, problem, ordered)) return by_runs;
     return is_small(device, problem) || !privatizable ? Strategy::direct : Strategy::privatized;
   }
 
-  if (problem.can_group() && !ordered && is_worth_sorting(device, problem)) return by_runs;
-  // With no sort to pay for, runs win unless the problem is all launch or the rows are narrow.
-  const bool copy_is_costly = !problem.in_place() &&
-                              problem.out_elements() > few_elements(device) &&
-                              problem.out_elements() > problem.value_elements();
-  if (problem.can_group() && ordered && copy_is_costly) return by_runs;
-  if (suits_plain_atomics(device, problem)) return Strategy::direct;
-  if (problem.can_group() && ordered && problem.row_bytes() >= kSectorBytes) return by_runs;
-  return by_atomics;
+  if (problem.can_group() && ordered) {
+    // With no sort to pay for, runs win unless the problem is all launch or the rows are narrow.
+    const bool is_all_launch =
+        problem.updates <= kFewUpdates && problem.value_elements() <= 6 * device.resident_threads();
+    const bool copy_is_costly =
+        !problem.in_place() &&
+        problem.out_elements() > std::max(few_elements(device), problem.value_elements());
+    if (copy_is_costly || (problem.row_bytes() >= kSectorBytes && !is_all_launch)) return by_runs;
+  } else if (problem.can_group() && by_atomics != Strategy::partitioned &&
+             cost_by_sorting(device, problem) < cost_by_atomics(device, problem)) {
+    return by_runs;
+  }
+  return cannot_be_very_hot(problem) ? Strategy::direct : by_atomics;
+}
+
+bool prefers_special_form(const vendor::Properties& device, const Problem& problem,
+                          Strategy requested) {
+  if (problem.has_summary()) {
+    if (requested == Strategy::automatic)
+      return problem.can_group() && problem.row_bytes() >= kSectorBytes / 2;
+    return problem.can_group() &&
+           (requested == Strategy::segmented || requested == Strategy::grouped);
+  }
+  // The other forms rule out runs. Doing without them costs a pass, which only a large problem can
+  // win back, or one whose wide copy would be large.
+  if (requested != Strategy::automatic)
+    return requested == Strategy::direct || requested == Strategy::privatized;
+  if (!problem.in_place() &&
+      problem.out_elements() > 4 * problem.value_elements() + few_elements(device))
+    return false;
+  if (problem.value_elements() < few_elements(device)) return true;
+  return problem.by_element ? problem.accumulator_bytes() / problem.batches <= device.l2_bytes
+                            : problem.width < 16;
 }
 
 }  // namespace strew::detail::gpu

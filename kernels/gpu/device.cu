@@ -1,11 +1,21 @@
+#include <array>
+#include <cstddef>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <new>
+#include <tuple>
+#include <utility>
 
 #include "strew/kernels/gpu/device.h"
 
 namespace strew::detail::gpu {
+namespace {
+
+// Never launched: it shows which of the build's architectures the device has loaded.
+__global__ void witness() {}
+
+}  // namespace
 
 vendor::Error Device::current(Device** device) {
   // Never destroyed: the runtime may have shut down before static destructors run.
@@ -36,8 +46,30 @@ vendor::Error Device::set_up() {
   if (!error) error = vendor::allocate(&claimed, sizeof *faults_.claimed);
   if (!error) error = vendor::allocate_mapped(&mailbox, sizeof *faults_.mailbox);
   if (error) return error;
+  starts_kernels_early_ = vendor::can_start_early(reinterpret_cast<const void*>(witness));
   faults_ = {static_cast<unsigned*>(claimed), new (mailbox) FaultRecord::Mailbox{}};
   return release_claim();
+}
+
+vendor::Error Device::resident_blocks(int* blocks, const void* kernel, BlockShape block) const {
+  // Asking the runtime takes as long as a launch, so each thread remembers its last answers.
+  using Question = std::tuple<int, const void*, int, std::size_t>;
+  thread_local std::array<std::pair<Question, int>, 16> answers{};
+  thread_local std::size_t asked = 0;
+  const Question question{id_, kernel, block.threads, block.shared_bytes};
+  for (const auto& [known, answer] : answers) {
+    if (known != question) continue;
+    *blocks = answer;
+    return vendor::kSuccess;
+  }
+
+  vendor::Error error = vendor::kSuccess;
+  // Always the most, since another thread may be about to launch this kernel with more.
+  if (block.shared_bytes + kMaxStaticSharedBytes > vendor::kDefaultSharedBytes)
+    error = vendor::allow_shared_bytes(kernel, properties_.shared_bytes_per_block);
+  if (!error) error = vendor::resident_blocks(blocks, kernel, block.threads, block.shared_bytes);
+  if (!error) answers[asked++ % answers.size()] = {question, *blocks};
+  return error;
 }
 
 vendor::Error Device::release_claim() {

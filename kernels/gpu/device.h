@@ -1,6 +1,7 @@
 // What Strew keeps for each GPU, for the life of the process.
 #pragma once
 
+#include <cstddef>
 #include <mutex>
 
 #include "strew/kernels/common/fault.h"
@@ -8,6 +9,20 @@
 #include "strew/kernels/gpu/vendor.h"
 
 namespace strew::detail::gpu {
+
+inline constexpr int kBlockThreads = 256;
+inline constexpr int kMaxBlockThreads = 1024;
+
+// The least that a load or an atomic moves.
+inline constexpr std::int64_t kSectorBytes = 32;
+
+// What a kernel with dynamic shared memory may have in arrays of its own.
+inline constexpr std::size_t kMaxStaticSharedBytes = 13 << 10;
+
+struct BlockShape {
+  int threads = kBlockThreads;
+  std::size_t shared_bytes = 0;
+};
 
 inline Fault fault_from(vendor::Error error) {
   if (error == vendor::kSuccess) return {};
@@ -24,6 +39,10 @@ class Device {
   [[nodiscard]] const vendor::Properties& properties() const { return properties_; }
   [[nodiscard]] vendor::MemoryPool pool() const { return pool_; }
   [[nodiscard]] FaultRecord faults() const { return faults_; }
+  [[nodiscard]] bool starts_kernels_early() const { return starts_kernels_early_; }
+
+  // On one multiprocessor. The device must be current.
+  vendor::Error resident_blocks(int* blocks, const void* kernel, BlockShape block) const;
 
   // Returns the fault that a kernel has posted, if any, and makes room for the next.
   Fault take_fault();
@@ -38,6 +57,7 @@ class Device {
   vendor::MemoryPool pool_{};
   vendor::Stream own_stream_{};
   FaultRecord faults_{};
+  bool starts_kernels_early_ = false;
   std::mutex faults_mutex_;
 };
 

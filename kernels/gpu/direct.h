@@ -6,87 +6,28 @@
 
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 
-#include "strew/atomics/dispatch.h"
-#include "strew/kernels/gpu/pack.h"
 #include "strew/kernels/gpu/queue.h"
+#include "strew/kernels/gpu/updates.h"
 
 namespace strew::detail::gpu {
 
-// Direct and privatized both feed a stream of updates to a table. A stream's for_each(table) calls
-// table.add(cells, values) for this thread's updates, a few at a time, and whole warps make each
-// call together. A cell names an element of the output, whose offset is offset_of(cell), or
-// negative if it has none. Cell number cells() takes what goes nowhere.
-
-// A stream may have several cells for each element: `words` of them, from a multiple of 2^bits.
-struct CellWords {
-  int bits = 0;
-  int words = 1;
-
-  template <class Cell>
-  [[nodiscard]] STREW_INLINE Cell word(Cell cell) const {
-    return cell & ((1U << bits) - 1);
-  }
-  [[nodiscard]] STREW_INLINE std::uint32_t cell(std::uint32_t element, unsigned word) const {
-    return (element << bits) + word;
-  }
-
-  // The cell's number with the gaps closed.
-  template <class Cell>
-  [[nodiscard]] STREW_INLINE Cell packed(Cell cell) const {
-    return (cell >> bits) * words + word(cell);
-  }
-};
-
-template <class Updates>
-STREW_INLINE CellWords cell_words(const Updates& /*updates*/) {
-  return {};
-}
-
-// The accumulators in global memory, addressed by the cells of a stream of updates.
-template <class R, class Updates>
-class GlobalTable {
- public:
-  using Cell = std::int64_t;
-  using Acc = typename R::Acc;
-
-  __device__ GlobalTable(const Updates& updates, Acc* out) : updates_(updates), out_(out) {}
-
-  template <int N>
-  __device__ void add(Cell cell, const Pack<Acc, N>& values) const {
-    const std::int64_t offset = updates_.offset_of(cell);
-    if (offset >= 0) {
-      apply_atomically(typename R::Combine{}, reinterpret_cast<Pack<Acc, N>*>(out_ + offset),
-                       values);
-    }
-  }
-
-  template <int N, int Count>
-  __device__ void add(const Cell (&cells)[Count], const Pack<Acc, N> (&values)[Count]) const {
-#pragma unroll
-    for (int i = 0; i < Count; ++i) {
-      if (cells[i] != updates_.cells()) add(cells[i], values[i]);
-    }
-  }
-
- private:
-  const Updates& updates_;
-  Acc* out_;
-};
-
-template <class R, class Updates>
+template <class R, class Updates, class Split>
 __global__ void __launch_bounds__(kBlockThreads)
-    apply_directly(const Updates updates, typename R::Acc* out, Doubt only_if) {
-  if (only_if.is_dismissed()) return;
-  const GlobalTable<R, Updates> table(updates, out);
+    apply_directly(Turn turn, const Updates whole, const Split split, typename R::Acc* out) {
+  if (!turn.take()) return;
+  const auto& updates = split(whole);
+  const GlobalTable<R, std::decay_t<decltype(updates)>> table(updates, out);
   updates.for_each(table);
 }
 
-template <class R, class Updates>
-void run_direct(Queue& queue, Updates updates, typename R::Acc* out) {
+template <class R, class Updates, class Split = Unsplit>
+void run_direct(Queue& queue, Updates updates, typename R::Acc* out, const Split& split = {}) {
   // A thread for each update, as far as a grid allows: nothing here rewards a longer life.
-  const std::int64_t threads = updates.spread(std::numeric_limits<std::int32_t>::max());
-  queue.launch(apply_directly<R, Updates>, threads, {}, updates, out, queue.only_if());
+  const std::int64_t threads =
+      updates.spread(std::numeric_limits<std::int32_t>::max(), kBlockThreads);
+  queue.launch(apply_directly<R, Updates, Split>, threads, {}, updates, split, out);
 }
 
 }  // namespace strew::detail::gpu

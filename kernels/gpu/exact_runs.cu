@@ -19,15 +19,16 @@ namespace {
 // are passed to functions by reference, which would copy an ordinary parameter to the stack.
 template <class Piece, class Source, class Sink>
 __global__ void __launch_bounds__(Sink::kThreads, Sink::kIsGeneral ? 4 : 5)
-    prove_runs(const Tiles tiles, const Source source, const STREW_GRID_CONSTANT Sink sink) {
-  walk_tiles<Piece>(tiles, source, sink);
+    prove_runs(Turn turn, const Tiles tiles, const Source source,
+               const STREW_GRID_CONSTANT Sink sink) {
+  if (turn.take()) walk_tiles<Piece>(tiles, source, sink);
 }
 
 template <class T, class Sink = RedoneRuns<Wide<T>>>
 __global__ void __launch_bounds__(Sink::kThreads)
-    redo_runs(const Tiles tiles, const GatheredRows<Sum<T>> source,
+    redo_runs(Turn turn, const Tiles tiles, const GatheredRows<Sum<T>> source,
               const STREW_GRID_CONSTANT Sink sink) {
-  if (!sink.runs.goal.doubt.is_dismissed()) walk_tiles<VectorPiece<T, 1>>(tiles, source, sink);
+  if (turn.take()) walk_tiles<VectorPiece<T, 1>>(tiles, source, sink);
 }
 
 template <class T>
@@ -45,7 +46,7 @@ void round_runs_from(Queue& queue, const Problem& problem, const Source& source,
   using Term = std::conditional_t<kGeneral, Wide<T>, T>;
   using Sink = ProvedRuns<T, Term, kGeneral>;
   const auto prove = prove_runs<Piece, Source, Sink>;
-  Grouping grouping(queue, problem, may_sort, arena);
+  Grouping grouping(queue, problem, {may_sort}, arena);
   Tiles tiles = tiles_for<Piece>(queue, problem, prove, Sink::kThreads, /*waves=*/2);
   // Its arithmetic takes long enough to hide a miss, on any row of a cache line or more.
   tiles.looks_ahead = tiles.lanes >= 8;
@@ -73,9 +74,11 @@ void round_runs_from(Queue& queue, const Problem& problem, const Source& source,
   join_carries(queue, tiles, carries, runs);
 
   const Redone redone{runs, wide_carries, aside, problem.slots};
-  queue.launch(redo_runs<T>, redone_tiles.blocks() * block.threads, block, redone_tiles,
-               terms_of<T>(problem), redone);
-  join_carries(queue, redone_tiles, wide_carries, redone);
+  queue.only_if(goal.doubt, [&] {
+    queue.launch(redo_runs<T>, redone_tiles.blocks() * block.threads, block, redone_tiles,
+                 terms_of<T>(problem), redone);
+    join_carries(queue, redone_tiles, wide_carries, redone);
+  });
 }
 
 }  // namespace

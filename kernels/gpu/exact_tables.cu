@@ -5,9 +5,9 @@
 #include <variant>
 
 #include "strew/atomics/warp.h"
-#include "strew/kernels/gpu/partition.h"
+#include "strew/kernels/gpu/by_atomics.h"
+#include "strew/kernels/gpu/fill.h"
 #include "strew/kernels/gpu/pipelines.h"
-#include "strew/kernels/gpu/privatized.h"
 #include "strew/kernels/gpu/split_updates.h"
 
 namespace strew::detail::gpu {
@@ -20,9 +20,11 @@ struct Magnitudes {
 };
 
 __global__ void __launch_bounds__(kMaxBlockThreads)
-    measure(Rows<const float> values, std::int64_t rows, ThreadLayout layout, Magnitudes* all) {
+    measure(Turn turn, Rows<const float> values, std::int64_t rows, ThreadLayout layout,
+            Magnitudes* all) {
   constexpr int kDepth = 8;
   __shared__ double totals[kDepth];
+  if (!turn.take()) return;
   const BlockSum<double> block(totals, 1, kDepth);
   const ThreadLayout::Place place = layout.place();
   Magnitudes mine{};
@@ -116,21 +118,16 @@ struct IntoWords {
 };
 
 template <class Word, class Term, class Splitter>
-void add_parts(Queue& queue, const Problem& problem, Strategy strategy, Splitter splitter) {
-  using R = Sum<Word>;
-  auto* const out = static_cast<Word*>(problem.out.data);
-  if (strategy == Strategy::direct) {
-    return run_direct<R>(queue, SplitUpdates<Term, Splitter, 1>(queue, problem, splitter), out);
-  }
-  const SplitUpdates<Term, Splitter, sizeof(Term) == 4 ? 4 : 2> updates(queue, problem, splitter);
-  strategy == Strategy::partitioned ? run_privatized_in_order<R>(queue, updates, out)
-                                    : run_privatized<R>(queue, updates, out);
+void add_parts(Queue& queue, const Problem& problem, Strategy strategy, Splitter splitter,
+               Arena& arena) {
+  const SplitTerms<Term, Splitter> split{
+      splitter, {word_bits(splitter.words()), splitter.words()}, problem.accumulator_span()};
+  run_by_atomics<Sum<Word>, Sum<Word>, Term>(queue, problem, strategy, problem.out.as<Word>(),
+                                             arena, split);
 }
 
 void measure_values(Queue& queue, const Problem& problem, Magnitudes* magnitudes) {
-  queue.enqueue([&](vendor::Stream stream) {
-    return vendor::zero_async(magnitudes, sizeof *magnitudes, stream);
-  });
+  fill(queue, magnitudes, 1);
   const std::int64_t threads =
       queue.striding_threads(ceil_div<std::int64_t>(problem.value_elements(), 8));
   const ThreadLayout layout{
@@ -143,26 +140,22 @@ void measure_values(Queue& queue, const Problem& problem, Magnitudes* magnitudes
 
 }  // namespace
 
-void sum_into_table(Queue& queue, const Problem& given, Strategy strategy, Arena& arena) {
-  const Problem problem =
-      strategy == Strategy::partitioned ? partition_rows(queue, given, arena) : given;
-  const auto* const digits = std::get_if<IntoDigits>(&problem.exactness);
-  auto* const magnitudes = arena.take<Magnitudes>(digits == nullptr ? 1 : 0);
-  if (arena.measuring()) return;
-  if (digits == nullptr) {
-    // The values are the given ones, since partitioning leaves a gap where updates were dropped.
-    measure_values(queue, given, magnitudes);
-    double* const past_the_table =
-        static_cast<double*>(problem.out.data) + IntoWindows::words() * problem.out_elements();
-    const int update_bits = 64 - __builtin_clzll(std::max<std::int64_t>(problem.updates - 1, 2));
-    add_parts<double, float>(queue, problem, strategy,
-                             IntoWindows{magnitudes, update_bits, past_the_table});
-  } else {
+void sum_into_table(Queue& queue, const Problem& problem, Strategy strategy, Arena& arena) {
+  if (const auto* const digits = std::get_if<IntoDigits>(&problem.exactness)) {
     const IntoWords splitter{digits->layout(), digits->words(), problem.only_if.flag == nullptr};
-    problem.dtype == DType::f32
-        ? add_parts<std::int64_t, float>(queue, problem, strategy, splitter)
-        : add_parts<std::int64_t, double>(queue, problem, strategy, splitter);
+    return problem.dtype == DType::f32
+               ? add_parts<std::int64_t, float>(queue, problem, strategy, splitter, arena)
+               : add_parts<std::int64_t, double>(queue, problem, strategy, splitter, arena);
   }
+  const int update_bits = 64 - __builtin_clzll(std::max<std::int64_t>(problem.updates - 1, 2));
+  auto* const magnitudes = arena.take<Magnitudes>(1);
+  IntoWindows windows{magnitudes, update_bits, nullptr};
+  if (!arena.measuring()) {
+    measure_values(queue, problem, magnitudes);
+    windows.has_three_parts =
+        static_cast<double*>(problem.out.data) + IntoWindows::words() * problem.out_elements();
+  }
+  add_parts<double, float>(queue, problem, strategy, windows, arena);
 }
 
 }  // namespace strew::detail::gpu

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "strew/kernels/common/elements.h"
 #include "strew/kernels/common/problem.h"
@@ -15,9 +16,13 @@ template <class R>
 struct FoldedRuns {
   using Acc = typename R::Acc;
   using Carry = Acc;
+  static constexpr bool kTakesRepeats =
+      accumulates_in_place<R> && std::is_same_v<typename R::Combine, op::Add>;
+  static constexpr bool kIsLight = true;
 
-  ByteRows out;       // Of R's values or accumulators.
-  Rows<Acc> carries;  // If null, the pieces of a run meet in the output, atomically.
+  ByteRows out;               // Of R's values or accumulators.
+  Rows<Acc> carries;          // If null, the pieces of a run meet in the output, atomically.
+  Slot slot_mask = ~Slot{0};  // Any other says that a slot may have several runs.
 
   template <class Piece>
   class Writer {
@@ -28,6 +33,7 @@ struct FoldedRuns {
         : sink_(sink), piece_(piece), out_(sink.out, batch, piece.column(0)) {}
 
     __device__ void prefetch(Slot slot) const {
+      slot = sink_.slot_of(slot);
       if (Piece::kAdjacent || sink_.is_wide()) {
         piece_.prefetch(out_.at<Acc>(slot));
       } else {
@@ -37,7 +43,7 @@ struct FoldedRuns {
     __device__ void begin_run(Slot /*slot*/) { accs_ = Accs::filled(fresh(R::kIdentity)); }
 
     template <class Value>
-    __device__ void add(Value value) {
+    __device__ void add(Value value, std::uint32_t /*row*/ = 0) {
       for (int i = 0; i < Piece::kElements; ++i) merge(accs_.at[i], value(i));
     }
 
@@ -47,9 +53,13 @@ struct FoldedRuns {
     }
 
     __device__ void finish_run(Slot slot) const {
+      slot = sink_.slot_of(slot);
       // One vector atomic, where there is one, spares the wait for the old values.
       if constexpr (Piece::kAdjacent && accumulates_in_place<R>) {
         if (apply_if_native(typename R::Combine{}, out_.at<Accs>(slot), accs_)) return;
+      }
+      if constexpr (kTakesRepeats) {
+        if (sink_.slot_mask != ~Slot{0}) return piece_.share(op::Add{}, out_.at<Acc>(slot), accs_);
       }
       sink_.is_wide() ? finish_as<Acc>(slot) : finish_as<typename R::Value>(slot);
     }
@@ -57,7 +67,7 @@ struct FoldedRuns {
     __device__ void share_run(Slot slot, std::int64_t row, const Piece& piece,
                               std::int64_t batch) const {
       if (sink_.carries.data == nullptr) {
-        piece.share(typename R::Combine{}, out_.at<Acc>(slot), accs_);
+        piece.share(typename R::Combine{}, out_.at<Acc>(sink_.slot_of(slot)), accs_);
       } else {
         piece.store(sink_.carries.row(batch, row) + piece.column(0), accs_);
       }
@@ -84,6 +94,10 @@ struct FoldedRuns {
   }
 
  private:
+  [[nodiscard]] __device__ Slot slot_of(Slot run) const {
+    return kTakesRepeats ? run & slot_mask : run;
+  }
+
   [[nodiscard]] __device__ bool is_wide() const {
     return accumulates_in_place<R> || out.element_size == sizeof(Acc);
   }

@@ -1,4 +1,3 @@
-#define STREW_VENDOR_SORT
 #include <cstdint>
 #include <type_traits>
 #include <variant>
@@ -11,39 +10,12 @@ namespace {
 
 using Step = Groups::Words;
 
-// Checks the index and narrows it to 32-bit (slot, position) pairs.
-__global__ void __launch_bounds__(kBlockThreads)
-    list_updates(CheckedIndex index, std::int64_t updates, Slot* slots, std::uint32_t* positions,
-                 unsigned* unsorted) {
-  const std::int64_t first = thread_number() * Groups::kStep;
-  if (first >= updates) return;
-  std::int64_t indices[Groups::kStep] = {};
-#pragma unroll
-  for (int i = 0; i < Groups::kStep; ++i) {
-    if (first + i < updates) indices[i] = index.map.at(first + i);
-  }
-  Step step_slots;
-  Step step_positions;
-#pragma unroll
-  for (int i = 0; i < Groups::kStep; ++i) {
-    const std::int64_t position = first + i;
-    step_slots.at[i] = position < updates ? index.slot(indices[i], position) : index.slots;
-    step_positions.at[i] = step_slots.at[i] == index.slots ? 0 : position;
-    if (unsorted != nullptr && position < updates && index.map.descends_at(position, index.slots)) {
-      *unsorted = 1;
-      index.faults.post({Fault::unsorted, index.op, position});
-    }
-  }
-  *reinterpret_cast<Step*>(slots + first) = step_slots;
-  *reinterpret_cast<Step*>(positions + first) = step_positions;
-}
-
 // Calls body(i, position) for this thread's step of the groups. Returns whether it has one.
 template <class Body>
 __device__ bool take_step(const Groups& groups, Body body) {
   const std::int64_t first = thread_number() * Groups::kStep;
   if (first >= groups.count || (groups.unusable != nullptr && *groups.unusable != 0)) return false;
-  const Step positions = groups.step_at(first).rows;
+  const Step positions = groups.step_at(first, groups.lists_rows()).rows;
 #pragma unroll
   for (int i = 0; i < Groups::kStep; ++i) body(i, positions.at[i]);
   return true;
@@ -51,7 +23,9 @@ __device__ bool take_step(const Groups& groups, Body body) {
 
 // Puts an array in the order of the groups, narrowed if the types differ.
 template <class To, class From>
-__global__ void __launch_bounds__(kBlockThreads) permute(Groups groups, To* to, const From* from) {
+__global__ void __launch_bounds__(kBlockThreads)
+    permute(Turn turn, Groups groups, To* to, const From* from) {
+  if (!turn.take()) return;
   Pack<To, Groups::kStep> taken;
   if (take_step(groups, [&](int i, std::uint32_t position) {
         taken.at[i] = static_cast<To>(from[position]);
@@ -64,8 +38,9 @@ __global__ void __launch_bounds__(kBlockThreads) permute(Groups groups, To* to, 
 using Pair = Pack<std::uint32_t, 2>;
 
 __global__ void __launch_bounds__(kBlockThreads)
-    pair_up(Pair* pairs, const std::uint32_t* firsts, const std::uint32_t* seconds,
+    pair_up(Turn turn, Pair* pairs, const std::uint32_t* firsts, const std::uint32_t* seconds,
             std::int64_t count) {
+  if (!turn.take()) return;
 #pragma unroll 4
   for (std::int64_t i = thread_number(); i < count; i += thread_count()) {
     pairs[i] = {{vendor::load_streaming(firsts + i), vendor::load_streaming(seconds + i)}};
@@ -73,7 +48,8 @@ __global__ void __launch_bounds__(kBlockThreads)
 }
 
 __global__ void __launch_bounds__(kBlockThreads)
-    permute_pairs(Groups groups, Step* firsts, Step* seconds, const Pair* pairs) {
+    permute_pairs(Turn turn, Groups groups, Step* firsts, Step* seconds, const Pair* pairs) {
+  if (!turn.take()) return;
   Step taken[2];
   const auto take = [&](int i, std::uint32_t position) {
     const Pair pair = pairs[position];
@@ -87,7 +63,7 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 }  // namespace
 
-Grouping::Grouping(Queue& queue, const Problem& problem, bool may_sort, Arena& arena)
+Grouping::Grouping(Queue& queue, const Problem& problem, Ordering::Leave leave, Arena& arena)
     : queue_(queue),
       problem_(problem),
       count_(round_up<std::int64_t>(problem.updates, Groups::kStep)) {
@@ -96,32 +72,14 @@ Grouping::Grouping(Queue& queue, const Problem& problem, bool may_sort, Arena& a
     if (gathering->heads == 1) weights_ = arena.take(count_, accumulator_size(problem.dtype));
     if (are_words(*gathering)) pairs_ = arena.take<Pair>(count_);
   }
-  if (problem.is_grouped) return;
-  for (int i = 0; i < (may_sort ? 2 : 1); ++i) {
-    slots_[i] = arena.take<Slot>(count_);
-    positions_[i] = arena.take<std::uint32_t>(count_);
-  }
-  if (may_sort) {
-    sort(nullptr);
-    sort_scratch_ = arena.take<std::byte>(static_cast<std::int64_t>(sort_bytes_));
-  } else {
-    unsorted_ = arena.take<unsigned>(1);
-  }
-}
-
-void Grouping::run_into(void* groups) {
-  const Groups made = run();
-  auto* to = static_cast<std::uint32_t*>(groups);
-  for (const std::uint32_t* const from : {made.slots, made.rows}) {
-    queue_.enqueue([&](vendor::Stream stream) {
-      return vendor::copy_async(to, from, count_ * sizeof *from, stream);
-    });
-    to += count_;
-  }
+  if (!problem.is_grouped) ordering_.emplace(queue, problem, leave, /*has_room=*/false, arena);
 }
 
 Groups Grouping::run() {
-  Groups groups = order();
+  const auto* const given = static_cast<const std::uint32_t*>(problem_.groups);
+  Groups groups = ordering_
+                      ? ordering_->run()
+                      : Groups{given, given + count_, count_, problem_.slots, problem_.unusable};
   if (const auto* const gathering = std::get_if<Gathering>(&problem_.fusion)) {
     line_up(*gathering, groups);
   }
@@ -156,36 +114,14 @@ void Grouping::line_up(const Gathering& gathering, Groups& groups) {
   }
   groups.positions = groups.rows;
   groups.weights = gathering.heads == 1 ? weights_ : gathering.weights;
-  if (gathering.has_rows) groups.rows = rows_;
+  if (!gathering.has_rows) return;
+  groups.rows = rows_;
+  groups.moved = {};
 }
 
 bool Grouping::are_words(const Gathering& gathering) const {
   return gathering.has_rows && !gathering.rows.is_64_bit && gathering.heads == 1 &&
          accumulator_size(problem_.dtype) == 4;
-}
-
-Groups Grouping::order() {
-  if (problem_.is_grouped) {
-    const auto* const words = static_cast<const std::uint32_t*>(problem_.groups);
-    return {words, words + count_, count_, problem_.slots, problem_.unusable};
-  }
-  if (unsorted_ != nullptr) {
-    queue_.enqueue([&](vendor::Stream stream) {
-      return vendor::zero_async(unsorted_, sizeof *unsorted_, stream);
-    });
-  }
-  queue_.launch(list_updates, count_ / Groups::kStep, {}, queue_.index_of(problem_),
-                problem_.updates, slots_[0], positions_[0], unsorted_);
-  if (sort_scratch_ != nullptr) sort(sort_scratch_);
-  return {slots_[0], positions_[0], count_, problem_.slots, unsorted_};
-}
-
-void Grouping::sort(void* scratch) {
-  queue_.enqueue([&](vendor::Stream stream) {
-    return vendor::sort_pairs(scratch, sort_bytes_, slots_, positions_,
-                              static_cast<std::uint32_t>(count_), slot_bits(problem_.slots),
-                              stream);
-  });
 }
 
 }  // namespace strew::detail::gpu

@@ -11,9 +11,9 @@ namespace {
 
 template <class Body>
 __global__ void __launch_bounds__(kBlockThreads)
-    for_each_place(const Body body, ThreadLayout layout, std::int64_t rows, FaultRecord faults,
-                   Doubt only_if) {
-  if (only_if.is_dismissed()) return;
+    for_each_place(Turn turn, const Body body, ThreadLayout layout, std::int64_t rows,
+                   FaultRecord faults) {
+  if (!turn.take()) return;
   const ThreadLayout::Place place = layout.place();
   if (!place.active) return;
   for (std::int64_t row = place.row; row < rows; row += layout.rows) {
@@ -35,9 +35,9 @@ void run_job(Queue& queue, const Job& job) {
       grid.batches};
   const auto launch = [&](const auto& body) {
     queue.launch(for_each_place<std::decay_t<decltype(body)>>, layout.threads(), {}, body, layout,
-                 grid.rows, queue.faults(), job.only_if);
+                 grid.rows, queue.faults());
   };
-  std::visit(launch, job.body);
+  queue.only_if(job.only_if, [&] { std::visit(launch, job.body); });
 }
 
 }  // namespace strew::detail::gpu

@@ -7,43 +7,64 @@
 namespace strew::detail::gpu {
 namespace {
 
-__global__ void __launch_bounds__(kBlockThreads) start_cursors(const Buckets buckets) {
-  buckets.ends[threadIdx.x] = sum_before(buckets.sizes[threadIdx.x]);
+// A cache absorbs about the share of the updates that repeat. The dearer a miss, the more it must.
+int most_repeats(const vendor::Properties& device, const Problem& problem) {
+  if (problem.updates < 4 * device.resident_threads()) return kSamples;
+  const bool misses_are_cheap = !problem.counts && problem.accumulator_bytes() <= device.l2_bytes;
+  return misses_are_cheap ? kSamples / 4 : kSamples * 3 / 4;
 }
 
-// The updates that were left out leave room at the end, which must name no slot.
-__global__ void __launch_bounds__(kBlockThreads) drop_rest(const Buckets buckets) {
-  for (std::int64_t i = buckets.ends[kMaxBuckets - 1] + thread_number(); i < buckets.updates;
-       i += thread_count()) {
-    buckets.slots[i] = buckets.dropped;
-  }
+// Beyond L2, a bucket has too few updates for each slot to repay flushing a sum. A minimum or
+// maximum would wait for a load from L2 at each update, so it still gains.
+bool gains_from_shared_memory(const vendor::Properties& device, const Problem& problem) {
+  return problem.counts || problem.fold != Fold::sum ||
+         problem.accumulator_bytes() <= device.l2_bytes;
 }
 
 }  // namespace
 
-void open_buckets(Queue& queue, const Buckets& buckets) {
-  queue.launch(start_cursors, kBlockThreads, {}, buckets);
+Partition::Partition(const vendor::Properties& device, const Problem& problem, TableNeeds needs,
+                     Arena& arena)
+    : problem_(problem), most_repeats_(most_repeats(device, problem)) {
+  const int least = std::max(least_shift(problem.slots), kSwizzledBits);
+  const int most_held = std::min(floor_log2(dense_room(device, needs)), kKeyBits);
+  const std::size_t element_size = problem.counts ? 0 : size_of(problem.dtype);
+  BucketRequest request{least, 0, std::max(sizeof *to_.keys, element_size)};
+  to_.holds_buckets = least <= most_held && gains_from_shared_memory(device, problem);
+  to_.prefetches = 8 * problem.updates >= problem.slots;
+  if (to_.holds_buckets) {
+    // Few buckets make long segments, and narrow ones make tables that are quick to flush.
+    constexpr int kBucketBits = 7;
+    request.shift = std::clamp(slot_bits(problem.slots - 1) - kBucketBits, least, most_held);
+    const std::size_t bytes = dense_bytes(needs, 1 << request.shift);
+    const bool is_alone = 2 * (bytes + kMaxStaticSharedBytes) > device.shared_bytes_per_block;
+    to_.block = {is_alone ? kMaxBlockThreads : kMaxBlockThreads / 2, bytes};
+    // Each block should have several parts, and each part enough updates to repay its flush.
+    request.part_size = static_cast<std::uint32_t>(std::max<std::int64_t>(
+        {problem.updates / 8 / device.multiprocessors, 2 << request.shift, 1 << 12}));
+  } else {
+    // Small parts keep the device on a few buckets at once, and those in L2.
+    const int cached = floor_log2(device.l2_bytes / 32 / problem.cell_size());
+    request.shift = std::clamp(cached, least, kKeyBits);
+    request.part_size = 8 * kBlockThreads;
+  }
+  to_.buckets = take_buckets(device, problem, request, arena);
+  to_.buckets.progress = arena.take<Progress>(1);
+  to_.keys = arena.take<std::uint16_t>(to_.buckets.places());
+  to_.cargo = {problem.values.data,
+               arena.take(to_.buckets.places() * problem.width, element_size),
+               problem.values.row_stride,
+               problem.value_column_stride,
+               problem.width,
+               element_size};
 }
 
-Problem partition_rows(Queue& queue, const Problem& problem, Arena& arena) {
-  // Few buckets make long stretches to write. Several are in use at once, and must fit in L2.
-  const std::int64_t acc_row_bytes = problem.width * problem.cell_size();
-  const Partition partition(
-      problem, std::max<std::int64_t>(queue.properties().l2_bytes / 16 / acc_row_bytes, 1), arena);
-  const std::size_t size = size_of(problem.dtype);
-  const std::size_t piece = std::min<std::size_t>(size, 4);
-  const Cargo cargo{static_cast<const std::byte*>(problem.values.data),
-                    static_cast<std::byte*>(arena.take(problem.value_elements(), size)),
-                    problem.values.row_stride * static_cast<std::int64_t>(size),
-                    problem.row_bytes() / static_cast<std::int64_t>(piece), piece};
-  if (!arena.measuring()) {
-    const Buckets buckets = partition.run<true>(queue, IndexSlots{queue.index_of(problem)}, cargo);
-    queue.launch(drop_rest, queue.striding_threads(problem.updates), {}, buckets);
-  }
-  Problem partitioned = problem;
-  partitioned.values = {cargo.to, 0, problem.width};
-  partitioned.map = IndexMap{partition.buckets().slots, /*is_64_bit=*/false, Bounds::drop};
-  return partitioned;
+void Partition::sort(Queue& queue) const {
+  const IndexSlots slots{queue.index_of(problem_)};
+  if (problem_.counts) return sort(queue, slots);
+  visit_size(to_.cargo.element_size, [&](auto element) {
+    if constexpr (sizeof element <= sizeof(double)) sort<Bits<decltype(element)>>(queue, slots);
+  });
 }
 
 }  // namespace strew::detail::gpu

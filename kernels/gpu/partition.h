@@ -1,220 +1,175 @@
-// Partitioned: updates move into buckets of neighbouring slots, and are then applied in that order,
-// so that the part of the output in use stays in L2, or for counts in shared memory.
+// Partitioned: updates move into buckets of neighbouring slots. Each bucket is then reduced in
+// shared memory, where atomics are several times as quick as in L2, or else in L2.
 //
-// Fast for many narrow rows into an output beyond L2. It reads the index twice and moves every
-// update, which is wasted where the output is cached anyway.
+// Fast for many narrow rows into many slots. It moves every update, which is wasted on an index
+// that is hot or in runs, so a large one is sampled first and may be left to privatized.
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 
-#include "strew/atomics/atomics.h"
 #include "strew/kernels/common/arena.h"
-#include "strew/kernels/common/elements.h"
 #include "strew/kernels/common/problem.h"
-#include "strew/kernels/gpu/queue.h"
+#include "strew/kernels/gpu/bucket_walk.h"
+#include "strew/kernels/gpu/indexed_updates.h"
+#include "strew/kernels/gpu/shared_tables.h"
+#include "strew/kernels/gpu/tile_sort.h"
 
 namespace strew::detail::gpu {
 
-// One for each thread of a block.
-inline constexpr int kMaxBuckets = kBlockThreads;
+inline constexpr int kSampleDepth = 4;
+inline constexpr int kSamples = kSampleDepth * kMaxBlockThreads;
 
-// How many 32-bit counts a block can hold: a power of two.
-inline std::int64_t counting_window(const vendor::Properties& device) {
-  return std::int64_t{1} << (slot_bits(device.shared_bytes_per_block / sizeof(std::uint32_t)) - 1);
-}
-
-// Updates that go nowhere are left out.
-struct Buckets {
-  int shift;  // A slot's bucket is slot >> shift.
-  Slot dropped;
-  std::int64_t updates;
-  Slot* slots;
-  std::uint32_t* sizes;
-  std::uint32_t* ends;  // While updates move, each bucket's cursor.
-};
-
-// Rows of values that move with their slots, as `pieces` of `size` bytes.
-struct Cargo {
-  const std::byte* from = nullptr;
-  std::byte* to = nullptr;
-  std::int64_t from_stride = 0;  // In bytes.
-  std::int64_t pieces = 0;
-  std::size_t size = 0;
-};
-
-// A source of slots loads and decodes in two steps, so that many loads can be in flight.
-struct IndexSlots {
-  using Key = std::int64_t;
-  CheckedIndex index;
-
-  [[nodiscard]] __device__ Key load(std::int64_t position) const { return index.map.at(position); }
-  [[nodiscard]] __device__ Slot slot(Key key, std::int64_t position) const {
-    return index.slot(key, position);
-  }
-};
-
-inline constexpr int kTileDepth = 16;
-inline constexpr int kTile = kTileDepth * kBlockThreads;
-
-// The slots of this thread's part of the tile that starts at `first`.
+// Starts the progress, with a verdict on how many samples fall in a sector that another has hit.
+// They are taken in short stretches, so that both hot slots and runs show.
 template <class SlotOf>
-__device__ void load_tile(const SlotOf& slot_of, const Buckets& buckets, std::int64_t first,
-                          Slot (&slots)[kTileDepth]) {
-  typename SlotOf::Key keys[kTileDepth];
-  const auto position = [&](int i) { return first + i * kBlockThreads + threadIdx.x; };
+__global__ void __launch_bounds__(kMaxBlockThreads)
+    sample_slots(Turn turn, const SlotOf slot_of, const Buckets buckets, int most_repeats) {
+  constexpr int kSeenBits = 17;
+  __shared__ std::uint32_t seen[(1 << kSeenBits) / 32];
+  if (!turn.take()) return;
+  Slot slots[kSampleDepth][1];
 #pragma unroll
-  for (int i = 0; i < kTileDepth; ++i)
-    keys[i] = slot_of.load(std::min(position(i), buckets.updates - 1));
-#pragma unroll
-  for (int i = 0; i < kTileDepth; ++i) {
-    slots[i] = position(i) < buckets.updates ? slot_of.slot(keys[i], position(i)) : buckets.dropped;
+  for (int i = 0; i < kSampleDepth; ++i) {
+    const unsigned sample = i * kMaxBlockThreads + threadIdx.x;
+    const std::int64_t position =
+        sample / kTileStride * (buckets.updates / (kSamples / kTileStride)) + sample % kTileStride;
+    slot_of.read(position, position < buckets.updates, buckets.dropped, slots[i]);
   }
+  for (unsigned i = threadIdx.x; i < std::size(seen); i += blockDim.x) seen[i] = 0;
+  for (unsigned i = threadIdx.x; i < buckets.count; i += blockDim.x) buckets.progress->sizes[i] = 0;
+  __syncthreads();
+
+  int repeats = 0;
+#pragma unroll
+  for (const auto& [slot] : slots) {
+    const unsigned hash = slot / 8 * 0x9E3779B1U >> (32 - kSeenBits);
+    const std::uint32_t bit = 1U << hash % 32;
+    repeats += __syncthreads_count(
+        (atomic_load<MemoryScope::block>(seen + hash / 32) & bit) != 0 ||
+        (atomic_fetch_or<MemoryScope::block>(seen + hash / 32, bit) & bit) != 0);
+  }
+  if (threadIdx.x != 0) return;
+  Progress& progress = *buckets.progress;
+  progress.wants_buckets = repeats <= most_repeats;
+  progress.wants_none = repeats > most_repeats;
+  progress.sorters_done = progress.parts_taken = 0;
 }
 
-// The sum of the values of the threads before this one.
-__device__ inline std::uint32_t sum_before(std::uint32_t value) {
-  __shared__ std::uint32_t warp_sums[kBlockThreads / 32];
-  const NativeWarp warp = NativeWarp::whole();
-  const unsigned lane = NativeWarp::lane();
-  std::uint32_t sum = value;
-  for (unsigned distance = 1; distance < NativeWarp::width(); distance *= 2) {
-    const std::uint32_t other = warp.shuffle(sum, lane >= distance ? lane - distance : lane);
-    if (lane >= distance) sum += other;
-  }
-  if (lane == NativeWarp::width() - 1) warp_sums[threadIdx.x / NativeWarp::width()] = sum;
-  __syncthreads();
-  for (unsigned i = 0; i < threadIdx.x / NativeWarp::width(); ++i) sum += warp_sums[i];
-  __syncthreads();
-  return sum - value;
-}
+// What a block needs to reduce the buckets, beside the type of the values.
+struct Partitioned {
+  Buckets buckets;
+  std::uint16_t* keys;
+  Cargo cargo;
+  BlockShape block;
+  bool holds_buckets;  // In shared memory. If not, they are reduced in L2.
+  bool prefetches;     // Most of the output will be met.
+};
 
-template <class SlotOf>
-__global__ void __launch_bounds__(kBlockThreads)
-    size_buckets(const SlotOf slot_of, const Buckets buckets) {
-  constexpr unsigned kReplicas = 8;
-  __shared__ std::uint32_t storage[kMaxBuckets * kReplicas];
-  const BlockSum<std::uint32_t> sizes(storage, kMaxBuckets, kReplicas);
-  for (std::int64_t tile = blockIdx.x; tile * kTile < buckets.updates; tile += gridDim.x) {
-    Slot slots[kTileDepth];
-    load_tile(slot_of, buckets, tile * kTile, slots);
+// The stream of one column of one part.
+template <class T, int Depth>
+struct PartUpdates {
+  const Partitioned& from;
+  const Part& part;
+  std::int64_t column;
+  std::int64_t row_stride;
+  unsigned slots;
+
+  [[nodiscard]] __device__ std::int64_t cells() const { return slots; }
+  [[nodiscard]] __device__ static std::int64_t lanes_per_update() { return 1; }
+  [[nodiscard]] __device__ std::int64_t offset_of(std::int64_t cell) const {
+    return swizzled((part.bucket << from.buckets.shift) + cell) * row_stride + column;
+  }
+
+  template <class Table>
+  __device__ void for_each(Table& table) const {
+    constexpr int kSize = std::is_same_v<T, One> ? 8 : 4;
+    struct Loaded {
+      Pack<std::uint16_t, kSize> keys;
+      Values<T, kSize> values;
+    };
+    const auto load = [&](std::uint32_t first) {
+      const auto whole = [](const auto* pack) { return vendor::load_whole(pack); };
+      return Loaded{
+          load_values<std::uint16_t, kSize>(from.keys, first, whole),
+          load_values<T, kSize>(from.cargo.to, column * from.buckets.places() + first, whole)};
+    };
+    const unsigned mask = (1U << from.buckets.shift) - 1;
+    walk_part<kSize, Depth>(from.buckets, part, load, [&](Bunch bunch, const Loaded& loaded) {
+      std::uint32_t cells[kSize];
+      Pack<typename Table::Acc, 1> values[kSize];
 #pragma unroll
-    for (const Slot slot : slots) {
-      if (slot != buckets.dropped) sizes.add(slot >> buckets.shift, 1);
+      for (int i = 0; i < kSize; ++i) {
+        cells[i] = bunch.has(i) ? loaded.keys.at[i] & mask : slots;
+        values[i].at[0] = std::is_same_v<T, One> ? 1 : typename Table::Acc(loaded.values.at[i]);
+      }
+      table.add(cells, values);
+    });
+  }
+};
+
+template <class R, class Local, class T, class Split>
+__global__ void __launch_bounds__(kMaxBlockThreads, 1)
+    reduce_buckets(Turn turn, const Partitioned from, const Split split,
+                   const Rows<typename R::Acc> out, std::int64_t width) {
+  // As many loads in flight as there are registers for.
+  constexpr int kDepth = std::is_same_v<Split, Unsplit> && sizeof(typename R::Acc) == 4 ? 4 : 2;
+  if (!turn.take()) return;
+  const Buckets& buckets = from.buckets;
+  for_each_part(buckets, [&](const Part& part) {
+    const unsigned slots = 1U << buckets.shift;
+    for (std::int64_t column = 0; column < width; ++column) {
+      const PartUpdates<T, kDepth> updates{from, part, column, out.row_stride, slots};
+      constexpr unsigned kLine = 128 / sizeof *out.data;
+      const unsigned whole =
+          std::min(slots, (buckets.dropped - (part.bucket << buckets.shift)) & ~31U);
+      for (unsigned slot = (part.number * blockDim.x + threadIdx.x) * kLine;
+           from.prefetches && slot < whole; slot += part.count * blockDim.x * kLine) {
+        vendor::prefetch(out.data + split(updates).offset_of(split.words().cell(slot, 0)));
+      }
+      if (from.holds_buckets) {
+        reduce_in_block<DenseStore, R, Local>(updates, split, out.data, /*store_size=*/1);
+      } else {
+        reduce_in_block<NoStore, R, Local>(updates, split, out.data, /*store_size=*/0);
+      }
+      __syncthreads();
     }
-  }
-  sizes.flush(buckets.sizes);
-}
-
-// Sets each cursor to the start of its bucket.
-void open_buckets(Queue& queue, const Buckets& buckets);
-
-// Copies the rows of a sorted tile. Their sources lie within the tile, so L1 serves the gather.
-template <class Piece, class Target>
-__device__ void move_cargo(const Cargo& cargo, std::int64_t first, const std::uint16_t* origins,
-                           unsigned count, Target target) {
-  const auto source = [&](unsigned i) {
-    return reinterpret_cast<const Piece*>(cargo.from + (first + origins[i]) * cargo.from_stride);
-  };
-  for (std::int64_t piece = 0; piece < cargo.pieces; ++piece) {
-    Piece loaded[kTileDepth];
-#pragma unroll
-    for (unsigned k = 0, i = threadIdx.x; k < kTileDepth; ++k, i += kBlockThreads) {
-      if (i < count) loaded[k] = source(i)[piece];
-    }
-#pragma unroll
-    for (unsigned k = 0, i = threadIdx.x; k < kTileDepth; ++k, i += kBlockThreads) {
-      if (i < count)
-        reinterpret_cast<Piece*>(cargo.to)[target(i) * cargo.pieces + piece] = loaded[k];
-    }
-  }
-}
-
-// A block sorts a tile by bucket in shared memory, so that it writes to each bucket in one stretch.
-template <class SlotOf, bool HasCargo>
-__global__ void __launch_bounds__(kBlockThreads)
-    fill_buckets(const SlotOf slot_of, const Buckets buckets, const Cargo cargo) {
-  __shared__ std::uint32_t starts[kMaxBuckets];  // Within the tile; at first, the sizes.
-  __shared__ std::uint32_t shifts[kMaxBuckets];  // From a place in the tile to its place in memory.
-  __shared__ std::uint32_t count;
-  __shared__ Slot sorted[kTile];
-  __shared__ std::uint16_t origins[HasCargo ? kTile : 1];
-  const std::int64_t first = std::int64_t{blockIdx.x} * kTile;
-
-  starts[threadIdx.x] = 0;
-  Slot slots[kTileDepth];
-  load_tile(slot_of, buckets, first, slots);
-  __syncthreads();
-  std::uint32_t ranks[kTileDepth];
-#pragma unroll
-  for (int i = 0; i < kTileDepth; ++i) {
-    if (slots[i] == buckets.dropped) continue;
-    ranks[i] = atomic_fetch_inc<MemoryScope::block>(&starts[slots[i] >> buckets.shift]);
-  }
-  __syncthreads();
-
-  const std::uint32_t size = starts[threadIdx.x];
-  const std::uint32_t reserved = size != 0 ? atomic_fetch_add(&buckets.ends[threadIdx.x], size) : 0;
-  const std::uint32_t start = sum_before(size);
-  starts[threadIdx.x] = start;
-  if (threadIdx.x == kBlockThreads - 1) count = start + size;
-  __syncthreads();
-#pragma unroll
-  for (int i = 0; i < kTileDepth; ++i) {
-    if (slots[i] == buckets.dropped) continue;
-    const std::uint32_t place = starts[slots[i] >> buckets.shift] + ranks[i];
-    sorted[place] = slots[i];
-    if constexpr (HasCargo) origins[place] = i * kBlockThreads + threadIdx.x;
-  }
-  shifts[threadIdx.x] = reserved - start;
-  __syncthreads();
-
-  const auto target = [&](unsigned i) -> std::int64_t {
-    return shifts[sorted[i] >> buckets.shift] + i;
-  };
-  for (unsigned i = threadIdx.x; i < count; i += kBlockThreads)
-    buckets.slots[target(i)] = sorted[i];
-  if constexpr (HasCargo) {
-    if (cargo.size == 1) move_cargo<std::uint8_t>(cargo, first, origins, count, target);
-    if (cargo.size == 2) move_cargo<std::uint16_t>(cargo, first, origins, count, target);
-    if (cargo.size == 4) move_cargo<std::uint32_t>(cargo, first, origins, count, target);
-  }
+  });
 }
 
 class Partition {
  public:
-  // Buckets have `wanted` slots, a power of two, or more if there would be too many.
-  Partition(const Problem& problem, std::int64_t wanted, Arena& arena)
-      : buckets_{std::max(slot_bits(wanted) - 1,
-                          slot_bits(problem.slots - 1) - slot_bits(kMaxBuckets - 1)),
-                 problem.slots,
-                 problem.updates,
-                 arena.take<Slot>(problem.updates),
-                 arena.take<std::uint32_t>(kMaxBuckets),
-                 arena.take<std::uint32_t>(kMaxBuckets)} {}
+  Partition(const vendor::Properties& device, const Problem& problem, TableNeeds needs,
+            Arena& arena);
 
-  [[nodiscard]] const Buckets& buckets() const { return buckets_; }
-
-  template <bool HasCargo = false, class SlotOf>
-  Buckets run(Queue& queue, const SlotOf& slot_of, const Cargo& cargo = {}) const {
-    queue.enqueue([&](vendor::Stream stream) {
-      return vendor::zero_async(buckets_.sizes, kMaxBuckets * sizeof *buckets_.sizes, stream);
+  // Moves the updates, unless the sample is against that.
+  template <class Element = void, class SlotOf>
+  void sort(Queue& queue, const SlotOf& slot_of) const {
+    queue.launch(sample_slots<SlotOf>, kMaxBlockThreads, {kMaxBlockThreads}, slot_of, to_.buckets,
+                 most_repeats_);
+    queue.only_if({&to_.buckets.progress->wants_buckets}, [&] {
+      sort_by_bucket<Element>(queue, slot_of, to_.buckets, to_.keys, to_.cargo);
     });
-    const std::int64_t threads = ceil_div<std::int64_t>(buckets_.updates, kTile) * kBlockThreads;
-    queue.launch(size_buckets<SlotOf>,
-                 std::min(threads, queue.resident_threads(size_buckets<SlotOf>, {})), {}, slot_of,
-                 buckets_);
-    open_buckets(queue, buckets_);
-    queue.launch(fill_buckets<SlotOf, HasCargo>, threads, {}, slot_of, buckets_, cargo);
-    return buckets_;
+  }
+
+  // The same for the problem's index and any values. It is compiled once.
+  void sort(Queue& queue) const;
+
+  // Reduces the buckets if there are any, and else does what otherwise() launches.
+  template <class R, class Local, class T, class Otherwise, class Split = Unsplit>
+  void reduce(Queue& queue, const Rows<typename R::Acc>& out, Otherwise otherwise,
+              const Split& split = {}) const {
+    queue.only_if({&to_.buckets.progress->wants_buckets}, [&] {
+      queue.launch_lasting(reduce_buckets<R, Local, T, Split>, to_.buckets.most_parts(), to_.block,
+                           to_, split, out, problem_.width);
+    });
+    if (most_repeats_ < kSamples) queue.only_if({&to_.buckets.progress->wants_none}, otherwise);
   }
 
  private:
-  Buckets buckets_;
+  const Problem& problem_;
+  Partitioned to_{};
+  int most_repeats_ = kSamples;
 };
-
-// The same problem, on a partitioned copy of its index and values.
-Problem partition_rows(Queue& queue, const Problem& problem, Arena& arena);
 
 }  // namespace strew::detail::gpu

@@ -1,89 +1,78 @@
 // Privatized: each block reduces into shared memory, and sends its totals to the output at the end.
-// It holds a copy of the output if that fits, and a cache of the hot cells if not.
+// It holds a copy of the output or of a panel of it if that fits, and a cache of hot cells if not.
 //
 // Fast for few or hot slots and for histograms. Where nothing is hot the cache costs little,
 // because the global atomics set the pace. Slow for wide rows, which it takes an element at a time.
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <type_traits>
 
-#include "strew/kernels/gpu/direct.h"
 #include "strew/kernels/gpu/queue.h"
 #include "strew/kernels/gpu/shared_tables.h"
+#include "strew/kernels/gpu/shortcut.h"
 
 namespace strew::detail::gpu {
 
-template <class Table, class Global, class Updates>
+// Takes a round of elements as a sample for a store.
+template <class Store>
+struct HotCellFinder {
+  using Cell = typename Store::Cell;
+  using Acc = typename Store::Acc;
+  Store& store;
+
+  template <int Count>
+  __device__ void add(const Cell (&elements)[Count],
+                      const Pack<Acc, 1> (& /*values*/)[Count]) const {
+    store.split_hot(elements);
+  }
+};
+
+// A shortcut may need more blocks than the `table_blocks` that the updates are spread over.
+template <template <class, class> class Store, class R, class Local, class Updates, class Split,
+          class Shortcut>
 __global__ void __launch_bounds__(kMaxBlockThreads)
-    apply_privately(const Updates updates, typename Global::Acc* out, unsigned table_size,
-                    Doubt only_if) {
-  if (only_if.is_dismissed()) return;
-  const auto cells = static_cast<std::uint32_t>(updates.cells());
-  const CellWords words = cell_words(updates);
-  const Table table(Global(updates, out), {updates.lanes_per_update(), cells, words.bits}, cells,
-                    words, table_size);
-  updates.for_each(table);
-  table.flush();
+    apply_privately(Turn turn, const Updates updates, const Split split, const Shortcut shortcut,
+                    typename R::Acc* out, const TablePlan plan, unsigned table_blocks) {
+  if (!turn.take() || shortcut.take(out) || blockIdx.x >= table_blocks) return;
+  reduce_in_block<Store, R, Local>(updates, split, out, plan.size,
+                                   [&]([[maybe_unused]] auto& store) {
+                                     if constexpr (SharedCells<Local>::kSplits) {
+                                       HotCellFinder<std::decay_t<decltype(store)>> finder{store};
+                                       if (plan.looks_for_hot_cells)
+                                         updates.for_each_while(finder, [] { return false; });
+                                     }
+                                   });
 }
 
-template <class Acc, class Updates>
-std::size_t cache_entry_bytes(const Updates& updates) {
-  return cell_words(updates).words * sizeof(Acc) + sizeof(std::uint32_t);
+template <template <class, class> class Store, class R, class Local, class Updates, class Split,
+          class Shortcut>
+void launch_privatized(Queue& queue, Updates updates, const Split& split, Shortcut shortcut,
+                       typename R::Acc* out, const TablePlan& plan) {
+  const auto kernel = apply_privately<Store, R, Local, Updates, Split, Shortcut>;
+  const std::int64_t resident = queue.resident_threads(kernel, plan.block);
+  const std::int64_t threads = updates.spread(resident, plan.block.threads);
+  const std::int64_t shortcut_threads = shortcut.spread(plan.is_dense, resident);
+  queue.launch(kernel, std::max(threads, shortcut_threads), plan.block, updates, split, shortcut,
+               out, plan,
+               static_cast<unsigned>(ceil_div<std::int64_t>(threads, plan.block.threads)));
 }
 
-// The most entries, as a power of two, that fit in that many bytes.
-inline unsigned entries_within(std::size_t bytes, std::size_t entry_bytes) {
-  return 1U << (31 - __builtin_clz(std::max<unsigned>(bytes / entry_bytes, 1)));
-}
-
-// For updates that are in order of bucket. Blocks that live briefly, with a cache to match, sweep
-// the output together, where lasting ones would drift apart.
-template <class R, class Updates>
-void run_privatized_in_order(Queue& queue, Updates updates, typename R::Acc* out) {
-  using Global = GlobalTable<R, Updates>;
-  const std::size_t entry_bytes = cache_entry_bytes<typename R::Acc>(updates);
-  const unsigned entries =
-      entries_within(kBlockThreads * (sizeof(double) + sizeof(std::uint32_t)), entry_bytes);
-  const std::int64_t threads = updates.spread(std::numeric_limits<std::int32_t>::max());
-  queue.launch(apply_privately<CacheTable<R, Global>, Global, Updates>, threads,
-               {kBlockThreads, entries * entry_bytes}, updates, out, entries, queue.only_if());
-}
-
-// `Local` is the reduction within a block. The updates have fewer than 2^32 - 1 cells.
-template <class R, class Local = R, class Updates>
-void run_privatized(Queue& queue, Updates updates, typename R::Acc* out) {
-  using Global = GlobalTable<R, Updates>;
-  const auto launch = [&](auto kernel, unsigned table_size, BlockShape block) {
-    const std::int64_t threads = updates.spread(queue.resident_threads(kernel, block));
-    queue.launch(kernel, threads, block, updates, out, table_size, queue.only_if());
-  };
-
-  // Shared memory adds only 32-bit integers natively. Any other add is a compare-exchange loop, in
-  // which a hot cell takes one update for each round trip, so it needs all the copies it can get.
-  using Acc = typename Local::Acc;
-  constexpr bool kLoops = std::is_same_v<typename Local::Combine, op::Add> &&
-                          (std::is_floating_point_v<Acc> || sizeof(Acc) == 8);
-  const std::size_t most_bytes = queue.properties().shared_bytes_per_block;
-  const std::size_t copy_bytes = (cell_words(updates).packed(updates.cells()) + 1) * sizeof(Acc);
-
-  if ((kLoops ? 2 : 1) * copy_bytes <= most_bytes) {
-    constexpr unsigned kMaxReplicas = 128;
-    const std::size_t budget = kLoops ? most_bytes : vendor::kDefaultSharedBytes;
-    unsigned replicas = 1;
-    while (replicas < kMaxReplicas && copy_bytes * 2 * replicas <= budget) replicas *= 2;
-    launch(apply_privately<DenseTable<Local, Global>, Global, Updates>, replicas,
-           {kMaxBlockThreads, replicas * copy_bytes});
+// `Local` is the reduction within a block. in_panels(columns) gives the same updates as `whole`,
+// for blocks that keep to panels of that many columns.
+template <class R, class Local, class Updates, class InPanels, class Split = Unsplit,
+          class Shortcut = NoShortcut>
+void run_privatized(Queue& queue, Grid values, Slot slots, const Updates& whole, InPanels in_panels,
+                    typename R::Acc* out, const Split& split = {}, const Shortcut& shortcut = {}) {
+  const vendor::Properties& device = queue.properties();
+  const TableNeeds needs = table_needs<Local>(split);
+  if (const unsigned columns = panel_columns(device, needs, values, slots)) {
+    launch_privatized<DenseStore, R, Local>(queue, in_panels(columns), split, shortcut, out,
+                                            plan_dense(device, needs, values, slots, columns));
   } else {
-    // Small blocks, so that the hottest cells have several copies on each multiprocessor.
-    constexpr std::size_t kCacheBytes = 56 << 10;
-    const std::size_t entry_bytes = cache_entry_bytes<Acc>(updates);
-    const unsigned entries = entries_within(kCacheBytes, entry_bytes);
-    launch(apply_privately<CacheTable<Local, Global>, Global, Updates>, entries,
-           {kBlockThreads, entries * entry_bytes});
+    launch_privatized<CacheStore, R, Local>(queue, whole, split, shortcut, out,
+                                            plan_cache(device, needs, values));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <variant>
 
 #include "strew/kernels/common/problem.h"
@@ -12,18 +13,28 @@
 
 namespace strew::detail::gpu {
 
-inline constexpr int kBlockThreads = 256;
-inline constexpr int kMaxBlockThreads = 1024;
-
-struct BlockShape {
-  int threads = kBlockThreads;
-  std::size_t shared_bytes = 0;
-};
-
 __device__ inline std::int64_t thread_number() {
   return std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
 }
 __device__ inline std::int64_t thread_count() { return std::int64_t{gridDim.x} * blockDim.x; }
+
+// The block's dynamic shared memory.
+template <class T>
+__device__ T* shared_memory() {
+  extern __shared__ vendor::Quad shared_quads[];
+  return reinterpret_cast<T*>(shared_quads);
+}
+
+// Every kernel's first parameter. A kernel takes its turn before it touches memory, and returns if
+// that says false.
+struct Turn {
+  Doubt only_if;
+
+  [[nodiscard]] __device__ bool take() const {
+    vendor::await_earlier_kernels();
+    return !only_if.is_dismissed();
+  }
+};
 
 class Queue {
   template <class T>
@@ -38,7 +49,6 @@ class Queue {
   [[nodiscard]] const vendor::Properties& properties() const { return device_.properties(); }
   [[nodiscard]] Fault fault() const { return fault_from(error_); }
 
-  [[nodiscard]] Doubt only_if() const { return only_if_; }
   [[nodiscard]] FaultRecord faults() const { return device_.faults(); }
 
   [[nodiscard]] CheckedIndex index_of(const Problem& problem) const {
@@ -51,41 +61,52 @@ class Queue {
     if (error_ == vendor::kSuccess) error_ = call(stream_);
   }
 
+  // The kernels that steps() launches do nothing unless the verdict has been raised.
+  template <class Steps>
+  void only_if(Doubt verdict, Steps steps) {
+    const Doubt before = std::exchange(only_if_, verdict);
+    steps();
+    only_if_ = before;
+  }
+
   // Launches at least `threads` threads, in whole blocks.
   template <class... Parameters>
-  void launch(void (*kernel)(Parameters...), std::int64_t threads, BlockShape block,
+  void launch(void (*kernel)(Turn, Parameters...), std::int64_t threads, BlockShape block,
               typename Exactly<Parameters>::type... arguments) {
     if (threads == 0) return;
-    void* pointers[] = {static_cast<void*>(&arguments)...};
+    Turn turn{only_if_};
+    void* pointers[] = {&turn, static_cast<void*>(&arguments)...};
     const auto blocks = static_cast<unsigned>(ceil_div<std::int64_t>(threads, block.threads));
     enqueue([&](vendor::Stream stream) {
-      return vendor::launch(reinterpret_cast<const void*>(kernel), blocks, block.threads, pointers,
-                            block.shared_bytes, stream);
+      return vendor::launch(
+          {reinterpret_cast<const void*>(kernel), blocks, static_cast<unsigned>(block.threads),
+           pointers, block.shared_bytes, device_.starts_kernels_early()},
+          stream);
     });
+  }
+
+  // The same for a kernel that shares `blocks` blocks of work among however many it has.
+  template <class Kernel, class... Arguments>
+  void launch_lasting(Kernel* kernel, std::int64_t blocks, BlockShape block,
+                      const Arguments&... arguments) {
+    launch(kernel, std::min(blocks * block.threads, resident_threads(kernel, block)), block,
+           arguments...);
   }
 
   // How many threads of a kernel the device holds at once. It also grants large shared memory, so
   // it must come before the launch of a kernel that needs that.
   template <class Kernel>
   std::int64_t resident_threads(Kernel* kernel, BlockShape block) {
-    const auto* const address = reinterpret_cast<const void*>(kernel);
-    if (block.shared_bytes > vendor::kDefaultSharedBytes) {
-      // Always the most, since another thread may be about to launch this kernel with more.
-      enqueue([&](vendor::Stream /*stream*/) {
-        return vendor::allow_shared_bytes(address, properties().shared_bytes_per_block);
-      });
-    }
     int blocks = 0;
     enqueue([&](vendor::Stream /*stream*/) {
-      return vendor::resident_blocks(&blocks, address, block.threads, block.shared_bytes);
+      return device_.resident_blocks(&blocks, reinterpret_cast<const void*>(kernel), block);
     });
     return std::int64_t{std::max(blocks, 1)} * block.threads * properties().multiprocessors;
   }
 
   // Threads for a light kernel that strides over `items`.
   [[nodiscard]] std::int64_t striding_threads(std::int64_t items) const {
-    return std::min(items, std::int64_t{properties().multiprocessors} *
-                               properties().threads_per_multiprocessor);
+    return std::min(items, properties().resident_threads());
   }
 
  private:

@@ -45,7 +45,7 @@ struct RedoneRuns {
     }
 
     template <class Value>
-    __device__ void add(Value value) const {
+    __device__ void add(Value value, std::uint32_t /*row*/ = 0) const {
       if (wanted_) exact::add(mine(), full_layout<Acc>(), value(0));
     }
 
@@ -89,9 +89,7 @@ struct RedoneRuns {
     rounding.from_digits(at, SharedWords(), full_layout<Acc>());
   }
 
-  [[nodiscard]] __device__ bool wants(Place at) const {
-    return !runs.goal.doubt.is_dismissed() && runs.marks.has(at);
-  }
+  [[nodiscard]] __device__ bool wants(Place at) const { return runs.marks.has(at); }
   __device__ static void merge(Carry& total, const Carry& other) { total.merge(other); }
   __device__ void finish(Place at, Carry total) const {
     runs.goal.rounding.from_digits(at, total.words, full_layout<Acc>());

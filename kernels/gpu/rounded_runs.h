@@ -115,7 +115,7 @@ struct ProvedRuns {
     }
 
     template <class Value>
-    __device__ void add(Value value) {
+    __device__ void add(Value value, std::uint32_t /*row*/ = 0) {
       ++sums_.certificate.terms;
       for (int i = 0; i < Piece::kElements; ++i) {
         const Wide<T> term = value(i);

@@ -22,6 +22,9 @@ struct ByteRows {
         row_stride(rows.row_stride * static_cast<std::int64_t>(size)),
         element_size(static_cast<std::int64_t>(size)) {}
 
+  explicit ByteRows(const Elements& rows)
+      : ByteRows(Rows<void>{rows.data, rows.batch_stride, rows.row_stride}, size_of(rows.dtype)) {}
+
   std::byte* data;
   std::int64_t batch_stride;
   std::int64_t row_stride;

@@ -10,7 +10,7 @@
 #include <cstdint>
 
 #include "strew/kernels/common/fusion.h"
-#include "strew/kernels/gpu/grouping.h"
+#include "strew/kernels/gpu/groups.h"
 #include "strew/kernels/gpu/row_piece.h"
 
 namespace strew::detail::gpu {

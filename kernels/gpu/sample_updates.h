@@ -1,4 +1,4 @@
-// The stream of updates that samples make. direct.h says what a stream is.
+// The stream of updates that samples make. updates.h says what a stream is.
 #pragma once
 
 #include <algorithm>
@@ -20,7 +20,7 @@ struct BinCells {
   EvenBins bins;
 
   [[nodiscard]] STREW_INLINE Slot count() const { return bins.count; }
-  [[nodiscard]] bool has_quick_cell() const { return !bins.crowded; }
+  [[nodiscard]] STREW_INLINE bool has_quick_cell() const { return !bins.crowded; }
   [[nodiscard]] __device__ Slot quick_cell(T x) const { return bins.bin_by_scaling(EdgeOf<T>(x)); }
   [[nodiscard]] __device__ Slot cell(T x) const { return bins.bin(EdgeOf<T>(x)); }
   [[nodiscard]] __device__ Slot slot_of(std::int64_t cell) const { return cell; }
@@ -57,7 +57,7 @@ class SampleUpdates {
     singles_ = problem.updates - vectors_ * kElements;
   }
 
-  [[nodiscard]] std::int64_t spread(std::int64_t most) const {
+  [[nodiscard]] std::int64_t spread(std::int64_t most, int /*block_threads*/) const {
     return std::min(most, std::max(ceil_div<std::int64_t>(vectors_, kDepth), singles_));
   }
 

@@ -15,38 +15,47 @@
 #include "strew/kernels/gpu/grouping.h"
 #include "strew/kernels/gpu/row_piece.h"
 #include "strew/kernels/gpu/row_sources.h"
+#include "strew/kernels/gpu/summarised_runs.h"
 #include "strew/kernels/gpu/tile_walk.h"
 
 namespace strew::detail::gpu {
 
 // Four blocks of it fit on a multiprocessor where the compiler needs only a nudge for that.
 template <class Piece, class Source, class Sink>
-__global__ void __launch_bounds__(kBlockThreads, Piece::kAdjacent&& Piece::kElements <= 8 ? 4 : 3)
-    reduce_runs(const Tiles tiles, const Source source, const Sink sink) {
-  walk_tiles<Piece>(tiles, source, sink);
+__global__ void __launch_bounds__(kBlockThreads,
+                                  Sink::kIsLight&& Piece::kAdjacent&& Piece::kElements <= 8 ? 4 : 3)
+    reduce_runs(Turn turn, const Tiles tiles, const Source source, const Sink sink) {
+  if (turn.take()) walk_tiles<Piece>(tiles, source, sink);
 }
 
 // Short tiles leave less of the device idle at the end, but each span may cost two rows of carries.
-inline constexpr int kManyWaves = 16;
+inline constexpr int kManyWaves = 64;
 
 // For that many waves of the kernel, or for many where rows are so narrow that carries are cheap.
 template <class Piece, class Kernel>
 Tiles tiles_for(Queue& queue, const Problem& problem, Kernel kernel, int threads, int waves) {
-  if (problem.width < 8 * Piece::kElements) waves = kManyWaves;
+  if (problem.width < 8 * Piece::kElements) waves = std::max(waves, 16);
+  // A problem that cannot fill the device is as quick as its longest tile.
+  const std::int64_t resident = queue.resident_threads(kernel, {threads});
+  const std::int64_t least_size =
+      std::min<std::int64_t>(problem.value_elements() / Piece::kElements / resident, 16);
   return cut_tiles(queue.properties(), problem,
-                   {waves * queue.resident_threads(kernel, {threads}), Piece::kElements, threads});
+                   {waves * resident, Piece::kElements, threads, least_size});
 }
 
-template <class R, class Piece, class Source>
-void fold_runs(Queue& queue, const Problem& problem, const Source& source, bool may_sort,
-               Arena& arena) {
-  const auto kernel = reduce_runs<Piece, Source, FoldedRuns<R>>;
-  Grouping grouping(queue, problem, may_sort, arena);
-  const bool has_carries = !problem.in_place() || problem.is<InOrder>();
-  Tiles tiles =
-      tiles_for<Piece>(queue, problem, kernel, kBlockThreads, has_carries ? 4 : kManyWaves);
-  FoldedRuns<R> sink{{problem.out, problem.out_element_size()}, {}};
-  if (has_carries) sink.carries = take_carries<typename R::Acc>(tiles, arena);
+// The sink is also the Join of its carries, and is given them if it `has_carries`.
+template <class Piece, class Source, class Sink>
+void walk_runs(Queue& queue, const Problem& problem, const Source& source, Sink sink,
+               bool has_carries, bool may_sort, Arena& arena) {
+  const auto kernel = reduce_runs<Piece, Source, Sink>;
+  const bool may_repeat_slots = Sink::kTakesRepeats && !has_carries && !problem.is_fused();
+  Grouping grouping(queue, problem, {may_sort, may_repeat_slots}, arena);
+  if constexpr (Sink::kTakesRepeats) {
+    if (grouping.repeats_slots()) sink.slot_mask = (Slot{1} << slot_bits(problem.slots)) - 1;
+  }
+  const int waves = has_carries ? 4 : (problem.is_fused() ? 8 : kManyWaves);
+  Tiles tiles = tiles_for<Piece>(queue, problem, kernel, kBlockThreads, waves);
+  if (has_carries) sink.carries = take_carries<typename Sink::Carry>(tiles, arena);
   if (arena.measuring()) return;
   tiles.groups = grouping.run();
   queue.launch(kernel, tiles.blocks() * kBlockThreads, {}, tiles, source, sink);
@@ -65,12 +74,14 @@ bool has_packs(const Problem& problem) {
 template <class R>
 void run_segmented(Queue& queue, const Problem& problem, bool may_sort, Arena& arena) {
   using T = typename R::Value;
+  const FoldedRuns<R> sink{{problem.out, problem.out_element_size()}, {}};
+  const bool has_carries = !problem.in_place() || problem.is<InOrder>();
   const auto from = [&](const auto& source) {
     using Vector = VectorPiece<T, std::decay_t<decltype(source)>::kMostElements>;
     if (has_packs<Vector::kElements, T>(problem)) {
-      fold_runs<R, Vector>(queue, problem, source, may_sort, arena);
+      walk_runs<Vector>(queue, problem, source, sink, has_carries, may_sort, arena);
     } else {
-      fold_runs<R, StridedPiece<T>>(queue, problem, source, may_sort, arena);
+      walk_runs<StridedPiece<T>>(queue, problem, source, sink, has_carries, may_sort, arena);
     }
   };
   const ByteRows values(problem.values, sizeof(T));
@@ -87,6 +98,31 @@ void run_segmented(Queue& queue, const Problem& problem, bool may_sort, Arena& a
     }
   }
   from(PlainRows<R>{values});
+}
+
+// `beside` is where the summary's second result goes.
+template <class T, class Summary>
+void summarise_with(Queue& queue, const Problem& problem, const Summary& summary,
+                    const Elements& beside, bool may_sort, Arena& arena) {
+  using Vector = VectorPiece<T, Summary::kMostElements>;
+  const PlainRows<Max<T>> source{{problem.values, sizeof(T)}};
+  const SummarisedRuns<Summary> sink{summary, {}};
+  if (has_packs<Vector::kElements, T>(problem) && beside.holds_packs(Vector::kElements)) {
+    walk_runs<Vector>(queue, problem, source, sink, /*has_carries=*/true, may_sort, arena);
+  } else {
+    walk_runs<StridedPiece<T>>(queue, problem, source, sink, /*has_carries=*/true, may_sort, arena);
+  }
+}
+
+template <class T>
+void summarise_runs(Queue& queue, const Problem& problem, bool may_sort, Arena& arena) {
+  if (const auto* const locating = std::get_if<Locating>(&problem.summary)) {
+    summarise_with<T>(queue, problem, Winners<T>(problem, *locating), locating->positions, may_sort,
+                      arena);
+  } else if constexpr (is_float<T>) {
+    const Elements& sums = std::get<Exponentiating>(problem.summary).sums;
+    summarise_with<T>(queue, problem, Exponentials<Wide<T>>(problem, sums), sums, may_sort, arena);
+  }
 }
 
 }  // namespace strew::detail::gpu

@@ -1,14 +1,16 @@
-// A block's accumulators in shared memory: a whole copy of the output, or a cache of its hot cells.
+// A block's tables in shared memory: a copy of all its cells, or a cache of the hot ones.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
 #include "strew/atomics/access.h"
-#include "strew/atomics/block_accumulator.h"
 #include "strew/kernels/common/reductions.h"
-#include "strew/kernels/gpu/direct.h"
 #include "strew/kernels/gpu/pack.h"
+#include "strew/kernels/gpu/shared_cells.h"
+#include "strew/kernels/gpu/table_plans.h"
+#include "strew/kernels/gpu/updates.h"
 #include "strew/kernels/gpu/warp_merge.h"
 
 namespace strew::detail::gpu {
@@ -16,120 +18,214 @@ namespace strew::detail::gpu {
 // A block counts in 32 bits, for which shared memory has native atomics, and the output in 64.
 using BlockCount = Sum<std::uint32_t>;
 
-// Accumulators of the reduction R, at the start of the block's dynamic shared memory.
-template <class R>
-using SharedAccumulators = BlockAccumulator<typename R::Combine, typename R::Acc>;
-
-template <class T>
-__device__ T* shared_memory() {
-  extern __shared__ std::uint64_t shared_words[];
-  return reinterpret_cast<T*>(shared_words);
-}
-
-// `Local` is the reduction within the block, and `Global` the table that takes its totals.
+// A store takes what is left of the updates once a warp has merged them. `Local` is the reduction
+// within the block, and `Global` the table that takes its totals.
 template <class Local, class Global>
-__device__ void spill(const Global& global, std::uint32_t cell, typename Local::Acc value) {
-  if (!is_identity<Local>(value)) global.add(cell, Pack<typename Global::Acc, 1>{{value}});
-}
-
-// Every cell, in as many replicas as fit.
-template <class Local, class Global>
-class DenseTable {
+class NoStore {
  public:
   using Cell = std::uint32_t;
   using Acc = typename Local::Acc;
 
-  // `replicas` is a power of two. Each has a spare cell, for what goes nowhere.
-  __device__ DenseTable(Global global, WarpMerge<Local> merge, Cell cells, CellWords words,
-                        unsigned replicas)
-      : global_(global),
-        merge_(merge),
-        accs_(shared_memory<Acc>(), words.packed(cells) + 1, replicas),
-        words_(words),
-        cells_(cells) {}
+  __device__ NoStore(Global global, Cell cells, CellWords words, unsigned /*size*/)
+      : global_(global), cells_(cells), words_(words) {}
 
   template <int Count>
-  __device__ void add(const Cell (&cells)[Count], const Pack<Acc, 1> (&values)[Count]) const {
-    const auto add_one = [&](Cell cell, Acc value) { accs_.add(words_.packed(cell), value); };
-    if constexpr (std::is_same_v<Local, BlockCount>) {
-      // The hardware merges a warp's increments by itself.
+  __device__ void add(const Cell (&cells)[Count], const Acc (&values)[Count]) const {
 #pragma unroll
-      for (int i = 0; i < Count; ++i) add_one(cells[i], values[i].at[0]);
-    } else {
-      merge_(cells, values, add_one);
-    }
+    for (int i = 0; i < Count; ++i) spill(cells[i], values[i]);
   }
+  __device__ static void flush() {}
+
+ protected:
+  __device__ void spill(Cell cell, Acc value) const {
+    if (cell != cells_ && !is_identity<Local>(value))
+      global_.add(cell, Pack<typename Global::Acc, 1>{{value}});
+  }
+
+  Global global_;
+  Cell cells_;
+  CellWords words_;
+};
+
+// Every cell, in replicas. Each has a spare cell, for what goes nowhere.
+template <class Local, class Global>
+class DenseStore : public NoStore<Local, Global> {
+  using Base = NoStore<Local, Global>;
+  using Base::cells_;
+  using Base::words_;
+
+ public:
+  using typename Base::Acc;
+  using typename Base::Cell;
+
+  __device__ DenseStore(Global global, Cell cells, CellWords words, unsigned replicas)
+      : Base(global, cells, words, replicas), accs_(words.packed(cells) + 1, replicas) {}
+
+  template <int Count>
+  __device__ void split_hot(const Cell (&elements)[Count]) {
+    Cell packed[Count];
+    for (int i = 0; i < Count; ++i) packed[i] = elements[i] * words_.words;
+    accs_.split_hot(packed, words_.packed(cells_), words_.words);
+  }
+
+  template <int Count>
+  __device__ void add(const Cell (&cells)[Count], const Acc (&values)[Count]) const {
+    Cell packed[Count];
+    for (int i = 0; i < Count; ++i) packed[i] = words_.packed(cells[i]);
+    accs_.add(packed, values, words_.packed(cells_));
+  }
+  __device__ void count(Cell cell, Acc value) const { accs_.add(cell, value); }
 
   __device__ void flush() const {
     accs_.flush_to([&](unsigned i, Acc total) {
-      const Cell cell = words_.cell(i / words_.words, i % words_.words);
-      if (cell != cells_) spill<Local>(global_, cell, total);
+      this->spill(words_.cell(i / words_.words, i % words_.words), total);
     });
   }
 
  private:
-  Global global_;
-  WarpMerge<Local> merge_;
-  SharedAccumulators<Local> accs_;
-  CellWords words_;
-  Cell cells_;
+  SharedCells<Local> accs_;
 };
 
 // A direct-mapped cache. The first cell to reach an entry keeps it, and the rest go to the output.
 // That needs no eviction, and a hot cell is likely to come early: the hotter, the likelier.
 // An entry has all the words of an element, since the rarer ones would come too late.
 template <class Local, class Global>
-class CacheTable {
- public:
-  using Cell = std::uint32_t;
-  using Acc = typename Local::Acc;
+class CacheStore : public NoStore<Local, Global> {
+  using Base = NoStore<Local, Global>;
+  using Base::cells_;
+  using Base::words_;
 
-  // `entries` is a power of two.
-  __device__ CacheTable(Global global, WarpMerge<Local> merge, Cell /*cells*/, CellWords words,
-                        unsigned entries)
-      : global_(global),
-        merge_(merge),
-        accs_(shared_memory<Acc>(), entries * words.words),
-        owners_(reinterpret_cast<Cell*>(shared_memory<Acc>() + entries * words.words)),
-        words_(words),
-        entries_(entries) {
-    for (unsigned i = threadIdx.x; i < entries; i += blockDim.x) owners_[i] = kVacant;
-    __syncthreads();
+ public:
+  using typename Base::Acc;
+  using typename Base::Cell;
+
+  __device__ CacheStore(Global global, Cell cells, CellWords words, unsigned entries)
+      : Base(global, cells, words, entries),
+        owners_(vacate(SharedCells<Local>::after(entries * words.words), entries)),
+        accs_(entries * words.words, 1),
+        entries_(entries) {}
+
+  template <int Count>
+  __device__ void split_hot(const Cell (&elements)[Count]) {
+    Cell cells[Count];
+    for (int i = 0; i < Count; ++i) cells[i] = words_.cell(elements[i], 0);
+    Cell hits[Count];
+    look_up(cells, hits);
+    accs_.split_hot(hits, kVacant, words_.words);
   }
 
   template <int Count>
-  __device__ void add(const Cell (&cells)[Count], const Pack<Acc, 1> (&values)[Count]) const {
-    merge_(cells, values, [&](Cell cell, Acc value) {
-      // Neighbouring cells stay neighbours, and so in different banks, but strides are broken up.
-      const Cell element = cell >> words_.bits;
-      const unsigned entry = (element + ((element >> 8) * 0x9E3779B1U >> 16)) & (entries_ - 1);
-      Cell owner = atomic_load<MemoryScope::block>(owners_ + entry);
-      if (owner == kVacant) {
-        owner = atomic_compare_exchange<MemoryScope::block>(owners_ + entry, kVacant, element);
-      }
-      if (owner == element || owner == kVacant) {
-        accs_.add(entry * words_.words + words_.word(cell), value);
-      } else {
-        spill<Local>(global_, cell, value);
-      }
-    });
+  __device__ void add(const Cell (&cells)[Count], const Acc (&values)[Count]) const {
+    Cell hits[Count];
+    look_up(cells, hits);
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      if (hits[i] == kVacant) this->spill(cells[i], values[i]);
+    }
+    accs_.add(hits, values, kVacant);
   }
 
   __device__ void flush() const {
     accs_.flush_to([&](unsigned i, Acc total) {
-      spill<Local>(global_, words_.cell(owners_[i / words_.words], i % words_.words), total);
+      this->spill(words_.cell(owners_[i / words_.words], i % words_.words), total);
     });
   }
 
  private:
   static constexpr Cell kVacant = ~Cell{0};
 
-  Global global_;
-  WarpMerge<Local> merge_;
-  SharedAccumulators<Local> accs_;
+  __device__ static Cell* vacate(void* memory, unsigned entries) {
+    auto* const owners = static_cast<Cell*>(memory);
+    for (unsigned i = threadIdx.x; i < entries; i += blockDim.x) owners[i] = kVacant;
+    return owners;
+  }
+
+  // Neighbouring elements stay neighbours, and so in different banks, but strides are broken up.
+  // Each block has a hash of its own, or two hot elements that meet would meet in all of them.
+  [[nodiscard]] __device__ unsigned entry_of(Cell element) const {
+    const unsigned multiplier = 0x9E3779B1U * (2 * blockIdx.x + 1);
+    return (element + ((element >> 5) * multiplier >> 16)) & (entries_ - 1);
+  }
+
+  // Gives the accumulator of each cell, or kVacant.
+  template <int Count>
+  __device__ void look_up(const Cell (&cells)[Count], Cell (&hits)[Count]) const {
+    Cell owners[Count];
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      hits[i] = entry_of(cells[i] >> words_.bits);
+      owners[i] = atomic_load<MemoryScope::block>(owners_ + hits[i]);
+    }
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      const Cell element = cells[i] >> words_.bits;
+      if (owners[i] == kVacant && cells[i] != cells_) {
+        owners[i] =
+            atomic_compare_exchange<MemoryScope::block>(owners_ + hits[i], kVacant, element);
+        if (owners[i] == kVacant) owners[i] = element;
+      }
+      hits[i] = owners[i] == element ? hits[i] * words_.words + words_.word(cells[i]) : kVacant;
+    }
+  }
+
   Cell* owners_;
-  CellWords words_;
+  SharedCells<Local> accs_;
   unsigned entries_;
 };
+
+// The table that a stream feeds.
+template <template <class, class> class Store, class Local, class Global>
+struct BlockTable {
+  using Cell = std::uint32_t;
+  using Acc = typename Local::Acc;
+
+  // The hardware merges a warp's increments in shared memory by itself.
+  static constexpr bool kMerges =
+      !std::is_same_v<Store<Local, Global>, DenseStore<BlockCount, Global>>;
+
+  Store<Local, Global> store;
+  WarpMerge<Local> merge;
+
+  template <int Count>
+  __device__ void add(const Cell (&cells)[Count], const Pack<Acc, 1> (&values)[Count]) {
+    if constexpr (kMerges) {
+      merge(cells, values, [&](const auto& left, const auto& sums) { store.add(left, sums); });
+    } else {
+#pragma unroll
+      for (int i = 0; i < Count; ++i) store.count(cells[i], values[i].at[0]);
+    }
+  }
+
+  __device__ void flush() const {
+    if constexpr (kMerges)
+      merge.flush([&](const auto& left, const auto& sums) { store.add(left, sums); });
+    store.flush();
+  }
+};
+
+template <class Local, class Split>
+TableNeeds table_needs(const Split& split) {
+  constexpr std::size_t kSize = sizeof(typename Local::Acc);
+  return {split.words().words * kSize, SharedCells<Local>::kSpares * kSize};
+}
+
+// Every thread of the block calls it. The updates have fewer than 2^32 - 1 cells. A store that is
+// given to split_hot(store) before the first of them has less need of merging.
+template <template <class, class> class Store, class R, class Local, class Updates, class Split,
+          class SplitHot = std::nullptr_t>
+__device__ void reduce_in_block(const Updates& whole, const Split& split, typename R::Acc* out,
+                                unsigned store_size, SplitHot split_hot = nullptr) {
+  constexpr bool kSplits = !std::is_null_pointer_v<SplitHot>;
+  const auto& updates = split(whole);
+  using Global = GlobalTable<R, std::decay_t<decltype(updates)>>;
+  const auto cells = static_cast<std::uint32_t>(updates.cells());
+  const CellWords words = split.words();
+  BlockTable<Store, Local, Global> table{
+      {Global(updates, out), cells, words, store_size},
+      {kSplits ? 4 : 16, updates.lanes_per_update(), cells, words.bits}};
+  if constexpr (kSplits) split_hot(table.store);
+  updates.for_each(table);
+  table.flush();
+}
 
 }  // namespace strew::detail::gpu

@@ -1,14 +1,13 @@
 // A stream of updates whose terms are split into parts that add exactly, so that the tables of
-// plain sums take them in any order. direct.h says what a stream is.
+// plain sums take them in any order. updates.h says what a stream is.
 #pragma once
 
 #include <cstdint>
 #include <utility>
 
 #include "strew/atomics/warp.h"
-#include "strew/kernels/gpu/direct.h"
-#include "strew/kernels/gpu/indexed_updates.h"
-#include "strew/kernels/gpu/pipelines.h"
+#include "strew/kernels/common/reductions.h"
+#include "strew/kernels/gpu/updates.h"
 
 namespace strew::detail::gpu {
 
@@ -96,39 +95,47 @@ class SplittingTable {
   bool is_holding_ = false;
 };
 
-// A Splitter has a number of words() for each element, and prepare() gives its split on the device.
-// Fixed words lie in planes, so that those that are seldom used stay out of the caches.
-template <class Term, class Splitter, int Depth>
-class SplitUpdates {
- public:
-  SplitUpdates(const Queue& queue, const Problem& problem, Splitter splitter)
-      : terms_(queue, problem, {problem.values.as<const Term>()}, problem.out),
-        splitter_(splitter),
-        words_{word_bits(splitter.words()), splitter.words()} {}
+// A Split. Its Splitter has a number of words() for each element, and prepare() gives its split on
+// the device. Fixed words lie in planes, so that those that are seldom used stay out of the caches.
+template <class Term, class Splitter>
+struct SplitTerms {
+  Splitter splitter;
+  CellWords cell_words;
+  std::int64_t plane_size;
 
-  std::int64_t spread(std::int64_t most) { return terms_.spread(most); }
-  [[nodiscard]] STREW_INLINE std::int64_t cells() const { return terms_.cells() << words_.bits; }
-  [[nodiscard]] __device__ std::int64_t lanes_per_update() const {
-    return terms_.lanes_per_update();
-  }
-  [[nodiscard]] __device__ std::int64_t offset_of(std::int64_t cell) const {
-    return Splitter::kWordsAreFixed ? words_.word(cell) * terms_.cells() + (cell >> words_.bits)
-                                    : words_.packed(cell);
-  }
-  friend STREW_INLINE CellWords cell_words(const SplitUpdates& updates) { return updates.words_; }
+  template <class Terms>
+  struct Updates {
+    const Terms& terms;
+    const SplitTerms& split;
 
-  template <class Table>
-  __device__ void for_each(Table& table) const {
-    SplittingTable<Term, Table, decltype(splitter_.prepare()), Splitter::kWordsAreFixed> splitting(
-        table, splitter_.prepare(), terms_.cells(), words_.bits);
-    terms_.for_each(splitting);
-    splitting.flush();
-  }
+    [[nodiscard]] __device__ std::int64_t cells() const {
+      return terms.cells() << split.cell_words.bits;
+    }
+    [[nodiscard]] __device__ std::int64_t lanes_per_update() const {
+      return terms.lanes_per_update();
+    }
+    [[nodiscard]] __device__ std::int64_t offset_of(std::int64_t cell) const {
+      const CellWords words = split.cell_words;
+      const std::int64_t element = terms.offset_of(cell >> words.bits);
+      return Splitter::kWordsAreFixed ? words.word(cell) * split.plane_size + element
+                                      : element * words.words + words.word(cell);
+    }
 
- private:
-  IndexedUpdates<RowValues<Term, 1>, Depth> terms_;
-  Splitter splitter_;
-  CellWords words_;
+    template <class Table>
+    __device__ void for_each(Table& table) const {
+      SplittingTable<Term, Table, decltype(split.splitter.prepare()), Splitter::kWordsAreFixed>
+          splitting(table, split.splitter.prepare(), terms.cells(), split.cell_words.bits);
+      terms.for_each(splitting);
+      splitting.flush();
+    }
+  };
+
+  [[nodiscard]] STREW_INLINE CellWords words() const { return cell_words; }
+
+  template <class Terms>
+  __device__ Updates<Terms> operator()(const Terms& terms) const {
+    return {terms, *this};
+  }
 };
 
 }  // namespace strew::detail::gpu

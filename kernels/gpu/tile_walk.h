@@ -2,7 +2,7 @@
 // the values come from. A sink's Writer serves one thread, and holds one run:
 //
 //   begin_run(slot), prefetch(slot)
-//   add(value)                           value(i) is element i of an update
+//   add(value, row)                      value(i) is element i of that row of the values
 //   set_aside(), merge_aside(thread)     pieces of a run meet in shared memory
 //   finish_run(slot)                     for a run within a span, which so has one writer
 //   share_run(slot, row, piece, batch)   for a piece of any other; carries.h numbers the rows
@@ -50,7 +50,8 @@ __device__ void prefetch_runs(Slot before, const Groups::Words& slots, Slot drop
 template <class Reader, class Writer>
 __device__ Slot walk_updates(const Groups& groups, std::uint32_t begin, std::uint32_t end,
                              Slot head, bool looks_ahead, Reader& reader, Writer& writer) {
-  Groups::Step step = groups.step_at(begin);
+  const bool lists_rows = groups.lists_rows();
+  Groups::Step step = groups.step_at(begin, lists_rows);
   Slot slot = step.slots.at[0];
   const auto begin_run = [&] {
     writer.begin_run(slot);
@@ -61,9 +62,10 @@ __device__ Slot walk_updates(const Groups& groups, std::uint32_t begin, std::uin
   for (std::uint32_t first = begin; first < end; first += Groups::kStep) {
     // Everything that this step and the next will wait for is asked for at once.
     const Groups::Words slots = step.slots;
-    const auto loaded = reader.load(step.rows, first);
+    const Groups::Words rows = step.rows;
+    const auto loaded = reader.load(rows, first);
     if (!looks_ahead || first == begin) prefetch_runs(slot, slots, groups.dropped, reader, writer);
-    if (first + Groups::kStep < end) step = groups.step_at(first + Groups::kStep);
+    if (first + Groups::kStep < end) step = groups.step_at(first + Groups::kStep, lists_rows);
 #pragma unroll
     for (int i = 0; i < Groups::kStep; ++i) {
       if (slots.at[i] != slot) {
@@ -72,7 +74,7 @@ __device__ Slot walk_updates(const Groups& groups, std::uint32_t begin, std::uin
         begin_run();
       }
       if (reader.has(loaded, i)) {
-        writer.add([&](int element) { return reader.value(loaded, i, element); });
+        writer.add([&](int element) { return reader.value(loaded, i, element); }, rows.at[i]);
       }
       // By now the next step has arrived too.
       if (i == 0 && looks_ahead && first + Groups::kStep < end) {

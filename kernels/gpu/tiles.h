@@ -9,7 +9,7 @@
 #include <variant>
 
 #include "strew/kernels/common/problem.h"
-#include "strew/kernels/gpu/grouping.h"
+#include "strew/kernels/gpu/groups.h"
 #include "strew/kernels/gpu/queue.h"
 
 namespace strew::detail::gpu {
@@ -91,8 +91,8 @@ struct Tiles {
 struct TileRequest {
   std::int64_t threads;
   int elements;
-  int block_threads = kBlockThreads;
-  std::int64_t least_size = 16;
+  int block_threads;
+  std::int64_t least_size;
 };
 
 // Their groups are yet to be set.

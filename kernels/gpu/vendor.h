@@ -52,6 +52,10 @@ struct Properties {
   std::size_t memory_bytes;
   std::int64_t l2_bytes;
   bool reads_host_memory;
+
+  [[nodiscard]] std::int64_t resident_threads() const {
+    return std::int64_t{multiprocessors} * threads_per_multiprocessor;
+  }
 };
 
 inline const char* describe(Error error) { return STREW_GPU(GetErrorString)(error); }
@@ -101,18 +105,30 @@ inline Error zero_async(void* block, std::size_t bytes, Stream stream) {
   return STREW_GPU(MemsetAsync)(block, 0, bytes, stream);
 }
 
+// Lets a launch ask for all that the kernel's own arrays leave of `bytes`.
 inline Error allow_shared_bytes(const void* kernel, std::size_t bytes) {
+  STREW_GPU(FuncAttributes) attributes{};
+  if (const Error error = STREW_GPU(FuncGetAttributes)(&attributes, kernel)) return error;
   return STREW_GPU(FuncSetAttribute)(kernel, STREW_GPU(FuncAttributeMaxDynamicSharedMemorySize),
-                                     static_cast<int>(bytes));
+                                     static_cast<int>(bytes - attributes.sharedSizeBytes));
 }
 
 inline Error resident_blocks(int* blocks, const void* kernel, int threads, std::size_t shared) {
   return STREW_GPU(OccupancyMaxActiveBlocksPerMultiprocessor)(blocks, kernel, threads, shared);
 }
 
-inline Error launch(const void* kernel, unsigned blocks, unsigned threads, void** arguments,
-                    std::size_t shared_bytes, Stream stream) {
-  return STREW_GPU(LaunchKernel)(kernel, blocks, threads, arguments, shared_bytes, stream);
+struct Launch {
+  const void* kernel;
+  unsigned blocks;
+  unsigned threads;
+  void** arguments;
+  std::size_t shared_bytes;
+  bool starts_early;  // It may start during the kernel before it, and calls await_earlier_kernels.
+};
+
+inline Error launch_in_turn(const Launch& how, Stream stream) {
+  return STREW_GPU(LaunchKernel)(how.kernel, how.blocks, how.threads, how.arguments,
+                                 how.shared_bytes, stream);
 }
 
 // Where the vendors differ. allocate_mapped gives host memory that kernels can write at the same
@@ -124,7 +140,12 @@ inline Error launch(const void* kernel, unsigned blocks, unsigned threads, void*
 #ifdef __HIP__
 
 inline constexpr bool kIsHip = true;
+inline constexpr bool kAddsSharedFloats = true;
 inline constexpr std::size_t kDefaultSharedBytes = 64 << 10;
+
+inline bool can_start_early(const void* /*kernel*/) { return false; }
+inline Error launch(const Launch& how, Stream stream) { return launch_in_turn(how, stream); }
+__device__ inline void await_earlier_kernels() {}
 
 inline Error properties(int device, Properties* result) {
   hipDeviceProp_t all{};
@@ -181,7 +202,33 @@ __device__ Word load_once(const Word* address) {
 #else
 
 inline constexpr bool kIsHip = false;
+inline constexpr bool kAddsSharedFloats = false;  // It takes a compare-exchange loop.
 inline constexpr std::size_t kDefaultSharedBytes = 48 << 10;
+
+// It depends on the code that was loaded, which may be for an older GPU than this one.
+inline bool can_start_early(const void* kernel) {
+  cudaFuncAttributes attributes{};
+  const Error error = cudaFuncGetAttributes(&attributes, kernel);
+  if (error != kSuccess) forget_error();
+  // Before 12.3, a graph cannot capture such a launch.
+  return CUDART_VERSION >= 12030 && error == kSuccess && attributes.ptxVersion >= 90;
+}
+
+inline Error launch(const Launch& how, Stream stream) {
+  if (!how.starts_early) return launch_in_turn(how, stream);
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{how.blocks, how.threads, how.shared_bytes, stream, &early, 1};
+  return cudaLaunchKernelExC(&config, how.kernel, how.arguments);
+}
+
+// It then lets the next kernel start, so that its launch is hidden behind this one.
+__device__ inline void await_earlier_kernels() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
 
 inline Error properties(int device, Properties* result) {
   cudaDeviceProp all{};

@@ -17,22 +17,25 @@ class WarpMerge {
   using Acc = typename R::Acc;
 
  public:
-  __device__ WarpMerge(std::int64_t lanes_per_update, Cell no_cell, int word_bits)
-      : stride_(std::min<std::int64_t>(lanes_per_update, NativeWarp::width())),
+  // It merges where at least one lane in `one_in` repeats its neighbour.
+  __device__ WarpMerge(unsigned one_in, std::int64_t lanes_per_update, Cell no_cell, int word_bits)
+      : one_in_(one_in),
+        stride_(std::min<std::int64_t>(lanes_per_update, NativeWarp::width())),
         no_cell_(no_cell),
-        word_bits_(word_bits) {}
+        word_bits_(word_bits),
+        held_cell_(no_cell) {}
 
-  // Calls add(cell, value) for what is left of each thread's updates.
+  // Calls add(cells, values) for what is left of each thread's updates. The rest have no cell.
   template <int Count, class Add>
   __device__ void operator()(const Cell (&cells)[Count], const Pack<Acc, 1> (&values)[Count],
-                             Add add) const {
+                             Add add) {
     // The first updates stand for the rest, so a random index pays for one shuffle and one vote.
     const NativeWarp warp = NativeWarp::whole();
-    const unsigned neighbour = NativeWarp::lane() + stride_;
     const Cell element = cells[0] >> word_bits_;
-    const bool repeats =
-        shuffle(warp, element, neighbour) == element && neighbour < NativeWarp::width();
-    const bool worth_merging = 8U * NativeWarp::count(warp.ballot(repeats)) >= NativeWarp::width();
+    const unsigned neighbour = NativeWarp::lane() + stride_;
+    const Cell shuffled = shuffle(warp, element, neighbour);
+    const Cell next = neighbour < NativeWarp::width() ? shuffled : cells[Count - 1] >> word_bits_;
+    const bool repeats = next == element && cells[0] != no_cell_;
 
     Cell left[Count];
     Acc sums[Count];
@@ -41,23 +44,46 @@ class WarpMerge {
       left[i] = cells[i];
       sums[i] = values[i].at[0];
     }
-    if (worth_merging) {
+    if (one_in_ * NativeWarp::count(warp.ballot(repeats)) >= NativeWarp::width()) {
+      if (!merge_in_thread(warp, left, sums)) return;
 #pragma unroll
-      for (int i = Count - 1; i >= 0; --i) {
-        if (i > 0 && left[i] == left[i - 1]) {
-          sums[i - 1] = combine<R>(sums[i - 1], sums[i]);
-          left[i] = no_cell_;
-        }
-        merge_lanes(warp, left[i], sums[i]);
-      }
+      for (int i = 0; i < Count; ++i) merge_lanes(warp, left[i], sums[i]);
     }
-#pragma unroll
-    for (int i = 0; i < Count; ++i) {
-      if (left[i] != no_cell_) add(left[i], sums[i]);
-    }
+    add(left, sums);
+  }
+
+  // The same, for what is still held.
+  template <class Add>
+  __device__ void flush(Add add) const {
+    Cell left[] = {held_cell_};
+    Acc sums[] = {held_};
+    merge_lanes(NativeWarp::whole(), left[0], sums[0]);
+    add(left, sums);
   }
 
  private:
+  // The first update is held back for the next call, and what was held takes its place. Returns
+  // whether the warp has any left.
+  template <int Count>
+  __device__ bool merge_in_thread(NativeWarp warp, Cell (&cells)[Count], Acc (&sums)[Count]) {
+    bool any = false;
+#pragma unroll
+    for (int i = Count - 1; i > 0; --i) {
+      if (cells[i] == cells[i - 1]) {
+        sums[i - 1] = combine<R>(sums[i - 1], sums[i]);
+        cells[i] = no_cell_;
+      }
+      any |= cells[i] != no_cell_;
+    }
+    const Cell cell = cells[0];
+    const Acc sum = sums[0];
+    cells[0] = cell == held_cell_ ? no_cell_ : held_cell_;
+    sums[0] = held_;
+    held_ = cell == held_cell_ ? combine<R>(held_, sum) : sum;
+    held_cell_ = cell;
+    return warp.ballot(any || cells[0] != no_cell_) != 0;
+  }
+
   // Leaves one update for each cell that the warp holds.
   __device__ void merge_lanes(NativeWarp warp, Cell& cell, Acc& value) const {
     const bool live = cell != no_cell_;
@@ -66,9 +92,12 @@ class WarpMerge {
     if (!reduce_peers(warp, live ? peers : 0, typename R::Combine{}, value)) cell = no_cell_;
   }
 
+  unsigned one_in_;
   unsigned stride_;
   Cell no_cell_;
   int word_bits_;
+  Cell held_cell_;
+  Acc held_ = R::kIdentity;
 };
 
 }  // namespace strew::detail::gpu

@@ -5,22 +5,18 @@
 
 #include "strew/kernels/common/arena.h"
 #include "strew/kernels/common/problem.h"
+#include "strew/kernels/gpu/fill.h"
 #include "strew/kernels/gpu/queue.h"
 #include "strew/kernels/gpu/thread_layout.h"
 
 namespace strew::detail::gpu {
 
-template <class Acc>
-__global__ void __launch_bounds__(kBlockThreads) fill(Acc* accs, std::int64_t count, Acc value) {
-  for (std::int64_t i = thread_number(); i < count; i += thread_count()) accs[i] = value;
-}
-
 template <class R>
 __global__ void __launch_bounds__(kBlockThreads)
-    finish_rows(Rows<typename R::Value> out, Rows<typename R::Acc> accs, std::int64_t rows,
-                ThreadLayout layout) {
+    finish_rows(Turn turn, Rows<typename R::Value> out, Rows<typename R::Acc> accs,
+                std::int64_t rows, ThreadLayout layout) {
   const ThreadLayout::Place place = layout.place();
-  if (!place.active) return;
+  if (!turn.take() || !place.active) return;
   for (std::int64_t row = place.row; row < rows; row += layout.rows) {
     const typename R::Acc acc = accs.row(place.batch, row)[place.lane];
     if (is_identity<R>(acc)) continue;
@@ -41,10 +37,7 @@ class WideRows {
 
   [[nodiscard]] const Rows<Acc>& accs() const { return accs_; }
 
-  void clear(Queue& queue) const {
-    queue.launch(fill<Acc>, queue.striding_threads(elements()), {}, accs_.data, elements(),
-                 R::kIdentity);
-  }
+  void clear(Queue& queue) const { fill(queue, accs_.data, elements(), R::kIdentity); }
 
   void finish(Queue& queue) const {
     // Each thread waits on two or three loads in turn, so short lives keep more in flight.

@@ -1,5 +1,6 @@
 #include "strew/tests/support/backends.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "strew/kernels/cpu/simd_targets.h"
@@ -44,6 +45,13 @@ std::vector<Backend> all_backends() {
   for (const std::int64_t target : highway_targets()) {
     backends.push_back({hwy::TargetName(target), Kind::cpu, target});
   }
+  return backends;
+}
+
+std::vector<Backend> with_fused_ops() {
+  std::vector<Backend> backends = all_backends();
+  const auto lacks = [](const Backend& backend) { return !backend.has(Strategy::grouped); };
+  backends.erase(std::remove_if(backends.begin(), backends.end(), lacks), backends.end());
   return backends;
 }
 

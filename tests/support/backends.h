@@ -53,6 +53,9 @@ std::vector<Backend> all_backends();
 // The same with only the best Highway target, for what does not depend on the leaf loops.
 std::vector<Backend> devices();
 
+// Of all of them, those that can group.
+std::vector<Backend> with_fused_ops();
+
 class BackendTest : public testing::Test {
  protected:
   // Skips the test if this is the GPU and there is none, unless STREW_REQUIRE_GPU is set.

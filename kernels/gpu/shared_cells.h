@@ -1,0 +1,151 @@
+// Accumulators in shared memory that stay quick however hot one of them is.
+//
+// Shared memory may add only 32-bit integers natively. A 64-bit integer is then two such adds. A
+// float is a compare-exchange loop, in which a cell takes one update for each round trip. So a cell
+// that a sample shows to be hot is split: it gets a group of spare cells, one for each lane, and
+// holds a signalling NaN, which no add can make, that says where they are.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "strew/atomics/atomics.h"
+#include "strew/kernels/common/reductions.h"
+#include "strew/kernels/gpu/queue.h"
+
+namespace strew::detail::gpu {
+
+template <class R>
+class SharedCells {
+  using Acc = typename R::Acc;
+  using Word = Bits<Acc>;
+  static constexpr bool kAdds = std::is_same_v<typename R::Combine, op::Add>;
+
+ public:
+  static constexpr bool kSplits =
+      kAdds && std::is_floating_point_v<Acc> && !vendor::kAddsSharedFloats;
+  static constexpr unsigned kGroups = kSplits ? 64 : 0;
+  static constexpr unsigned kGroupSize = 32;
+  static constexpr unsigned kSpares = kGroups * kGroupSize;
+
+  // The spares and then the cells begin the block's dynamic shared memory. Every thread constructs
+  // them, and flushes them.
+  __device__ SharedCells(unsigned count, unsigned replicas)
+      : cells_(accs() + kSpares, count, replicas), replicas_(replicas) {}
+
+  // What follows that many cells.
+  __device__ static void* after(unsigned count) { return accs() + kSpares + count; }
+
+  // Every thread calls it, before any add, with some of its cells. Each stands for `words` of them.
+  // The cells count the sample in their own low bits, which in the identity are zero.
+  template <int N>
+  __device__ void split_hot(const std::uint32_t (&sample)[N], std::uint32_t none, unsigned words) {
+    __shared__ unsigned taken;
+    if (threadIdx.x == 0) taken = 0;
+    __syncthreads();
+    const unsigned often = std::max(N * blockDim.x / 512, 4U);
+#pragma unroll
+    for (const std::uint32_t cell : sample) {
+      auto* const count = reinterpret_cast<std::uint32_t*>(accs() + place_of(cell));
+      if (cell == none || (atomic_load<MemoryScope::block>(count) & 0xFFFF) >= often ||
+          (atomic_inc_fetch<MemoryScope::block>(count) & 0xFFFF) != often) {
+        continue;
+      }
+      // The hottest get here first.
+      const unsigned group = atomic_fetch_add<MemoryScope::block>(&taken, words);
+      for (unsigned word = 0; word < words && group + word < kGroups; ++word)
+        owners()[group + word] = place_of(cell + word);
+    }
+    __syncthreads();
+    groups_ = std::min(taken, unsigned{kGroups});
+#pragma unroll
+    for (const std::uint32_t cell : sample) {
+      if (cell != none)
+        atomic_store<MemoryScope::block>(accs() + place_of(cell), Acc{R::kIdentity});
+    }
+    for (unsigned i = threadIdx.x; i < groups_ * kGroupSize; i += blockDim.x)
+      accs()[i] = R::kIdentity;
+    __syncthreads();
+    if (threadIdx.x < groups_) *word(owners()[threadIdx.x]) = kForward + threadIdx.x * kGroupSize;
+    __syncthreads();
+  }
+
+  // A cell of `none` is left out.
+  template <int N>
+  __device__ void add(const std::uint32_t (&cells)[N], const Acc (&values)[N],
+                      std::uint32_t none) const {
+    unsigned places[N];
+#pragma unroll
+    for (int i = 0; i < N; ++i) places[i] = place_of(cells[i]);
+    if constexpr (kSplits) {
+      // A warp that has merged its updates sends them from its first lane, so each begins
+      // elsewhere.
+      const unsigned lane = (threadIdx.x + threadIdx.x / kGroupSize) % kGroupSize;
+#pragma unroll
+      for (int i = 0; i < N && groups_ != 0; ++i) {
+        const Word spare =
+            (cells[i] != none ? atomic_load<MemoryScope::block>(word(places[i])) : 0) - kForward;
+        if (spare < kSpares) places[i] = static_cast<unsigned>(spare) + lane;
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < N; ++i) {
+      if (cells[i] != none) add_at(accs() + places[i], values[i]);
+    }
+  }
+
+  // For cells that are never split.
+  __device__ void add(unsigned cell, Acc value) const { add_at(accs() + place_of(cell), value); }
+
+  // Calls sink(cell, total) for each that is not the identity.
+  template <class Sink>
+  __device__ void flush_to(Sink sink) const {
+    if constexpr (kSplits) {
+      if (groups_ != 0) __syncthreads();
+      if (const unsigned group = threadIdx.x; group < groups_) {
+        Acc total = R::kIdentity;
+        for (unsigned i = 0; i < kGroupSize; ++i)
+          total += accs()[group * kGroupSize + (group + i) % kGroupSize];
+        accs()[owners()[group]] = total;
+      }
+    }
+    cells_.flush_to(sink);
+  }
+
+ private:
+  static constexpr Word kForward =
+      static_cast<Word>(sizeof(Acc) == 4 ? 0x7F800001 : 0x7FF0000000000001);
+
+  __device__ static Acc* accs() { return shared_memory<Acc>(); }
+  __device__ static Word* word(unsigned place) { return reinterpret_cast<Word*>(accs() + place); }
+
+  // Of each group, the place of the cell that it stands for.
+  __device__ static unsigned* owners() {
+    __shared__ unsigned places[kGroups];
+    return places;
+  }
+
+  [[nodiscard]] __device__ unsigned place_of(unsigned cell) const {
+    return kSpares + cell * replicas_ + (threadIdx.x & (replicas_ - 1));
+  }
+
+  __device__ static void add_at(Acc* acc, Acc value) {
+    if constexpr (kAdds && std::is_integral_v<Acc> && sizeof(Acc) == 8) {
+      auto* const halves = reinterpret_cast<std::uint32_t*>(acc);
+      const auto low = static_cast<std::uint32_t>(value);
+      const bool carries = atomic_fetch_add<MemoryScope::block>(halves, low) > ~low;
+      const auto high = static_cast<std::uint32_t>(to_bits(value) >> 32) + carries;
+      if (high != 0) atomic_add<MemoryScope::block>(halves + 1, high);
+    } else {
+      apply_atomically<MemoryScope::block>(typename R::Combine{}, acc, value);
+    }
+  }
+
+  BlockAccumulator<typename R::Combine, Acc> cells_;
+  unsigned replicas_;
+  unsigned groups_ = 0;
+};
+
+}  // namespace strew::detail::gpu

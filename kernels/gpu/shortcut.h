@@ -1,0 +1,92 @@
+// On a small problem, setting up shared memory takes longer than plain atomics do, unless the index
+// is hot. The host cannot see that, so each block looks at the same few entries, and if they are
+// calm goes straight to the output.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "strew/atomics/warp.h"
+#include "strew/kernels/gpu/indexed_updates.h"
+#include "strew/kernels/gpu/table_plans.h"
+#include "strew/kernels/gpu/updates.h"
+
+namespace strew::detail::gpu {
+
+struct NoShortcut {
+  static std::int64_t spread(bool /*is_dense*/, std::int64_t /*most*/) { return 0; }
+  __device__ static bool take(void* /*out*/) { return false; }
+};
+
+template <class R, class T>
+class Shortcut {
+  using Acc = typename R::Acc;
+
+ public:
+  Shortcut(const Queue& queue, const Problem& problem, const Rows<Acc>& out)
+      : in_vectors_(takes_vector_atomics<R, T>(problem, out)),
+        plan_(plan_shortcut(queue.properties(), problem)),
+        map_(queue.index_of(problem).map),
+        scalars_(queue, problem, {problem, out}),
+        vectors_(queue, problem, {problem, out, in_vectors_ ? kVector : 1}) {}
+
+  // Returns how many threads it needs: none if it is not to be tried.
+  std::int64_t spread(bool is_dense, std::int64_t most) {
+    is_open_ = is_dense ? plan_.beats_dense : plan_.beats_cache;
+    if (!is_open_) return 0;
+    return in_vectors_ ? vectors_.spread_thinly(most) : scalars_.spread_thinly(most);
+  }
+
+  // Every thread calls it. Returns whether the updates are done.
+  __device__ bool take(Acc* out) const {
+    if (!is_open_) return false;
+    if constexpr (kVector > 1) {
+      if (in_vectors_) return take(vectors_, out);
+    }
+    return take(scalars_, out);
+  }
+
+ private:
+  static constexpr int kVector = kAtomicElements<R>;
+
+  // The verdict waits for the first add, so that the sample and the updates load together.
+  template <class Updates>
+  struct Gate : GlobalTable<R, Updates> {
+    std::uint32_t sector;
+    int most_repeats;
+    bool is_known = false;
+    bool is_calm = false;
+
+    template <class Cells, class Values>
+    __device__ void add(const Cells& cells, const Values& values) {
+      if (!is_known) {
+        const bool is_hot = threadIdx.x < NativeWarp::width() &&
+                            NativeWarp::count(peers_of(NativeWarp::whole(), sector)) > most_repeats;
+        is_calm = __syncthreads_or(is_hot) == 0;
+        is_known = true;
+      }
+      if (is_calm) GlobalTable<R, Updates>::add(cells, values);
+    }
+  };
+
+  template <class Updates>
+  __device__ bool take(const Updates& updates, Acc* out) const {
+    // Past the sample, each lane has a sector of its own.
+    const std::uint32_t sector =
+        threadIdx.x < kShortcutSamples
+            ? static_cast<std::uint32_t>(map_.at(threadIdx.x * plan_.gap)) >> plan_.sector_bits
+            : ~threadIdx.x;
+    Gate<Updates> gate{{updates, out}, sector, plan_.most_repeats};
+    updates.for_each_while(gate, [&] { return gate.is_calm; });
+    return gate.is_calm;
+  }
+
+  bool is_open_ = false;
+  bool in_vectors_;
+  ShortcutPlan plan_;
+  IndexMap map_;
+  IndexedUpdates<T, 4> scalars_;
+  IndexedUpdates<T, 2, WholeRows, kVector> vectors_;
+};
+
+}  // namespace strew::detail::gpu

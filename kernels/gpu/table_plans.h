@@ -1,0 +1,56 @@
+// How large a block and its table in shared memory are. Clearing and flushing a table is work too,
+// so a small problem gets small ones.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "strew/kernels/common/elements.h"
+#include "strew/kernels/common/problem.h"
+#include "strew/kernels/gpu/queue.h"
+
+namespace strew::detail::gpu {
+
+struct TableNeeds {
+  std::size_t element_bytes;  // All the words of one.
+  std::size_t spare_bytes;    // For each table. It has some just if its adds are loops.
+};
+
+struct TablePlan {
+  BlockShape block;
+  unsigned size;  // The replicas of a dense table, or the entries of a cache: a power of two.
+  bool is_dense;
+  bool looks_for_hot_cells;
+};
+
+// The most elements that a dense table can have.
+std::int64_t dense_room(const vendor::Properties& device, TableNeeds needs);
+std::size_t dense_bytes(TableNeeds needs, std::int64_t elements, unsigned replicas = 1);
+
+// How many columns of the output each block should hold whole, or 0 if a cache is better.
+unsigned panel_columns(const vendor::Properties& device, TableNeeds needs, Grid values, Slot slots);
+
+TablePlan plan_dense(const vendor::Properties& device, TableNeeds needs, Grid values, Slot slots,
+                     unsigned columns);
+TablePlan plan_cache(const vendor::Properties& device, TableNeeds needs, Grid values);
+
+inline std::int64_t accumulator_row_bytes(const Problem& problem) {
+  return problem.width * static_cast<std::int64_t>(problem.cell_size());
+}
+
+// Atomics on one slot queue, and this is how many turns each row of them takes.
+std::int64_t turns_for_each_update(const Problem& problem);
+
+inline constexpr int kShortcutSamples = 32;
+
+struct ShortcutPlan {
+  bool beats_dense;  // If the index is calm.
+  bool beats_cache;
+  int most_repeats;  // Of one sector among the samples.
+  int sector_bits;   // A sector has 2 to this power slots.
+  std::int64_t gap;  // Between samples.
+};
+
+ShortcutPlan plan_shortcut(const vendor::Properties& device, const Problem& problem);
+
+}  // namespace strew::detail::gpu

@@ -1,0 +1,78 @@
+// Direct, privatized and partitioned all feed a stream of updates to a table.
+//
+// A stream's for_each(table) calls table.add(cells, values) for this thread's updates, a few at a
+// time, and whole warps make each call together. A cell names an element of the output, whose
+// offset is offset_of(cell), or negative if it has none. Cell number cells() takes what goes
+// nowhere. A stream that is launched by itself also has spread(most, block_threads), which shares
+// it among about `most` threads or fewer, and returns how many to launch.
+#pragma once
+
+#include <cstdint>
+
+#include "strew/atomics/dispatch.h"
+#include "strew/kernels/gpu/pack.h"
+
+namespace strew::detail::gpu {
+
+// A stream may have several cells for each element: `words` of them, from a multiple of 2^bits.
+struct CellWords {
+  int bits = 0;
+  int words = 1;
+
+  template <class Cell>
+  [[nodiscard]] STREW_INLINE Cell word(Cell cell) const {
+    return cell & ((1U << bits) - 1);
+  }
+  [[nodiscard]] STREW_INLINE std::uint32_t cell(std::uint32_t element, unsigned word) const {
+    return (element << bits) + word;
+  }
+
+  // The cell's number with the gaps closed.
+  template <class Cell>
+  [[nodiscard]] STREW_INLINE Cell packed(Cell cell) const {
+    return (cell >> bits) * words + word(cell);
+  }
+};
+
+// A Split turns a stream of elements into one of their words. Only exact sums have another.
+struct Unsplit {
+  STREW_INLINE static CellWords words() { return {}; }
+
+  template <class Updates>
+  __device__ const Updates& operator()(const Updates& updates) const {
+    return updates;  // NOLINT(bugprone-return-const-ref-from-parameter): a copy would be large.
+  }
+};
+
+// The accumulators in global memory, addressed by the cells of a stream of updates.
+template <class R, class Updates>
+class GlobalTable {
+ public:
+  using Cell = std::int64_t;
+  using Acc = typename R::Acc;
+
+  __device__ GlobalTable(const Updates& updates, Acc* out) : updates_(updates), out_(out) {}
+
+  template <int N>
+  __device__ void add(Cell cell, const Pack<Acc, N>& values) const {
+    const std::int64_t offset = updates_.offset_of(cell);
+    if (offset >= 0) {
+      apply_atomically(typename R::Combine{}, reinterpret_cast<Pack<Acc, N>*>(out_ + offset),
+                       values);
+    }
+  }
+
+  template <int N, int Count>
+  __device__ void add(const Cell (&cells)[Count], const Pack<Acc, N> (&values)[Count]) const {
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      if (cells[i] != updates_.cells()) add(cells[i], values[i]);
+    }
+  }
+
+ private:
+  const Updates& updates_;
+  Acc* out_;
+};
+
+}  // namespace strew::detail::gpu
