@@ -107,9 +107,13 @@ template <class T>
 void Dataset::make_scatter(const std::vector<T>& pool) {
   const Workload& w = workload_;
   const std::int64_t distinct = w.values == Values::adversarial ? w.updates / 2 : w.updates;
-  std::vector<std::int64_t> index = support::make_index(w.law, distinct, w.slots, 1);
-  index.resize(w.updates);
-  std::copy_n(index.begin(), w.updates - distinct, index.begin() + distinct);
+  const std::int64_t entries_each = w.entries() / w.updates;
+  std::vector<std::int64_t> index =
+      w.index_file != nullptr ? w.index_file->entries
+                              : support::make_index(w.law, distinct * entries_each, w.slots, 1);
+  index.resize(w.entries());
+  std::copy_n(index.begin(), (w.updates - distinct) * entries_each,
+              index.begin() + distinct * entries_each);
   index_ = tile(device_, index, index.size());
   if (distinct != w.updates) cancel_second_half(pool);
   // e4m3 and integers have no infinity, and anything below their values serves as well.
@@ -135,18 +139,22 @@ void Dataset::make_scatter(const std::vector<T>& pool) {
     const std::int64_t first = begin * w.slots / (w.updates * w.width);
     const std::int64_t last = end * w.slots / (w.updates * w.width);
     std::fill(expected + first * w.width, expected + last * w.width, start);
-    for (std::int64_t e = 0; e < w.updates; ++e) {
-      if (index[e] < first || index[e] >= last) continue;
-      ++hits_[index[e]];
+    for (std::int64_t i = 0; i < w.entries(); ++i) {
+      if (index[i] < first || index[i] >= last) continue;
+      const std::int64_t e = w.by_element ? i / w.width : i;
+      const std::int64_t column = i - e * entries_each;
+      ++hits_[index[i]];
       const std::int64_t row = sources.empty() ? e % distinct : sources[e];
       const double weight = weights.empty() ? 1 : weights[e % kPool];
-      for (std::int64_t f = 0; f < w.width; ++f) {
-        double& result = expected[index[e] * w.width + f];
+      for (std::int64_t f = column; f < (w.by_element ? column + 1 : w.width); ++f) {
+        double& result = expected[index[i] * w.width + f];
         const double value = weight * wide[w.offset_of(row, f) % kPool];
         result = w.op == Op::max ? std::max(result, value) : result + value;
       }
     }
   });
+  // No element gets much more than its share of a row's hits.
+  for (std::uint32_t& hits : hits_) hits = w.by_element ? 4 * hits / w.width + (hits != 0) : hits;
 }
 
 template <class T>
@@ -210,7 +218,7 @@ double Dataset::bytes_moved() const {
   const std::size_t touched = hits_.size() - std::count(hits_.begin(), hits_.end(), 0);
   const std::size_t out_rows = w.op == Op::softmax ? w.updates : 2 * touched;
   const std::size_t update_bytes = (index_ ? 8 : 0) + (sources_ ? 8 + sizeof(float) : 0);
-  return static_cast<double>(w.updates * update_bytes +
+  return static_cast<double>(w.entries() * update_bytes +
                              w.value_rows() * w.width * size_of(w.dtype) +
                              out_rows * w.width * size_of(w.out_dtype()));
 }

@@ -27,10 +27,14 @@ ScatterOptions exactly(ScatterOptions options) {
   return options;
 }
 
-Status run_strew(const Device& device, const Dataset& data, const Index& index,
+ConstView index_of(const Dataset& data) {
+  const Workload& w = data.workload();
+  return w.by_element ? view(data.index(), {w.updates, w.width}) : view(data.index(), {w.updates});
+}
+
+Status run_strew(const Context& context, const Dataset& data, const Index& index,
                  const ScatterOptions& options) {
   const Workload& w = data.workload();
-  const Context& context = device.context();
   View out = view(static_cast<float*>(data.out()), {w.out_rows(), w.width});
   ConstView values = view(static_cast<const float*>(nullptr), {w.value_rows(), w.width});
   out.dtype = w.out_dtype();
@@ -52,30 +56,52 @@ Status run_strew(const Device& device, const Dataset& data, const Index& index,
   return scatter(context, out, index, values, w.op == Op::add ? Reduce::sum : Reduce::max, options);
 }
 
+// An op asks once, before it does anything.
+std::size_t scratch_bytes(const Device& device, const Dataset& data) {
+  struct Refusing final : Allocator {
+    void* allocate(std::size_t bytes) override {
+      asked = bytes;
+      return nullptr;
+    }
+    void deallocate(void* /*block*/, std::size_t /*bytes*/) override {}
+    std::size_t asked = 0;
+  } allocator;
+  const Status status = run_strew(device.context_with(allocator), data, index_of(data), {});
+  if (allocator.asked == 0) support::require(status);
+  return allocator.asked;
+}
+
 std::vector<Contender> strew_contenders(const Device& device, const Dataset& data,
                                         const Options& flags, Strategy* chosen) {
   const Workload& w = data.workload();
-  const ConstView index = view(data.index(), {w.updates});
+  const ConstView index = index_of(data);
   std::vector<Contender> contenders;
   const auto add = [&](const char* name, const auto& where, const ScatterOptions& options) {
     contenders.push_back({name, [&device, &data, where, options] {
-                            support::require(run_strew(device, data, where, options));
+                            support::require(run_strew(device.context(), data, where, options));
                           }});
   };
   add("Strew", index, {0, Bounds::error, false, Strategy::automatic, chosen});
-  if (!flags.sweep) {
+  if (!flags.sweep && !flags.scaling) {
     if (w.op == Op::add || w.op == Op::messages) add("exact", index, exactly({}));
-    if (w.op != Op::histogram && w.width > 1 && !flags.exact)
+    if (w.op != Op::histogram && w.width > 1 && !w.by_element && !flags.exact)
       add("with a Plan", Plan(device.context(), index, w.slots), {});
     if (w.law == support::Law::sorted && !flags.exact)
       add("told sorted", index, {0, Bounds::error, true});
+    if (w.op == Op::max) {
+      const support::Array<std::int64_t> positions(device, w.slots * w.width);
+      ScatterOptions options;
+      options.positions = view(positions.data(), {w.slots, w.width});
+      add("with positions", index, options);
+      contenders.back().collect = [positions] {};  // It keeps them alive.
+    }
   }
   if (!flags.strategies || w.is_fused()) return contenders;
   for (const Strategy strategy :
        {Strategy::direct, Strategy::privatized, Strategy::grouped, Strategy::partitioned}) {
     ScatterOptions forced{0, Bounds::error, false, strategy};
     forced.exact = flags.exact;
-    if (run_strew(device, data, index, forced).code() != Status::Code::unimplemented)
+    if (run_strew(device.context(), data, index, forced).code() != Status::Code::unimplemented)
       add(name_of(strategy), index, forced);
   }
   return contenders;
@@ -96,15 +122,20 @@ Report measure_bandwidth(const Device& device, const Peers& peers, int runs) {
 // Returns whether all of Strew's results were right.
 bool measure(const Device& device, const Peers& peers, const Options& options, Workload workload,
              Report& report) {
-  if (!device.is_gpu() && workload.updates >= kM / 8) workload.updates /= 8;
+  if (!device.is_gpu() && workload.index_file == nullptr && workload.entries() >= kM / 8)
+    workload.updates /= 8;
   if (options.max && workload.op == Op::add) workload.op = Op::max;
   const Dataset data(device, workload);
   const double bandwidth = std::max(report.read_gb_per_s, report.copy_gb_per_s);
-  Result result{workload, Strategy::automatic, data.bytes_moved() / bandwidth / 1e6, {}};
+  Result result{workload,
+                Strategy::automatic,
+                data.bytes_moved() / bandwidth / 1e6,
+                scratch_bytes(device, data),
+                {}};
 
   std::vector<Contender> contenders = strew_contenders(device, data, options, &result.strategy);
   const std::size_t ours = contenders.size();
-  if (options.peers && !options.exact && !workload.is_fused()) {
+  if (options.peers && !options.exact && !workload.is_fused() && !workload.by_element) {
     for (const Contender& peer : peers.contenders(data)) contenders.push_back(peer);
   }
 
@@ -146,7 +177,9 @@ int run(const Options& options) {
     right &= measure(*device, *peers, options, workload, report);
   }
   std::cerr << "\n\n";
-  (options.sweep ? write_poor_choices : write_table)(std::cout, report);
+  (options.sweep     ? write_poor_choices
+   : options.scaling ? write_growth
+                     : write_table)(std::cout, report);
   std::ofstream json(options.json);
   write_json(json, report);
   if (!json.flush()) throw std::runtime_error("cannot write " + options.json);

@@ -31,7 +31,7 @@ Workload find_workload(const std::string& name) {
 std::vector<Workload> on_every_kind_of_values(const std::vector<Workload>& workloads) {
   std::vector<Workload> all;
   for (Workload workload : workloads) {
-    if (workload.op != Op::add || size_of(workload.dtype) == 1) continue;
+    if (workload.op != Op::add || workload.by_element || size_of(workload.dtype) == 1) continue;
     for (const Values values :
          {Values::normal, Values::decades, Values::zeros, Values::adversarial}) {
       workload.values = values;
@@ -39,7 +39,19 @@ std::vector<Workload> on_every_kind_of_values(const std::vector<Workload>& workl
     }
   }
   if (all.empty())
-    throw std::invalid_argument("--exact needs a scatter_add workload that is wider than fp8");
+    throw std::invalid_argument("--exact needs a scatter_add of rows that is wider than fp8");
+  return all;
+}
+
+// A fifth of a large workload is still past the caches.
+std::vector<Workload> at_two_sizes(const std::vector<Workload>& workloads) {
+  std::vector<Workload> all;
+  for (Workload workload : workloads) {
+    for (const std::int64_t updates : {workload.updates / 5, workload.updates / 5 * 10}) {
+      workload.updates = updates;
+      all.push_back(workload);
+    }
+  }
   return all;
 }
 
@@ -66,6 +78,10 @@ Options parse_options(const std::vector<std::string>& arguments) {
       options.strategies = true;
     } else if (word == "--sweep") {
       shapes = positive_number(word, value());
+    } else if (word == "--index") {
+      options.index_files.push_back(std::make_unique<IndexFile>(read_index_file(value())));
+    } else if (word == "--scaling") {
+      options.scaling = true;
     } else if (word == "--no-peers") {
       options.peers = false;
     } else if (word == "--threads") {
@@ -78,15 +94,24 @@ Options parse_options(const std::vector<std::string>& arguments) {
       options.workloads.push_back(find_workload(word));
     }
   }
+  if (options.scaling && (options.exact || shapes > 0))
+    throw std::invalid_argument("--scaling does not go with --exact or --sweep");
+  if (shapes == 0 && !options.index_files.empty())
+    throw std::invalid_argument("--index is for the sweep, so it needs --sweep");
   if (shapes > 0) {
     if (!options.workloads.empty() || options.exact)
       throw std::invalid_argument("--sweep does not go with --exact or with named workloads");
     options.workloads = sweep_workloads(shapes);
+    for (const auto& file : options.index_files) add_shapes_for(*file, options.workloads);
     options.sweep = options.strategies = true;
     options.peers = false;
   }
   if (options.workloads.empty()) {
     options.workloads.assign(std::begin(kWorkloads), std::end(kWorkloads));
+  }
+  if (options.scaling) {
+    options.workloads = at_two_sizes(options.workloads);
+    options.peers = false;
   }
   if (options.exact) {
     if (options.max)

@@ -49,13 +49,8 @@ std::vector<Row> make_rows(const Report& report) {
   return rows;
 }
 
-}  // namespace
-
-void write_table(std::ostream& stream, const Report& report) {
-  stream << report.device << ": reads " << fixed(report.read_gb_per_s, 1) << " GB/s, copies "
-         << fixed(report.copy_gb_per_s, 1) << " GB/s\nMilliseconds, the median of " << report.runs
-         << " runs; ~ marks a result that differs from the reference.\n\n";
-  const std::vector<Row> rows = make_rows(report);
+// The first two columns are words, and the rest numbers.
+void write_rows(std::ostream& stream, const std::vector<Row>& rows) {
   for (const Row& row : rows) {
     for (std::size_t column = 0; column < row.size(); ++column) {
       std::size_t width = 0;
@@ -65,6 +60,35 @@ void write_table(std::ostream& stream, const Report& report) {
     }
     stream << '\n';
   }
+}
+
+}  // namespace
+
+void write_table(std::ostream& stream, const Report& report) {
+  stream << report.device << ": reads " << fixed(report.read_gb_per_s, 1) << " GB/s, copies "
+         << fixed(report.copy_gb_per_s, 1) << " GB/s\nMilliseconds, the median of " << report.runs
+         << " runs; ~ marks a result that differs from the reference.\n\n";
+  write_rows(stream, make_rows(report));
+}
+
+void write_growth(std::ostream& stream, const Report& report) {
+  std::vector<Row> rows = {
+      {"workload", "strategies", "x updates", "x time", "ms", "x scratch", "scratch MiB"}};
+  for (std::size_t i = 0; i + 1 < report.results.size(); i += 2) {
+    const Result& less = report.results[i];
+    const Result& more = report.results[i + 1];
+    const auto ratio = [](auto before, auto after) {
+      return before == 0 ? "" : fixed(static_cast<double>(after) / static_cast<double>(before), 1);
+    };
+    rows.push_back(
+        {more.workload.name, name_of(less.strategy) + std::string(", ") + name_of(more.strategy),
+         ratio(less.workload.updates, more.workload.updates),
+         ratio(less.timings[0].milliseconds, more.timings[0].milliseconds),
+         time_text(more.timings[0].milliseconds), ratio(less.scratch_bytes, more.scratch_bytes),
+         fixed(static_cast<double>(more.scratch_bytes) / kM, 1)});
+  }
+  stream << report.device << ": from a fifth of each workload's updates to twice them.\n\n";
+  write_rows(stream, rows);
 }
 
 void write_json(std::ostream& stream, const Report& report) {
@@ -81,7 +105,10 @@ void write_json(std::ostream& stream, const Report& report) {
            << quoted(name_of(w.dtype)) << R"(, "slots": )" << w.slots;
     stream << R"(, "values": )" << quoted(name_of(w.values)) << R"(, "layout": )"
            << quoted(name_of(w.layout));
-    if (w.op != Op::histogram) stream << R"(, "law": )" << quoted(name_of(w.law));
+    if (w.op != Op::histogram) stream << R"(, "law": )" << quoted(w.law_name());
+    if (w.index_file != nullptr) stream << R"(, "index_file": )" << quoted(w.index_file->path);
+    stream << R"(, "by_element": )" << w.by_element << R"(, "scratch_bytes": )"
+           << result.scratch_bytes;
     stream << R"(, "strategy": )" << quoted(name_of(result.strategy)) << R"(, "floor_ms": )"
            << result.floor_milliseconds << R"(, "timings": [)";
     for (const Timing& timing : result.timings) {

@@ -1,6 +1,7 @@
 // The benchmark's results, as a table and as JSON.
 #pragma once
 
+#include <cstddef>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -19,6 +20,7 @@ struct Result {
   Workload workload;
   Strategy strategy;
   double floor_milliseconds;
+  std::size_t scratch_bytes;
   std::vector<Timing> timings;  // Strew's automatic choice comes first.
 };
 
@@ -32,6 +34,10 @@ struct Report {
 };
 
 void write_table(std::ostream& stream, const Report& report);
+
+// For results in pairs, of which the second has more updates.
+void write_growth(std::ostream& stream, const Report& report);
+
 void write_json(std::ostream& stream, const Report& report);
 
 }  // namespace strew::bench

@@ -69,6 +69,18 @@ std::vector<Workload> sweep_workloads(int count) {
   return workloads;
 }
 
+void add_shapes_for(const IndexFile& file, std::vector<Workload>& workloads) {
+  const auto updates = static_cast<std::int64_t>(file.entries.size());
+  for (const std::int64_t width : {1, 16, 128, 1'433}) {
+    if (width > 1 && static_cast<double>(std::max(updates, file.slots) * width) > kMostElements)
+      return;
+    for (const DType dtype : {DType::f32, DType::bf16}) {
+      workloads.push_back({"sweep", updates, width, dtype, file.slots, Law::uniform});
+      workloads.back().index_file = &file;
+    }
+  }
+}
+
 void write_poor_choices(std::ostream& stream, const Report& report) {
   std::vector<const Result*> poor;
   for (const Result& result : report.results) {
@@ -82,7 +94,7 @@ void write_poor_choices(std::ostream& stream, const Report& report) {
   for (const Result* result : poor) {
     const Workload& w = result->workload;
     stream << std::setw(6) << regret(*result) << "x  " << w.updates << " x " << w.width << ' '
-           << name_of(w.dtype) << " into " << w.slots << ", " << name_of(w.law) << ", "
+           << name_of(w.dtype) << " into " << w.slots << ", " << w.law_name() << ", "
            << name_of(w.layout) << ": " << name_of(result->strategy) << ' '
            << result->timings[0].milliseconds << " ms, " << fastest(*result).contender << ' '
            << fastest(*result).milliseconds << " ms\n";

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
+#include "strew/bench/index_file.h"
 #include "strew/bench/support/index_laws.h"
 #include "strew/ops/ops.h"
 
@@ -38,7 +40,13 @@ struct Workload {
   Op op = Op::add;
   Values values = Values::normal;
   Layout layout = Layout::rows;
+  bool by_element = false;                // The index has an entry for each value.
+  const IndexFile* index_file = nullptr;  // In place of the law.
 
+  [[nodiscard]] std::int64_t entries() const { return by_element ? updates * width : updates; }
+  [[nodiscard]] std::string law_name() const {
+    return index_file != nullptr ? index_file->name : name_of(law);
+  }
   [[nodiscard]] DType out_dtype() const { return op == Op::histogram ? DType::i64 : dtype; }
   [[nodiscard]] bool is_fused() const { return op >= Op::messages; }
   [[nodiscard]] std::int64_t value_rows() const { return op == Op::messages ? slots : updates; }
@@ -79,6 +87,8 @@ inline constexpr Workload kWorkloads[] = {
     {"scalar-hot", 16 * kM, 1, DType::f32, kM, support::Law::hot},
     {"small", 10'556, 16, DType::f32, 2'708, support::Law::skewed},
     {"weighted-bincount", 64 * kM, 1, DType::f32, 50'000, support::Law::zipf},
+    {"element-wise", 16'384, 4096, DType::f32, 1'024, support::Law::uniform, Op::add,
+     Values::normal, Layout::rows, /*by_element=*/true},
     {"messages-f32", 2 * kM, 128, DType::f32, 169'343, support::Law::skewed, Op::messages},
     {"messages-bf16", 4 * kM, 128, DType::bf16, 169'343, support::Law::skewed, Op::messages},
     {"messages-large", 16 * kM, 32, DType::f32, 2'449'029, support::Law::skewed, Op::messages},

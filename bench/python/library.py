@@ -8,6 +8,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+from report import SMALL_MILLISECONDS
 from workload import Workload
 
 # Takes the output so far, and returns the next. It may write the one that it is given.
@@ -86,7 +87,7 @@ class Library(ABC):
         """The median. The host sets a small op's pace, so that is in wall time over many calls."""
         times = []
         for _ in range(runs):
-            is_small = w.cpp_milliseconds < 0.05
+            is_small = w.cpp_milliseconds < SMALL_MILLISECONDS
             elapsed, out = (
                 self.wall_milliseconds(step, out, 500) if is_small else self.once(step, out)
             )

@@ -1,12 +1,12 @@
 """Times the workloads of the C++ benchmark's report from Python: Strew, and the installed peers."""
 
-import argparse
-import json
+import statistics
 from collections.abc import Iterator
 from importlib import import_module
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from report import MATCHES, lead, read_report, write_report
 
 if TYPE_CHECKING:
     from library import Library
@@ -24,48 +24,41 @@ def libraries(on_gpu: bool) -> Iterator["Library"]:
             yield module.OnJax(on_gpu)
 
 
-def measure(library: "Library", w: "Workload", runs: int) -> bool:
-    """Prints a row, and returns whether Strew's result was right."""
+def measure(library: "Library", w: "Workload", runs: int) -> list[dict[str, Any]]:
+    """Prints a row, and returns its timings in the form that the report has."""
     inputs = library.inputs(w)
     steps = [("Strew", library.strew(w, *inputs))] if find_spec("strew") else []
-    cells, is_right = [], True
+    cells, timings = [], []
     for name, step in (*steps, *library.peers(w, *inputs)):
         out = step(library.zeros(w))
         matches = w.is_right(library.column(out))
-        milliseconds = library.milliseconds(w, step, out, runs)
-        cells.append(f"{name} {'' if matches else '~'}{milliseconds:.4g}")
+        ms = library.milliseconds(w, step, out, runs)
+        timings.append({"library": library.name, "name": name, "ms": ms, MATCHES: matches})
+        cells.append(f"{name} {'' if matches else '~'}{ms:.4g}")
         if name == "Strew":
-            cells[-1] += f" ({milliseconds / w.cpp_milliseconds:.2f} x C++)"
-            is_right = matches
+            cells[-1] += f" ({ms / w.cpp_milliseconds:.2f} x C++)"
     print(f"{w.name:18} {library.name:16} {', '.join(cells)}", flush=True)
-    return is_right
-
-
-def read_report(description: str | None) -> tuple[bool, int, list[dict[str, Any]]]:
-    """From the command line: whether it ran on a GPU, its number of runs, and its workloads."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("report", type=Path, help="the JSON that the C++ benchmark wrote")
-    path = parser.parse_args().report
-    try:
-        report = json.loads(path.read_text())
-        return report["on_gpu"], report["runs"], report["workloads"]
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        parser.error(f"{path} is not a report of the benchmark: {error!r}")
+    return timings
 
 
 def main() -> None:
-    on_gpu, runs, entries = read_report(__doc__)
+    path, report = read_report(__doc__)
     if not find_spec("numpy"):
         print("python3 has no NumPy, so nothing is timed from Python.")
         return
     print("\nFrom Python, in milliseconds; ~ marks a result that differs from the reference.\n")
-    present, is_right = list(libraries(on_gpu)), True
+    present, entries = list(libraries(report["on_gpu"])), report["workloads"]
     for entry in entries:
         w = import_module("workload").Workload(entry)
-        for library in present:
-            if library.has(w.dtype):
-                is_right &= measure(library, w, runs)
-    if not is_right:
+        able = (library for library in present if library.has(w.dtype))
+        entry["from_python"] = [t for library in able for t in measure(library, w, report["runs"])]
+    write_report(path, report)
+
+    leads = [x for entry in entries if entry["op"] == "scatter_add" and (x := lead(entry))]
+    if leads:
+        mean = statistics.geometric_mean(leads)
+        print(f"\nscatter_add is {mean:.2f} times as fast as the best peer (geometric mean).")
+    if any(t["name"] == "Strew" and not t[MATCHES] for e in entries for t in e["from_python"]):
         raise SystemExit("a result of Strew's differs from the reference")
 
 

@@ -52,7 +52,8 @@ class OnJax(Library):
         def at(out: Any, src: Any, index: Any, sources: Any, weights: Any) -> Any:
             if sources is not None:
                 src = src[sources] * weights[:, None].astype(src.dtype)
-            update = out.at[index].max if w.op == "scatter_max" else out.at[index].add
+            where = out.at[index, jnp.arange(w.width)] if w.by_element else out.at[index]
+            update = where.max if w.op == "scatter_max" else where.add
             return update(src, indices_are_sorted=w.law == "sorted")
 
         if w.op not in ("histogram", "scatter_softmax"):

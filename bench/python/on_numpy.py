@@ -25,9 +25,10 @@ class OnNumPy(Library):
 
     def peers(self, w: Workload, *inputs: Any) -> Iterator[tuple[str, Step]]:
         src, index, _, _ = inputs
+        where = (index, np.arange(w.width)) if w.by_element else index
 
         def at(out: Any) -> Any:
-            (np.add if w.op == "scatter_add" else np.maximum).at(out, index, src)
+            (np.add if w.op == "scatter_add" else np.maximum).at(out, where, src)
             return out
 
         if w.op in ("scatter_add", "scatter_max"):

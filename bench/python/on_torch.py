@@ -31,6 +31,12 @@ def _softmax(scores: Any, index: Any, slots: int) -> Any:
     return powers / zeros.scatter_add(0, spread, powers)[index]
 
 
+def _add(out: Any, src: Any, index: Any, sources: Any, weights: Any) -> Any:
+    if sources is not None:
+        src = src[sources] * weights[:, None].to(src.dtype)
+    return out.index_add_(0, index, src)
+
+
 class OnTorch(Library):
     name = f"PyTorch {torch.__version__}"
 
@@ -67,12 +73,20 @@ class OnTorch(Library):
         src, index, sources, weights = inputs
         if w.dtype.startswith("float8"):
             return
+        spread = index
+        if index is not None and not w.by_element and w.op != "gather_scatter":
+            spread = index.view(-1, *[1] * (src.ndim - 1)).expand_as(src)
+        if src.is_cuda and w.op in ("scatter_add", "gather_scatter") and not w.by_element:
+            torch.compiler.reset()
+            compiled_add = torch.compile(_add, dynamic=False)
+            yield "torch.compile", lambda out: compiled_add(out, *inputs)
         if w.op == "scatter_add":
-            yield "index_add_", lambda out: out.index_add_(0, index, src)
-            if src.is_cuda:
+            yield "scatter_add_", lambda out: out.scatter_add_(0, spread, src)
+            if not w.by_element:
+                yield "index_add_", lambda out: out.index_add_(0, index, src)
+            if src.is_cuda and not w.by_element:
                 yield "deterministic", _deterministically(lambda out: out.index_add_(0, index, src))
         elif w.op == "scatter_max":
-            spread = index.view(-1, *[1] * (src.ndim - 1)).expand_as(src)
             yield "scatter_reduce_", lambda out: out.scatter_reduce_(0, spread, src, "amax")
         elif w.op == "histogram" and w.dtype == "uint8":
             yield "bincount", lambda out: torch.bincount(src, minlength=w.slots)

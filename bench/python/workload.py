@@ -1,6 +1,7 @@
 """A workload of the C++ benchmark's report, with inputs drawn by the same laws."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,8 @@ class Workload:
         self.dtype = DTYPES[entry["dtype"]]
         self.law: str = entry.get("law", "uniform")
         self.layout: str = entry.get("layout", "rows")
+        self.index_file: str | None = entry.get("index_file")
+        self.by_element: bool = entry.get("by_element", False)
         self.cpp_milliseconds: float = entry["timings"][0]["ms"]
         self.range = (0, 256) if self.dtype == "uint8" else (-4, 4)
         columns = () if self.width == 1 else (self.width,)
@@ -52,6 +55,10 @@ class Workload:
     @cached_property
     def index(self) -> NDArray[np.int64]:
         rng, slots = self._rng, self.slots
+        if self.index_file:
+            return np.array(Path(self.index_file).read_bytes().split(), np.int64)
+        if self.by_element:
+            return rng.integers(slots, size=self.src_shape)
         if self.law in ("skewed", "zipf"):
             odds = np.arange(1, slots + 1) ** (-0.6 if self.law == "skewed" else -1.0)
             index = rng.permutation(slots).repeat(rng.multinomial(self.updates, odds / odds.sum()))
@@ -97,15 +104,14 @@ class Workload:
             return np.asarray(repeats * whole + part)
         firsts = np.arange(self.src_shape[0]) * self.width % len(self.period)
         values = self.period[firsts].astype(np.float64)
+        index = self.index[:, 0] if self.by_element else self.index
         if self.op == "scatter_max":
             maxima = np.zeros(self.slots)
-            np.maximum.at(maxima, self.index, values)
+            np.maximum.at(maxima, index, values)
             return maxima
         if self.op == "scatter_softmax":
-            shares: NDArray[Any] = (
-                np.exp(values) / np.bincount(self.index, np.exp(values))[self.index]
-            )
+            shares: NDArray[Any] = np.exp(values) / np.bincount(index, np.exp(values))[index]
             return shares
         if self.op == "gather_scatter":
             values = values[self.sources] * self.weights
-        return np.bincount(self.index, values, self.slots)
+        return np.bincount(index, values, self.slots)

@@ -1,0 +1,20 @@
+// An index from real data.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace strew::bench {
+
+struct IndexFile {
+  std::string path;
+  std::string name;
+  std::vector<std::int64_t> entries;
+  std::int64_t slots;  // One more than the largest.
+};
+
+// Whole numbers in text, with white space between them. Throws std::invalid_argument.
+IndexFile read_index_file(const std::string& path);
+
+}  // namespace strew::bench
