@@ -58,7 +58,7 @@ class Workload:
         if self.index_file:
             return np.array(Path(self.index_file).read_bytes().split(), np.int64)
         if self.by_element:
-            return rng.integers(slots, size=self.src_shape)
+            return np.asarray(rng.integers(slots, size=self.src_shape))
         if self.law in ("skewed", "zipf"):
             odds = np.arange(1, slots + 1) ** (-0.6 if self.law == "skewed" else -1.0)
             index = rng.permutation(slots).repeat(rng.multinomial(self.updates, odds / odds.sum()))

@@ -6,6 +6,21 @@
 #include "strew/kernels/cpu/table.h"
 
 namespace strew::detail::cpu {
+namespace {
+
+// Far beyond the cache each update is a miss, which costs more than moving it twice in streams. So
+// it is just beyond, once the threads' copies of the output would outweigh the moved updates.
+bool is_worth_partitioning(const Machine& machine, const Problem& problem, int threads) {
+  const std::int64_t bytes = problem.accumulator_bytes();
+  if (!problem.can_partition() || problem.row_bytes() > 16 || bytes <= machine.cache_bytes ||
+      problem.updates * 4 * kLineBytes < bytes) {
+    return false;
+  }
+  const std::int64_t moved = problem.updates * (4 + (problem.counts ? 0 : problem.row_bytes()));
+  return bytes >= 16 * machine.cache_bytes || (threads > 2 && 2 * bytes * threads >= moved);
+}
+
+}  // namespace
 
 Strategy choose_strategy(const Machine& machine, const Problem& problem) {
   if (std::holds_alternative<ByteMap>(problem.map) || problem.by_element)
@@ -35,25 +50,14 @@ Strategy choose_strategy(const Machine& machine, const Problem& problem) {
       copy_bytes > machine.cache_bytes) {
     return by_runs;
   }
-  // Far beyond the cache each update is a miss, which costs more than moving it twice in streams.
-  if (problem.can_partition() && problem.row_bytes() < 64 &&
-      copy_bytes >= 32 * machine.cache_bytes && problem.updates * 64 >= copy_bytes) {
-    return Strategy::partitioned;
-  }
-  // The same holds just beyond the cache, once the threads' copies would outweigh the moved
-  // updates.
-  const std::int64_t moved_bytes =
-      problem.updates * (4 + (problem.counts ? 0 : problem.row_bytes()));
-  if (problem.can_partition() && problem.row_bytes() <= 16 && threads > 2 &&
-      copy_bytes > machine.cache_bytes && 2 * copy_bytes * threads >= moved_bytes &&
-      problem.updates * 64 >= copy_bytes) {
-    return Strategy::partitioned;
-  }
+  if (is_worth_partitioning(machine, problem, threads)) return Strategy::partitioned;
   // On one thread, direct is the plain loop with vectors and prefetching.
   if (threads == 1 && problem.in_place()) return Strategy::direct;
-  // Sorting wide rows shares a hot slot among the threads. Two lose less by that than by the sort.
+  // Sorting wide rows shares a hot slot among the threads. Two lose less by that than by the sort,
+  // and so do any number while the sort's phases are too short to repay waiting for each other.
   if (problem.row_bytes() >= 64 && can_group) {
-    return threads == 2 && problem.in_place() && !problem.is_grouped ? Strategy::direct : by_runs;
+    const bool sort_is_dear = threads == 2 || problem.updates < 1 << 17;
+    return sort_is_dear && problem.in_place() && !problem.is_grouped ? Strategy::direct : by_runs;
   }
   // Direct would have every thread scan the index, and would leave a hot slot to one of them.
   if (4 * copy_bytes <= input_bytes(problem)) return Strategy::privatized;

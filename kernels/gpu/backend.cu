@@ -90,8 +90,8 @@ class GpuBackend final : public Backend {
 
   [[nodiscard]] Fault validate(const Problem& problem) const override {
     return with_queue([&](Queue& queue) {
-      queue.launch(check_index, queue.striding_threads(problem.updates), {},
-                   queue.index_of(problem), problem.updates);
+      queue.launch(check_index, queue.striding_threads(problem.entries()), {},
+                   queue.index_of(problem), problem.entries());
     });
   }
 

@@ -51,35 +51,37 @@ bool is_worth_partitioning(const vendor::Properties& device, const Problem& prob
          bytes > shared_bytes && waves >= 160;
 }
 
+bool fits_panels(const vendor::Properties& device, const Problem& problem) {
+  return panel_columns(device, {problem.cell_size(), 0},
+                       {problem.batches, problem.updates, problem.width}, problem.slots) != 0;
+}
+
+double real(std::int64_t number) { return static_cast<double>(number); }
+
 // Both costs are in atomics on a sector within L2.
 double cost_by_atomics(const vendor::Properties& device, const Problem& problem) {
-  const auto real = [](std::int64_t number) { return static_cast<double>(number); };
-  const std::int64_t row_bytes = accumulator_row_bytes(problem);
-  const Grid values{problem.batches, problem.updates, problem.width};
   // A narrow type goes to a wide copy of the output, which is cleared and then rounded.
   const double copy =
-      problem.in_place() ? 0 : 1.4 * real(problem.accumulator_bytes() / kSectorBytes);
-  if (panel_columns(device, {problem.cell_size(), 0}, values, problem.slots) != 0)
-    return copy + 0.15 * real(values.size());
-  const std::int64_t touched =
-      problem.batches * std::min<std::int64_t>(problem.updates, problem.slots) * row_bytes;
-  return copy + (touched > device.l2_bytes ? 1.4 : 1) *
-                    real(problem.batches * problem.updates * ceil_div(row_bytes, kSectorBytes));
+      problem.in_place() ? 0 : 1.3 * real(problem.accumulator_bytes()) / kSectorBytes;
+  if (fits_panels(device, problem)) return copy + 0.19 * real(problem.value_elements());
+  return copy + real(problem.batches * problem.updates *
+                     ceil_div(accumulator_row_bytes(problem), kSectorBytes));
 }
 
 double cost_by_sorting(const vendor::Properties& device, const Problem& problem) {
   constexpr std::int64_t kSortedInOneLaunch = 1 << 12;
-  const auto updates = static_cast<double>(problem.updates);
+  const double launches = problem.updates <= kSortedInOneLaunch ? 1.8 : 4;
+  // One thread joins all the carries of an element.
+  const double joining = problem.in_place() ? 0 : 8 / real(problem.slots);
   const double sectors =
-      updates * static_cast<double>(problem.batches * problem.row_bytes()) / kSectorBytes;
-  const double launches = problem.updates <= kSortedInOneLaunch ? 2 : 3.4;
-  return launches * static_cast<double>(device.resident_threads()) + 2.4 * updates + 0.45 * sectors;
+      real(problem.batches * problem.updates * problem.row_bytes()) / kSectorBytes;
+  return (launches + joining) * real(device.resident_threads()) + 2.4 * real(problem.updates) +
+         0.4 * sectors;
 }
 
 // The worst that the index can do to plain atomics is then no more than a few launches' time.
 bool cannot_be_very_hot(const Problem& problem) {
-  return problem.updates * turns_for_each_update(problem) <=
-         12000 + problem.value_elements() / 1000;
+  return problem.updates * turns_for_each_update(problem) <= 11'000;
 }
 
 }  // namespace
@@ -130,7 +132,7 @@ bool prefers_special_form(const vendor::Properties& device, const Problem& probl
   if (!problem.in_place() &&
       problem.out_elements() > 4 * problem.value_elements() + few_elements(device))
     return false;
-  if (problem.value_elements() < few_elements(device)) return true;
+  if (problem.value_elements() < few_elements(device) || fits_panels(device, problem)) return true;
   return problem.by_element ? problem.accumulator_bytes() / problem.batches <= device.l2_bytes
                             : problem.width < 16;
 }
