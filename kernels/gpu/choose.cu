@@ -63,16 +63,20 @@ double cost_by_atomics(const vendor::Properties& device, const Problem& problem)
   // A narrow type goes to a wide copy of the output, which is cleared and then rounded.
   const double copy =
       problem.in_place() ? 0 : 1.3 * real(problem.accumulator_bytes()) / kSectorBytes;
-  if (fits_panels(device, problem)) return copy + 0.19 * real(problem.value_elements());
-  return copy + real(problem.batches * problem.updates *
-                     ceil_div(accumulator_row_bytes(problem), kSectorBytes));
+  if (fits_panels(device, problem)) return copy + 0.21 * real(problem.value_elements());
+  const std::int64_t row_bytes = accumulator_row_bytes(problem);
+  const std::int64_t rows = problem.batches * problem.updates;
+  const std::int64_t touched = std::min(rows * row_bytes, problem.accumulator_bytes());
+  // Any fold but a sum waits for a load before each atomic.
+  const double each = (touched > device.l2_bytes ? 1.4 : 1) * (problem.fold == Fold::sum ? 1 : 1.5);
+  return copy + each * real(rows * ceil_div(row_bytes, kSectorBytes));
 }
 
 double cost_by_sorting(const vendor::Properties& device, const Problem& problem) {
   constexpr std::int64_t kSortedInOneLaunch = 1 << 12;
   const double launches = problem.updates <= kSortedInOneLaunch ? 1.8 : 4;
   // One thread joins all the carries of an element.
-  const double joining = problem.in_place() ? 0 : 8 / real(problem.slots);
+  const double joining = problem.in_place() ? 0 : 4 / real(problem.slots);
   const double sectors =
       real(problem.batches * problem.updates * problem.row_bytes()) / kSectorBytes;
   return (launches + joining) * real(device.resident_threads()) + 2.4 * real(problem.updates) +

@@ -11,6 +11,12 @@
 
 namespace strew::detail::gpu {
 
+// A place in that stretch of `gap` updates. Evenly spaced samples of periodic data would repeat.
+__device__ inline std::int64_t sampled_position(unsigned stretch, std::int64_t gap) {
+  const std::uint32_t fraction = (stretch * 0x9E3779B1U >> 15) * 0x85EBCA6BU >> 16;
+  return stretch * gap + (gap * fraction >> 16);
+}
+
 // Stands for the type of values that are all 1, and are not stored.
 struct One;
 

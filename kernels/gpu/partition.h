@@ -33,7 +33,8 @@ __global__ void __launch_bounds__(kMaxBlockThreads)
   for (int i = 0; i < kSampleDepth; ++i) {
     const unsigned sample = i * kMaxBlockThreads + threadIdx.x;
     const std::int64_t position =
-        sample / kTileStride * (buckets.updates / (kSamples / kTileStride)) + sample % kTileStride;
+        sampled_position(sample / kTileStride, buckets.updates / (kSamples / kTileStride)) +
+        sample % kTileStride;
     slot_of.read(position, position < buckets.updates, buckets.dropped, slots[i]);
   }
   for (unsigned i = threadIdx.x; i < std::size(seen); i += blockDim.x) seen[i] = 0;

@@ -74,7 +74,8 @@ class Shortcut {
     // Past the sample, each lane has a sector of its own.
     const std::uint32_t sector =
         threadIdx.x < kShortcutSamples
-            ? static_cast<std::uint32_t>(map_.at(threadIdx.x * plan_.gap)) >> plan_.sector_bits
+            ? static_cast<std::uint32_t>(map_.at(sampled_position(threadIdx.x, plan_.gap))) >>
+                  plan_.sector_bits
             : ~threadIdx.x;
     Gate<Updates> gate{{updates, out}, sector, plan_.most_repeats};
     updates.for_each_while(gate, [&] { return gate.is_calm; });
