@@ -38,21 +38,9 @@ __global__ void __launch_bounds__(kBlockThreads)
   typename Join::Carry total = carry(2 * first + 1);
   Join::merge(total, carry(2 * first + 2));
   const std::int64_t last = tiles.last_span(slot, first + 1);
-  // A hot slot has a carry in every span, so small ones are loaded many at a time.
-  constexpr int kInFlight = 128 / sizeof total;
-  std::int64_t span = first + 2;
-  if constexpr (kInFlight > 1) {
-    for (; span < last; span += kInFlight) {
-      typename Join::Carry loaded[kInFlight];
-#pragma unroll
-      for (int i = 0; i < kInFlight; ++i) loaded[i] = carry(2 * std::min(span + i, last));
-#pragma unroll
-      for (int i = 0; i < kInFlight; ++i) {
-        if (span + i <= last) Join::merge(total, loaded[i]);
-      }
-    }
-  }
-  for (; span <= last; ++span) Join::merge(total, carry(2 * span));
+  constexpr int kInFlight = sizeof total <= 32 ? 8 : 1;
+#pragma unroll kInFlight
+  for (std::int64_t span = first + 2; span <= last; ++span) Join::merge(total, carry(2 * span));
   join.finish(at, total);
 }
 
