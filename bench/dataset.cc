@@ -78,6 +78,17 @@ double unit_roundoff(DType dtype) {
   }
 }
 
+// The second half of adversarial updates cancels the first.
+std::int64_t distinct_updates(const Workload& w) {
+  return w.values == Values::adversarial ? w.updates / 2 : w.updates;
+}
+
+double start_of(const Workload& w) {
+  if (w.op != Op::max) return 0;
+  // e4m3 and integers have no infinity, and anything below their values serves as well.
+  return w.dtype == DType::f8e4m3 || unit_roundoff(w.dtype) == 0 ? -448 : -HUGE_VAL;
+}
+
 }  // namespace
 
 Dataset::Dataset(const support::Device& device, const Workload& workload)
@@ -106,7 +117,7 @@ void Dataset::make(const std::vector<T>& pool) {
 template <class T>
 void Dataset::make_scatter(const std::vector<T>& pool) {
   const Workload& w = workload_;
-  const std::int64_t distinct = w.values == Values::adversarial ? w.updates / 2 : w.updates;
+  const std::int64_t distinct = distinct_updates(w);
   const std::int64_t entries_each = w.entries() / w.updates;
   std::vector<std::int64_t> index =
       w.index_file != nullptr ? w.index_file->entries
@@ -116,10 +127,7 @@ void Dataset::make_scatter(const std::vector<T>& pool) {
               index.begin() + distinct * entries_each);
   index_ = tile(device_, index, index.size());
   if (distinct != w.updates) cancel_second_half(pool);
-  // e4m3 and integers have no infinity, and anything below their values serves as well.
-  const double lowest = std::is_same_v<T, f8e4m3> || std::is_integral_v<T> ? -448 : -HUGE_VAL;
-  const double start = w.op == Op::max ? lowest : 0;
-  initial_out_ = tile(device_, std::vector<T>{T(start)}, w.slots * w.width);
+  initial_out_ = tile(device_, std::vector<T>{T(start_of(w))}, w.slots * w.width);
 
   std::vector<std::int64_t> sources;
   std::vector<float> weights;
@@ -133,12 +141,24 @@ void Dataset::make_scatter(const std::vector<T>& pool) {
   std::vector<double> wide(pool.size());
   for (std::size_t i = 0; i < pool.size(); ++i)
     wide[i] = cancels(w.values, i) ? 0 : static_cast<double>(pool[i]);
+  reduce_plainly(index, wide, sources, weights);
+  // No element gets much more than its share of a row's hits.
+  for (std::uint32_t& hits : hits_) hits = w.by_element ? 4 * hits / w.width + (hits != 0) : hits;
+}
+
+void Dataset::reduce_plainly(const std::vector<std::int64_t>& index,
+                             const std::vector<double>& pool,
+                             const std::vector<std::int64_t>& sources,
+                             const std::vector<float>& weights) {
+  const Workload& w = workload_;
+  const std::int64_t distinct = distinct_updates(w);
+  const std::int64_t entries_each = w.entries() / w.updates;
   auto* const expected = static_cast<double*>(expected_.get());
   in_parallel(w.updates * w.width, [&](std::int64_t begin, std::int64_t end) {
     // Each thread takes the same share of the slots as it was given of the elements.
     const std::int64_t first = begin * w.slots / (w.updates * w.width);
     const std::int64_t last = end * w.slots / (w.updates * w.width);
-    std::fill(expected + first * w.width, expected + last * w.width, start);
+    std::fill(expected + first * w.width, expected + last * w.width, start_of(w));
     for (std::int64_t i = 0; i < w.entries(); ++i) {
       if (index[i] < first || index[i] >= last) continue;
       const std::int64_t e = w.by_element ? i / w.width : i;
@@ -148,13 +168,11 @@ void Dataset::make_scatter(const std::vector<T>& pool) {
       const double weight = weights.empty() ? 1 : weights[e % kPool];
       for (std::int64_t f = column; f < (w.by_element ? column + 1 : w.width); ++f) {
         double& result = expected[index[i] * w.width + f];
-        const double value = weight * wide[w.offset_of(row, f) % kPool];
+        const double value = weight * pool[w.offset_of(row, f) % kPool];
         result = w.op == Op::max ? std::max(result, value) : result + value;
       }
     }
   });
-  // No element gets much more than its share of a row's hits.
-  for (std::uint32_t& hits : hits_) hits = w.by_element ? 4 * hits / w.width + (hits != 0) : hits;
 }
 
 template <class T>

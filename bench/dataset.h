@@ -48,6 +48,8 @@ class Dataset {
   void make_softmax(const std::vector<T>& pool);
   template <class T>
   void make_histogram(const std::vector<T>& pool);
+  void reduce_plainly(const std::vector<std::int64_t>& index, const std::vector<double>& pool,
+                      const std::vector<std::int64_t>& sources, const std::vector<float>& weights);
   [[nodiscard]] std::int64_t stored_values() const;
   [[nodiscard]] std::size_t out_bytes() const;
 

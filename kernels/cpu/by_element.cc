@@ -43,7 +43,8 @@ class Panels {
 
   void fill(std::int64_t panel, void* table, const RowLoops& loops, CheckedSlots& checked) const {
     const Table<const void> values = values_of(problem_);
-    const auto [batch, columns] = place_of(panel);
+    const std::int64_t batch = panel / across_;
+    const Range columns = columns_of(panel);
     const bool is_packed = across_ == 1 && problem_.values.row_stride == problem_.width;
     const std::size_t entry_size = std::get<IndexMap>(problem_.map).is_64_bit ? 8 : 4;
     loops.clear(table, cells());
@@ -51,7 +52,7 @@ class Panels {
     for_each_piece({0, problem_.updates}, is_packed ? kBlock / columns_ : 1, [&](Range rows) {
       const std::int64_t first =
           (batch * problem_.updates + rows.begin) * problem_.width + columns.begin;
-      const auto start_of = [&, batch = batch, column = columns.begin](std::int64_t row) {
+      const auto start_of = [&, column = columns.begin](std::int64_t row) {
         return static_cast<const std::byte*>(values.at(batch, row)) + column * values.element_size;
       };
       // No hardware prefetcher follows pieces of rows this far apart.
@@ -71,26 +72,21 @@ class Panels {
 
   void finish(std::int64_t panel, void* table, const RowLoops& loops) const {
     const Table<void> out = out_of(problem_);
-    const auto [batch, columns] = place_of(panel);
+    const std::int64_t batch = panel / across_;
+    const Range columns = columns_of(panel);
     const Table<void> accs{{table, 0, columns_}, problem_.cell_size()};
     const bool is_packed = across_ == 1 && problem_.out.row_stride == problem_.width;
-    for_each_piece({0, problem_.slots}, is_packed ? problem_.slots : 1,
-                   [&, batch = batch, columns = columns](Range slots) {
-                     loops.finish(static_cast<std::byte*>(out.at(batch, slots.begin)) +
-                                      columns.begin * out.element_size,
-                                  accs.at(0, slots.begin), slots.size() * columns.size());
-                   });
+    for_each_piece({0, problem_.slots}, is_packed ? problem_.slots : 1, [&](Range slots) {
+      loops.finish(
+          static_cast<std::byte*>(out.at(batch, slots.begin)) + columns.begin * out.element_size,
+          accs.at(0, slots.begin), slots.size() * columns.size());
+    });
   }
 
  private:
-  struct Place {
-    std::int64_t batch;
-    Range columns;
-  };
-
-  [[nodiscard]] Place place_of(std::int64_t panel) const {
+  [[nodiscard]] Range columns_of(std::int64_t panel) const {
     const std::int64_t first = panel % across_ * columns_;
-    return {panel / across_, {first, std::min(first + columns_, problem_.width)}};
+    return {first, std::min(first + columns_, problem_.width)};
   }
 
   void to_cells(Slot* slots, std::int64_t count, std::int64_t width) const {

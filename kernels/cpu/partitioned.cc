@@ -58,7 +58,7 @@ class Tiles {
   [[nodiscard]] int threads() const { return threads_; }
   [[nodiscard]] int buckets() const { return buckets_; }
 
-  Fault sort() const {
+  [[nodiscard]] Fault sort() const {
     CheckedSlots checked(problem_);
     run_shares(machine_.executor, threads_, count_, [&](int thread, Range mine) {
       for (std::int64_t tile = mine.begin; tile < mine.end; ++tile)

@@ -71,7 +71,7 @@ TablePlan plan_dense(const vendor::Properties& device, TableNeeds needs, Grid va
   const std::int64_t per_block = std::min(values_per_block(device, values), values.rows * columns);
   const std::int64_t elements = std::int64_t{slots} * columns;
   const int threads = threads_for(per_block);
-  const std::int64_t most_replicas =
+  const auto most_replicas =
       std::min<std::int64_t>({kMostReplicas, per_block / elements,
                               std::max<std::int64_t>(per_block / threads, kEnoughReplicas)});
   unsigned replicas = 1;
