@@ -1,5 +1,6 @@
 """Checks of the arguments that the ops share. Each error names the argument and its value."""
 
+import math
 import operator
 from collections.abc import Mapping
 from typing import Any, Literal, TypeVar
@@ -7,6 +8,7 @@ from typing import Any, Literal, TypeVar
 from strew import _specs as specs
 from strew._dtypes import widens
 from strew._framework import Array, Framework
+from strew._specs import Shape
 
 ArrayT = TypeVar("ArrayT")
 Reduce = Literal["sum", "add", "mul", "prod", "mean", "min", "amin", "max", "amax", "assign"]
@@ -30,6 +32,9 @@ REDUCTIONS = {
 BOUNDS = {"error": specs.ERROR, "drop": specs.DROP, "wrap": specs.WRAP, "clip": specs.CLIP}
 SKIPS_NAN = {"propagate": False, "skip": True}
 STRATEGIES = {"direct": 1, "privatized": 2, "segmented": 3, "grouped": 4, "partitioned": 5}
+
+# A result that an index sizes may have this many elements, or this many slots for each update.
+_ALWAYS_AFFORDABLE, _SPARSEST = 2**28, 16
 
 Choice = TypeVar("Choice")
 
@@ -115,10 +120,26 @@ def result_dtype(on: Framework, src: Array, out: Array, dtype: object) -> Any:
 
 
 def size_from_index(on: Framework, index: Array, instead: str) -> int:
-    """The largest entry plus one."""
+    """The largest entry plus one. See `check_not_stray`."""
     if 0 in index.shape:
         return 0
     largest = on.read_integer(index.max, index, instead)
     if largest >= specs.MOST_SLOTS:
         raise IndexError(f"index holds {largest}, but there are at most {specs.MOST_SLOTS} slots")
     return max(largest + 1, 0)
+
+
+def check_not_stray(slots: int, updates: int, row: Shape, instead: str) -> None:
+    """Refuses a derived size that is huge, and far beyond what the updates could fill."""
+    if slots > _SPARSEST * updates and slots * math.prod(row) > _ALWAYS_AFFORDABLE:
+        raise IndexError(
+            f"the index implies {slots} slots for {updates} updates, so it may have a stray entry; "
+            f"if that size is meant, give {instead}"
+        )
+
+
+def slots_from_index(on: Framework, index: Array, shape: Shape, dim: int, instead: str) -> int:
+    """The slots that updates of `shape` need along `dim`."""
+    slots = size_from_index(on, index, instead)
+    check_not_stray(slots, shape[dim], (*shape[:dim], *shape[dim + 1 :]), instead)
+    return slots

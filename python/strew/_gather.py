@@ -98,7 +98,7 @@ def gather_scatter(
             if on.format_of(name, array.dtype).kind != FLOAT:
                 raise TypeError(f"{name} has dtype {array.dtype}, but weighing takes floats")
     if slots is None:
-        slots = slots_of(on, index, entries)
+        slots = slots_of(on, index, entries, resized(values.shape, dim, updates), dim)
     shape = resized(values.shape, dim, slots)
     route = (dim, form, src_form, updates)
     spec = make_spec(on, values, target, route, shape, reduce, in_order(options))

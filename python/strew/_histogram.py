@@ -13,6 +13,7 @@ from strew._arguments import (
     as_axis,
     as_size,
     asked_dtype,
+    check_not_stray,
     choose,
     size_from_index,
 )
@@ -173,6 +174,8 @@ def bincount(
         size = on.output("out", out).shape[0]
     else:
         size = max(size_from_index(on, index, "length"), least)
+        if size > least:
+            check_not_stray(size, index.shape[0], (), "length")
     if size < least:
         raise ValueError(f"minlength is {least}, but there are only {size} counts")
     terms = as_terms(on, weights, index, index.shape)

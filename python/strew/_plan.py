@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from strew._arguments import BOUNDS, Bounds, as_size, choose, size_from_index
+from strew._arguments import BOUNDS, Bounds, as_size, choose, slots_from_index
 from strew._framework import Array, Framework
 from strew._frameworks import framework_of
-from strew._specs import ERROR, OFFSETS, PLAN, TENSOR, Grouping
+from strew._specs import ERROR, OFFSETS, PLAN, TENSOR, Grouping, Shape
+
+# A plan cannot know how wide its results will be when it looks for a stray entry.
+_LIKELY_WIDTH = 256
 
 
 class Plan:
@@ -34,7 +37,7 @@ class Plan:
         on = framework_of(index)
         index = _line(on, "index", index)
         if dim_size is None:
-            dim_size = size_from_index(on, index, "dim_size")
+            dim_size = slots_from_index(on, index, (index.shape[0], _LIKELY_WIDTH), 0, "dim_size")
         policy = choose("bounds", bounds, BOUNDS)
         self._build(on, Grouping(TENSOR, policy, index.shape[0], _slots(dim_size)), index)
 
@@ -103,9 +106,11 @@ def entries_of(
     return on.array(name, index._storage), PLAN
 
 
-def slots_of(on: Framework, index: object, entries: Array) -> int:
-    """How many slots an index or plan implies."""
-    return index._dim_size if isinstance(index, Plan) else size_from_index(on, entries, "dim_size")
+def slots_of(on: Framework, index: object, entries: Array, shape: Shape, dim: int) -> int:
+    """How many slots an index or plan implies, for updates of that shape."""
+    if isinstance(index, Plan):
+        return index._dim_size
+    return slots_from_index(on, entries, shape, dim, "dim_size")
 
 
 def _line(on: Framework, name: str, value: object) -> Array:

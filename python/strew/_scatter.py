@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, overload
 
@@ -20,6 +21,7 @@ from strew._arguments import (
     as_axis,
     as_fill,
     as_size,
+    check_not_stray,
     choose,
     result_dtype,
     size_from_index,
@@ -273,6 +275,8 @@ def scatter_nd(
         sizes = tuple(target.shape)
     else:
         sizes = tuple([size_from_index(on, index[..., k], "shape") for k in range(named)])
+        row = values.shape[index.ndim - 1 :]
+        check_not_stray(math.prod(sizes), math.prod(index.shape[:-1]), row, "shape")
     if len(sizes) == named:
         sizes += tuple(values.shape[index.ndim - 1 :])
     if target is not None and sizes != tuple(target.shape):
@@ -381,7 +385,7 @@ def _along_dim(
     slots = given_slots(src, out, dim, dim_size)
     entries, form = entries_of(on, "index", index, src, shape[dim], slots)
     if slots is None:
-        slots = slots_of(on, index, entries)
+        slots = slots_of(on, index, entries, shape, dim)
     shape = resized(shape, dim, slots) if out is None else out.shape
     spec = make_spec(on, src, out, (dim, form, specs.TENSOR, 0), shape, reduce, options)
     return on.apply(op, spec, out, src, entries)

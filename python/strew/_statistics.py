@@ -110,7 +110,7 @@ def _statistic(
     slots = None if dim_size is None else as_size("dim_size", dim_size)
     entries, form = entries_of(on, "index", index, values, values.shape[dim], slots)
     if slots is None:
-        slots = slots_of(on, index, entries)
+        slots = slots_of(on, index, entries, values.shape, dim)
     if dtype is None and on.wants_float32(values):
         dtype = on.wide_dtype(values.dtype)
     spec = Statistic(

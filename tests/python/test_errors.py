@@ -111,3 +111,31 @@ def test_tensors_with_no_memory_of_their_own():
     negated = torch.complex(src, src).conj().imag
     assert strew.scatter_add(negated, index, 0, 2).tolist() == [-1, -1]
     assert strew.scatter_add(torch._efficientzerotensor(2), index, out=src).tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("call", "instead"),
+    [
+        (strew.scatter_add, "dim_size"),
+        (strew.scatter_softmax, "dim_size"),
+        (lambda src, index: strew.scatter_max(src, index, return_arg=True), "dim_size"),
+        (lambda src, index: strew.gather_scatter(src, None, index), "dim_size"),
+        (lambda src, index: strew.scatter_nd(src, index[:, None]), "shape"),
+        (lambda src, index: strew.bincount(index), "length"),
+        (lambda src, index: strew.Plan(index), "dim_size"),
+    ],
+)
+def test_a_stray_index_does_not_size_the_result(library, call, instead):
+    index = library.put(np.array([0, 2_000_000_000, 1], np.int32))
+    with pytest.raises(IndexError, match=f"implies 2000000001 slots for 3 .*give {instead}"):
+        call(library.put(SRC), index)
+
+
+def test_what_is_stray_depends_on_the_whole_result():
+    index = np.array([0, 2**20])
+    assert strew.scatter_add(np.ones(2), index).shape == (2**20 + 1,)
+    with pytest.raises(IndexError, match="stray"):
+        strew.scatter_add(np.ones((2, 2**20), np.int8), index)
+    with pytest.raises(IndexError, match="stray"):
+        strew.scatter_nd(np.ones(2), np.stack([index, index], 1))
+    assert strew.Plan(index, 2**20 + 1).dim_size == 2**20 + 1

@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 import strew
-from strew._arguments import Bounds, Reduce, as_size, choose, size_from_index
+from strew._arguments import Bounds, Reduce, as_size, choose, slots_from_index
 from strew.jax._framework import JAX
 
 __all__ = ["segment_max", "segment_min", "segment_prod", "segment_sum"]
@@ -55,10 +55,11 @@ def _segment_op(reduce: Reduce) -> _SegmentOp:
         src, ids = JAX.array("data", data), JAX.index("segment_ids", segment_ids, None)
         if ids.ndim != 1:
             raise ValueError(f"segment_ids has shape {ids.shape}, but must have one axis")
+        shape = (*ids.shape, *src.shape[1:])
         if num_segments is None:
-            num_segments = size_from_index(JAX, ids, "num_segments")
+            num_segments = slots_from_index(JAX, ids, shape, 0, "num_segments")
         result: jax.Array = strew.scatter(
-            jnp.broadcast_to(src, (*ids.shape, *src.shape[1:])),
+            jnp.broadcast_to(src, shape),
             ids,
             dim_size=as_size("num_segments", num_segments),
             reduce=reduce,
