@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <memory>
+#include <new>
 
 #include "strew/ops/thread_pool.h"
 
@@ -23,15 +24,22 @@ class ProcessPool final : public Executor {
   [[nodiscard]] int concurrency() const override { return threads_; }
 
   void run(int count, const std::function<void(int)>& task) override {
-    ThreadPool* pool = current_pool;
-    if (pool == nullptr) {
-      auto fresh = std::make_unique<ThreadPool>(threads_);
-      if (current_pool.compare_exchange_strong(pool, fresh.get())) pool = fresh.release();
-    }
-    pool->run(count, task);
+    if (ThreadPool* const pool = started()) return pool->run(count, task);
+    for (int number = 0; number < count; ++number) task(number);
   }
 
  private:
+  // Null if the system refuses the threads for now. The next call asks again.
+  [[nodiscard]] ThreadPool* started() const try {
+    ThreadPool* pool = current_pool;
+    if (pool != nullptr) return pool;
+    auto fresh = std::make_unique<ThreadPool>(threads_);
+    if (fresh->concurrency() < threads_) return nullptr;
+    return current_pool.compare_exchange_strong(pool, fresh.get()) ? fresh.release() : pool;
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+
   int threads_ = ThreadPool::available_cores();
 };
 

@@ -65,7 +65,8 @@ ConstView Run::packed_input(const ConstView& view, int dim) {
 
 View Run::packed_output(const View& view, int dim) {
   const ConstView packed = packed_input(view, dim);
-  if (runs() && packed.data != view.data) write_backs_.push_back(copy_between(packed, view));
+  if (runs() && packed.data != view.data)
+    write_backs_.at(write_back_count_++) = copy_between(packed, view);
   View result = view;
   result.data = const_cast<void*>(packed.data);
   result.strides = packed.strides;
@@ -116,9 +117,7 @@ Placement Run::group(Placement placement, bool stable, void* memory) {
 }
 
 Status Run::finish() {
-  for (const StridedCopy& copy : write_backs_) {
-    if (runs()) note(backend_.copy(copy));
-  }
+  for (int i = 0; i < write_back_count_ && runs(); ++i) note(backend_.copy(write_backs_[i]));
   return status_;
 }
 

@@ -1,8 +1,8 @@
 // The steps of one op, once its arguments are checked.
 #pragma once
 
+#include <array>
 #include <functional>
-#include <vector>
 
 #include "strew/kernels/common/arena.h"
 #include "strew/kernels/common/backend.h"
@@ -125,7 +125,9 @@ class Run {
   Arena& arena_;
   Status status_;
   Doubt only_if_;
-  std::vector<StridedCopy> write_backs_;
+  // Not on the heap, which could fail once an output is half written. No op has more outputs.
+  std::array<StridedCopy, 2> write_backs_;
+  int write_back_count_ = 0;
 };
 
 // Measures the steps, makes the one allocation, and runs them.

@@ -6,7 +6,8 @@
 
 namespace strew {
 
-// The result of an op. Strew throws no exceptions.
+// The result of an op. The one exception that Strew throws is std::bad_alloc, if the heap cannot
+// spare a few bytes for a message or a list of bins. Nothing has then been written.
 class [[nodiscard]] Status {
  public:
   enum class Code : std::uint8_t {

@@ -7,10 +7,14 @@
 #include <chrono>
 #include <cmath>
 #include <condition_variable>
+#include <exception>
 #include <fstream>
+#include <future>
 #include <mutex>
+#include <new>
 #include <thread>
 #include <unsupported/Eigen/CXX11/ThreadPool>
+#include <utility>
 #include <vector>
 
 namespace strew {
@@ -63,6 +67,36 @@ class Job {
   std::condition_variable finished_;
 };
 
+// If one of its threads fails to start, Eigen's pool waits for ever on the others. So none of them
+// goes to work until all have started.
+struct GatedThreads : Eigen::StlThreadEnvironment {
+  std::promise<bool>* verdict;  // Only while the pool is constructed.
+  std::shared_future<bool> all_started;
+
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): Eigen calls it by this name.
+  [[nodiscard]] EnvThread* CreateThread(std::function<void()> work) const {
+    try {
+      return new EnvThread([go = all_started, work = std::move(work)] {
+        if (go.get()) work();
+      });
+    } catch (...) {
+      verdict->set_value(false);
+      throw;
+    }
+  }
+};
+
+// Null if the system refuses the threads or their memory.
+std::unique_ptr<Eigen::ThreadPoolInterface> start_threads(int count) try {
+  std::promise<bool> verdict;
+  auto pool = std::make_unique<Eigen::ThreadPoolTempl<GatedThreads>>(
+      count, GatedThreads{{}, &verdict, verdict.get_future()});
+  verdict.set_value(true);
+  return pool;
+} catch (const std::exception&) {
+  return nullptr;
+}
+
 // Infinite where there is no quota: version 2 then says "max", and version 1 says -1.
 double quota_in_cores() {
   double quota = 0;
@@ -87,6 +121,11 @@ class ThreadPool::Board {
     const int missing = std::max(wanted - helpers_, 0);
     helpers_ += missing;
     return missing;
+  }
+
+  void forget_helpers(int count) {
+    const std::unique_lock lock = acquire();
+    helpers_ -= count;
   }
 
   void remove(const std::shared_ptr<Job>& job) {
@@ -133,13 +172,13 @@ class ThreadPool::Board {
 };
 
 ThreadPool::ThreadPool(int threads)
-    : threads_(std::max(threads, 1)),
-      board_(std::make_shared<Board>()),
-      owned_(threads > 1 ? std::make_unique<Eigen::ThreadPool>(threads - 1) : nullptr),
-      pool_(owned_.get()) {}
+    : board_(std::make_shared<Board>()),
+      owned_(threads > 1 ? start_threads(threads - 1) : nullptr),
+      pool_(owned_.get()),
+      threads_(owned_ ? threads : 1) {}
 
 ThreadPool::ThreadPool(Eigen::ThreadPoolInterface& pool)
-    : threads_(std::max(pool.NumThreads(), 1)), board_(std::make_shared<Board>()), pool_(&pool) {}
+    : board_(std::make_shared<Board>()), pool_(&pool), threads_(std::max(pool.NumThreads(), 1)) {}
 
 ThreadPool::~ThreadPool() = default;
 
@@ -151,10 +190,21 @@ int ThreadPool::available_cores() {
   return std::max(static_cast<int>(std::min<double>(cores, quota_in_cores())), 1);
 }
 
+// An op may be half way through its output, so a failure of the heap must only cost it helpers.
 void ThreadPool::run(int count, const std::function<void(int)>& task) {
-  const auto job = std::make_shared<Job>(count, task);
-  for (int missing = board_->post(job, std::min(count, threads_) - 1); missing > 0; --missing) {
-    pool_->Schedule([board = board_] { board->help(); });
+  std::shared_ptr<Job> job;
+  int missing = 0;
+  try {
+    job = std::make_shared<Job>(count, task);
+    missing = board_->post(job, std::min(count, threads_) - 1);
+  } catch (const std::bad_alloc&) {
+    for (int number = 0; number < count; ++number) task(number);
+    return;
+  }
+  try {
+    for (; missing > 0; --missing) pool_->Schedule([board = board_] { board->help(); });
+  } catch (const std::bad_alloc&) {
+    board_->forget_helpers(missing);
   }
   job->work();
   board_->remove(job);

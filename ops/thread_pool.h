@@ -16,7 +16,8 @@ namespace strew {
 // spins for 0.2 ms after its last task, in case more follow.
 class ThreadPool : public Executor {
  public:
-  // Makes a pool of its own. The calling thread is one of the `threads`.
+  // Makes a pool of its own. The calling thread is one of the `threads`, and the only one if the
+  // system refuses the others.
   explicit ThreadPool(int threads);
 
   // Borrows a pool, which must outlive this.
@@ -35,10 +36,10 @@ class ThreadPool : public Executor {
  private:
   class Board;
 
-  int threads_;
   std::shared_ptr<Board> board_;
   std::unique_ptr<Eigen::ThreadPoolInterface> owned_;
   Eigen::ThreadPoolInterface* pool_;
+  int threads_;
 };
 
 }  // namespace strew
