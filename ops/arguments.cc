@@ -21,7 +21,7 @@ Status check_view(const char* op, const Context& context, const Argument& argume
                   [](std::int64_t extent) { return extent < 0; })) {
     return invalid(op, argument, " has a negative size");
   }
-  if (!has_sane_size(view)) return invalid(op, argument, " spans more than 2^56 elements");
+  if (!has_sane_size(view)) return invalid(op, argument, " spans more than 2^48 elements");
   if (is_complex(view.dtype) && view.rank == kMaxRank) {
     return invalid(op, argument, " is complex, so it has at most ", kMaxRank - 1, " axes");
   }
@@ -75,6 +75,11 @@ Status check_index(const char* op, const Argument& index) {
 
 Status check_line(const char* op, const Argument& index) {
   return index.view.rank == 1 ? check_index(op, index) : invalid(op, index, " must have one axis");
+}
+
+Status check_bounds(const char* op, Bounds bounds) {
+  if (bounds <= Bounds::clip) return {};
+  return invalid(op, "unknown bounds policy ", static_cast<int>(bounds));
 }
 
 Status check_slots(const char* op, const Argument& tensor, std::int64_t slots) {

@@ -35,6 +35,8 @@ Status check_arguments(const char* op, const Context& context,
 Status check_index(const char* op, const Argument& index);
 Status check_line(const char* op, const Argument& index);
 
+Status check_bounds(const char* op, Bounds bounds);
+
 Status check_slots(const char* op, const Argument& tensor, std::int64_t slots);
 
 }  // namespace strew::detail

@@ -59,9 +59,8 @@ Status fetch(const Context& context, const View& before, const View& array,
   if (status.ok()) status = check_index(name, index);
   for (int axis = 0; status.ok() && axis < array.rank; ++axis)
     status = check_slots(name, target, array.shape[axis]);
+  if (status.ok()) status = check_bounds(name, options.bounds);
   if (!status.ok()) return status;
-  if (options.bounds > Bounds::clip)
-    return invalid(name, "unknown bounds policy ", static_cast<int>(options.bounds));
   if (coordinates.rank != 2 || coordinates.shape[1] != array.rank)
     return invalid(name, index, " must have rows with an entry for each axis of ", target);
   const Grid updates{1, coordinates.shape[0], 1};

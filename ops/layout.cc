@@ -77,7 +77,8 @@ std::optional<std::int64_t> merged_stride(const ConstView& view, int begin, int 
 }  // namespace
 
 bool has_sane_size(const ConstView& view) {
-  constexpr double kLimit = 0x1p56;  // Leaves room for element sizes and for rounding up.
+  // No machine holds more, and it leaves room to count the bytes of each element's exact digits.
+  constexpr double kLimit = 0x1p48;
   double elements = 1;
   double span = 0;
   for (int axis = 0; axis < view.rank; ++axis) {

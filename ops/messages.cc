@@ -42,7 +42,7 @@ Status MessageForms::analyse(const char* op, const Context& context, const Index
       status = invalid(op, "src_index must be a tensor or a plan");
     }
     if (status.ok() && !has_sane_size(packed_like(shape, 0)))
-      status = invalid(op, messages, " would span more than 2^56 elements");
+      status = invalid(op, messages, " would span more than 2^48 elements");
     if (status.ok()) {
       status = sources.analyse(op, context, *src_index, by_source, messages,
                                {options.dim, options.bounds, /*sorted=*/false, "src_index"});

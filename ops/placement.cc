@@ -35,8 +35,7 @@ Status IndexForm::analyse(const char* op, const Context& context, const Index& i
   options_.sorted &= options.bounds != Bounds::wrap;
   entries_ = index.tensor();
   slot_shape_ = by_slot.view.shape;
-  if (options.bounds > Bounds::clip)
-    return invalid(op, "unknown bounds policy ", static_cast<int>(options.bounds));
+  if (Status status = check_bounds(op, options.bounds); !status.ok()) return status;
   Status status = index.form() == Index::Form::plan ? index.plan().status()
                                                     : check_index(op, {"index", entries_});
   if (!status.ok()) return status;

@@ -61,7 +61,7 @@ TEST_F(Arguments, Pointers) {
 
 TEST_F(Arguments, SizesPastTheLimits) {
   constexpr std::int64_t kHuge = std::int64_t{1} << 40;
-  EXPECT_TRUE(refuses(scatter_add(cpu, view(memory.data(), {kHuge, kHuge}), index, src), "2^56"));
+  EXPECT_TRUE(refuses(scatter_add(cpu, view(memory.data(), {kHuge, kHuge}), index, src), "2^48"));
   EXPECT_TRUE(refuses(bincount(cpu, view(counts.data(), {kHuge}), view(index.data(), {0})),
                       "the limit of 4294967294 slots"));
 }
