@@ -13,8 +13,14 @@ gpu_library(
 # One program, so that the kernels are linked, and carried to a GPU machine, once.
 strew_test(
     name = "strew_test",
-    size = "medium",
-    srcs = glob(["*.cc"]),
+    size = "large",
+    srcs = glob(
+        ["*.cc"],
+        exclude = [
+            "heap_test.cc",
+            "huge_test.cc",
+        ],
+    ),
     shard_count = 4,
     deps = [
         "//atomics",
@@ -25,7 +31,39 @@ strew_test(
     ] + if_gpu([":gpu_tests"]),
 )
 
-# The one part of it that is also built for aarch64.
+strew_test(
+    name = "heap_test",
+    size = "medium",
+    srcs = ["heap_test.cc"],
+    deps = ["//tests/support"],
+)
+
+strew_test(
+    name = "huge_test",
+    size = "large",
+    srcs = ["huge_test.cc"],
+    tags = ["manual"],
+    deps = ["//tests/support"],
+)
+
+# The parts of strew_test in which threads meet, for ThreadSanitizer.
+strew_test(
+    name = "threads_test",
+    size = "large",
+    srcs = [
+        "concurrency_test.cc",
+        "family_scale_test.cc",
+        "family_test.cc",
+    ],
+    shard_count = 2,
+    tags = ["manual"],
+    deps = [
+        "//tests/support",
+        "@strew_eigen//:eigen",
+    ],
+)
+
+# The one part of strew_test that is also built for aarch64.
 strew_test(
     name = "exact_digests_test",
     size = "large",

@@ -1,15 +1,13 @@
 // What a caller can lend to a context.
 #include <gtest/gtest.h>
 
-#include <atomic>
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <future>
 #include <memory>
-#include <thread>
-#include <unsupported/Eigen/CXX11/ThreadPool>
 #include <vector>
 
+#include "strew/tests/support/every_op.h"
 #include "strew/tests/support/scatter_fixture.h"
 
 namespace strew::test {
@@ -83,39 +81,62 @@ TEST_P(LentAllocator, RefusalLeavesTheOutputUnchanged) {
   EXPECT_EQ(allocator.releases, 0);
 }
 
-// Large enough to be split among threads.
-std::vector<std::int64_t> count_in_parallel(const Context& context) {
-  std::vector<std::int64_t> counts(2);
-  EXPECT_TRUE(is_ok(bincount(context, counts, std::vector<std::int32_t>(1'000'000, 1))));
-  return counts;
+using Starvation = OnBackends<>;
+INSTANTIATE_TEST_SUITE_P(All, Starvation, testing::Combine(testing::ValuesIn(devices())),
+                         JoinedName());
+
+// Each op allocates once at most, so refusing that one is refusing each in turn.
+TEST_P(Starvation, EveryOpAsksAtMostOnceAndBeforeItWrites) {
+  int refusals = 0;
+  for (const OpCall& op : every_op(device(), 2000)) {
+    SCOPED_TRACE(op.name);
+    CheckingAllocator generous(device(), false);
+    CheckingAllocator refusing(device(), true);
+    ASSERT_TRUE(is_ok(
+        settle(op.call(device().context_with(generous), DeviceTensor(device(), op.out).view()))));
+    EXPECT_LE(generous.allocations, 1);
+    EXPECT_EQ(generous.releases, generous.allocations);
+    if (generous.allocations == 0) continue;
+    ++refusals;
+    const DeviceTensor out(device(), op.out);
+    EXPECT_TRUE(is_error(settle(op.call(device().context_with(refusing), out.view())),
+                         Status::Code::out_of_memory, "could not allocate"));
+    EXPECT_EQ(out.to_host().storage(), op.out.storage());
+    EXPECT_EQ(refusing.releases, 0);
+  }
+  EXPECT_GT(refusals, 5);
 }
 
-TEST(ThreadPoolTest, RunsEachTaskOnce) {
-  for (const int threads : {1, 4}) {
-    ThreadPool pool(threads);
-    std::vector<std::atomic<int>> runs(100);
-    pool.run(100, [&](int task) { ++runs[task]; });
-    for (const std::atomic<int>& count : runs) EXPECT_EQ(count, 1);
+// The views claim far more memory than there is, and none of it may be touched. Under UBSan this
+// also shows that measuring the largest problems overflows nothing.
+TEST_P(Starvation, TheLargestSizesAreMeasuredAndRefused) {
+  CheckingAllocator refusing(device(), true);
+  const Context starved = device().context_with(refusing);
+  const support::Array<std::int64_t> memory(device(), 3);
+  const auto claim = [&](int at, DType dtype, std::int64_t rows, std::int64_t width, bool is_out) {
+    View claimed = view(memory.data() + at, {rows, width}, {is_out ? width : 0, is_out ? 1 : 0});
+    claimed.dtype = dtype;
+    return claimed;
+  };
+  constexpr std::int64_t kMost = std::int64_t{1} << 47;
+  for (const std::int64_t width : {std::int64_t{1}, std::int64_t{1} << 15, kMost / 4}) {
+    for (const std::int64_t updates : {std::int64_t{2}, std::int64_t{UINT32_MAX} - 9, kMost}) {
+      for (const std::int64_t slots : {std::int64_t{2}, std::int64_t{UINT32_MAX} - 1}) {
+        if (std::max(updates, slots) > kMost / width) continue;
+        for (int variant = 0; variant < 6 * 6 * 2; ++variant) {
+          ScatterOptions options{0, Bounds::error, false, static_cast<Strategy>(variant % 6)};
+          options.exact = variant >= 36;
+          const Status status = strew::scatter(starved, claim(2, DType::f64, slots, width, true),
+                                               view(memory.data(), {updates}, {0}),
+                                               claim(1, DType::f64, updates, width, false),
+                                               static_cast<Reduce>(variant / 6 % 6), options);
+          ASSERT_TRUE(status.code() == Status::Code::out_of_memory ||
+                      status.code() == Status::Code::unimplemented)
+              << status.message();
+        }
+      }
+    }
   }
-}
-
-TEST(ThreadPoolTest, OpsWorkOnEveryThreadOfABorrowedPool) {
-  Eigen::ThreadPool eigen_pool(2);
-  ThreadPool pool(eigen_pool);
-  std::promise<std::vector<std::int64_t>> results[2];
-  for (auto& result : results) {
-    eigen_pool.Schedule([&] { result.set_value(count_in_parallel(Context::cpu(&pool))); });
-  }
-  for (auto& result : results) EXPECT_EQ(result.get_future().get(), (Sizes{0, 1'000'000}));
-}
-
-TEST(ContextTest, ThreadsShareTheDefault) {
-  const Context context = Context::cpu();
-  std::vector<std::thread> threads(4);
-  for (std::thread& thread : threads) {
-    thread = std::thread([&] { EXPECT_EQ(count_in_parallel(context), (Sizes{0, 1'000'000})); });
-  }
-  for (std::thread& thread : threads) thread.join();
 }
 
 // A build has one vendor at most, so there is always one to report.

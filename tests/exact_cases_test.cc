@@ -70,7 +70,7 @@ TEST_P(ExactCases, ZerosAndNan) {
 
 TEST_P(ExactCases, MillionsOfTermsInOneSlot) {
   // All but the last three cancel, and those are just above a tie.
-  std::mt19937_64 random(1);
+  Random random(1);
   Floats terms(3'000'000);
   for (std::size_t i = 0; i < terms.size() / 2; ++i) {
     terms[i] = std::ldexp(static_cast<float>(random() % (1 << 24)),
@@ -162,7 +162,7 @@ INSTANTIATE_TEST_SUITE_P(All, FixedOrder, with_strategies(devices(), {Strategy::
 TEST_P(FixedOrder, ProductsAndStatisticsRepeat) {
   constexpr std::int64_t kUpdates = 200'000;
   constexpr std::int64_t kSlots = 5;
-  std::mt19937_64 random(1);
+  Random random(1);
   std::uniform_real_distribution<float> near_one(0.99F, 1.01F);
   Floats values(4 * kUpdates);
   for (float& value : values) value = near_one(random);

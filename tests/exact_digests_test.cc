@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <map>
 #include <numeric>
-#include <random>
 #include <thread>
 #include <vector>
 
@@ -68,7 +67,7 @@ using Updates = std::vector<Update>;
 
 // In slot order. Most slots have a few updates, some none, and two thousands.
 Updates make_updates(const Digests& row) {
-  std::mt19937_64 random(row.width);
+  Random random(row.width);
   Updates updates;
   for (std::int64_t slot = 0; slot < kSlots; ++slot) {
     const std::int64_t count =
@@ -121,7 +120,7 @@ class SameBits : public OnBackends<Digests> {
 
   [[nodiscard]] Updates shuffled(std::uint64_t seed) const {
     Updates updates = updates_of(row());
-    std::mt19937_64 random(seed);
+    Random random(seed);
     shuffle(random, updates);
     return updates;
   }

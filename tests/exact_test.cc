@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <random>
 #include <vector>
 
 #include "strew/tests/support/big_sum.h"
@@ -23,7 +22,7 @@ class Exact : public OnBackends<DType, Strategy> {
  protected:
   [[nodiscard]] DType dtype() const { return parameter<DType>(); }
   [[nodiscard]] Strategy strategy() const { return parameter<Strategy>(); }
-  std::int64_t below(std::int64_t limit) { return static_cast<std::int64_t>(random() % limit); }
+  std::int64_t below(std::int64_t limit) { return random.below(limit); }
   Hardship any_hardship() { return static_cast<Hardship>(below(kHardships)); }
 
   DType out_dtype() {
@@ -86,7 +85,7 @@ class Exact : public OnBackends<DType, Strategy> {
     return testing::AssertionResult(got.storage() == expected.storage()) << "a guard has changed";
   }
 
-  std::mt19937_64 random{static_cast<std::uint64_t>(dtype()) * 8 + static_cast<int>(strategy())};
+  Random random{static_cast<std::uint64_t>(dtype()) * 8 + static_cast<int>(strategy())};
 };
 
 std::vector<DType> every_float() {

@@ -32,6 +32,7 @@ case $command in
     in_shards "$((($(nproc) + 3) / 4))" "$kit/bin/atomics_test" "$@"
     "$kit/bin/gpu_kernel"
     ;;
+  test-huge) "$kit/bin/huge_test" "$@" ;;
   sanitize)
     # One test makes a failing CUDA call on purpose, which the sanitizer would count.
     for program in strew_test atomics_test; do
@@ -50,6 +51,7 @@ usage: run COMMAND [ARGUMENTS]
 
   test [FLAGS]             the C++ suite; a missing GPU is a failure
   test-python [FLAGS]      the Python suite; it needs pytest, pytest-xdist and hypothesis
+  test-huge [FLAGS]        the tests of sizes past 2^31, which need 12 GiB
   sanitize [TOOL] [FLAGS]  the GPU tests under compute-sanitizer (default: memcheck)
   bench [FLAGS]            the benchmark
   bench-atomics [FLAGS]    the benchmark of the atomics

@@ -5,54 +5,19 @@
 #include <cmath>
 #include <cstdint>
 #include <list>
-#include <random>
 #include <vector>
 
-#include "strew/tests/support/random_index.h"
+#include "strew/tests/support/reference_histogram.h"
 #include "strew/tests/support/scatter_fixture.h"
 
 namespace strew::test {
 namespace {
 
 using support::Array;
-using Values = std::vector<long double>;
-
-// -1 for a sample that is dropped.
-std::int64_t reference_bin(const Values& edges, long double sample, bool flow) {
-  const auto bins = static_cast<std::int64_t>(edges.size()) - 1;
-  std::int64_t bin = sample > edges.back() ? bins : -1;
-  for (std::int64_t k = 0; k < bins && sample <= edges.back(); ++k) {
-    if (edges[k] <= sample) bin = k;
-  }
-  if (std::isnan(sample)) return -1;
-  return flow ? bin + 1 : (bin == bins ? -1 : bin);
-}
-
-// `each` is the shape with an element for each sample. `weights` count only if the options have
-// some.
-Tensor reference_histogram(Tensor counts, const Tensor& samples, const Sizes& each,
-                           const std::vector<Values>& edges, const Tensor& weights,
-                           const HistogramOptions& options) {
-  const auto axes = static_cast<std::int64_t>(edges.size());
-  const std::int64_t per_sample = weights.shape().size() > each.size() ? weights.shape().back() : 1;
-  for (std::int64_t w = 0; w < weights.size(); ++w) {
-    const std::int64_t i = w / per_sample;
-    Sizes at = options.axis ? coordinates_of(i, each) : Sizes{};
-    if (options.axis) at.erase(at.begin() + *options.axis);
-    for (std::int64_t k = 0; k < axes; ++k)
-      at.push_back(reference_bin(edges[k], samples.value(i * axes + k), options.flow));
-    at.push_back(w % per_sample);
-    const std::int64_t target = element_at(at, counts.shape());
-    if (target < 0) continue;
-    counts.set_bits(target, counts.format().encode(counts.value(target) +
-                                                   (options.weights ? weights.value(w) : 1)));
-  }
-  return counts;
-}
 
 class HistogramOptionsTest : public OnBackends<DType, Strategy> {
  protected:
-  std::int64_t below(std::int64_t limit) { return static_cast<std::int64_t>(random_() % limit); }
+  std::int64_t below(std::int64_t limit) { return random_.below(limit); }
 
   Tensor random_tensor(DType dtype, const Sizes& shape, bool is_input, bool with_nan = false) {
     Tensor tensor = random_layout(random_, dtype, shape, is_input);
@@ -75,7 +40,7 @@ class HistogramOptionsTest : public OnBackends<DType, Strategy> {
   }
 
  private:
-  std::mt19937_64 random_{2026};
+  Random random_{2026};
   std::list<DeviceTensor> kept_;
 };
 INSTANTIATE_TEST_SUITE_P(

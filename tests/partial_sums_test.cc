@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <cstdint>
-#include <random>
 #include <vector>
 
 #include "strew/tests/support/big_sum.h"
@@ -89,7 +88,7 @@ TEST_P(PartialSums, HoldAsManyTermsAsTheySay) {
 }
 
 TEST_P(PartialSums, TakeAnyIndexAndLayoutAndRoundToAnyFloat) {
-  std::mt19937_64 random(1);
+  Random random(1);
   const std::vector<DType> dtypes = float_dtypes();
   for (int trial = 0; trial < 30; ++trial) {
     const RandomIndex index = random_index(random);

@@ -8,7 +8,7 @@ strew_library(
         "graph.cc",
     ],
     hdrs = glob(["*.h"]),
-    visibility = ["//tests:__pkg__"],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         "//bench/support",
         "//ops",

@@ -5,7 +5,6 @@
 
 #include <cstdint>
 #include <cstring>
-#include <random>
 #include <vector>
 
 #include "strew/atomics/exact_accumulator.h"
@@ -22,7 +21,7 @@ void expect_exact_sums(const NumberFormat& format, Accumulate accumulate) {
     std::memcpy(&bits, &value, sizeof value);
     return bits;
   };
-  std::mt19937_64 random(1);
+  Random random(1);
   for (int trial = 0; trial < 20 * kHardships; ++trial) {
     const std::int64_t count =
         trial < kHardships ? 4000 : 1 + static_cast<std::int64_t>(random() % 9);

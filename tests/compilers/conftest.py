@@ -23,7 +23,7 @@ class Workshop:
         if shutil.which(program) is None:
             if command[0] == "nvcc":
                 pytest.skip("nvcc is not installed")
-            pytest.fail(f"{program} is missing: run this through ./dev test-toolchains")
+            pytest.fail(f"{program} is missing: run this through ./dev test-with compilers")
         # conda's clang would look for conda's own C library.
         system = ["--no-default-config", "--sysroot=/", "--target=x86_64-linux-gnu"]
         arguments = [program, *(system if program in ("clang", "clang++") else []), *command[1:]]

@@ -13,7 +13,7 @@ strew_library(
     name = "reference",
     testonly = True,
     srcs = [name + ".cc" for name in _REFERENCE],
-    hdrs = [name + ".h" for name in _REFERENCE],
+    hdrs = [name + ".h" for name in _REFERENCE] + ["random.h"],
 )
 
 strew_library(
@@ -25,7 +25,7 @@ strew_library(
     ),
     hdrs = glob(
         ["*.h"],
-        exclude = [name + ".h" for name in _REFERENCE],
+        exclude = [name + ".h" for name in _REFERENCE] + ["random.h"],
     ),
     deps = [
         ":reference",

@@ -9,7 +9,6 @@
 #include <hwy/targets.h>
 
 namespace strew::test {
-namespace {
 
 // A build for one target does not link Highway's library.
 std::vector<std::int64_t> highway_targets() {
@@ -20,14 +19,11 @@ std::vector<std::int64_t> highway_targets() {
 #endif
 }
 
-// Zero gives the choice back.
 void use_highway_target([[maybe_unused]] std::int64_t target) {
 #ifndef HWY_COMPILE_ONLY_STATIC
   hwy::SetSupportedTargetsForTest(target);
 #endif
 }
-
-}  // namespace
 
 using Kind = support::Device::Kind;
 

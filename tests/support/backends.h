@@ -47,6 +47,10 @@ class EagerPool final : public ThreadPool {
   [[nodiscard]] std::size_t grain_bytes() const override { return 512; }
 };
 
+// Those that this CPU has, best first. Using zero gives the choice back to Highway.
+std::vector<std::int64_t> highway_targets();
+void use_highway_target(std::int64_t target);
+
 Backend gpu_backend();
 std::vector<Backend> all_backends();
 

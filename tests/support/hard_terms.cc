@@ -8,7 +8,7 @@ namespace {
 
 class Drawer {
  public:
-  Drawer(std::mt19937_64& random, const NumberFormat& format)
+  Drawer(Random& random, const NumberFormat& format)
       : random_(random),
         format_(format),
         sign_(std::uint64_t{1} << (8 * format.bytes - 1)),
@@ -70,7 +70,7 @@ class Drawer {
     if (is_near) terms_.push_back(between(1, std::max<std::uint64_t>(format_.encode(gap / 8), 1)));
   }
 
-  std::mt19937_64& random_;
+  Random& random_;
   const NumberFormat& format_;
   std::uint64_t sign_;
   std::uint64_t binade_;
@@ -81,8 +81,8 @@ class Drawer {
 
 }  // namespace
 
-std::vector<std::uint64_t> hard_terms(std::mt19937_64& random, const NumberFormat& format,
-                                      Hardship hardship, std::int64_t count) {
+std::vector<std::uint64_t> hard_terms(Random& random, const NumberFormat& format, Hardship hardship,
+                                      std::int64_t count) {
   return Drawer(random, format).draw(hardship, count);
 }
 

@@ -3,11 +3,11 @@
 #pragma once
 
 #include <cstdint>
-#include <random>
 #include <utility>
 #include <vector>
 
 #include "strew/tests/support/number_format.h"
+#include "strew/tests/support/random.h"
 
 namespace strew::test {
 
@@ -25,11 +25,11 @@ enum class Hardship : std::uint8_t {
 inline constexpr int kHardships = 9;
 
 // As bit patterns, in any order.
-std::vector<std::uint64_t> hard_terms(std::mt19937_64& random, const NumberFormat& format,
-                                      Hardship hardship, std::int64_t count);
+std::vector<std::uint64_t> hard_terms(Random& random, const NumberFormat& format, Hardship hardship,
+                                      std::int64_t count);
 
 template <class T>
-void shuffle(std::mt19937_64& random, std::vector<T>& items) {
+void shuffle(Random& random, std::vector<T>& items) {
   for (std::size_t i = items.size(); i > 1; --i) std::swap(items[i - 1], items[random() % i]);
 }
 

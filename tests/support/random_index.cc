@@ -9,16 +9,10 @@
 namespace strew::test {
 namespace {
 
-using Random = std::mt19937_64;
-
-std::int64_t below(Random& random, std::int64_t limit) {
-  return static_cast<std::int64_t>(random() % limit);
-}
-
 Sizes entries_for(Random& random, Bounds bounds, std::int64_t count, std::int64_t size) {
   using support::Law;
   constexpr Law kLaws[] = {Law::uniform, Law::sorted, Law::skewed, Law::zipf, Law::hot};
-  Sizes entries = support::make_index(kLaws[below(random, 5)], count, size, random());
+  Sizes entries = support::make_index(kLaws[random.below(5)], count, size, random());
   for (std::int64_t& entry : entries) entry = stray_under(random, bounds, entry, size);
   return entries;
 }
@@ -26,7 +20,7 @@ Sizes entries_for(Random& random, Bounds bounds, std::int64_t count, std::int64_
 void set_entries(Random& random, RandomIndex& index, const Sizes& shape, const Sizes& entries,
                  bool may_broadcast) {
   index.entries =
-      random_layout(random, below(random, 2) == 0 ? DType::i32 : DType::i64, shape, may_broadcast);
+      random_layout(random, random.below(2) == 0 ? DType::i32 : DType::i64, shape, may_broadcast);
   index.entries.fill([next = entries.begin()]() mutable { return *next++; });
 }
 
@@ -59,6 +53,15 @@ Sizes place_of(const RandomIndex& index, Sizes at) {
   return at;
 }
 
+void find_targets(RandomIndex& index) {
+  index.targets = index.positions = {};
+  for (std::int64_t i = 0, count = size_of(index.update_shape); i < count; ++i) {
+    const Sizes at = coordinates_of(i, index.update_shape);
+    index.targets.push_back(element_at(place_of(index, at), index.slot_shape));
+    index.positions.push_back(at[index.dim]);
+  }
+}
+
 }  // namespace
 
 Sizes coordinates_of(std::int64_t element, const Sizes& shape) {
@@ -84,60 +87,73 @@ std::int64_t slot_under(Bounds bounds, std::int64_t entry, std::int64_t size) {
 }
 
 std::int64_t stray_under(Random& random, Bounds bounds, std::int64_t slot, std::int64_t size) {
-  if (bounds == Bounds::error || below(random, 6) != 0) return slot;
-  return bounds == Bounds::wrap || below(random, 2) == 0 ? slot - size : slot + size;
+  if (bounds == Bounds::error || random.below(6) != 0) return slot;
+  return bounds == Bounds::wrap || random.below(2) == 0 ? slot - size : slot + size;
 }
 
-RandomIndex random_index(Random& random, IndexKind last, bool ordered) {
+RandomIndex random_index(Random& random, IndexKind last, bool ordered, const Largest& largest) {
   if (ordered) last = std::min(last, IndexKind::offsets_plan);
-  const auto kind = static_cast<IndexKind>(below(random, static_cast<int>(last) + 1));
-  auto bounds = static_cast<Bounds>(below(random, 4));
+  const auto kind = static_cast<IndexKind>(random.below(static_cast<int>(last) + 1));
+  auto bounds = static_cast<Bounds>(random.below(4));
   if (ordered && bounds == Bounds::wrap) bounds = Bounds::drop;
-  const auto rank = static_cast<int>(1 + below(random, 3));
+  const auto rank = static_cast<int>(1 + random.below(3));
   Sizes shape(rank);
-  for (std::int64_t& extent : shape) extent = 1 + below(random, 4);
-  if (below(random, 3) == 0) shape.back() = 16;  // Wide enough for vectors.
-  const int dim = kind == IndexKind::coordinates ? 0 : static_cast<int>(below(random, rank));
-  shape[dim] = 1 + below(random, below(random, 2) == 0 ? 4 : 30);
+  for (std::int64_t& extent : shape) extent = 1 + random.below(4);
+  if (random.below(3) == 0) shape.back() = largest.width;
+  const int dim = kind == IndexKind::coordinates ? 0 : static_cast<int>(random.below(rank));
+  shape[dim] = 1 + random.below(random.below(2) == 0 ? 4 : largest.slots);
   const std::int64_t size = shape[dim];
   const std::int64_t updates =
-      below(random, 12) == 0 ? 0 : 1 + below(random, below(random, 4) == 0 ? 300 : 40);
+      random.below(12) == 0 ? 0 : 1 + random.below(random.below(4) == 0 ? largest.updates : 40);
   RandomIndex index{kind, bounds, dim, shape, shape, {DType::i64, {0}}};
   index.update_shape[dim] = updates;
 
   if (kind == IndexKind::line || kind == IndexKind::plan) {
     Sizes entries = entries_for(random, bounds, updates, size);
-    index.sorted = ordered || below(random, 4) == 0;
+    index.sorted = ordered || random.below(4) == 0;
     if (index.sorted) std::sort(entries.begin(), entries.end());
     set_entries(random, index, {updates}, entries, false);
   } else if (kind == IndexKind::elements) {
     Sizes given(index.update_shape.begin(),
-                index.update_shape.begin() + (rank == 1 ? 1 : 2 + below(random, rank - 1)));
-    for (std::int64_t& extent : given) extent = rank > 1 && below(random, 5) == 0 ? 1 : extent;
-    set_entries(random, index, given,
-                entries_for(random, bounds, Tensor(DType::u8, given).size(), size), true);
+                index.update_shape.begin() + (rank == 1 ? 1 : 2 + random.below(rank - 1)));
+    for (std::int64_t& extent : given) extent = rank > 1 && random.below(5) == 0 ? 1 : extent;
+    set_entries(random, index, given, entries_for(random, bounds, size_of(given), size), true);
   } else if (kind == IndexKind::coordinates) {
-    const std::int64_t named = 1 + below(random, rank);
+    const std::int64_t named = 1 + random.below(rank);
     index.update_shape.erase(index.update_shape.begin() + 1, index.update_shape.begin() + named);
     Sizes entries;
     for (std::int64_t i = 0; i < updates * named; ++i) {
       entries.push_back(
-          stray_under(random, bounds, below(random, shape[i % named]), shape[i % named]));
+          stray_under(random, bounds, random.below(shape[i % named]), shape[i % named]));
     }
     set_entries(random, index, {updates, named}, entries, false);
   } else {
     Sizes offsets(size + 1);
-    for (std::int64_t& offset : offsets) offset = below(random, updates + 1);
+    for (std::int64_t& offset : offsets) offset = random.below(updates + 1);
     std::sort(offsets.begin(), offsets.end());
     set_entries(random, index, {size + 1}, offsets, false);
   }
-
-  for (std::int64_t i = 0, count = Tensor(DType::u8, index.update_shape).size(); i < count; ++i) {
-    const Sizes at = coordinates_of(i, index.update_shape);
-    index.targets.push_back(element_at(place_of(index, at), index.slot_shape));
-    index.positions.push_back(at[dim]);
-  }
+  find_targets(index);
   return index;
+}
+
+bool add_wild_entries(Random& random, RandomIndex& index) {
+  Tensor& entries = index.entries;
+  const std::int64_t size = index.slot_shape[index.dim];
+  for (std::int64_t left = 1 + random.below(3); left > 0 && entries.size() != 0; --left) {
+    const auto wild = random.among<std::int64_t>({-1, size, -size, -size - 1, INT32_MAX, INT32_MIN,
+                                                  UINT32_MAX, (std::int64_t{1} << 32) + 1,
+                                                  INT64_MAX, INT64_MIN, random.below(size)});
+    entries.set_bits(random.below(entries.size()), wild);
+  }
+  find_targets(index);
+  if (index.kind == IndexKind::offsets || index.kind == IndexKind::offsets_plan) {
+    const std::vector<long double> offsets = entries.values();
+    return std::is_sorted(offsets.begin(), offsets.end()) && offsets.front() >= 0 &&
+           offsets.back() <= index.update_shape[index.dim];
+  }
+  return index.bounds == Bounds::drop ||
+         std::find(index.targets.begin(), index.targets.end(), -1) == index.targets.end();
 }
 
 std::string RandomIndex::describe() const {

@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <random>
 #include <string>
 
 #include "strew/tests/support/tensor.h"
@@ -30,9 +29,18 @@ struct RandomIndex {
   [[nodiscard]] std::string describe() const;
 };
 
+struct Largest {
+  std::int64_t slots = 30;
+  std::int64_t updates = 300;
+  std::int64_t width = 16;  // Wide enough for vectors.
+};
+
 // One of the kinds up to `last`. With `ordered`, one that the segmented strategy can take.
-RandomIndex random_index(std::mt19937_64& random, IndexKind last = IndexKind::coordinates,
-                         bool ordered = false);
+RandomIndex random_index(Random& random, IndexKind last = IndexKind::coordinates,
+                         bool ordered = false, const Largest& largest = {});
+
+// Replaces a few entries with extreme ones. Returns whether an op must still accept the index.
+bool add_wild_entries(Random& random, RandomIndex& index);
 
 // The index on a device.
 class DeviceIndex {
@@ -54,7 +62,6 @@ std::int64_t element_at(const Sizes& coordinates, const Sizes& shape);
 std::int64_t slot_under(Bounds bounds, std::int64_t entry, std::int64_t size);
 
 // An entry that the policy accepts.
-std::int64_t stray_under(std::mt19937_64& random, Bounds bounds, std::int64_t slot,
-                         std::int64_t size);
+std::int64_t stray_under(Random& random, Bounds bounds, std::int64_t slot, std::int64_t size);
 
 }  // namespace strew::test

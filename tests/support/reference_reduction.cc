@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "strew/tests/support/big_sum.h"
+
 namespace strew::test {
 namespace {
 
@@ -48,10 +50,9 @@ long double fill_value(const Tensor& out, Reduce reduce, const Fill& fill) {
 std::vector<long double> reference_reduce(const Terms& terms, Reduce reduce,
                                           const ScatterOptions& options, Tensor& out) {
   const NumberFormat& format = out.format();
+  const bool saturate = options.saturate && format.bytes < 4;
   const auto store = [&](std::int64_t i, long double value) {
-    out.set_bits(i, out.dtype() == DType::boolean
-                        ? value != 0
-                        : format.encode(value, options.saturate && format.bytes < 4));
+    out.set_bits(i, out.dtype() == DType::boolean ? value != 0 : format.encode(value, saturate));
   };
   std::vector<long double> positions(terms.size(), -1);
   for (std::int64_t i = 0; i < out.size(); ++i) {
@@ -65,11 +66,26 @@ std::vector<long double> reference_reduce(const Terms& terms, Reduce reduce,
     }
     if (options.include_self && !options.fill && reduce != Reduce::assign)
       mine.push_back({out.value(i), -1});
+    if (options.exact && format.is_float() && (reduce == Reduce::sum || reduce == Reduce::mean)) {
+      BigSum sum;
+      for (const Term& term : mine) sum.add(term.value);
+      out.set_bits(i, sum.rounded(format, reduce == Reduce::mean ? sum.terms() : 1, saturate));
+      continue;
+    }
     const Term result = reduce_terms(format, reduce, mine);
     store(i, result.value);
     positions[i] = result.position;
   }
   return positions;
+}
+
+void allow_positive_zeros(Reduce reduce, const ScatterOptions& options, const Tensor& got,
+                          Tensor& expected) {
+  if (reduce != Reduce::sum || !options.fill || options.fill->kind != Fill::Kind::identity) return;
+  for (std::int64_t i = 0; i < got.size(); ++i) {
+    if (expected.value(i) == 0 && got.value(i) == 0 && !std::signbit(got.value(i)))
+      expected.set_bits(i, 0);
+  }
 }
 
 }  // namespace strew::test

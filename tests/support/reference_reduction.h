@@ -1,4 +1,5 @@
-// Every reduction and option, on lists of terms in long double. It shares no code with Strew.
+// Every reduction and option, on lists of terms in long double, or for exact sums in big
+// integers. It shares no code with Strew.
 #pragma once
 
 #include <cstdint>
@@ -19,5 +20,9 @@ using Terms = std::vector<std::vector<Term>>;
 // Updates `out`, and returns the winning positions.
 std::vector<long double> reference_reduce(const Terms& terms, Reduce reduce,
                                           const ScatterOptions& options, Tensor& out);
+
+// A sum whose fill is zero may start from that, and then cannot be -0.
+void allow_positive_zeros(Reduce reduce, const ScatterOptions& options, const Tensor& got,
+                          Tensor& expected);
 
 }  // namespace strew::test

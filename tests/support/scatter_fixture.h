@@ -4,7 +4,6 @@
 #include <gtest/gtest.h>
 
 #include <cstdint>
-#include <random>
 
 #include "strew/bench/support/index_laws.h"
 #include "strew/tests/support/backends.h"
@@ -51,10 +50,10 @@ class ScatterFixture : public OnBackends<DType, Strategy> {
   // Fills it with values whose sums are exact in f32 in any order, and that differ in low bits.
   Tensor randomised(Tensor tensor);
 
-  std::mt19937_64& random() { return random_; }
+  Random& random() { return random_; }
 
  private:
-  std::mt19937_64 random_{2026};
+  Random random_{2026};
 };
 
 inline auto scatter_parameters(const std::vector<Backend>& backends,

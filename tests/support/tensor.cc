@@ -8,10 +8,13 @@
 namespace strew::test {
 namespace {
 
-constexpr std::int64_t kGuardBytes = 64;
 constexpr std::uint8_t kGuard = 0x5A;
 
 }  // namespace
+
+std::int64_t size_of(const Sizes& shape) {
+  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
+}
 
 const NumberFormat& format_of(DType dtype) {
   static constexpr NumberFormat kFormats[] = {kF64,  kF32, kF16,  kBf16,     kE4m3,
@@ -48,8 +51,14 @@ Tensor Tensor::index(const Sizes& values, DType dtype) {
   return of(dtype, {values.begin(), values.end()});
 }
 
-std::int64_t Tensor::size() const {
-  return std::accumulate(shape_.begin(), shape_.end(), std::int64_t{1}, std::multiplies());
+View Tensor::view_in(std::uint8_t* storage) const {
+  View view;
+  view.data = storage + origin_;
+  view.dtype = dtype_;
+  view.rank = static_cast<int>(shape_.size());
+  std::copy(shape_.begin(), shape_.end(), view.shape.begin());
+  std::copy(strides_.begin(), strides_.end(), view.strides.begin());
+  return view;
 }
 
 std::int64_t Tensor::byte_offset(std::int64_t element) const {
@@ -82,37 +91,26 @@ void Tensor::fill(const std::function<long double()>& next) {
   for (std::int64_t i = 0; i < size(); ++i) set_bits(i, format().encode(next()));
 }
 
-Tensor random_layout(std::mt19937_64& random, DType dtype, const Sizes& shape, bool is_input) {
-  const auto below = [&](std::int64_t limit) {
-    return static_cast<std::int64_t>(random() % limit);
-  };
-  if (below(3) == 0) return {dtype, shape};
+Tensor random_layout(Random& random, DType dtype, const Sizes& shape, bool is_input) {
+  if (random.below(3) == 0) return {dtype, shape};
   Sizes order(shape.size());
   std::iota(order.rbegin(), order.rend(), 0);
-  if (below(2) == 0) std::shuffle(order.begin(), order.end(), random);
+  if (random.below(2) == 0) std::shuffle(order.begin(), order.end(), random);
   Sizes strides(shape.size());
   std::int64_t stride = 1;
   for (const std::int64_t axis : order) {
-    if (below(5) == 0) stride += 1 + below(3);
-    strides[axis] = below(8) == 0 ? -stride : stride;
-    if (is_input && below(12) == 0) strides[axis] = 0;
+    if (random.below(5) == 0) stride += 1 + random.below(3);
+    strides[axis] = random.below(8) == 0 ? -stride : stride;
+    if (is_input && random.below(12) == 0) strides[axis] = 0;
     stride *= std::max<std::int64_t>(shape[axis], 1);
   }
-  return {dtype, shape, strides, below(2)};
+  return {dtype, shape, strides, random.below(2)};
 }
 
 DeviceTensor::DeviceTensor(const support::Device& device, const Tensor& host)
     : host_(host), storage_(device, host.storage_) {}
 
-View DeviceTensor::view() const {
-  View view;
-  view.data = storage_.data() + host_.origin_;
-  view.dtype = host_.dtype_;
-  view.rank = static_cast<int>(host_.shape_.size());
-  std::copy(host_.shape_.begin(), host_.shape_.end(), view.shape.begin());
-  std::copy(host_.strides_.begin(), host_.strides_.end(), view.strides.begin());
-  return view;
-}
+View DeviceTensor::view() const { return host_.view_in(storage_.data()); }
 
 Tensor DeviceTensor::to_host() const {
   Tensor result = host_;

@@ -3,21 +3,26 @@
 
 #include <cstdint>
 #include <functional>
-#include <random>
 #include <vector>
 
 #include "strew/bench/support/device.h"
 #include "strew/ops/ops.h"
 #include "strew/tests/support/number_format.h"
+#include "strew/tests/support/random.h"
 
 namespace strew::test {
 
 using Sizes = std::vector<std::int64_t>;
 
+using strew::size_of;
+std::int64_t size_of(const Sizes& shape);
+
 const NumberFormat& format_of(DType dtype);
 
 class Tensor {
  public:
+  static constexpr std::int64_t kGuardBytes = 64;
+
   // Row-major unless given strides. The first element lies `misalign` elements past an alignment.
   Tensor(DType dtype, Sizes shape, Sizes strides = {}, std::int64_t misalign = 0);
 
@@ -27,7 +32,8 @@ class Tensor {
   [[nodiscard]] const NumberFormat& format() const { return format_of(dtype_); }
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] const Sizes& shape() const { return shape_; }
-  [[nodiscard]] std::int64_t size() const;
+  [[nodiscard]] std::int64_t size() const { return size_of(shape_); }
+  [[nodiscard]] View view() { return view_in(storage_.data()); }
 
   // Elements are numbered in row-major order, whatever the layout.
   [[nodiscard]] std::uint64_t bits(std::int64_t element) const;
@@ -41,6 +47,7 @@ class Tensor {
 
  private:
   friend class DeviceTensor;
+  [[nodiscard]] View view_in(std::uint8_t* storage) const;
   [[nodiscard]] std::int64_t byte_offset(std::int64_t element) const;
 
   DType dtype_;
@@ -51,7 +58,7 @@ class Tensor {
 };
 
 // Zeros, with the axes in any order, and some padded, reversed or, for an input, broadcast.
-Tensor random_layout(std::mt19937_64& random, DType dtype, const Sizes& shape, bool is_input);
+Tensor random_layout(Random& random, DType dtype, const Sizes& shape, bool is_input);
 
 class DeviceTensor {
  public:
