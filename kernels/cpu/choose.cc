@@ -41,6 +41,9 @@ Strategy choose_strategy(const Machine& machine, const Problem& problem) {
   // Beside a row this long its place in the sort costs nothing, and its sums then stay in L1.
   constexpr std::int64_t kLongRowBytes = 512;
   if (threads > 1 && can_group && problem.row_bytes() >= kLongRowBytes) return by_runs;
+  // One thread gains too once runs are a few long: their sums are aligned, as a table's are not.
+  if (can_group && problem.width >= 512 && problem.updates >= 4 * std::int64_t{problem.slots})
+    return by_runs;
   // Copies that stay in cache make one streaming pass over the input, which nothing beats.
   if (2 * copy_bytes <= machine.cache_bytes && 8 * copy_bytes * threads <= input_bytes(problem)) {
     return Strategy::privatized;

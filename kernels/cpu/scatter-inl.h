@@ -91,13 +91,16 @@ struct Scatter : AccumulatorRows<R> {
       return static_cast<const T*>(job.values) + position * job.value_stride;
     };
     const std::int64_t ahead = job.table_is_cached ? 0 : prefetch_distance(width * sizeof(Acc));
+    // Short rows that lie in order come with prefetch_stream's lines.
+    const bool is_stream = job.positions == nullptr && job.value_stride == width &&
+                           2 * width * sizeof(T) <= kLineBytes;
 
     // Two rows at a time, so that the second's address does not wait behind the first's stores.
     for (std::int64_t i = -ahead / 2 * 2; i + 1 < job.count; i += 2) {
       for (std::int64_t next = i + ahead; ahead != 0 && next < std::min(i + ahead + 2, job.count);
            ++next) {
         prefetch_piece(target(next), width);
-        prefetch_piece(source(next), width);
+        if (!is_stream) prefetch_piece(source(next), width);
       }
       if (i < 0) continue;
       Acc* const targets[] = {target(i), target(i + 1)};
