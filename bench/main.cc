@@ -122,8 +122,6 @@ Report measure_bandwidth(const Device& device, const Peers& peers, int runs) {
 // Returns whether all of Strew's results were right.
 bool measure(const Device& device, const Peers& peers, const Options& options, Workload workload,
              Report& report) {
-  if (!device.is_gpu() && workload.index_file == nullptr && workload.entries() >= kM / 8)
-    workload.updates /= 8;
   if (options.max && workload.op == Op::add) workload.op = Op::max;
   const Dataset data(device, workload);
   const double bandwidth = std::max(report.read_gb_per_s, report.copy_gb_per_s);
@@ -161,6 +159,26 @@ bool measure(const Device& device, const Peers& peers, const Options& options, W
   return right;
 }
 
+// A fifth of a large workload is still past the caches.
+std::vector<Workload> at_two_sizes(const std::vector<Workload>& workloads) {
+  std::vector<Workload> all;
+  for (Workload workload : workloads) {
+    for (const std::int64_t updates : {workload.updates / 5, workload.updates / 5 * 10}) {
+      workload.updates = updates;
+      all.push_back(workload);
+    }
+  }
+  return all;
+}
+
+std::vector<Workload> workloads_for(const Device& device, const Options& options) {
+  std::vector<Workload> workloads = options.workloads;
+  for (Workload& w : workloads) {
+    if (!device.is_gpu() && w.index_file == nullptr && w.entries() >= kM / 8) w.updates /= 8;
+  }
+  return options.scaling ? at_two_sizes(workloads) : workloads;
+}
+
 int run(const Options& options) {
   if (!std::ofstream(options.json, std::ios::app)) {
     throw std::runtime_error("cannot write " + options.json);
@@ -172,7 +190,7 @@ int run(const Options& options) {
 
   Report report = measure_bandwidth(*device, *peers, options.runs);
   bool right = true;
-  for (const Workload& workload : options.workloads) {
+  for (const Workload& workload : workloads_for(*device, options)) {
     std::cerr << (options.sweep ? "." : workload.name + std::string(" ")) << std::flush;
     right &= measure(*device, *peers, options, workload, report);
   }

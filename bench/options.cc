@@ -43,18 +43,6 @@ std::vector<Workload> on_every_kind_of_values(const std::vector<Workload>& workl
   return all;
 }
 
-// A fifth of a large workload is still past the caches.
-std::vector<Workload> at_two_sizes(const std::vector<Workload>& workloads) {
-  std::vector<Workload> all;
-  for (Workload workload : workloads) {
-    for (const std::int64_t updates : {workload.updates / 5, workload.updates / 5 * 10}) {
-      workload.updates = updates;
-      all.push_back(workload);
-    }
-  }
-  return all;
-}
-
 }  // namespace
 
 Options parse_options(const std::vector<std::string>& arguments) {
@@ -109,10 +97,7 @@ Options parse_options(const std::vector<std::string>& arguments) {
   if (options.workloads.empty()) {
     options.workloads.assign(std::begin(kWorkloads), std::end(kWorkloads));
   }
-  if (options.scaling) {
-    options.workloads = at_two_sizes(options.workloads);
-    options.peers = false;
-  }
+  if (options.scaling) options.peers = false;
   if (options.exact) {
     if (options.max)
       throw std::invalid_argument("--exact is for sums, so it does not go with --max");
