@@ -65,7 +65,7 @@ class Call {
     bool is_output;
     std::array<std::int64_t, kMaxRank + 1> shape = {};
     std::array<std::int64_t, kMaxRank + 1> strides = {};
-    DLTensor tensor = {};
+    DLTensor tensor = {nullptr, {kDLCPU, 0}, 0, {}, nullptr, nullptr, 0};
   };
 
   bool damages();

@@ -49,7 +49,7 @@ std::vector<OpCall> every_op(const support::Device& device, std::int64_t updates
   const auto in = std::make_shared<const Inputs>(device, updates);
   const bool has_strategies = device.is_cpu() || device.is_gpu();
   std::vector<OpCall> ops;
-  const auto add = [&](const std::string& name, const Tensor& out, auto call) {
+  const auto add = [&](const std::string& name, const Tensor& out, const auto& call) {
     ops.push_back({name, out, call});
   };
 
