@@ -40,6 +40,7 @@ def bazel_run(request, tmp_path_factory):
     if request.param == "MODULE.bazel":
         flags = ["--noenable_workspace", *offline_modules(state)]
     flags += ["--incompatible_strict_action_env", f"--disk_cache={PREFIX}/share/objects"]
+    flags += ["--sandbox_add_mount_pair=/tmp"]  # The sandbox would hide a checkout that is there.
 
     def bazel(*arguments):
         # conda's Bazel finds its libraries only from that root.
