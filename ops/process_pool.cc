@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <chrono>
 #include <memory>
 #include <new>
 
@@ -29,18 +30,26 @@ class ProcessPool final : public Executor {
   }
 
  private:
-  // Null if the system refuses the threads for now. The next call asks again.
-  [[nodiscard]] ThreadPool* started() const try {
+  using Clock = std::chrono::steady_clock;
+
+  // Null if the system refuses the threads for now. Asking takes all that it has to spare, so that
+  // is not done again for a while.
+  [[nodiscard]] ThreadPool* started() try {
     ThreadPool* pool = current_pool;
     if (pool != nullptr) return pool;
+    if (Clock::now().time_since_epoch() < next_attempt_.load()) return nullptr;
     auto fresh = std::make_unique<ThreadPool>(threads_);
-    if (fresh->concurrency() < threads_) return nullptr;
+    if (fresh->concurrency() < threads_) {
+      next_attempt_ = Clock::now().time_since_epoch() + std::chrono::seconds(10);
+      return nullptr;
+    }
     return current_pool.compare_exchange_strong(pool, fresh.get()) ? fresh.release() : pool;
   } catch (const std::bad_alloc&) {
     return nullptr;
   }
 
   int threads_ = ThreadPool::available_cores();
+  std::atomic<Clock::duration> next_attempt_ = Clock::duration::min();
 };
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace strew {
 
 // The result of an op. The one exception that Strew throws is std::bad_alloc, if the heap cannot
-// spare a few bytes for a message or a list of bins. Nothing has then been written.
+// spare a few bytes for a message or a list of bins: in place of an error, or before any write.
 class [[nodiscard]] Status {
  public:
   enum class Code : std::uint8_t {
