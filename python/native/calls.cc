@@ -166,8 +166,8 @@ class Words {
     if (halves == nullptr || halves->ndim < 1 || halves->ndim > kMostAxes) return;
     std::copy_n(halves->shape, halves->ndim, shape_.begin());
     shape_[halves->ndim - 1] /= 2;
-    words_ = {
-        halves->data, halves->device, halves->ndim, {kDLInt, 64, 1}, shape_.data(), nullptr, 0};
+    words_ = {halves->data,  halves->device, halves->ndim,       {kDLInt, 64, 1},
+              shape_.data(), nullptr,        halves->byte_offset};
   }
   [[nodiscard]] const DLTensor* get() const { return &words_; }
 
