@@ -1,6 +1,7 @@
 #include "strew/tests/support/every_op.h"
 
 #include <memory>
+#include <numeric>
 
 #include "strew/bench/support/index_laws.h"
 
@@ -9,6 +10,8 @@ namespace {
 
 constexpr std::int64_t kSlots = 40;
 constexpr std::int64_t kWidth = 3;
+
+std::int64_t words() { return partial_words(DType::f32); }
 
 // Small whole numbers, whose sums are exact in any order.
 Tensor numbers(DType dtype, const Sizes& shape, const Sizes& strides = {}) {
@@ -22,6 +25,17 @@ Tensor reversed(DType dtype, std::int64_t rows) {
   return numbers(dtype, {rows, kWidth}, {-kWidth, 1});
 }
 
+View half_of(const View& pair, int half) {
+  return view(static_cast<std::int64_t*>(pair.data) + half * pair.strides[0], {pair.shape[1]},
+              {pair.strides[1]});
+}
+
+Sizes every_slot() {
+  Sizes slots(kSlots);
+  std::iota(slots.begin(), slots.end(), 0);
+  return slots;
+}
+
 struct Inputs {
   Inputs(const support::Device& device, std::int64_t updates)
       : index(device, support::make_index(support::Law::zipf, updates, kSlots, 1)),
@@ -31,7 +45,11 @@ struct Inputs {
         by_slot(device, numbers(DType::bf16, {kSlots, kWidth})),
         weights(device, numbers(DType::f32, {updates})),
         bytes(device, numbers(DType::i8, {updates})),
-        edges(device, std::vector<float>{-2, 0, 1, 3}) {}
+        edges(device, std::vector<float>{-2, 0, 1, 3}),
+        each_slot(device, every_slot()),
+        sums(device, {DType::i64, {kSlots, words()}}) {
+    support::require(partial_add(device.context(), sums.view(), index, weights.view()));
+  }
 
   support::Array<std::int64_t> index;
   support::Array<std::int64_t> sorted;
@@ -41,6 +59,8 @@ struct Inputs {
   DeviceTensor weights;
   DeviceTensor bytes;
   support::Array<float> edges;
+  support::Array<std::int64_t> each_slot;
+  DeviceTensor sums;
 };
 
 }  // namespace
@@ -76,10 +96,9 @@ std::vector<OpCall> every_op(const support::Device& device, std::int64_t updates
   add("gather", reversed(DType::bf16, updates), [=](const Context& on, const View& out) {
     return gather(on, out, in->index, in->by_slot.view());
   });
-  add("partial_add", {DType::i64, {kSlots, partial_words(DType::f32)}},
-      [=](const Context& on, const View& out) {
-        return partial_add(on, out, in->index, in->weights.view());
-      });
+  add("partial_add", {DType::i64, {kSlots, words()}}, [=](const Context& on, const View& out) {
+    return partial_add(on, out, in->index, in->weights.view());
+  });
   add("bincount", numbers(DType::i64, {kSlots}),
       [=](const Context& on, const View& out) { return bincount(on, out, in->index); });
   add("even bins", numbers(DType::i64, {kSlots}), [=](const Context& on, const View& out) {
@@ -93,6 +112,33 @@ std::vector<OpCall> every_op(const support::Device& device, std::int64_t updates
   });
   add("histogram_edges", numbers(DType::f32, {9}),
       [=](const Context& on, const View& out) { return histogram_edges(on, out, in->src.view()); });
+  add("histogramdd", numbers(DType::i64, {2, 2, 3}), [=](const Context& on, const View& out) {
+    return histogramdd(on, out, in->src.view(), {{-3, 3}, {0, 1}, in->edges});
+  });
+  add("histogram_places", {DType::i32, {updates}}, [=](const Context& on, const View& out) {
+    return histogram_places(on, out, in->weights.view(), {in->edges}, {3});
+  });
+  add("histogram_density", reversed(DType::f64, kSlots), [=](const Context& on, const View& out) {
+    return histogram_density(on, out, in->by_slot.view(), {in->edges});
+  });
+  add("partial_merge", {DType::i64, {kSlots, words()}, {-words(), 1}},
+      [=](const Context& on, const View& out) {
+        return partial_merge(on, out, in->sums.view(), DType::f32);
+      });
+  add("partial_round", {DType::bf16, {kSlots}, {-1}}, [=](const Context& on, const View& out) {
+    return partial_round(on, out, in->sums.view(), DType::f32);
+  });
+  // These two have two outputs, which are the halves of `out`.
+  add("positions", {DType::i64, {2, kSlots}, {kSlots, -1}},
+      [=](const Context& on, const View& out) {
+        ScatterOptions options;
+        options.positions = half_of(out, 1);
+        return scatter_max(on, half_of(out, 0), in->index, in->sorted, options);
+      });
+  add("fetch", {DType::i64, {2, kSlots}, {kSlots, -1}}, [=](const Context& on, const View& out) {
+    return fetch(on, half_of(out, 0), half_of(out, 1), view(in->each_slot.data(), {kSlots, 1}),
+                 in->each_slot, FetchOp::add);
+  });
   if (!has_strategies) return ops;
 
   add("gather_scatter", reversed(DType::f32, kSlots), [=](const Context& on, const View& out) {
@@ -106,6 +152,9 @@ std::vector<OpCall> every_op(const support::Device& device, std::int64_t updates
   in_order.exact = true;
   add("scatter_softmax", reversed(DType::f32, updates), [=](const Context& on, const View& out) {
     return scatter_softmax(on, out, in->index, in->src.view(), kSlots, in_order);
+  });
+  add("scatter_logsumexp", reversed(DType::f32, kSlots), [=](const Context& on, const View& out) {
+    return scatter_logsumexp(on, out, in->index, in->src.view(), in_order);
   });
   add("scatter_var", reversed(DType::f32, kSlots), [=](const Context& on, const View& out) {
     return scatter_var(on, out, in->plan, in->src.view(), in_order);
