@@ -2,6 +2,8 @@
 #include <gtest/gtest.h>
 
 #include <cstdint>
+#include <memory>
+#include <new>
 #include <vector>
 
 #include "strew/tests/support/scatter_fixture.h"
@@ -80,20 +82,26 @@ TEST_P(ScatterScale, FarMoreSlotsThanUpdates) {
 TEST_P(ScatterScale, RowsMoreThan2To31ElementsApart) {
   constexpr std::int64_t kStride = (std::int64_t{1} << 31) + 64;
   const std::size_t row_bytes = 8 * size_of(dtype());
-  const Array<char> memory(device(), (kStride + 16) * size_of(dtype()));
-  char* const far = memory.data() + kStride * size_of(dtype());
+  const std::size_t bytes = (kStride + 16) * size_of(dtype());
+  std::shared_ptr<void> memory;
+  try {
+    memory = device().allocate(bytes);
+  } catch (const std::bad_alloc&) {
+    GTEST_SKIP() << "SYCL's device refuses " << bytes << " bytes in one block";
+  }
+  char* const start = static_cast<char*>(memory.get());
+  char* const far = start + kStride * size_of(dtype());
   // Each end holds a row of `out`, then a row of `src`.
   Tensor rows(dtype(), {16});
   rows.fill([&] { return random()() % 50; });
   const DeviceTensor device_rows(device(), rows);
-  for (char* const end : {memory.data(), far})
-    device().copy(end, device_rows.view().data, 2 * row_bytes);
+  for (char* const end : {start, far}) device().copy(end, device_rows.view().data, 2 * row_bytes);
 
   View out = view(static_cast<float*>(nullptr), {2, 8}, {kStride, 1});
   out.dtype = dtype();
   View src = out;
-  out.data = memory.data();
-  src.data = memory.data() + row_bytes;
+  out.data = start;
+  src.data = start + row_bytes;
   ASSERT_TRUE(is_ok(settle(scatter_add(context(), out, Array<int>(device(), std::vector{1, 1}), src,
                                        {0, Bounds::error, false, strategy()}))));
 
