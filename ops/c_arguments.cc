@@ -26,11 +26,11 @@ constexpr std::pair<DLDataTypeCode, DType> kDtypes[] = {{kDLFloat, DType::f64},
                                                         {kDLComplex, DType::c64},
                                                         {kDLComplex, DType::c128}};
 
-// Pinned and managed memory serve the host too.
+// Pinned and managed memory serve the host too. An AMD GPU's atomics may be lost on the host's.
 bool can_use(DLDevice context, DLDevice memory) {
   const DLDeviceType type = memory.device_type;
   if (type == kDLCUDAHost || type == kDLCUDAManaged) return context.device_type != kDLROCM;
-  if (type == kDLROCMHost) return context.device_type != kDLCUDA;
+  if (type == kDLROCMHost) return context.device_type == kDLCPU;
   return type == context.device_type && (type == kDLCPU || memory.device_id == context.device_id);
 }
 
@@ -39,6 +39,7 @@ std::string name_of(DLDevice device) {
     case kDLCPU: return "the CPU";
     case kDLCUDA: return "CUDA device " + std::to_string(device.device_id);
     case kDLROCM: return "ROCm device " + std::to_string(device.device_id);
+    case kDLROCMHost: return "the host, pinned by ROCm";
     default: return "DLPack device type " + std::to_string(device.device_type);
   }
 }

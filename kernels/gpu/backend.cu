@@ -120,6 +120,7 @@ class GpuBackend final : public Backend {
   vendor::Stream stream_;
 };
 
+// Some GPUs, such as virtual ones, have no memory pools. There, freeing waits for the stream.
 class StreamAllocator final : public Allocator {
  public:
   StreamAllocator(const Device& device, vendor::Stream stream) : device_(device), stream_(stream) {}
@@ -127,14 +128,21 @@ class StreamAllocator final : public Allocator {
   void* allocate(std::size_t bytes) override {
     const DeviceScope scope(device_);
     void* block = nullptr;
-    return fault_from(vendor::allocate_async(&block, bytes, device_.pool(), stream_)) ? nullptr
-                                                                                      : block;
+    const vendor::Error error = device_.pool() != nullptr
+                                    ? vendor::allocate_async(&block, bytes, device_.pool(), stream_)
+                                    : vendor::allocate(&block, bytes);
+    return fault_from(error) ? nullptr : block;
   }
 
+  // These calls fail only on a broken stream or capture, which its next use reports.
   void deallocate(void* block, std::size_t /*bytes*/) override {
     const DeviceScope scope(device_);
-    // This fails only on a broken stream, which the next call reports.
-    static_cast<void>(fault_from(vendor::free_async(block, stream_)));
+    if (device_.pool() != nullptr) {
+      static_cast<void>(fault_from(vendor::free_async(block, stream_)));
+    } else {
+      static_cast<void>(fault_from(vendor::synchronize(stream_)));
+      vendor::release(block);
+    }
   }
 
  private:
@@ -147,7 +155,7 @@ class StreamAllocator final : public Allocator {
 Connection connect(Vendor vendor, void* stream) {
   if (vendor != (vendor::kIsHip ? Vendor::hip : Vendor::cuda)) return not_built(vendor);
   Device* device = nullptr;
-  if (const Fault fault = fault_from(Device::current(&device))) return {nullptr, nullptr, fault};
+  if (const Fault fault = Device::current(&device)) return {nullptr, nullptr, fault};
   auto* const typed_stream = static_cast<vendor::Stream>(stream);
   return {std::make_shared<GpuBackend>(*device, typed_stream),
           std::make_shared<StreamAllocator>(*device, typed_stream),

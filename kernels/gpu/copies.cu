@@ -47,10 +47,13 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 void run_copy(Queue& queue, const StridedCopy& copy) {
   const auto shape = copy.as_transposition();
-  if (!shape || copy.element_size > sizeof(std::uint64_t))
+  const std::int64_t tiles = shape ? ceil_div<std::int64_t>(shape->rows, kTileRows) *
+                                         ceil_div<std::int64_t>(shape->columns, kTileColumns)
+                                   : 0;
+  if (!shape || tiles > vendor::most_blocks(kBlockThreads) ||
+      copy.element_size > sizeof(std::uint64_t)) {
     return queue.launch(copy_strided, queue.striding_threads(copy.elements), {}, copy);
-  const std::int64_t tiles = ceil_div<std::int64_t>(shape->rows, kTileRows) *
-                             ceil_div<std::int64_t>(shape->columns, kTileColumns);
+  }
   visit_size(copy.element_size, [&](auto element) {
     if constexpr (sizeof element <= sizeof(std::uint64_t)) {
       using Word = Bits<decltype(element)>;

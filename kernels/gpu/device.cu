@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 #include <new>
+#include <string>
 #include <tuple>
 #include <utility>
 
@@ -15,39 +16,78 @@ namespace {
 // Never launched: it shows which of the build's architectures the device has loaded.
 __global__ void witness() {}
 
+// Sets a null handle by acquire(&handle). A call that fails may leave anything there.
+template <class Handle, class Acquire>
+vendor::Error acquire_once(Handle& handle, Acquire acquire) {
+  if (handle != nullptr) return vendor::kSuccess;
+  const vendor::Error error = acquire(&handle);
+  if (error) handle = nullptr;
+  return error;
+}
+
+template <class T, class Allocate>
+vendor::Error allocate_once(T*& object, Allocate allocate) {
+  void* block = object;
+  const vendor::Error error =
+      acquire_once(block, [&](void** fresh) { return allocate(fresh, sizeof(T)); });
+  object = static_cast<T*>(block);
+  return error;
+}
+
 }  // namespace
 
-vendor::Error Device::current(Device** device) {
+Fault Device::current(Device** device) {
   // Never destroyed: the runtime may have shut down before static destructors run.
   static auto& devices = *new std::map<int, std::unique_ptr<Device>>;
   static auto& mutex = *new std::mutex;
 
   int id = 0;
-  if (const vendor::Error error = vendor::current_device(&id)) return error;
+  if (const Fault fault = fault_from(vendor::current_device(&id))) return fault;
   const std::scoped_lock lock(mutex);
   std::unique_ptr<Device>& known = devices[id];
-  if (!known) {
-    std::unique_ptr<Device> fresh(new Device(id));
-    if (const vendor::Error error = fresh->set_up()) return error;
-    known = std::move(fresh);
-  }
+  if (!known) known.reset(new Device(id));
   *device = known.get();
-  return vendor::kSuccess;
+  return known->is_set_up_ ? Fault{} : known->set_up();
 }
 
-vendor::Error Device::set_up() {
+// After a failure, the next call keeps what this one has acquired.
+Fault Device::set_up() {
+  if (!no_code_message_.empty()) return {Fault::unimplemented, no_code_message_.c_str()};
   const vendor::OutsideCapture outside_capture;
-  void* claimed = nullptr;
-  void* mailbox = nullptr;
-  vendor::Error error = vendor::properties(id_, &properties_);
-  // The runtime's own pool returns its memory at every synchronisation, and is slow to regrow.
-  if (!error) error = vendor::create_pool(id_, properties_.memory_bytes / 32, &pool_);
-  if (!error) error = vendor::create_stream(&own_stream_);
-  if (!error) error = vendor::allocate(&claimed, sizeof *faults_.claimed);
-  if (!error) error = vendor::allocate_mapped(&mailbox, sizeof *faults_.mailbox);
+  vendor::Model model;
+  vendor::KernelAttributes loaded{};
+  vendor::Error error = vendor::properties(id_, &properties_, &model);
+  if (!error) error = vendor::inspect(reinterpret_cast<const void*>(witness), &loaded);
+  if (vendor::means_no_code(error)) {
+    vendor::forget_error();
+    no_code_message_ = "this build of Strew has no code that runs on GPU " + std::to_string(id_) +
+                       " (" + model.name + "). " + vendor::kHowToBuildFor + model.architecture;
+    return {Fault::unimplemented, no_code_message_.c_str()};
+  }
+  if (!error) error = set_up_pool();
+  if (!error) error = set_up_fault_record();
+  starts_kernels_early_ = vendor::can_start_early(loaded);
+  is_set_up_ = !error;
+  return fault_from(error);
+}
+
+// The runtime's own pool returns its memory at every synchronisation, and is slow to regrow.
+vendor::Error Device::set_up_pool() {
+  const vendor::Error error =
+      acquire_once(pool_, [&](vendor::MemoryPool* pool) { return vendor::create_pool(id_, pool); });
+  if (error == vendor::kNotSupported) {
+    vendor::forget_error();
+    return vendor::kSuccess;
+  }
+  return error ? error : vendor::keep_in_pool(pool_, properties_.memory_bytes / 32);
+}
+
+vendor::Error Device::set_up_fault_record() {
+  vendor::Error error = acquire_once(own_stream_, vendor::create_stream);
+  if (!error) error = allocate_once(faults_.claimed, vendor::allocate);
+  if (!error) error = allocate_once(faults_.mailbox, vendor::allocate_mapped);
   if (error) return error;
-  starts_kernels_early_ = vendor::can_start_early(reinterpret_cast<const void*>(witness));
-  faults_ = {static_cast<unsigned*>(claimed), new (mailbox) FaultRecord::Mailbox{}};
+  new (faults_.mailbox) FaultRecord::Mailbox{};
   return release_claim();
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <mutex>
+#include <string>
 
 #include "strew/kernels/common/fault.h"
 #include "strew/kernels/common/fault_record.h"
@@ -33,11 +34,11 @@ inline Fault fault_from(vendor::Error error) {
 class Device {
  public:
   // The calling thread's current device, set up on first use.
-  static vendor::Error current(Device** device);
+  static Fault current(Device** device);
 
   [[nodiscard]] int id() const { return id_; }
   [[nodiscard]] const vendor::Properties& properties() const { return properties_; }
-  [[nodiscard]] vendor::MemoryPool pool() const { return pool_; }
+  [[nodiscard]] vendor::MemoryPool pool() const { return pool_; }  // Null if it can have none.
   [[nodiscard]] FaultRecord faults() const { return faults_; }
   [[nodiscard]] bool starts_kernels_early() const { return starts_kernels_early_; }
 
@@ -49,10 +50,14 @@ class Device {
 
  private:
   explicit Device(int id) : id_(id) {}
-  vendor::Error set_up();
+  Fault set_up();
+  vendor::Error set_up_pool();
+  vendor::Error set_up_fault_record();
   vendor::Error release_claim();
 
   int id_;
+  bool is_set_up_ = false;
+  std::string no_code_message_;  // A Fault does not own its text.
   vendor::Properties properties_{};
   vendor::MemoryPool pool_{};
   vendor::Stream own_stream_{};

@@ -47,7 +47,7 @@ class Queue {
       : device_(device), stream_(stream), only_if_(only_if) {}
 
   [[nodiscard]] const vendor::Properties& properties() const { return device_.properties(); }
-  [[nodiscard]] Fault fault() const { return fault_from(error_); }
+  [[nodiscard]] Fault fault() const { return fault_; }
 
   [[nodiscard]] FaultRecord faults() const { return device_.faults(); }
 
@@ -58,7 +58,7 @@ class Queue {
   // Runs call(stream), which returns a vendor::Error.
   template <class Call>
   void enqueue(Call call) {
-    if (error_ == vendor::kSuccess) error_ = call(stream_);
+    if (!fault_) fault_ = fault_from(call(stream_));
   }
 
   // The kernels that steps() launches do nothing unless the verdict has been raised.
@@ -73,15 +73,20 @@ class Queue {
   template <class... Parameters>
   void launch(void (*kernel)(Turn, Parameters...), std::int64_t threads, BlockShape block,
               typename Exactly<Parameters>::type... arguments) {
-    if (threads == 0) return;
+    if (threads == 0 || fault_) return;
+    const auto blocks = ceil_div<std::int64_t>(threads, block.threads);
+    if (blocks > vendor::most_blocks(block.threads)) {
+      fault_ = {Fault::unimplemented,
+                "this op needs more threads than the GPU can launch at once; split its tensors"};
+      return;
+    }
     Turn turn{only_if_};
     void* pointers[] = {&turn, static_cast<void*>(&arguments)...};
-    const auto blocks = static_cast<unsigned>(ceil_div<std::int64_t>(threads, block.threads));
     enqueue([&](vendor::Stream stream) {
-      return vendor::launch(
-          {reinterpret_cast<const void*>(kernel), blocks, static_cast<unsigned>(block.threads),
-           pointers, block.shared_bytes, device_.starts_kernels_early()},
-          stream);
+      return vendor::launch({reinterpret_cast<const void*>(kernel), static_cast<unsigned>(blocks),
+                             static_cast<unsigned>(block.threads), pointers, block.shared_bytes,
+                             device_.starts_kernels_early()},
+                            stream);
     });
   }
 
@@ -113,7 +118,7 @@ class Queue {
   const Device& device_;
   vendor::Stream stream_;
   Doubt only_if_;
-  vendor::Error error_ = vendor::kSuccess;
+  Fault fault_;
 };
 
 }  // namespace strew::detail::gpu

@@ -9,6 +9,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <type_traits>
 #include <utility>
 
@@ -44,6 +45,7 @@ using Error = STREW_GPU(Error_t);
 using Stream = STREW_GPU(Stream_t);
 using MemoryPool = STREW_GPU(MemPool_t);
 inline constexpr Error kSuccess = STREW_GPU(Success);
+inline constexpr Error kNotSupported = STREW_GPU(ErrorNotSupported);
 
 struct Properties {
   int multiprocessors;
@@ -61,10 +63,10 @@ struct Properties {
 inline const char* describe(Error error) { return STREW_GPU(GetErrorString)(error); }
 inline Error current_device(int* device) { return STREW_GPU(GetDevice)(device); }
 inline Error set_device(int device) { return STREW_GPU(SetDevice)(device); }
-inline Error synchronize(Stream stream) { return STREW_GPU(StreamSynchronize)(stream); }
 inline void forget_error() { static_cast<void>(STREW_GPU(GetLastError)()); }
 
-// Lets this thread allocate, for as long as it lives, while some stream is being captured.
+// While any thread captures any stream, a call that allocates, frees or waits would fail, and end
+// that capture. This lets the thread make such calls for a scope.
 class OutsideCapture {
  public:
   OutsideCapture() { exchange(); }
@@ -78,26 +80,44 @@ class OutsideCapture {
   STREW_GPU(StreamCaptureMode) mode_ = STREW_GPU(StreamCaptureModeRelaxed);
 };
 
+inline Error synchronize(Stream stream) {
+  const OutsideCapture outside_capture;
+  return STREW_GPU(StreamSynchronize)(stream);
+}
+
 inline Error create_stream(Stream* stream) {
   return STREW_GPU(StreamCreateWithFlags)(stream, STREW_GPU(StreamNonBlocking));
 }
-inline Error allocate(void** block, std::size_t bytes) { return STREW_GPU(Malloc)(block, bytes); }
+inline Error allocate(void** block, std::size_t bytes) {
+  const OutsideCapture outside_capture;
+  return STREW_GPU(Malloc)(block, bytes);
+}
 
-inline void release(void* block) { static_cast<void>(STREW_GPU(Free)(block)); }
+inline void release(void* block) {
+  const OutsideCapture outside_capture;
+  if (STREW_GPU(Free)(block) != kSuccess) forget_error();
+}
 
-// A pool that holds on to `kept_bytes` of freed memory between synchronisations.
-inline Error create_pool(int device, std::uint64_t kept_bytes, MemoryPool* pool) {
+inline Error create_pool(int device, MemoryPool* pool) {
   STREW_GPU(MemPoolProps) options{};
   options.allocType = STREW_GPU(MemAllocationTypePinned);
   options.location = {STREW_GPU(MemLocationTypeDevice), device};
-  if (const Error error = STREW_GPU(MemPoolCreate)(pool, &options)) return error;
-  return STREW_GPU(MemPoolSetAttribute)(*pool, STREW_GPU(MemPoolAttrReleaseThreshold), &kept_bytes);
+  return STREW_GPU(MemPoolCreate)(pool, &options);
+}
+
+// The pool holds on to this much freed memory between synchronisations.
+inline Error keep_in_pool(MemoryPool pool, std::uint64_t bytes) {
+  return STREW_GPU(MemPoolSetAttribute)(pool, STREW_GPU(MemPoolAttrReleaseThreshold), &bytes);
 }
 
 inline Error allocate_async(void** block, std::size_t bytes, MemoryPool pool, Stream stream) {
+  const OutsideCapture outside_capture;
   return STREW_GPU(MallocFromPoolAsync)(block, bytes, pool, stream);
 }
-inline Error free_async(void* block, Stream stream) { return STREW_GPU(FreeAsync)(block, stream); }
+inline Error free_async(void* block, Stream stream) {
+  const OutsideCapture outside_capture;
+  return STREW_GPU(FreeAsync)(block, stream);
+}
 inline Error copy_async(void* to, const void* from, std::size_t bytes, Stream stream) {
   return STREW_GPU(MemcpyAsync)(to, from, bytes, STREW_GPU(MemcpyDefault), stream);
 }
@@ -105,10 +125,17 @@ inline Error zero_async(void* block, std::size_t bytes, Stream stream) {
   return STREW_GPU(MemsetAsync)(block, 0, bytes, stream);
 }
 
+using KernelAttributes = STREW_GPU(FuncAttributes);
+
+// It loads the kernel, and so fails if the build has no code for the device.
+inline Error inspect(const void* kernel, KernelAttributes* attributes) {
+  return STREW_GPU(FuncGetAttributes)(attributes, kernel);
+}
+
 // Lets a launch ask for all that the kernel's own arrays leave of `bytes`.
 inline Error allow_shared_bytes(const void* kernel, std::size_t bytes) {
-  STREW_GPU(FuncAttributes) attributes{};
-  if (const Error error = STREW_GPU(FuncGetAttributes)(&attributes, kernel)) return error;
+  KernelAttributes attributes{};
+  if (const Error error = inspect(kernel, &attributes)) return error;
   return STREW_GPU(FuncSetAttribute)(kernel, STREW_GPU(FuncAttributeMaxDynamicSharedMemorySize),
                                      static_cast<int>(bytes - attributes.sharedSizeBytes));
 }
@@ -131,6 +158,12 @@ inline Error launch_in_turn(const Launch& how, Stream stream) {
                                  how.shared_bytes, stream);
 }
 
+// A device as its owner knows it, and as the build must name it.
+struct Model {
+  std::string name;
+  std::string architecture;
+};
+
 // Where the vendors differ. allocate_mapped gives host memory that kernels can write at the same
 // address. sort_pairs is a stable sort on the low `bits` of the keys, which swaps each pair of
 // arrays as needed to leave the result in the first; with no scratch block, it only sets
@@ -143,13 +176,24 @@ inline constexpr bool kIsHip = true;
 inline constexpr bool kAddsSharedFloats = true;
 inline constexpr std::size_t kDefaultSharedBytes = 64 << 10;
 
-inline bool can_start_early(const void* /*kernel*/) { return false; }
+inline constexpr char kHowToBuildFor[] = "Build it with --//third_party/rocm:archs=";
+
+inline bool means_no_code(Error error) {
+  return error == hipErrorNoBinaryForGpu || error == hipErrorInvalidDeviceFunction;
+}
+
+// A grid is counted in threads, in 32 bits.
+constexpr std::int64_t most_blocks(int threads) { return UINT32_MAX / threads; }
+
+inline bool can_start_early(const KernelAttributes& /*kernel*/) { return false; }
 inline Error launch(const Launch& how, Stream stream) { return launch_in_turn(how, stream); }
 __device__ inline void await_earlier_kernels() {}
 
-inline Error properties(int device, Properties* result) {
+inline Error properties(int device, Properties* result, Model* model) {
   hipDeviceProp_t all{};
   const Error error = hipGetDeviceProperties(&all, device);
+  const std::string with_features = all.gcnArchName;  // As in gfx90a:xnack-.
+  *model = {all.name, with_features.substr(0, with_features.find(':'))};
   *result = {all.multiProcessorCount, all.maxThreadsPerMultiProcessor,
              all.sharedMemPerBlock,   all.totalGlobalMem,
              all.l2CacheSize,         all.pageableMemoryAccess != 0};
@@ -205,13 +249,21 @@ inline constexpr bool kIsHip = false;
 inline constexpr bool kAddsSharedFloats = false;  // It takes a compare-exchange loop.
 inline constexpr std::size_t kDefaultSharedBytes = 48 << 10;
 
+inline constexpr char kHowToBuildFor[] =
+    "Build it with STREW_CUDA_ARCHS, or Bazel's --//third_party/cuda:archs, set to ";
+
+inline bool means_no_code(Error error) {
+  return error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction ||
+         error == cudaErrorUnsupportedPtxVersion || error == cudaErrorJitCompilerNotFound ||
+         error == cudaErrorJitCompilationDisabled;
+}
+
+constexpr std::int64_t most_blocks(int /*threads*/) { return INT32_MAX; }
+
 // It depends on the code that was loaded, which may be for an older GPU than this one.
-inline bool can_start_early(const void* kernel) {
-  cudaFuncAttributes attributes{};
-  const Error error = cudaFuncGetAttributes(&attributes, kernel);
-  if (error != kSuccess) forget_error();
+inline bool can_start_early(const KernelAttributes& kernel) {
   // Before 12.3, a graph cannot capture such a launch.
-  return CUDART_VERSION >= 12030 && error == kSuccess && attributes.ptxVersion >= 90;
+  return CUDART_VERSION >= 12030 && kernel.ptxVersion >= 90;
 }
 
 inline Error launch(const Launch& how, Stream stream) {
@@ -230,9 +282,10 @@ __device__ inline void await_earlier_kernels() {
 #endif
 }
 
-inline Error properties(int device, Properties* result) {
+inline Error properties(int device, Properties* result, Model* model) {
   cudaDeviceProp all{};
   const Error error = cudaGetDeviceProperties(&all, device);
+  *model = {all.name, "sm_" + std::to_string(10 * all.major + all.minor)};
   *result = {all.multiProcessorCount,
              all.maxThreadsPerMultiProcessor,
              all.sharedMemPerBlockOptin,

@@ -1,0 +1,63 @@
+// Stands in for the CUDA or HIP runtime, and refuses what its manual forbids. No kernel runs, and
+// device addresses are made up, so tensors can have any size.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <ostream>
+#include <string>
+#include <vector>
+
+namespace strew::test::fake {
+
+#ifdef __HIP__
+inline constexpr bool kIsHip = true;
+#else
+inline constexpr bool kIsHip = false;
+#endif
+
+struct Card {
+  std::string name;
+  std::string architecture;
+  int multiprocessors;
+  int threads_per_multiprocessor;
+  int shared_kib_per_block;
+  int l2_mib;
+  int memory_gib;
+  bool has_code = true;  // In this build.
+  bool has_pools = true;
+};
+
+inline std::ostream& operator<<(std::ostream& stream, const Card& card) {
+  return stream << card.name;
+}
+
+// The vendor's, from small to large.
+std::vector<Card> cards();
+
+struct Runtime {
+  Card card;
+  bool is_capturing = false;  // On another thread, in the global mode.
+
+  // Calls that acquire something or enqueue work are counted, and the one with this number fails.
+  std::int64_t failing_call = -1;
+  std::int64_t calls = 0;
+
+  std::int64_t launches = 0;
+  std::int64_t launches_after_failure = 0;
+  std::int64_t unfinished_launches = 0;
+  std::int64_t frees_under_kernels = 0;  // Out of the stream's order.
+  std::int64_t broken_captures = 0;
+  std::int64_t held = 0;  // Blocks, pools and streams.
+  std::map<const void*, std::size_t> granted_shared_bytes = {};
+  std::uintptr_t next_address = std::uintptr_t{1} << 48;
+
+  [[nodiscard]] bool has_failed() const { return failing_call >= 0 && calls > failing_call; }
+  void* address_for(std::size_t bytes);
+};
+
+// Makes a new device current, which Strew has yet to set up.
+Runtime& plug_in(const Card& card);
+
+}  // namespace strew::test::fake
