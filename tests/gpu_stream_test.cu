@@ -3,9 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
+#include <thread>
 #include <vector>
 
 #include "strew/bench/support/gpu.h"
+#include "strew/tests/support/every_op.h"
 #include "strew/tests/support/scatter_fixture.h"
 
 namespace strew::test {
@@ -63,6 +66,78 @@ TEST_P(GpuStream, IgnoresAnErrorThatTheCallerHasHandled) {
   EXPECT_TRUE(matches_reference(randomised({dtype(), {5, 16}}), Tensor::index({0, 1, 1}),
                                 randomised({dtype(), {3, 16}})));
   static_cast<void>(STREW_GPU(GetLastError)());
+}
+
+// A stream that waits for no other, with an output of its own for each op.
+class Lane {
+ public:
+  Lane(const support::Device& device, const std::vector<OpCall>& ops) : ops_(ops) {
+    support::require(STREW_GPU(StreamCreateWithFlags)(&stream_, STREW_GPU(StreamNonBlocking)));
+    for (const OpCall& op : ops) outs_.emplace_back(device, op.out);
+    support::require(STREW_GPU(DeviceSynchronize)());
+  }
+  ~Lane() { static_cast<void>(STREW_GPU(StreamDestroy)(stream_)); }
+  Lane(const Lane&) = delete;
+  Lane& operator=(const Lane&) = delete;
+
+  void run(std::size_t first_op) const {
+    const Context context = support::gpu_context_on(stream_);
+    for (std::size_t step = 0; step < ops_.size(); ++step) {
+      const std::size_t i = (first_op + step) % ops_.size();
+      EXPECT_TRUE(is_ok(ops_[i].call(context, outs_[i].view()))) << ops_[i].name;
+    }
+    EXPECT_TRUE(is_ok(context.check()));
+  }
+
+  void expect_the_results_of(const Lane& other) const {
+    for (std::size_t i = 0; i < ops_.size(); ++i) {
+      EXPECT_TRUE(outs_[i].to_host().storage() == other.outs_[i].to_host().storage())
+          << ops_[i].name;
+    }
+  }
+
+ private:
+  const std::vector<OpCall>& ops_;
+  std::vector<DeviceTensor> outs_;
+  STREW_GPU(Stream_t) stream_ = nullptr;
+};
+
+using GpuStreams = OnBackends<>;
+INSTANTIATE_TEST_SUITE_P(All, GpuStreams, testing::Combine(testing::Values(gpu_backend())),
+                         JoinedName());
+
+TEST_P(GpuStreams, ShareAPlanAndThePool) {
+  constexpr std::size_t kLanes = 8;
+  const std::vector<OpCall> ops = every_op(device(), 100'000);
+  const Lane alone(device(), ops);
+  alone.run(0);
+  std::deque<Lane> lanes;
+  for (std::size_t i = 0; i < kLanes; ++i) lanes.emplace_back(device(), ops);
+  std::vector<std::thread> threads(kLanes);
+  for (std::size_t i = 0; i < kLanes; ++i)
+    threads[i] = std::thread([&, i] { lanes[i].run(i / 2); });
+  for (std::thread& thread : threads) thread.join();
+  for (const Lane& lane : lanes) lane.expect_the_results_of(alone);
+}
+
+TEST_P(GpuStreams, RunWhileAnotherThreadCaptures) {
+  const std::vector<OpCall> ops = every_op(device(), 3000);
+  const Lane alone(device(), ops);
+  alone.run(0);
+  const Lane beside(device(), ops);
+  const support::Array<float> sum = on<float>({1});
+  const support::Array<int> index = on<int>({0});
+  const support::Array<float> term = on<float>({2});
+  support::Graph graph;
+  const Context captured = support::gpu_context_on(graph.stream());
+  ASSERT_TRUE(is_ok(graph.capture([&] {
+    std::thread([&] { beside.run(0); }).join();
+    return scatter_add(captured, sum, index, term);
+  })));
+  graph.replay();
+  ASSERT_TRUE(is_ok(captured.check()));
+  EXPECT_EQ(sum.to_host(), std::vector<float>{3});
+  beside.expect_the_results_of(alone);
 }
 
 }  // namespace
