@@ -45,7 +45,7 @@ TEST(FakeGpu, WithNoCodeIsNamedBesideTheCure) {
 }
 
 TEST(FakeGpu, IsSetUpAfterAnyFailureWithNothingLost) {
-  fake::Runtime& runtime = fake::plug_in(any_card());
+  const fake::Runtime& runtime = fake::plug_in(any_card());
   ASSERT_TRUE(is_ok(connect()));
   const fake::Runtime clean = runtime;
   ASSERT_GT(clean.calls, 0);
@@ -122,7 +122,7 @@ TEST(FakeGpu, TakesPinnedMemoryOnlyWhereAtomicsReachIt) {
     const DLDevice host{fake::kIsHip ? kDLROCMHost : kDLCUDAHost, 0};
     return DLTensor{runtime.address_for(32), host, 1, {kDLInt, 64, 1}, &size, nullptr, 0};
   };
-  DLTensor tensors[] = {pinned(), pinned(), pinned()};
+  const DLTensor tensors[] = {pinned(), pinned(), pinned()};
   const strew_index index{STREW_INDEX_TENSOR, &tensors[1], 0, 0};
   EXPECT_EQ(strew_scatter(context, &tensors[0], index, &tensors[2], nullptr),
             fake::kIsHip ? STREW_INVALID_ARGUMENT : STREW_OK)
