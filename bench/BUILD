@@ -1,4 +1,4 @@
-load("//third_party/bazel:cc.bzl", "strew_binary", "strew_library")
+load("//third_party/bazel:cc.bzl", "link_only", "strew_binary", "strew_library")
 load("//third_party/gpu:rules.bzl", "gpu_library", "if_gpu")
 
 strew_library(
@@ -17,6 +17,11 @@ gpu_library(
     deps = [":headers"],
 )
 
+link_only(
+    name = "device_peers",
+    deps = if_gpu([":gpu_peers"]),
+)
+
 strew_binary(
     name = "bench",
     srcs = glob(
@@ -27,5 +32,8 @@ strew_binary(
         ["no_gpu_peers.cc"],
     ),
     visibility = ["//tests:__pkg__"],
-    deps = [":headers"] + if_gpu([":gpu_peers"]),
+    deps = [
+        ":device_peers",
+        ":headers",
+    ],
 )

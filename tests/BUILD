@@ -1,5 +1,5 @@
 load("@rules_shell//shell:sh_test.bzl", "sh_test")
-load("//third_party/bazel:cc.bzl", "strew_test")
+load("//third_party/bazel:cc.bzl", "link_only", "strew_test")
 load("//third_party/gpu:rules.bzl", "gpu_library", "if_gpu")
 
 gpu_library(
@@ -8,6 +8,12 @@ gpu_library(
     srcs = glob(["*.cu"]),
     deps = ["//tests/support"],
     alwayslink = True,
+)
+
+link_only(
+    name = "device_tests",
+    testonly = True,
+    deps = if_gpu([":gpu_tests"]),
 )
 
 # One program, so that the kernels are linked, and carried to a GPU machine, once.
@@ -23,12 +29,13 @@ strew_test(
     ),
     shard_count = 4,
     deps = [
+        ":device_tests",
         "//atomics",
         "//examples/demo:library",
         "//ops:c_api",
         "//tests/support",
         "@strew_eigen//:eigen",
-    ] + if_gpu([":gpu_tests"]),
+    ],
 )
 
 strew_test(

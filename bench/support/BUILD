@@ -48,5 +48,6 @@ strew_library(
         [],
         ["no_sycl.cc"],
     ),
-    deps = [":headers"] + if_gpu([":gpu"]) + if_sycl([":sycl"]),
+    implementation_deps = if_gpu([":gpu"]) + if_sycl([":sycl"]),
+    deps = [":headers"],
 )

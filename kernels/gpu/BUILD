@@ -77,6 +77,7 @@ strew_library(
         [],
         ["absent.cc"],
     ),
+    implementation_deps = if_gpu([":present"]),
     visibility = ["//ops:__pkg__"],
-    deps = [":headers"] + if_gpu([":present"]),
+    deps = [":headers"],
 )

@@ -23,6 +23,7 @@ strew_library(
         [],
         ["absent.cc"],
     ),
+    implementation_deps = if_sycl([":present"]),
     visibility = ["//ops:__pkg__"],
-    deps = [":headers"] + if_sycl([":present"]),
+    deps = [":headers"],
 )

@@ -1,4 +1,4 @@
-load("//third_party/bazel:cc.bzl", "strew_library", "strew_test")
+load("//third_party/bazel:cc.bzl", "link_only", "strew_library", "strew_test")
 load("//third_party/gpu:rules.bzl", "gpu_library", "if_gpu")
 load("//third_party/sycl:rules.bzl", "if_sycl", "sycl_library")
 
@@ -38,6 +38,11 @@ sycl_library(
     deps = [":headers"],
 )
 
+link_only(
+    name = "device_targets",
+    deps = if_gpu([":gpu_targets"]) + if_sycl([":sycl_targets"]),
+)
+
 # It needs nothing of the ops, so it is quick to build for a sanitizer or another processor.
 strew_test(
     name = "atomics_test",
@@ -57,7 +62,8 @@ strew_test(
     tags = ["exclusive"],
     deps = [
         ":c_calls",
+        ":device_targets",
         ":headers",
         "@strew_eigen//:eigen",
-    ] + if_gpu([":gpu_targets"]) + if_sycl([":sycl_targets"]),
+    ],
 )
