@@ -96,7 +96,7 @@ std::vector<Contender> strew_contenders(const Device& device, const Dataset& dat
       contenders.back().collect = [positions] {};  // It keeps them alive.
     }
   }
-  if (!flags.strategies || w.is_fused()) return contenders;
+  if (!flags.strategies || w.op == Op::softmax) return contenders;
   for (const Strategy strategy :
        {Strategy::direct, Strategy::privatized, Strategy::grouped, Strategy::partitioned}) {
     ScatterOptions forced{0, Bounds::error, false, strategy};

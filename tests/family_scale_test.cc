@@ -129,6 +129,41 @@ TEST_P(FamilyScale, SignallingNansStayInTheirSlots) {
   expect_nans(1.0, detail::to_bits(HUGE_VAL));
 }
 
+using MessageScale = FamilyScale;
+INSTANTIATE_TEST_SUITE_P(Cpu, MessageScale,
+                         with_strategies({devices().front()},
+                                         {Strategy::direct, Strategy::grouped}),
+                         JoinedName());
+
+// Most blocks of each index are all in range, and a few have an entry that goes nowhere.
+TEST_P(MessageScale, BlocksOfWeightedMessages) {
+  constexpr std::int64_t kUpdates = 40'003;
+  constexpr std::int64_t kNodes = 3'000;
+  constexpr std::int64_t kWidth = 5;
+  Longs index = support::make_index(Law::zipf, kUpdates, kNodes, 1);
+  Longs sources = support::make_index(Law::uniform, kUpdates, kNodes, 2);
+  index[22'222] = index[39'000] = kNodes;
+  sources[5] = sources[31'111] = -1;
+  const std::vector<float> src = small_numbers(kNodes * kWidth);
+  const std::vector<float> weights = small_numbers(kUpdates);
+  std::vector<float> sums = small_numbers(kNodes * kWidth);
+  const auto out = on(sums);
+  const auto pass_messages = [&](Bounds bounds) {
+    return gather_scatter(context(), view(out.data(), {kNodes, kWidth}), index,
+                          view(src.data(), {kNodes, kWidth}), {sources, weights}, Reduce::sum,
+                          {0, bounds, false, parameter<Strategy>()});
+  };
+  EXPECT_TRUE(is_error(pass_messages(Bounds::error), Status::Code::out_of_range, "index[22222]"));
+  ASSERT_TRUE(is_ok(pass_messages(Bounds::drop)));
+
+  for (std::int64_t e = 0; e < kUpdates; ++e) {
+    if (index[e] == kNodes || sources[e] < 0) continue;
+    for (std::int64_t i = 0; i < kWidth; ++i)
+      sums[index[e] * kWidth + i] += weights[e] * src[sources[e] * kWidth + i];
+  }
+  EXPECT_EQ(out.to_host(), sums);
+}
+
 using SoftmaxScale = OnBackends<>;
 INSTANTIATE_TEST_SUITE_P(All, SoftmaxScale, testing::Combine(testing::ValuesIn(with_fused_ops())),
                          JoinedName());

@@ -107,12 +107,17 @@ TEST_P(AnyStrategy, Gather) {
 }
 
 using Messaging = Family;
+auto messaging(const std::vector<Backend>& backends, const std::vector<Strategy>& strategies) {
+  return with_strategies<DType>(backends, strategies,
+                                {DType::f64, DType::f32, DType::f16, DType::bf16, DType::f8e4m3,
+                                 DType::f8e5m2fnuz, DType::i32, DType::i8});
+}
 INSTANTIATE_TEST_SUITE_P(All, Messaging,
-                         with_strategies<DType>(with_fused_ops(),
-                                                {Strategy::automatic, Strategy::segmented},
-                                                {DType::f64, DType::f32, DType::f16, DType::bf16,
-                                                 DType::f8e4m3, DType::f8e5m2fnuz, DType::i32,
-                                                 DType::i8}),
+                         messaging(with_fused_ops(), {Strategy::automatic, Strategy::segmented}),
+                         JoinedName());
+// These are both among the CPU's choices. A GPU always takes runs.
+INSTANTIATE_TEST_SUITE_P(Cpu, Messaging,
+                         messaging({devices().front()}, {Strategy::direct, Strategy::grouped}),
                          JoinedName());
 
 TEST_P(Messaging, GatherScatter) {

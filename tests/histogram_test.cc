@@ -108,6 +108,20 @@ TEST_P(Histogram, SamplesBesideEdges) {
   }
 }
 
+// A quick estimate of the bins is given up where many samples lie beside edges. Here few do.
+TEST_P(Histogram, RareSamplesBesideEdges) {
+  constexpr std::int64_t kGap = 150;
+  for (const BinRange range : {BinRange{-0.1, 0.7}, {-77.7, 0.3}, {100.1, 103}, {1e-3, 1e4}}) {
+    for (const std::int64_t bins : {1, 7, 61}) {
+      const Tensor beside = beside_edges(range, bins);
+      Tensor samples(dtype(), {beside.size() * kGap});
+      samples.fill([] { return 0; });
+      for (std::int64_t i = 0; i < beside.size(); ++i) samples.set_bits(i * kGap, beside.bits(i));
+      expect_reference(samples, range, bins);
+    }
+  }
+}
+
 TEST_P(Histogram, EdgesAFewFloatsApart) {
   const double ulp = format().is_float() && format().bytes < 8 ? 0x1p-23 : 0x1p-52;
   for (const double ulps_per_bin : {1.0, 1.3, 2.1, 2.7, 17.0, 19.3, 40.0}) {

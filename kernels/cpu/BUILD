@@ -12,6 +12,7 @@ strew_library(
     name = "leaf_headers",
     hdrs = [
         "machine.h",
+        "prefetch.h",
         "row_loops.h",
         "settle.h",
         "slot_loops.h",
@@ -65,7 +66,7 @@ strew_library(
         "grouping.h",
         "index_check.h",
         "jobs.h",
-        "prefetch.h",
+        "message_rows.h",
         "strategies.h",
     ],
     visibility = ["//ops:__pkg__"],

@@ -34,6 +34,13 @@ class CpuBackend final : public Backend {
     return choose_strategy(machine_, problem);
   }
 
+  [[nodiscard]] const char* refusal(const Problem& problem, Strategy strategy) const override {
+    const bool applies = !problem.is_fused() || strategy == Strategy::segmented ||
+                         strategy == Strategy::grouped ||
+                         (strategy == Strategy::direct && can_gather_directly(problem));
+    return applies ? nullptr : "does not apply to this fused op";
+  }
+
   [[nodiscard]] Estimates estimates_for(const Problem& /*problem*/) const override {
     return Estimates::packed;
   }

@@ -8,6 +8,9 @@
 namespace strew::detail::cpu {
 namespace {
 
+// Beside a row this long its place in the sort costs nothing, and its sums then stay in L1.
+constexpr std::int64_t kLongRowBytes = 512;
+
 // Far beyond the cache each update is a miss, which costs more than moving it twice in streams. So
 // it is just beyond, once the threads' copies of the output would outweigh the moved updates.
 bool is_worth_partitioning(const Machine& machine, const Problem& problem, int threads) {
@@ -26,6 +29,13 @@ Strategy choose_strategy(const Machine& machine, const Problem& problem) {
   if (std::holds_alternative<ByteMap>(problem.map) || problem.by_element)
     return Strategy::privatized;
   const Strategy by_runs = problem.is_grouped ? Strategy::segmented : Strategy::grouped;
+  const int threads = threads_for(machine.executor, input_bytes(problem));
+  // In slot order, a message's source and weight are two more misses. More threads need runs all
+  // the same, to share a hot slot.
+  if (can_gather_directly(problem) && threads <= 2 && problem.in_place() && !problem.is_grouped &&
+      problem.row_bytes() < kLongRowBytes) {
+    return Strategy::direct;
+  }
   if (problem.is_fused() || problem.is<InOrder>()) return by_runs;
   // Exact sums have vectors only in runs, and a table costs several passes over the output.
   if (problem.is<RoundedRuns>() && problem.can_group() &&
@@ -35,11 +45,8 @@ Strategy choose_strategy(const Machine& machine, const Problem& problem) {
   const bool can_group =
       problem.can_group() && std::holds_alternative<std::monostate>(problem.exactness);
 
-  const int threads = threads_for(machine.executor, input_bytes(problem));
   const std::int64_t copy_bytes = problem.accumulator_bytes();
 
-  // Beside a row this long its place in the sort costs nothing, and its sums then stay in L1.
-  constexpr std::int64_t kLongRowBytes = 512;
   if (threads > 1 && can_group && problem.row_bytes() >= kLongRowBytes) return by_runs;
   // One thread gains too once runs are a few long: their sums are aligned, as a table's are not.
   if (can_group && problem.width >= 512 && problem.updates >= 4 * std::int64_t{problem.slots})

@@ -4,9 +4,13 @@
 // Fast for small inputs, which run on the calling thread with no scratch memory, and for outputs
 // too large to copy. Slow when the updates crowd into one thread's slots.
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <variant>
 
 #include "strew/kernels/cpu/index_check.h"
+#include "strew/kernels/cpu/message_rows.h"
+#include "strew/kernels/cpu/prefetch.h"
 #include "strew/kernels/cpu/row_loops.h"
 #include "strew/kernels/cpu/slot_loops.h"
 #include "strew/kernels/cpu/strategies.h"
@@ -14,6 +18,25 @@
 
 namespace strew::detail::cpu {
 namespace {
+
+// RowLoops::scatter, for a block of messages that starts at position `first`. Their sources
+// and weights are read in order, which runs cannot do.
+void scatter_messages(const ScatterJob job, const MessageRows messages, std::int64_t first,
+                      std::size_t cell_size) {
+  const Table<void> accs{{job.table, 0, job.table_stride}, cell_size};
+  const std::int64_t row_bytes = job.width * static_cast<std::int64_t>(cell_size);
+  const std::int64_t ahead = rows_ahead(row_bytes);
+  const auto position = [&](std::int64_t i) {
+    return static_cast<std::uint32_t>(first + (job.positions != nullptr ? job.positions[i] : i));
+  };
+  for (std::int64_t i = -ahead; i < job.count; ++i) {
+    if (const std::int64_t soon = i + ahead; soon < job.count) {
+      messages.prefetch_values(position(soon));
+      if (!job.table_is_cached) prefetch_row(accs.at(0, job.slots[soon]), row_bytes);
+    }
+    if (i >= 0) messages.add_to(accs.at(0, job.slots[i]), position(i));
+  }
+}
 
 void scatter_owned(const Machine& machine, const Problem& problem, const RowLoops& loops,
                    const Table<void>& accs, Range batches, Range owned) {
@@ -30,14 +53,31 @@ void scatter_owned(const Machine& machine, const Problem& problem, const RowLoop
         keeps_all ? block.size()
                   : select_slots(owned, block.size(), slots.data(), positions.data());
     for (std::int64_t batch = batches.begin; batch < batches.end; ++batch) {
-      loops.scatter({accs.at(batch, owned.begin), accs.rows.row_stride, cached,
-                     values.at(batch, block.begin), problem.values.row_stride, problem.width,
-                     slots.data(), keeps_all ? nullptr : positions.data(), count});
+      ScatterJob job{accs.at(batch, owned.begin),
+                     accs.rows.row_stride,
+                     cached,
+                     nullptr,
+                     problem.values.row_stride,
+                     problem.width,
+                     slots.data(),
+                     keeps_all ? nullptr : positions.data(),
+                     count};
+      if (problem.is_fused()) {
+        scatter_messages(job, {problem, run_loops(problem), batch}, block.begin, accs.element_size);
+      } else {
+        job.values = values.at(batch, block.begin);
+        loops.scatter(job);
+      }
     }
   });
 }
 
 }  // namespace
+
+bool can_gather_directly(const Problem& problem) {
+  return std::holds_alternative<Gathering>(problem.fusion) && problem.can_group() &&
+         std::holds_alternative<std::monostate>(problem.exactness);
+}
 
 Fault run_direct(const Machine& machine, const Problem& problem, Arena& arena) {
   const Table<void> accs = whole_accumulators(problem, arena);

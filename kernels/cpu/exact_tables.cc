@@ -4,6 +4,7 @@
 #include <type_traits>
 #include <variant>
 
+#include "strew/kernels/cpu/prefetch.h"
 #include "strew/kernels/cpu/row_loops.h"
 
 namespace strew::detail::cpu {
@@ -66,7 +67,7 @@ struct Loops {
       const Term* terms[kGroup];
       for (std::int64_t j = 0; j < count; ++j) {
         const std::int64_t i = first + j;
-        if (!job.table_is_cached) __builtin_prefetch(cells_of(std::min(i + kAhead, job.count - 1)));
+        if (!job.table_is_cached) prefetch(cells_of(std::min(i + kAhead, job.count - 1)));
         cells[j] = cells_of(i);
         terms[j] = static_cast<const Term*>(job.values) +
                    (job.positions != nullptr ? job.positions[i] : i) * job.value_stride;

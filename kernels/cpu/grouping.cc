@@ -1,4 +1,5 @@
 #include "strew/kernels/cpu/grouping.h"
+#include "strew/kernels/cpu/prefetch.h"
 
 #include <algorithm>
 #include <array>
@@ -114,7 +115,7 @@ void Grouping::sort_digit(Source source, int shift) {
     source(mine, [digit, to = spare_, cursors = cursors_ + thread * buckets()](Update update) {
       Update* const place = to + cursors[digit(update)]++;
       // No hardware prefetcher follows this many streams.
-      __builtin_prefetch(place + kUpdatesPerLine, 1, 2);
+      prefetch<Into::l2, /*ForWriting=*/true>(place + kUpdatesPerLine);
       *place = update;
     });
   });

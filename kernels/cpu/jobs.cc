@@ -8,6 +8,7 @@
 
 #include "strew/kernels/common/jobs.h"
 #include "strew/kernels/cpu/row_loops.h"
+#include "strew/kernels/cpu/slot_loops.h"
 #include "strew/kernels/cpu/tasks.h"
 
 namespace strew::detail::cpu {
@@ -24,6 +25,24 @@ __attribute__((flatten)) void visit_places(const Body body, const Grid grid, Ran
     for (; at.column < end; ++at.column) body(at, faults);
     if (++at.row == grid.rows) at = {at.batch + 1, 0, 0};
   }
+}
+
+template <class Body>
+void visit_share(const Body& body, Grid grid, Range numbers, FaultRecord faults) {
+  visit_places(body, grid, numbers, faults);
+}
+
+// A block with an entry to move, drop or report takes the job's own body.
+void visit_share(const ResolveIndex& body, Grid grid, Range numbers, FaultRecord faults) {
+  const Elements& entries = body.index.entries;
+  const bool is_packed_line = grid.rows == grid.size() && entries.row_stride == 1;
+  if (!is_packed_line || body.size == 0 || body.resolved.is_64_bit())
+    return visit_places(body, grid, numbers, faults);
+  const IndexMap map{entries.data, entries.dtype == DType::i64, body.index.bounds};
+  for_each_piece(numbers, kBlock, [&](Range block) {
+    Slot* const slots = static_cast<Slot*>(body.resolved.data) + block.begin;
+    if (!narrow_to_slots(map, body.size, block, slots)) visit_places(body, grid, block, faults);
+  });
 }
 
 // Some bodies have a loop on vectors, for their usual arguments. These return whether it ran.
@@ -84,7 +103,7 @@ Fault run_job(const Machine& machine, const Job& job) {
   run_shares(machine.executor, threads, job.grid.size(), [&](int thread, Range mine) {
     unsigned claimed = 0;
     FaultRecord::Mailbox mailbox{};
-    std::visit([&](const auto& body) { visit_places(body, job.grid, mine, {&claimed, &mailbox}); },
+    std::visit([&](const auto& body) { visit_share(body, job.grid, mine, {&claimed, &mailbox}); },
                job.body);
     if (claimed == 0) return;
     const std::scoped_lock lock(mutex);

@@ -129,7 +129,7 @@ class Tiles {
     } else {
       for_each_piece({0, updates.size()}, kLineBytes / sizeof(Slot), [&](Range line) {
         // The copy is written in no order that a hardware prefetcher follows.
-        __builtin_prefetch(slots_ + updates.begin + line.begin, 1, 2);
+        prefetch<Into::l2, /*ForWriting=*/true>(slots_ + updates.begin + line.begin);
         prefetch_bytes(values_ + (updates.begin + line.begin) * row_bytes_,
                        line.size() * row_bytes_);
         for (std::int64_t i = line.begin; i < line.end; ++i) ++cursors[bucket_of(slots[i])];

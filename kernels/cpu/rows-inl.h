@@ -13,6 +13,7 @@
 #include <type_traits>
 
 #include "strew/kernels/cpu/machine.h"
+#include "strew/kernels/cpu/prefetch.h"
 #include "strew/kernels/cpu/row_loops.h"
 #include "strew/kernels/cpu/simd-inl.h"
 
@@ -28,8 +29,8 @@ template <class Element>
 HWY_INLINE void prefetch_piece(const Element* row, std::int64_t width) {
   const auto* const first = reinterpret_cast<const char*>(row);
   const std::int64_t bytes = std::min<std::int64_t>(width * sizeof(Element), kPieceBytes);
-  for (std::int64_t i = 0; i < bytes; i += kLineBytes) __builtin_prefetch(first + i);
-  if (bytes < kPieceBytes) __builtin_prefetch(first + bytes - 1);  // It may be misaligned.
+  for (std::int64_t i = 0; i < bytes; i += kLineBytes) prefetch(first + i);
+  if (bytes < kPieceBytes) prefetch(first + bytes - 1);  // It may be misaligned.
 }
 
 // How many updates ahead to ask, to keep a steady number of lines in flight.

@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "strew/kernels/cpu/prefetch.h"
 #include "strew/kernels/cpu/rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -36,16 +37,16 @@ struct Scatter : AccumulatorRows<R> {
     const auto apply = [=](Slot slot, Acc value) HWY_ATTR {
       table[slot * stride] = combine<R>(table[slot * stride], value);
     };
-    const auto prefetch = [=](std::int64_t begin, std::int64_t end) HWY_ATTR {
+    const auto prefetch_slots = [=](std::int64_t begin, std::int64_t end) HWY_ATTR {
       for (std::int64_t i = begin; Prefetch && i < end; ++i) {
-        __builtin_prefetch(table + slots[std::min(i, count - 1)] * stride);
+        prefetch(table + slots[std::min(i, count - 1)] * stride);
       }
     };
 
-    prefetch(0, kAhead);
+    prefetch_slots(0, kAhead);
     std::int64_t i = 0;
     for (; i + kGroup <= count; i += kGroup) {
-      prefetch(i + kAhead, i + kAhead + kGroup);
+      prefetch_slots(i + kAhead, i + kAhead + kGroup);
       if (HWY_UNLIKELY(all_equal<kGroup>(slots + i))) {
         Acc group = value_at(i);
         for (int j = 1; j < kGroup; ++j) group = combine<R>(group, value_at(i + j));

@@ -14,6 +14,7 @@
 
 #include "strew/atomics/formats.h"
 #include "strew/atomics/operations.h"
+#include "strew/kernels/cpu/prefetch.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace strew::detail::cpu::HWY_NAMESPACE {
@@ -24,7 +25,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 HWY_INLINE void prefetch_stream(const void* address) {
   constexpr std::uintptr_t kAhead = 2048;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the array.
-  __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(address) + kAhead));
+  prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(address) + kAhead));
 }
 
 // Elsewhere Highway emulates f16 conversions, and does not keep every NaN.

@@ -12,6 +12,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "strew/kernels/cpu/even_bins-inl.h"
 #include "strew/kernels/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -46,13 +47,15 @@ bool narrow_indices(const Unsigned* index, std::int64_t count, Unsigned limit, S
   return inside;
 }
 
+bool narrow_block(const IndexMap& map, Slot size, Range block, Slot* slots) {
+  return map.is_64_bit ? narrow_indices(static_cast<const std::uint64_t*>(map.data) + block.begin,
+                                        block.size(), std::uint64_t{size}, slots)
+                       : narrow_indices(static_cast<const std::uint32_t*>(map.data) + block.begin,
+                                        block.size(), std::min<Slot>(size, Slot{1} << 31), slots);
+}
+
 bool resolve(const IndexMap& map, Slot size, Range block, Slot* slots) {
-  const bool inside =
-      map.is_64_bit ? narrow_indices(static_cast<const std::uint64_t*>(map.data) + block.begin,
-                                     block.size(), std::uint64_t{size}, slots)
-                    : narrow_indices(static_cast<const std::uint32_t*>(map.data) + block.begin,
-                                     block.size(), std::min<Slot>(size, Slot{1} << 31), slots);
-  if (inside) return true;
+  if (narrow_block(map, size, block, slots)) return true;
   bool all_placed = true;
   for (std::int64_t i = 0; i < block.size(); ++i) {
     slots[i] = map.slot(map.at(block.begin + i), size);
@@ -61,56 +64,11 @@ bool resolve(const IndexMap& map, Slot size, Range block, Slot* slots) {
   return all_placed;
 }
 
-// EvenBins::bin_by_scaling, a vector at a time. Returns how many samples it binned.
-template <class T>
-std::int64_t bin_vectors(const EvenBins bins, const T* samples, std::int64_t count, Slot* slots) {
-  using Edge = EdgeOf<T>;
-  const hn::ScalableTag<double> d;
-  const hn::Rebind<Wide<T>, decltype(d)> d_sample;
-  const hn::Rebind<Edge, decltype(d)> d_edge;
-  const hn::Rebind<Slot, decltype(d)> d_slot;
-  const hn::RebindToUnsigned<decltype(d)> d_bits;
-  const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
-  const auto low = hn::Set(d, bins.low);
-  const auto rounder = hn::Set(d, EvenBins::kRounder);
-
-  std::int64_t i = 0;
-  for (; i + lanes <= count; i += lanes) {
-    prefetch_stream(samples + i);
-    const auto loaded = load_wide(d_sample, samples + i);
-    const auto wide = convert(d, loaded);
-    const auto rounded = hn::MulAdd(hn::Sub(wide, low), hn::Set(d, bins.scale), rounder);
-    const auto edge = hn::Add(hn::Mul(hn::Sub(rounded, rounder), hn::Set(d, bins.step)), low);
-
-    // A mask as a vector is all ones, or minus one, in each lane where it holds.
-    const auto as_slots = [&](auto mask) HWY_ATTR {
-      const auto ones = hn::VecFromMask(d_edge, mask);
-      if constexpr (sizeof(Edge) == sizeof(Slot)) {
-        return hn::BitCast(d_slot, ones);
-      } else {
-        return hn::TruncateTo(d_slot, hn::BitCast(d_bits, ones));
-      }
-    };
-    const auto sample = convert(d_edge, loaded);
-    const auto below = as_slots(hn::Lt(sample, convert(d_edge, edge)));
-    const auto covered =
-        as_slots(hn::And(hn::Ge(sample, hn::Set(d_edge, static_cast<Edge>(bins.low))),
-                         hn::Le(sample, hn::Set(d_edge, static_cast<Edge>(bins.high)))));
-    const auto nearest = hn::TruncateTo(d_slot, hn::BitCast(d_bits, rounded));
-    const auto found = hn::Min(hn::Add(nearest, below), hn::Set(d_slot, bins.count - 1));
-    hn::StoreU(hn::BitwiseIfThenElse(covered, found, hn::Set(d_slot, bins.count)), d_slot,
-               slots + i);
-  }
-  return i;
-}
-
 bool resolve(const BinMap& map, Slot /*size*/, Range block, Slot* slots) {
   visit_dtype(map.dtype, [&](auto entry) HWY_ATTR {
     using T = TypeOf<decltype(entry)>;
     if constexpr (sizeof(T) > 1 && is_value_type<T>) {
-      const T* const samples = static_cast<const T*>(map.samples) + block.begin;
-      std::int64_t i = map.bins.crowded ? 0 : bin_vectors(map.bins, samples, block.size(), slots);
-      for (; i < block.size(); ++i) slots[i] = map.bins.bin(EdgeOf<T>(samples[i]));
+      bin_samples(map.bins, static_cast<const T*>(map.samples) + block.begin, block.size(), slots);
     }
   });
   return true;
@@ -153,10 +111,15 @@ HWY_AFTER_NAMESPACE();
 namespace strew::detail::cpu {
 
 HWY_EXPORT(resolve_block);
+HWY_EXPORT(narrow_block);
 HWY_EXPORT(select_block);
 
 bool resolve_slots(const Problem& problem, Range block, Slot* slots) {
   return HWY_DYNAMIC_DISPATCH(resolve_block)(problem, block, slots);
+}
+
+bool narrow_to_slots(const IndexMap& map, Slot size, Range block, Slot* slots) {
+  return HWY_DYNAMIC_DISPATCH(narrow_block)(map, size, block, slots);
 }
 
 std::int64_t select_slots(Range owned, std::int64_t count, Slot* slots, std::uint32_t* positions) {

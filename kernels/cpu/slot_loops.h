@@ -18,6 +18,10 @@ using Block = std::array<std::uint32_t, kBlock + 16>;
 // Writes the slots of the updates in `block`. Returns false if some index goes nowhere.
 bool resolve_slots(const Problem& problem, Range block, Slot* slots);
 
+// The same for an index alone, whatever its policy. Returns false, and leaves any numbers in
+// `slots`, if some entry is outside [0, size).
+bool narrow_to_slots(const IndexMap& map, Slot size, Range block, Slot* slots);
+
 // Keeps the slots that lie in `owned`, less its start, and lists where in the block each was.
 // Returns how many there are.
 std::int64_t select_slots(Range owned, std::int64_t count, Slot* slots, std::uint32_t* positions);

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "strew/kernels/cpu/prefetch.h"
 #include "strew/kernels/cpu/rows-inl.h"
 #include "strew/kernels/cpu/tasks.h"
 
@@ -67,8 +68,8 @@ class SoftmaxWriter {
   // It also asks for what a later row will need.
   static HWY_INLINE Slot slot_of(const SoftmaxJob& job, std::int64_t row) {
     const Slot soon = job.map.slot(job.map.at(std::min(row + kAhead, job.rows.end - 1)), job.slots);
-    __builtin_prefetch(slot_row(job, job.maxima, soon));
-    __builtin_prefetch(slot_row(job, job.sums, soon));
+    prefetch(slot_row(job, job.maxima, soon));
+    prefetch(slot_row(job, job.sums, soon));
     return job.map.slot(job.map.at(row), job.slots);
   }
 

@@ -15,6 +15,9 @@ Fault run_direct(const Machine& machine, const Problem& problem, Arena& arena);
 Fault run_privatized(const Machine& machine, const Problem& problem, Arena& arena);
 Fault run_partitioned(const Machine& machine, const Problem& problem, Arena& arena);
 
+// Whether run_direct takes this fused problem.
+bool can_gather_directly(const Problem& problem);
+
 // Privatized, for a problem by element that suits it.
 bool suits_panels(const Machine& machine, const Problem& problem);
 Fault run_by_element(const Machine& machine, const Problem& problem, Arena& arena);
