@@ -28,8 +28,6 @@ const char* refusal(const Backend& backend, const Problem& problem, Strategy str
     if (problem.counts) return "does not apply to counts";
     if (!problem.can_group()) return "takes fewer than 2^32 updates";
     if (problem.sums_into_table()) return "does not apply to partial sums";
-  } else if (problem.is_fused() && backend.kind() != Backend::Kind::cpu) {
-    return "does not apply to fused ops";
   } else if (problem.is<InOrder>()) {
     return "does not apply to exact products";
   } else if (strategy == Strategy::partitioned && !problem.can_partition()) {

@@ -1,5 +1,4 @@
 #include "strew/kernels/cpu/grouping.h"
-#include "strew/kernels/cpu/prefetch.h"
 
 #include <algorithm>
 #include <array>
@@ -10,6 +9,7 @@
 
 #include "strew/atomics/atomics.h"
 #include "strew/kernels/cpu/index_check.h"
+#include "strew/kernels/cpu/prefetch.h"
 #include "strew/kernels/cpu/slot_loops.h"
 
 namespace strew::detail::cpu {

@@ -33,7 +33,9 @@ class GpuBackend final : public Backend {
     const vendor::Properties& device = device_.properties();
     const bool fits = (strategy != Strategy::privatized || can_privatize(device, problem)) &&
                       (strategy != Strategy::partitioned || fits_buckets(device, problem));
-    return fits ? nullptr : "cannot take a problem this large";
+    if (!fits) return "cannot take a problem this large";
+    const bool by_runs = strategy == Strategy::segmented || strategy == Strategy::grouped;
+    return by_runs || !problem.is_fused() ? nullptr : "does not apply to fused ops";
   }
 
   // Windows of an f64 hold too few of another f64's bits. A small problem is all launches.
