@@ -62,8 +62,13 @@ TEST_F(Arguments, Pointers) {
 TEST_F(Arguments, SizesPastTheLimits) {
   constexpr std::int64_t kHuge = std::int64_t{1} << 40;
   EXPECT_TRUE(refuses(scatter_add(cpu, view(memory.data(), {kHuge, kHuge}), index, src), "2^48"));
-  EXPECT_TRUE(refuses(bincount(cpu, view(counts.data(), {kHuge}), view(index.data(), {0})),
-                      "the limit of 4294967294 slots"));
+  EXPECT_TRUE(refuses(scatter_add(cpu, out, index, view(memory.data(), {kHuge, kHuge}, {0, 0})), "2^48"));
+  EXPECT_TRUE(
+      refuses(scatter_add(cpu, out, index, view(memory.data(), {3, 4}, {kHuge << 8, 1})), "2^48"));
+  for (const std::int64_t slots : {kHuge, std::int64_t{4294967295}}) {
+    EXPECT_TRUE(refuses(bincount(cpu, view(counts.data(), {slots}), view(index.data(), {0})),
+                        "the limit of 4294967294 slots"));
+  }
 }
 
 TEST_F(Arguments, Overlap) {
@@ -133,11 +138,17 @@ TEST_F(Arguments, IndexForms) {
   EXPECT_TRUE(refuses(scatter_add(cpu, out, Plan(cpu, index, 3), src),
                       "the plan has 3 updates and 3 slots"));
   EXPECT_TRUE(refuses(Plan(cpu, index, -1).status(), "not 3 and -1"));
-  std::vector<std::uint8_t> storage(Plan::bytes(3, 2) - 1);
-  EXPECT_TRUE(
-      refuses(Plan(cpu, index, 2, {Bounds::error, storage}).status(), "or more of adjacent u8"));
-  const Plan in_memory(cpu, index, 2,
-                       {Bounds::error, view(reinterpret_cast<std::uint8_t*>(memory.data()), {64})});
+}
+
+TEST_F(Arguments, PlanStorage) {
+  auto* const bytes = reinterpret_cast<std::uint8_t*>(memory.data());
+  const auto size = static_cast<std::int64_t>(Plan::bytes(3, 2));
+  for (const View& unfit : {view(bytes, {size - 1}), view(bytes + 8, {size}),
+                            view(bytes, {size}, {2}), view(memory.data(), {size})}) {
+    EXPECT_TRUE(refuses(Plan(cpu, index, 2, {Bounds::error, unfit}).status(),
+                        "or more of adjacent u8 or i32, aligned to 16"));
+  }
+  const Plan in_memory(cpu, index, 2, {Bounds::error, view(bytes, {size})});
   EXPECT_TRUE(refuses(scatter_add(cpu, out, in_memory, src), "overlaps index"));
 }
 

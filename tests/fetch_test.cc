@@ -92,9 +92,12 @@ TEST_P(Fetches, WhatIsBadIsSkippedAndReported) {
                        "f32 does not have"));
   EXPECT_TRUE(is_error(run(DType::f32, FetchOp::add, {1, 1}, {1, 1}, {0}).status,
                        Code::invalid_argument, "for each row"));
-  const Outcome dropped = run(DType::i8, FetchOp::add, {5, 5}, {1, 1}, {-1, 1}, {Bounds::drop});
-  EXPECT_EQ(dropped.before, (Values{0, 5}));
-  EXPECT_EQ(dropped.after, (Values{5, 6}));
+  for (const std::int64_t outside : {-1, 2}) {
+    const Outcome dropped =
+        run(DType::i8, FetchOp::add, {5, 5}, {1, 1}, {outside, 1}, {Bounds::drop});
+    EXPECT_EQ(dropped.before, (Values{0, 5}));
+    EXPECT_EQ(dropped.after, (Values{5, 6}));
+  }
 }
 
 TEST(FetchElement, UpdatesOneValueOrRefuses) {

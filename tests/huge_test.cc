@@ -87,6 +87,14 @@ TEST_P(Huge, MoreThan2To31OutputElements) {
   EXPECT_EQ(element(out, kPast31Bits - 2), 7);
 }
 
+// Read as unsigned, this index would name a slot.
+TEST_P(Huge, ANegative32BitIndexIsOutOfRange) {
+  const Array<float> out(device(), kPast31Bits);
+  EXPECT_TRUE(is_error(settle(scatter_add(context(), out, on(std::vector<int>{INT32_MIN}),
+                                          on(std::vector<float>{1}))),
+                       Status::Code::out_of_range, "index[0] is -2147483648"));
+}
+
 // Bytes are counted by their patterns, and wider samples by their bins.
 TEST_P(Huge, MoreThan2To32SamplesInOneBin) {
   const auto expect_counted = [&](const auto& samples) {

@@ -121,6 +121,23 @@ TEST_P(PartialSums, TakeAnyIndexAndLayoutAndRoundToAnyFloat) {
   }
 }
 
+TEST_P(PartialSums, RefuseWordsThatNoTermsCouldGive) {
+  constexpr std::int64_t kMostTerms = std::int64_t{1} << 34;
+  const std::pair<int, std::int64_t> words_and_damage[] = {
+      {1, -1},                       // A negative count.
+      {1, kMostTerms - 1},           // With the two ordinary terms, one too many.
+      {7, std::int64_t{1} << 40},    // Digits that two terms cannot reach.
+      {7, -(std::int64_t{1} << 40)},
+      {15, 0}};                      // Terms, but no stamp.
+  for (const auto& [word, damage] : words_and_damage) {
+    Sizes words = stored();
+    words[word] = damage;
+    EXPECT_TRUE(refuses(partial_round(context(), on(Floats{9}), one(on(words)), DType::f32),
+                        "is not a partial sum"))
+        << "word " << word << " is " << damage;
+  }
+}
+
 TEST_P(PartialSums, RefuseWhatIsNotTheirs) {
   const auto sums = on(stored());
   const auto out = on(Floats{9});

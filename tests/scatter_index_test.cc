@@ -89,6 +89,19 @@ TEST_P(ScatterIndex, BadIndexInsideAVector) {
   expect_bad(index, 0, Bounds::error, DType::i32);
 }
 
+TEST_P(ScatterIndex, BadIndexOfOneElement) {
+  if (strategy() == Strategy::segmented) GTEST_SKIP() << "an index of each element is not sorted";
+  const Tensor out = randomised({dtype(), {kSlots, 16}});
+  Tensor index(DType::i64, {40, 16});
+  index.fill([&] { return random()() % kSlots; });
+  index.set_bits(333, kSlots);
+  const Outcome outcome = run(Reduction::sum, out, index, randomised({dtype(), {40, 16}}));
+  EXPECT_TRUE(is_error(outcome.status, Status::Code::out_of_range, "index[333] is 5"));
+  if (device().is_cpu()) {
+    EXPECT_TRUE(same_result(outcome.out, out, out));
+  }
+}
+
 TEST_P(ScatterIndex, ManyBadIndicesGiveOneError) {
   Sizes index(9000, 7);
   std::fill_n(index.begin(), 2222, 0);
