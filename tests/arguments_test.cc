@@ -62,7 +62,8 @@ TEST_F(Arguments, Pointers) {
 TEST_F(Arguments, SizesPastTheLimits) {
   constexpr std::int64_t kHuge = std::int64_t{1} << 40;
   EXPECT_TRUE(refuses(scatter_add(cpu, view(memory.data(), {kHuge, kHuge}), index, src), "2^48"));
-  EXPECT_TRUE(refuses(scatter_add(cpu, out, index, view(memory.data(), {kHuge, kHuge}, {0, 0})), "2^48"));
+  EXPECT_TRUE(
+      refuses(scatter_add(cpu, out, index, view(memory.data(), {kHuge, kHuge}, {0, 0})), "2^48"));
   EXPECT_TRUE(
       refuses(scatter_add(cpu, out, index, view(memory.data(), {3, 4}, {kHuge << 8, 1})), "2^48"));
   for (const std::int64_t slots : {kHuge, std::int64_t{4294967295}}) {

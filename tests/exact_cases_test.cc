@@ -86,6 +86,26 @@ TEST_P(ExactCases, MillionsOfTermsInOneSlot) {
   EXPECT_EQ(bits_of(reduced(terms, Reduce::mean)), sum.rounded(kF32, sum.terms()));
 }
 
+// Beside any one large term the small one fits an f64. Beside their sum it does not.
+TEST_P(ExactCases, ManyTermsOutgrowAnF64) {
+  constexpr std::int64_t kLarge = 1024;
+  constexpr float kSmall = 1 + 0x1p-7F;
+  const auto index = on(Sizes(2 * kLarge + 1, 0));
+  for (const std::int64_t width : {1, 16}) {
+    for (int exponent = 30; exponent < 48; ++exponent) {
+      const float large = std::ldexp(1.0F, exponent);
+      std::vector<bf16> terms(kLarge * width, bf16(large));
+      terms.insert(terms.end(), width, bf16(kSmall));
+      terms.insert(terms.end(), kLarge * width, bf16(-large));
+      const auto out = on(std::vector<bf16>(width, bf16(0)));
+      ASSERT_TRUE(
+          is_ok(settle(scatter_add(context(), view(out.data(), {1, width}), index,
+                                   view(on(terms).data(), {2 * kLarge + 1, width}), options()))));
+      for (const bf16 sum : out.to_host()) ASSERT_EQ(static_cast<float>(sum), kSmall) << exponent;
+    }
+  }
+}
+
 // Every f16 is a multiple of 2^-24, so a subnormal among large terms leaves even a tie certain.
 TEST_P(ExactCases, HalfSubnormalsNeedNoFallback) {
   std::vector<f16> terms(1000, f16(0));

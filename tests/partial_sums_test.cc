@@ -124,11 +124,11 @@ TEST_P(PartialSums, TakeAnyIndexAndLayoutAndRoundToAnyFloat) {
 TEST_P(PartialSums, RefuseWordsThatNoTermsCouldGive) {
   constexpr std::int64_t kMostTerms = std::int64_t{1} << 34;
   const std::pair<int, std::int64_t> words_and_damage[] = {
-      {1, -1},                       // A negative count.
-      {1, kMostTerms - 1},           // With the two ordinary terms, one too many.
-      {7, std::int64_t{1} << 40},    // Digits that two terms cannot reach.
+      {1, -1},                     // A negative count.
+      {1, kMostTerms - 1},         // With the two ordinary terms, one too many.
+      {7, std::int64_t{1} << 40},  // Digits that two terms cannot reach.
       {7, -(std::int64_t{1} << 40)},
-      {15, 0}};                      // Terms, but no stamp.
+      {15, 0}};  // Terms, but no stamp.
   for (const auto& [word, damage] : words_and_damage) {
     Sizes words = stored();
     words[word] = damage;

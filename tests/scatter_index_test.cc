@@ -91,11 +91,12 @@ TEST_P(ScatterIndex, BadIndexInsideAVector) {
 
 TEST_P(ScatterIndex, BadIndexOfOneElement) {
   if (strategy() == Strategy::segmented) GTEST_SKIP() << "an index of each element is not sorted";
-  const Tensor out = randomised({dtype(), {kSlots, 16}});
-  Tensor index(DType::i64, {40, 16});
+  constexpr std::int64_t kWidth = 80;  // Enough for each of the CPU's threads to take some columns.
+  const Tensor out = randomised({dtype(), {kSlots, kWidth}});
+  Tensor index(DType::i64, {40, kWidth});
   index.fill([&] { return random()() % kSlots; });
   index.set_bits(333, kSlots);
-  const Outcome outcome = run(Reduction::sum, out, index, randomised({dtype(), {40, 16}}));
+  const Outcome outcome = run(Reduction::sum, out, index, randomised({dtype(), {40, kWidth}}));
   EXPECT_TRUE(is_error(outcome.status, Status::Code::out_of_range, "index[333] is 5"));
   if (device().is_cpu()) {
     EXPECT_TRUE(same_result(outcome.out, out, out));
@@ -138,6 +139,8 @@ TEST_P(ScatterIndex, FalseSortedHintIsRightOrRefused) {
   const Tensor src = randomised({dtype(), {20001, 16}});
   Sizes values = support::make_index(Law::sorted, 20001, kSlots, 1);
   values[12000] = 0;
+  // The CPU names the first descent, whichever thread is last to find one.
+  if (device().is_cpu()) values[16000] = values[20000] = 0;
   const Tensor index = Tensor::index(values);
   Strategy chosen = Strategy::automatic;
   const Outcome outcome =

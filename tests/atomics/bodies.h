@@ -136,7 +136,7 @@ struct Scenario {
   STREW_INLINE void operator()(void* cells, Step& step) const {
     Group& group = static_cast<Group*>(cells)[step.cell];
     if (step.op == Op::inc) step.result[0] = last_one_sums(group, step);
-    if (step.op == Op::store) step.result[0] = store_then_load(group, step.operand[0]);
+    if (step.op == Op::store) step.result[0] = store_then_load(group, step);
     if (step.op == Op::add) {
       const auto factor = from_words<float>(step.operand);
       to_words<4>(atomic_add_fetch<Scope>(&group.sum, factor * factor), step.result);
@@ -161,7 +161,13 @@ struct Scenario {
     return sum;
   }
 
-  STREW_INLINE static std::uint32_t store_then_load(Group& group, std::uint64_t member) {
+  STREW_INLINE static std::uint32_t store_then_load(Group& group, const Step& step) {
+    const std::uint64_t member = step.operand[0];
+    if (step.form == Form::plain) {
+      atomic_store<Scope>(&group.slots[member], 1);
+      atomic_fence<MemoryOrder::seq_cst, Scope>();
+      return atomic_load<Scope>(&group.slots[1 - member]);
+    }
     atomic_store<MemoryOrder::seq_cst, Scope>(&group.slots[member], 1);
     return atomic_load<Scope, MemoryOrder::seq_cst>(&group.slots[1 - member]);
   }

@@ -5,6 +5,7 @@
 #include <Eigen/Core>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <thread>
 #include <vector>
 
@@ -53,6 +54,26 @@ TEST(ExactAccumulators, MergeAndStartEmpty) {
   EXPECT_EQ(a.terms(), 3);
   EXPECT_EQ(a.round(), 1);
   EXPECT_EQ(a.mean<double>(), 1.0 / 3);
+}
+
+TEST(ExactAccumulators, MergeTheirHighestAndLowestDigits) {
+  using Limits = std::numeric_limits<float>;
+  for (const float term : {Limits::max(), Limits::denorm_min()}) {
+    ExactAccumulator<float> total = {};
+    ExactAccumulator<float> part = {};
+    part.add(term);
+    total.merge(part);
+    EXPECT_EQ(total.round(), term);
+  }
+}
+
+// At one of these depths, all that breaks the tie is the remainder of the division.
+TEST(ExactAccumulators, AMeanJustAboveATieRoundsUp) {
+  for (int exponent = -149; exponent < 0; ++exponent) {
+    ExactAccumulator<float> sum = {};
+    for (const float term : {3 * 0x1p24F, 3.0F, std::ldexp(1.0F, exponent)}) sum.add(term);
+    EXPECT_EQ(sum.mean(), 0x1p24F + 2) << exponent;
+  }
 }
 
 }  // namespace

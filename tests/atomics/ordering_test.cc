@@ -50,19 +50,30 @@ TEST_P(Ordering, FencesOrderRelaxedOperations) {
   expect_last_one_sees_all(GetParam(), Form::plain);
 }
 
-// With any weaker order, a store buffer lets both threads read zero.
-TEST_P(Ordering, SequentialStoresComeBeforeLaterLoads) {
-  if (std::getenv("STREW_UNDER_QEMU") != nullptr) {
-    GTEST_SKIP() << "qemu lets LDAR pass an earlier STLR, which Arm does not";
-  }
+// With any order weaker than seq_cst, a store buffer lets both threads read zero.
+void expect_one_sees_the_other(const Target& target, Form form) {
   for (int repeat = 0; repeat < kRepeats; ++repeat) {
     Bytes groups(kGroups * sizeof(Group));
-    Steps steps = groups_of(2, Op::store, Form::plain);
-    run(groups, steps);
+    Steps steps = groups_of(2, Op::store, form);
+    target.run(groups, steps);
     for (std::uint32_t group = 0; group < kGroups; ++group) {
       ASSERT_NE(steps[group].result[0] + steps[kGroups + group].result[0], 0U);
     }
   }
+}
+
+TEST_P(Ordering, SequentialStoresComeBeforeLaterLoads) {
+  if (std::getenv("STREW_UNDER_QEMU") != nullptr) {
+    GTEST_SKIP() << "qemu lets LDAR pass an earlier STLR, which Arm does not";
+  }
+  expect_one_sees_the_other(GetParam(), Form::op_fetch);
+}
+
+TEST_P(Ordering, ASequentialFenceKeepsAStoreBeforeALoad) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer does not model fences";
+#endif
+  expect_one_sees_the_other(GetParam(), Form::plain);
 }
 
 // (1 + 2^-12)^2 rounds to 1 + 2^-11. A fused multiply-add would keep the 2^-24.
