@@ -1,6 +1,7 @@
 load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//third_party/bazel:cc.bzl", "link_only", "strew_test")
 load("//third_party/gpu:rules.bzl", "gpu_library", "if_gpu")
+load("//third_party/sycl:rules.bzl", "if_sycl", "sycl_library")
 
 gpu_library(
     name = "gpu_tests",
@@ -10,10 +11,20 @@ gpu_library(
     alwayslink = True,
 )
 
+sycl_library(
+    name = "sycl_tests",
+    testonly = True,
+    srcs = glob(["*.sycl.cc"]),
+    deps = [
+        "//kernels/sycl",
+        "//tests/support",
+    ],
+)
+
 link_only(
     name = "device_tests",
     testonly = True,
-    deps = if_gpu([":gpu_tests"]),
+    deps = if_gpu([":gpu_tests"]) + if_sycl([":sycl_tests"]),
 )
 
 # One program, so that the kernels are linked, and carried to a GPU machine, once.
@@ -23,6 +34,7 @@ strew_test(
     srcs = glob(
         ["*.cc"],
         exclude = [
+            "*.sycl.cc",
             "heap_test.cc",
             "huge_test.cc",
         ],

@@ -33,7 +33,10 @@ sycl_library(
     name = "sycl",
     srcs = ["sycl.sycl.cc"],
     visibility = ["//visibility:private"],
-    deps = [":headers"],
+    deps = [
+        ":headers",
+        "//kernels/sycl:headers",
+    ],
 )
 
 strew_library(

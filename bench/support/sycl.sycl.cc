@@ -3,9 +3,12 @@
 #include <sycl/sycl.hpp>
 
 #include "strew/bench/support/device.h"
+#include "strew/kernels/sycl/queue.h"
 
 namespace strew::support {
 namespace {
+
+using detail::on_sycl::wait_for;
 
 class SyclDevice final : public Device {
  public:
@@ -24,21 +27,21 @@ class SyclDevice final : public Device {
     void* const block = sycl::aligned_alloc_device(256, std::max<std::size_t>(bytes, 1), queue_);
     if (block == nullptr) throw std::bad_alloc();
     return {block, [queue = queue_](void* unused) mutable {
-              queue.wait();
+              wait_for(queue);
               sycl::free(unused, queue);
             }};
   }
 
   void copy(void* to, const void* from, std::size_t bytes) const override {
-    queue_.wait();
+    wait_for(queue_);
     if (bytes != 0) queue_.memcpy(to, from, bytes).wait();
   }
 
   double milliseconds(const std::function<void()>& work) const override {
-    queue_.wait();
+    wait_for(queue_);
     return wall_milliseconds([&] {
       work();
-      queue_.wait();
+      wait_for(queue_);
     });
   }
 

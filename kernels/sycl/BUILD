@@ -4,6 +4,7 @@ load("//third_party/sycl:rules.bzl", "if_sycl", "sycl_library")
 strew_library(
     name = "headers",
     hdrs = glob(["*.h"]),
+    visibility = ["//bench/support:__pkg__"],
     deps = [
         "//atomics",
         "//kernels/common",
@@ -24,6 +25,9 @@ strew_library(
         ["absent.cc"],
     ),
     implementation_deps = if_sycl([":present"]),
-    visibility = ["//ops:__pkg__"],
+    visibility = [
+        "//ops:__pkg__",
+        "//tests:__pkg__",
+    ],
     deps = [":headers"],
 )

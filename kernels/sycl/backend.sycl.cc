@@ -4,31 +4,15 @@
 #include <memory>
 #include <mutex>
 #include <new>
-#include <string>
 #include <sycl/sycl.hpp>
 
 #include "strew/kernels/sycl/backend.h"
 #include "strew/kernels/sycl/direct.h"
 #include "strew/kernels/sycl/queue.h"
+#include "strew/kernels/sycl/queue_allocator.h"
 
 namespace strew::detail::on_sycl {
 namespace {
-
-// Runs work() and returns what it throws. The text lasts until this thread's next fault.
-template <class Work>
-Fault attempt(Work work) {
-  try {
-    work();
-    return {};
-  } catch (const sycl::exception& error) {
-    thread_local std::string text;
-    text = error.what();
-    // Such as f64, or 64-bit atomics.
-    const bool lacking = error.code() == sycl::errc::kernel_not_supported ||
-                         error.code() == sycl::errc::feature_not_supported;
-    return {lacking ? Fault::unimplemented : Fault::device, text.c_str()};
-  }
-}
 
 // The fault record of one device in one context, for the life of the process.
 class DeviceFaults {
@@ -124,7 +108,7 @@ class SyclBackend final : public Backend {
     // SYCL cannot wait for a whole device, so this waits for the one queue.
     return {block, [queue = queue_](void* unused) mutable {
               attempt([&] {
-                queue.wait();
+                wait_for(queue);
                 sycl::free(unused, queue);
               });
             }};
@@ -145,7 +129,10 @@ class SyclBackend final : public Backend {
   [[nodiscard]] Fault drain() const override {
     Fault posted;
     const Fault failure = attempt([&] {
-      sycl::queue(queue_).wait_and_throw();
+      sycl::queue queue = queue_;
+      wait_for(queue);
+      RetiredBlocks::all().free_unused();
+      queue.throw_asynchronous();
       posted = faults_.take();
     });
     return failure ? failure : posted;
@@ -161,31 +148,6 @@ class SyclBackend final : public Backend {
   sycl::queue queue_;
   DeviceFaults& faults_;
   bool reads_host_memory_;
-};
-
-class QueueAllocator final : public Allocator {
- public:
-  explicit QueueAllocator(sycl::queue queue) : queue_(std::move(queue)) {}
-
-  void* allocate(std::size_t bytes) override {
-    void* block = nullptr;
-    attempt([&] { block = sycl::aligned_alloc_device(kAlignment, bytes, queue_); });
-    return block;
-  }
-
-  // sycl::free does not wait for kernels, so it takes its turn in the queue. That fails only on a
-  // broken queue, which the next call reports.
-  void deallocate(void* block, std::size_t /*bytes*/) override {
-    attempt([&] {
-      keep_order(queue_);
-      queue_.submit([&](sycl::handler& handler) {
-        handler.host_task([block, context = queue_.get_context()] { sycl::free(block, context); });
-      });
-    });
-  }
-
- private:
-  sycl::queue queue_;
 };
 
 }  // namespace

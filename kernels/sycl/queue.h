@@ -1,8 +1,9 @@
-// Enqueues one op's kernels, each after everything before it. Failures throw sycl::exception.
+// Orders, launches and waits for the work of a queue. Failures throw sycl::exception.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
+#include <string>
 #include <sycl/sycl.hpp>
 #include <utility>
 #include <variant>
@@ -12,9 +13,35 @@
 
 namespace strew::detail::on_sycl {
 
+// Runs work() and returns what it throws. The text lasts until this thread's next fault.
+template <class Work>
+Fault attempt(Work work) {
+  try {
+    work();
+    return {};
+  } catch (const sycl::exception& error) {
+    thread_local std::string text;
+    text = error.what();
+    // Such as f64, or 64-bit atomics.
+    const bool lacking = error.code() == sycl::errc::kernel_not_supported ||
+                         error.code() == sycl::errc::feature_not_supported;
+    return {lacking ? Fault::unimplemented : Fault::device, text.c_str()};
+  }
+}
+
+// Not queue::ext_oneapi_submit_barrier(), which DPC++ 2025.3 can crash in if threads share a queue
+// that is in order.
+inline sycl::event barrier(sycl::queue& queue) {
+  return queue.submit([](sycl::handler& handler) { handler.ext_oneapi_barrier(); });
+}
+
+// Not queue::wait(). If threads share a queue that is out of order, that can return early, and let
+// kernels pass barriers.
+inline void wait_for(sycl::queue& queue) { barrier(queue).wait(); }
+
 // Makes later commands wait for earlier ones, as they always do on an in-order queue.
 inline void keep_order(sycl::queue& queue) {
-  if (!queue.is_in_order()) queue.ext_oneapi_submit_barrier();
+  if (!queue.is_in_order()) barrier(queue);
 }
 
 class Queue {
