@@ -21,6 +21,10 @@ void let_a_wait_begin() { std::this_thread::sleep_for(std::chrono::milliseconds(
 
 class BusyQueue : public testing::TestWithParam<bool> {
  protected:
+  static sycl::queue make_queue() {
+    return GetParam() ? sycl::queue(sycl::property::queue::in_order{}) : sycl::queue();
+  }
+
   template <class T>
   std::shared_ptr<T> shared(T value) const {
     T* const element = sycl::malloc_shared<T>(1, queue);
@@ -50,7 +54,7 @@ class BusyQueue : public testing::TestWithParam<bool> {
     return is_waiting;
   }
 
-  sycl::queue queue = GetParam() ? sycl::queue(sycl::property::queue::in_order{}) : sycl::queue();
+  sycl::queue queue = make_queue();
   Context context = Context::sycl(queue);
   std::shared_ptr<int> index = shared(0);
   std::shared_ptr<float> sum = shared(0.0F);
@@ -91,6 +95,17 @@ TEST_P(BusyQueue, EachThreadSeesItsSumAfterACheck) {
   std::thread threads[8];
   for (std::thread& thread : threads) thread = std::thread(count);
   for (std::thread& thread : threads) thread.join();
+}
+
+TEST_P(BusyQueue, AQueueMayBeDestroyedRightAfterACheck) {
+  constexpr int kQueues = 200;
+  for (int made = 0; made < kQueues; ++made) {
+    const Context brief = Context::sycl(make_queue());
+    ASSERT_TRUE(is_ok(
+        scatter_add(brief, view(sum.get(), {1}), view(index.get(), {1}), view(term.get(), {1}))));
+    ASSERT_TRUE(is_ok(brief.check()));
+  }
+  EXPECT_EQ(*sum, 3 * kQueues);
 }
 
 TEST_P(BusyQueue, ScratchIsFreedAfterItsKernelsByACheckOrTheNextOp) {

@@ -3,7 +3,7 @@
 #include <sycl/sycl.hpp>
 
 #include "strew/bench/support/device.h"
-#include "strew/kernels/sycl/queue.h"
+#include "strew/kernels/sycl/wait.h"
 
 namespace strew::support {
 namespace {

@@ -10,6 +10,7 @@
 #include "strew/kernels/sycl/direct.h"
 #include "strew/kernels/sycl/queue.h"
 #include "strew/kernels/sycl/queue_allocator.h"
+#include "strew/kernels/sycl/wait.h"
 
 namespace strew::detail::on_sycl {
 namespace {

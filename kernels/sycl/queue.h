@@ -1,4 +1,4 @@
-// Orders, launches and waits for the work of a queue. Failures throw sycl::exception.
+// Enqueues one op's kernels, each after everything before it. Failures throw sycl::exception.
 #pragma once
 
 #include <algorithm>
@@ -34,10 +34,6 @@ Fault attempt(Work work) {
 inline sycl::event barrier(sycl::queue& queue) {
   return queue.submit([](sycl::handler& handler) { handler.ext_oneapi_barrier(); });
 }
-
-// Not queue::wait(). If threads share a queue that is out of order, that can return early, and let
-// kernels pass barriers.
-inline void wait_for(sycl::queue& queue) { barrier(queue).wait(); }
 
 // Makes later commands wait for earlier ones, as they always do on an in-order queue.
 inline void keep_order(sycl::queue& queue) {
