@@ -26,7 +26,7 @@ class BusyQueue : public testing::TestWithParam<bool> {
   }
 
   template <class T>
-  std::shared_ptr<T> shared(T value) const {
+  [[nodiscard]] std::shared_ptr<T> shared(T value) const {
     T* const element = sycl::malloc_shared<T>(1, queue);
     *element = value;
     return {element, [queue = queue](T* unused) { sycl::free(unused, queue); }};
