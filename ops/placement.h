@@ -58,6 +58,8 @@ class IndexForm {
     return kind_ == Kind::line || kind_ == Kind::offsets || kind_ == Kind::plan;
   }
 
+  [[nodiscard]] bool is_by_element() const { return kind_ == Kind::by_element; }
+
   // For an index with a packed entry for each element of the updates: the form in which it is not
   // flattened. That has only place().
   [[nodiscard]] std::optional<IndexForm> by_element(const ConstView& by_slot,

@@ -109,10 +109,10 @@ class Steps {
 
   // Finds the extremes and their positions at once. Returns false if the back end would not.
   bool locate() {
-    const bool is_plain = options_.positions && !skips_nan_ && !options_.saturate &&
-                          job_.out.dtype == job_.values.dtype && has_strategies(job_.out.dtype) &&
-                          job_.position_count == job_.placement.updates;
-    if (!is_plain) return false;
+    if (!has_plain_positions(job_.out.dtype, job_.values.dtype, options_) ||
+        job_.position_count != job_.placement.updates) {
+      return false;
+    }
     Problem problem = problem_for(run_, job_, fold_of(reduce_), job_.out, job_.values);
     problem.summary = Locating{job_.positions, include_self()};
     if (!run_.backend().prefers(problem, options_.strategy)) return false;
@@ -291,6 +291,11 @@ std::optional<Fold> fold_after_fill(DType out, DType src, Reduce reduce, Scatter
   options.fill = std::nullopt;
   options.include_self = true;
   return is_neutral ? single_fold(out, src, reduce, options) : std::nullopt;
+}
+
+bool has_plain_positions(DType out, DType src, const ScatterOptions& options) {
+  return options.positions && (options.nan == Nan::propagate || is_integer(src)) &&
+         !options.saturate && out == src && has_strategies(src);
 }
 
 bool is_exact_sum(DType out, Reduce reduce, const ScatterOptions& options) {

@@ -14,7 +14,7 @@ namespace strew::detail {
 struct RowReduction {
   Reduce reduce;
   const ScatterOptions& options;
-  Placement placement;  // Resolved, unless the reduction is one fold or a plain exact sum.
+  Placement placement;  // Resolved, unless the reduction is one step or a plain exact sum.
   Elements out;
   Elements values;
   Grid value_grid;
@@ -34,6 +34,9 @@ std::optional<Fold> single_fold(DType out, DType src, Reduce reduce, const Scatt
 
 // The same once `out` has its fill, where that changes no result but for the sign of a zero sum.
 std::optional<Fold> fold_after_fill(DType out, DType src, Reduce reduce, ScatterOptions options);
+
+// Whether a back end that is able to could find the extremes and their positions in one step.
+bool has_plain_positions(DType out, DType src, const ScatterOptions& options);
 
 bool is_exact_sum(DType out, Reduce reduce, const ScatterOptions& options);
 

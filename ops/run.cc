@@ -24,7 +24,7 @@ StridedCopy copy_between(const ConstView& from, const ConstView& to) {
 // Null if the strategy can solve the problem.
 const char* refusal(const Backend& backend, const Problem& problem, Strategy strategy) {
   if (const char* const reason = backend.refusal(problem, strategy)) return reason;
-  if (strategy == Strategy::segmented || strategy == Strategy::grouped) {
+  if (goes_by_runs(strategy)) {
     if (problem.counts) return "does not apply to counts";
     if (!problem.can_group()) return "takes fewer than 2^32 updates";
     if (problem.sums_into_table()) return "does not apply to partial sums";

@@ -13,17 +13,17 @@ namespace strew {
 namespace detail {
 namespace {
 
-// The form for one fold: by element if the index allows that and the back end prefers it.
-IndexForm form_for_one_fold(const Context& context, const IndexForm& form, const View& out,
-                            const ConstView& src, Strategy requested) {
-  const std::optional<IndexForm> by_element = form.by_element(out, src);
-  if (!by_element || element_count(out) == 0 || element_count(src) == 0) return form;
-  const Grid grid = by_element->update_grid();
-  Placement sizes{{}, grid.rows, static_cast<Slot>(by_element->slot_grid().rows)};
-  sizes.by_element = true;
-  const Problem problem = problem_of("", Fold::sum, sizes, grid.batches, grid.width,
-                                     {nullptr, out.dtype}, {nullptr, src.dtype});
-  return ContextAccess::backend(context).prefers(problem, requested) ? *by_element : form;
+// Whether the back end would take a special form in one step: by element, with positions, or both.
+bool is_preferred(const Context& context, const IndexForm& form, const View& out,
+                  const ConstView& src, const ScatterOptions& options) {
+  if (element_count(out) == 0 || element_count(src) == 0) return false;
+  const Grid grid = form.update_grid();
+  Placement sizes{{}, grid.rows, static_cast<Slot>(form.slot_grid().rows)};
+  sizes.by_element = form.is_by_element();
+  Problem problem = problem_of("", Fold::sum, sizes, grid.batches, grid.width, {nullptr, out.dtype},
+                               {nullptr, src.dtype});
+  if (options.positions) problem.summary = Locating{};
+  return ContextAccess::backend(context).prefers(problem, options.strategy);
 }
 
 // With only two tensors to agree, this takes more layouts in place than the general steps do,
@@ -94,9 +94,16 @@ Status scatter(const char* op, const Context& context, const View& out, const In
   const ConstView source = as_reals(src);
   const std::optional<Fold> fold = single_fold(target.dtype, source.dtype, reduce, options);
   const bool is_one_fold = fold || fold_after_fill(target.dtype, source.dtype, reduce, options);
-  if (is_one_fold) form = form_for_one_fold(context, form, target, source, options.strategy);
+  const bool may_locate = has_plain_positions(target.dtype, source.dtype, options);
+  if (is_one_fold || may_locate) {
+    const std::optional<IndexForm> by_element = form.by_element(target, source);
+    if (by_element && is_preferred(context, *by_element, target, source, options))
+      form = *by_element;
+  }
+  const bool is_one_step =
+      is_one_fold || (may_locate && is_preferred(context, form, target, source, options));
   const bool is_checked_in_time =
-      (is_one_fold || is_plain_exact_sum(target.dtype, reduce, options)) &&
+      (is_one_step || is_plain_exact_sum(target.dtype, reduce, options)) &&
       element_count(target) != 0;
   return execute(context, op, [&](Run& run) {
     if (fold && form.lies_along_dim())

@@ -30,39 +30,63 @@ class FamilyScale : public OnBackends<Strategy> {
     return numbers;
   }
 
+  struct Located {
+    std::int64_t updates, width, slots;
+    bool by_element = false;
+  };
+
+  template <class T>
+  void expect_positions(Reduce reduce, Located shape) {
+    const auto [updates, width, slots, by_element] = shape;
+    const std::int64_t entries_each = by_element ? width : 1;
+    const Longs index = support::make_index(Law::zipf, updates * entries_each, slots + 1, 3);
+    const std::vector<float> src = small_numbers(updates * width);
+    std::vector<float> best = small_numbers(slots * width);
+    const auto out = on(std::vector<T>(best.begin(), best.end()));
+    const auto positions = on(Longs(best.size()));
+    ScatterOptions with_positions = options();
+    with_positions.positions = view(positions.data(), {slots, width});
+    ASSERT_TRUE(is_ok(
+        settle(scatter(context(), view(out.data(), {slots, width}),
+                       view(on(index).data(), {updates, entries_each}),
+                       view(on(std::vector<T>(src.begin(), src.end())).data(), {updates, width}),
+                       reduce, with_positions))));
+
+    Longs winners(best.size(), -1);
+    for (std::int64_t i = updates * width - 1; i >= 0; --i) {
+      const std::int64_t slot = index[by_element ? i : i / width];
+      const std::int64_t at = slot * width + i % width;
+      if (slot == slots || (reduce == Reduce::max ? src[i] < best[at] : src[i] > best[at]))
+        continue;
+      best[at] = src[i];
+      winners[at] = i / width;
+    }
+    const std::vector<T> got = out.to_host();
+    EXPECT_EQ(std::vector<float>(got.begin(), got.end()), best) << updates << " x " << width;
+    EXPECT_EQ(positions.to_host(), winners) << updates << " x " << width;
+  }
+
  private:
   std::mt19937 random_{8};
 };
 INSTANTIATE_TEST_SUITE_P(All, FamilyScale,
                          with_strategies(devices(), {Strategy::automatic, Strategy::direct,
-                                                     Strategy::privatized, Strategy::grouped}),
+                                                     Strategy::privatized, Strategy::grouped,
+                                                     Strategy::partitioned}),
                          JoinedName());
 
 TEST_P(FamilyScale, PositionsAreTheLowestAmongTies) {
-  constexpr std::int64_t kUpdates = 60'001;
-  constexpr std::int64_t kSlots = 9'000;
-  const Longs index = support::make_index(Law::zipf, kUpdates, kSlots, 3);
-  for (const auto& [width, reduce] : {std::pair{8, Reduce::max}, {5, Reduce::min}}) {
-    const std::vector<float> src = small_numbers(kUpdates * width);
-    std::vector<float> best = small_numbers(kSlots * width);
-    const auto out = on(best);
-    const auto positions = on(Longs(best.size()));
-    ScatterOptions with_positions = options();
-    with_positions.positions = view(positions.data(), {kSlots, width});
-    ASSERT_TRUE(
-        is_ok(settle(scatter(context(), view(out.data(), {kSlots, width}), on(index),
-                             view(on(src).data(), {kUpdates, width}), reduce, with_positions))));
+  expect_positions<float>(Reduce::max, {60'001, 8, 9'000});
+  expect_positions<float>(Reduce::min, {60'001, 5, 9'000});
+  expect_positions<float>(Reduce::max, {300'007, 1, 100});
+  expect_positions<std::int32_t>(Reduce::min, {200'003, 2, 70'000});
+  expect_positions<bf16>(Reduce::max, {60'001, 3, 9'000});
+  expect_positions<double>(Reduce::min, {60'001, 1, 9'000});
+}
 
-    Longs winners(best.size(), -1);
-    for (std::int64_t i = kUpdates * width - 1; i >= 0; --i) {
-      const std::int64_t at = index[i / width] * width + i % width;
-      if (reduce == Reduce::max ? src[i] < best[at] : src[i] > best[at]) continue;
-      best[at] = src[i];
-      winners[at] = i / width;
-    }
-    EXPECT_EQ(out.to_host(), best);
-    EXPECT_EQ(positions.to_host(), winners);
-  }
+TEST_P(FamilyScale, PositionsWithAnIndexForEachElement) {
+  expect_positions<float>(Reduce::max, {3'001, 200, 50, /*by_element=*/true});
+  expect_positions<bf16>(Reduce::min, {701, 70, 5'000, /*by_element=*/true});
 }
 
 TEST_P(FamilyScale, AnIndexForEachElement) {

@@ -67,6 +67,18 @@ TEST_P(ScatterScale, ScalarsIntoManySlots) {
     expect_sums(law, 200'003, 1, 70'000);
 }
 
+// A GPU joins the pieces of these runs many at a time.
+TEST_P(ScatterScale, RunsAcrossManyBlocks) {
+  expect_sums(Law::hot, 30'011, 256, 3);
+  expect_sums(Law::sorted, 40'009, 130, 5);
+}
+
+// Threads of a GPU keep to stretches of the updates, which these widths do not divide evenly.
+TEST_P(ScatterScale, RowsOfOddWidthsInRuns) {
+  for (const std::int64_t width : {3, 17, 1'433})
+    expect_sums(Law::runs, 3'000'017 / width, width, 700);
+}
+
 TEST_P(ScatterScale, NarrowRows) { expect_sums(Law::skewed, 150'001, 3, 40'000); }
 TEST_P(ScatterScale, RowsInPanels) { expect_sums(Law::uniform, 12'007, 100, 30); }
 
@@ -74,6 +86,7 @@ TEST_P(ScatterScale, RowsInPanels) { expect_sums(Law::uniform, 12'007, 100, 30);
 // has buckets too wide for a GPU's shared memory.
 TEST_P(ScatterScale, FarMoreSlotsThanUpdates) {
   expect_sums(Law::uniform, 1001, 1, 5'000'000);
+  for (const Law law : {Law::zipf, Law::hot, Law::strided}) expect_sums(law, 30'011, 3, 600'000);
   if (device().is_gpu() && dtype() == DType::i64 && strategy() == Strategy::partitioned)
     expect_sums(Law::uniform, 300'001, 1, 70'000'000);
 }

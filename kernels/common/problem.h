@@ -88,6 +88,7 @@ struct Problem {
   [[nodiscard]] std::int64_t row_bytes() const {
     return width * static_cast<std::int64_t>(size_of(dtype));
   }
+  [[nodiscard]] Grid value_grid() const { return {batches, updates, width}; }
   [[nodiscard]] std::int64_t value_elements() const { return batches * updates * width; }
   [[nodiscard]] std::int64_t entries() const { return by_element ? value_elements() : updates; }
   [[nodiscard]] std::int64_t out_elements() const { return batches * slots * width; }
@@ -112,6 +113,10 @@ struct Problem {
            !by_element && !std::holds_alternative<ByteMap>(map);
   }
 };
+
+constexpr bool goes_by_runs(Strategy strategy) {
+  return strategy == Strategy::segmented || strategy == Strategy::grouped;
+}
 
 template <class T>
 STREW_INLINE constexpr T ceil_div(T dividend, T divisor) {

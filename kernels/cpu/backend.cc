@@ -35,8 +35,7 @@ class CpuBackend final : public Backend {
   }
 
   [[nodiscard]] const char* refusal(const Problem& problem, Strategy strategy) const override {
-    const bool applies = !problem.is_fused() || strategy == Strategy::segmented ||
-                         strategy == Strategy::grouped ||
+    const bool applies = !problem.is_fused() || goes_by_runs(strategy) ||
                          (strategy == Strategy::direct && can_gather_directly(problem));
     return applies ? nullptr : "does not apply to this fused op";
   }
@@ -46,7 +45,7 @@ class CpuBackend final : public Backend {
   }
 
   [[nodiscard]] bool prefers(const Problem& special, Strategy requested) const override {
-    return special.by_element && suits_panels(machine_, special) &&
+    return special.by_element && !special.has_summary() && suits_panels(machine_, special) &&
            (requested == Strategy::automatic || requested == Strategy::privatized);
   }
 

@@ -22,6 +22,7 @@ gpu_library(
         "partition.cu",
         "table_plans.cu",
         "tiles.cu",
+        "touched_slots.cu",
     ],
     deps = [":headers"],
 )
@@ -63,6 +64,7 @@ gpu_library(
         "copies.cu",
         "count.cu",
         "exact_tables.cu",
+        "locating.cu",
     ],
     deps = [
                ":jobs",

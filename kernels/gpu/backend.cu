@@ -4,6 +4,7 @@
 
 #include "strew/kernels/gpu/backend.h"
 #include "strew/kernels/gpu/device.h"
+#include "strew/kernels/gpu/locating.h"
 #include "strew/kernels/gpu/ordering.h"
 #include "strew/kernels/gpu/pipelines.h"
 #include "strew/kernels/gpu/queue.h"
@@ -30,12 +31,12 @@ class GpuBackend final : public Backend {
   }
 
   [[nodiscard]] const char* refusal(const Problem& problem, Strategy strategy) const override {
+    if (!goes_by_runs(strategy) && can_bid(problem)) return refusal(auction_for(problem), strategy);
     const vendor::Properties& device = device_.properties();
     const bool fits = (strategy != Strategy::privatized || can_privatize(device, problem)) &&
                       (strategy != Strategy::partitioned || fits_buckets(device, problem));
     if (!fits) return "cannot take a problem this large";
-    const bool by_runs = strategy == Strategy::segmented || strategy == Strategy::grouped;
-    return by_runs || !problem.is_fused() ? nullptr : "does not apply to fused ops";
+    return goes_by_runs(strategy) || !problem.is_fused() ? nullptr : "does not apply to fused ops";
   }
 
   // Windows of an f64 hold too few of another f64's bits. A small problem is all launches.
@@ -60,6 +61,8 @@ class GpuBackend final : public Backend {
         [&](Queue& queue) {
           if (problem.counts) return count(queue, problem, strategy, arena);
           if (problem.sums_into_table()) return sum_into_table(queue, problem, strategy, arena);
+          if (problem.has_summary() && !goes_by_runs(strategy))
+            return locate_by_atomics(queue, problem, strategy, arena);
           visit_dtype(problem.dtype, [&](auto entry) {
             using T = TypeOf<decltype(entry)>;
             if constexpr (is_value_type<T> && is_float<T>) {

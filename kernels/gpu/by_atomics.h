@@ -28,8 +28,7 @@ void run_by_atomics(Queue& queue, const Problem& problem, Strategy strategy,
         return NoShortcut();
       }
     };
-    run_privatized<R, Local>(queue, {problem.batches, problem.updates, problem.width},
-                             problem.slots,
+    run_privatized<R, Local>(queue, problem.value_grid(), problem.slots,
                              IndexedUpdates<T, kDepth>(queue, problem, {problem, out}), in_panels,
                              out.data, split, shortcut());
   };

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "strew/kernels/gpu/locating.h"
 #include "strew/kernels/gpu/pipelines.h"
 #include "strew/kernels/gpu/table_plans.h"
+#include "strew/kernels/gpu/touched_slots.h"
 
 namespace strew::detail::gpu {
 namespace {
@@ -51,46 +53,59 @@ bool is_worth_partitioning(const vendor::Properties& device, const Problem& prob
          bytes > shared_bytes && waves >= 160;
 }
 
-bool fits_panels(const vendor::Properties& device, const Problem& problem) {
-  return panel_columns(device, {problem.cell_size(), 0},
-                       {problem.batches, problem.updates, problem.width}, problem.slots) != 0;
+unsigned columns_held(const vendor::Properties& device, const Problem& problem) {
+  return panel_columns(device, {problem.cell_size(), 0}, problem.value_grid(), problem.slots);
 }
 
 double real(std::int64_t number) { return static_cast<double>(number); }
 
-// Both costs are in atomics on a sector within L2.
+// A narrow type goes to wide accumulators, which are cleared and then rounded.
+double cost_of_widening(const vendor::Properties& device, const Problem& problem) {
+  if (problem.in_place()) return 0;
+  const bool is_sparse = TouchedSlots::suit(device, problem);
+  const std::int64_t rows = is_sparse ? TouchedSlots::count_for(problem) : problem.slots;
+  const double sectors =
+      real(problem.batches * rows * accumulator_row_bytes(problem)) / kSectorBytes;
+  return 2 * sectors + (is_sparse ? 2 * real(problem.updates) : 0);
+}
+
+// Costs are in atomics on a sector within L2.
 double cost_by_atomics(const vendor::Properties& device, const Problem& problem) {
-  // A narrow type goes to a wide copy of the output, which is cleared and then rounded.
-  const double copy =
-      problem.in_place() ? 0 : 1.3 * real(problem.accumulator_bytes()) / kSectorBytes;
-  if (fits_panels(device, problem)) return copy + 0.21 * real(problem.value_elements());
+  const double widening = cost_of_widening(device, problem);
+  if (const unsigned columns = columns_held(device, problem)) {
+    return widening + (0.2 + 0.9 / columns) * real(problem.value_elements()) +
+           0.5 * real(problem.out_elements());
+  }
   const std::int64_t row_bytes = accumulator_row_bytes(problem);
   const std::int64_t rows = problem.batches * problem.updates;
   const std::int64_t touched = std::min(rows * row_bytes, problem.accumulator_bytes());
   // Any fold but a sum waits for a load before each atomic.
-  const double each = (touched > device.l2_bytes ? 1.4 : 1) * (problem.fold == Fold::sum ? 1 : 1.5);
-  return copy + each * real(rows * ceil_div(row_bytes, kSectorBytes));
+  const double each = (touched > device.l2_bytes ? 2 : 1) * (problem.fold == Fold::sum ? 1 : 1.5);
+  return widening + each * real(rows * ceil_div(row_bytes, kSectorBytes));
 }
 
 double cost_by_sorting(const vendor::Properties& device, const Problem& problem) {
   constexpr std::int64_t kSortedInOneLaunch = 1 << 12;
-  const double launches = problem.updates <= kSortedInOneLaunch ? 1.8 : 4;
-  // One thread joins all the carries of an element.
-  const double joining = problem.in_place() ? 0 : 4 / real(problem.slots);
-  const double sectors =
-      real(problem.batches * problem.updates * problem.row_bytes()) / kSectorBytes;
-  return (launches + joining) * real(device.resident_threads()) + 2.4 * real(problem.updates) +
-         0.4 * sectors;
+  const double launches = problem.updates <= kSortedInOneLaunch ? 2.6 : 4.1;
+  // The first few waves of a sort are slower than the rest.
+  const double sorting = 2.3 * real(problem.updates) +
+                         2 * real(std::min(problem.updates, 4 * device.resident_threads()));
+  const bool has_vectors = problem.row_bytes() % 16 == 0;
+  const double each = 0.78 * real(problem.row_bytes()) / kSectorBytes +
+                      (has_vectors ? 0 : 0.026 * real(problem.width));
+  return launches * real(device.resident_threads()) + sorting +
+         each * real(problem.batches * problem.updates);
 }
 
-// The worst that the index can do to plain atomics is then no more than a few launches' time.
+// The worst that the index can do to plain atomics is then about the time of a launch.
 bool cannot_be_very_hot(const Problem& problem) {
-  return problem.updates * turns_for_each_update(problem) <= 11'000;
+  return problem.updates * turns_for_each_update(problem) <= 2'500;
 }
 
 }  // namespace
 
 Strategy choose_strategy(const vendor::Properties& device, const Problem& problem) {
+  if (can_bid(problem)) return choose_strategy(device, auction_for(problem));
   const bool privatizable = can_privatize(device, problem);
   const Strategy by_atomics = is_worth_partitioning(device, problem) ? Strategy::partitioned
                               : privatizable                         ? Strategy::privatized
@@ -124,10 +139,11 @@ Strategy choose_strategy(const vendor::Properties& device, const Problem& proble
 bool prefers_special_form(const vendor::Properties& device, const Problem& problem,
                           Strategy requested) {
   if (problem.has_summary()) {
-    if (requested == Strategy::automatic)
-      return problem.can_group() && problem.row_bytes() >= kSectorBytes / 2;
-    return problem.can_group() &&
-           (requested == Strategy::segmented || requested == Strategy::grouped);
+    if (problem.by_element)
+      return can_bid(problem) && prefers_special_form(device, auction_for(problem), requested);
+    if (requested != Strategy::automatic)
+      return goes_by_runs(requested) ? problem.can_group() : can_bid(problem);
+    return can_bid(problem) || (problem.can_group() && problem.row_bytes() >= kSectorBytes / 2);
   }
   // The other forms rule out runs. Doing without them costs a pass, which only a large problem can
   // win back, or one whose wide copy would be large.
@@ -136,7 +152,12 @@ bool prefers_special_form(const vendor::Properties& device, const Problem& probl
   if (!problem.in_place() &&
       problem.out_elements() > 4 * problem.value_elements() + few_elements(device))
     return false;
-  if (problem.value_elements() < few_elements(device) || fits_panels(device, problem)) return true;
+  // Columns suit atomics less well than rows do, so a copy into rows for a sort pays sooner.
+  if (!problem.by_element &&
+      cost_by_atomics(device, problem) > 0.7 * cost_by_sorting(device, problem))
+    return false;
+  if (problem.value_elements() < few_elements(device) || columns_held(device, problem) != 0)
+    return true;
   return problem.by_element ? problem.accumulator_bytes() / problem.batches <= device.l2_bytes
                             : problem.width < 16;
 }

@@ -1,21 +1,18 @@
 // The stream of updates that an index places. updates.h says what a stream is.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <type_traits>
 
+#include "strew/atomics/warp.h"
 #include "strew/kernels/common/fault_record.h"
 #include "strew/kernels/common/problem.h"
 #include "strew/kernels/gpu/pack.h"
 #include "strew/kernels/gpu/row_shares.h"
+#include "strew/kernels/gpu/stretches.h"
 
 namespace strew::detail::gpu {
-
-// A place in that stretch of `gap` updates. Evenly spaced samples of periodic data would repeat.
-__device__ inline std::int64_t sampled_position(unsigned stretch, std::int64_t gap) {
-  const std::uint32_t fraction = (stretch * 0x9E3779B1U >> 15) * 0x85EBCA6BU >> 16;
-  return stretch * gap + (gap * fraction >> 16);
-}
 
 // Stands for the type of values that are all 1, and are not stored.
 struct One;
@@ -48,26 +45,52 @@ bool takes_vector_atomics(const Problem& problem, const Rows<typename R::Acc>& o
   }
 }
 
+struct AsLoaded {
+  template <class Loaded>
+  __device__ Loaded operator()(Loaded values, std::int64_t /*position*/) const {
+    return values;
+  }
+};
+
 // A thread takes N adjacent values of each of its updates, and has `Depth` loads in flight.
-// row_shares.h has the kinds of Shares.
-template <class T, int Depth, class Shares = WholeRows, int N = 1>
+// row_shares.h has the kinds of Shares. What it adds is term(values, position).
+template <class T, int Depth, class Shares = WholeRows, int N = 1, class Term = AsLoaded>
 class IndexedUpdates {
  public:
-  IndexedUpdates(const Queue& queue, const Problem& problem, const Shares& shares)
+  IndexedUpdates(const Queue& queue, const Problem& problem, const Shares& shares, Term term = {})
       : index_(queue.index_of(problem)),
         values_(problem.values),
         column_stride_(problem.value_column_stride),
         updates_(problem.updates),
         index_stride_(problem.by_element ? problem.width : 1),
         by_element_(problem.by_element),
+        term_(term),
         shares_(shares) {}
 
   std::int64_t spread(std::int64_t most, int block_threads) {
-    return shares_.spread(most, block_threads, ceil_div<std::int64_t>(updates_, Depth));
+    if (Depth == 1) return spread_thinly(most);
+    // A team's loads fill a few sectors, whichever way the values lie.
+    const std::int64_t team_rows = column_stride_ == 1
+                                       ? std::max<std::int64_t>(kTeamThreads / shares_.lanes(), 1)
+                                       : kTeamThreads;
+    const std::int64_t threads = shares_.spread(
+        most, block_threads, round_up(ceil_div<std::int64_t>(updates_, Depth), team_rows));
+    for_runs_ = Stretches::among(updates_, shares_.rows(), team_rows);
+    usual_ = Stretches::among(updates_, shares_.rows(), shares_.rows());
+    // Looking takes about as long as a round.
+    constexpr std::int64_t kManyRounds = 16;
+    looks_for_runs_ = !by_element_ && column_stride_ == 1 &&
+                      updates_ >= kManyRounds * Depth * std::max<std::int64_t>(shares_.rows(), 2);
+    if (!by_element_ && !looks_for_runs_) usual_ = for_runs_;
+    return threads;
   }
 
   // The same, with as few updates for each thread as can be.
-  std::int64_t spread_thinly(std::int64_t most) { return shares_.spread(most, 0, updates_); }
+  std::int64_t spread_thinly(std::int64_t most) {
+    const std::int64_t threads = shares_.spread(most, 0, updates_);
+    usual_ = Stretches::among(updates_, shares_.rows(), shares_.rows());
+    return threads;
+  }
 
   [[nodiscard]] __device__ std::int64_t cells() const { return shares_.cells(); }
   [[nodiscard]] __device__ std::int64_t lanes_per_update() const { return shares_.lanes(); }
@@ -83,75 +106,109 @@ class IndexedUpdates {
   // It asks after each round.
   template <class Table, class GoesOn>
   __device__ void for_each_while(Table& table, GoesOn goes_on) const {
-    const RowShare share = shares_.share();
-    const Place at = share.first;
-    const std::int64_t round = Depth * shares_.rows();
-    Cursor cursor{
-        share.active ? updates_ - at.row : 0,
-        at.batch * values_.batch_stride + at.row * values_.row_stride + at.column * column_stride_,
-        by_element_ ? (at.batch * updates_ + at.row) * index_stride_ + at.column : at.row};
-#pragma unroll 1
-    for (std::int64_t done = 0; done < updates_; done += round) {
-      add(table, cursor, static_cast<typename Table::Cell>(share.cell));
-      if (!goes_on()) return;
-      cursor = {cursor.left - round, cursor.value + round * values_.row_stride,
-                cursor.entry + round * index_stride_};
+    if constexpr (Depth == 1) {
+      for_each_thinly<1>(table, goes_on);
+    } else {
+      const Stretches stretches = looks_for_runs_ && has_runs() ? for_runs_ : usual_;
+      RowShare share = shares_.share();
+      const unsigned team = stretches.team_of(share.first.row);
+      share.first.row += team * (stretches.length - stretches.team_rows);
+      walk<Depth>(table, goes_on, share, stretches,
+                  std::min((team + 1) * stretches.length, updates_));
     }
   }
 
+  // After spread_thinly.
+  template <int InFlight, class Table, class GoesOn>
+  __device__ void for_each_thinly(Table& table, GoesOn goes_on) const {
+    walk<InFlight>(table, goes_on, shares_.share(), usual_, updates_);
+  }
+  [[nodiscard]] __device__ bool has_one_round() const { return usual_.team_rows == updates_; }
+
  private:
+  static constexpr int kTeamThreads = 32;
+  static constexpr int kRunSamples = 32;
+
   struct Cursor {
-    std::int64_t left;  // Updates from this thread's next one to the end.
+    std::int64_t position;  // Of this thread's next update.
+    std::int64_t left;      // From there to the end of its stretch.
     std::int64_t value;
     std::int64_t entry;
   };
 
-  template <class Entry>
-  __device__ void load_entries(std::int64_t first, const bool (&live)[Depth],
-                               std::int64_t (&entries)[Depth]) const {
+  // Every warp looks at the same entries, so all agree.
+  [[nodiscard]] __device__ bool has_runs() const {
+    const std::int64_t position =
+        sampled_position(NativeWarp::lane() % kRunSamples, (updates_ - 1) / kRunSamples);
+    const bool repeats = index_.map.at(position) == index_.map.at(position + 1);
+    return 2 * NativeWarp::count(NativeWarp::whole().ballot(repeats)) >= NativeWarp::width();
+  }
+
+  template <int Count, class Table, class GoesOn>
+  __device__ void walk(Table& table, GoesOn goes_on, RowShare share, Stretches stretches,
+                       std::int64_t end) const {
+    const Place at = share.first;
+    const std::int64_t round = Count * stretches.team_rows;
+    Cursor cursor{
+        at.row, share.active ? end - at.row : 0,
+        at.batch * values_.batch_stride + at.row * values_.row_stride + at.column * column_stride_,
+        by_element_ ? (at.batch * updates_ + at.row) * index_stride_ + at.column : at.row};
+#pragma unroll 1
+    for (std::int64_t done = 0; done < stretches.length; done += round) {
+      add<Count>(table, cursor, stretches.team_rows, static_cast<typename Table::Cell>(share.cell));
+      if (!goes_on()) return;
+      cursor = {cursor.position + round, cursor.left - round,
+                cursor.value + round * values_.row_stride, cursor.entry + round * index_stride_};
+    }
+  }
+
+  template <class Entry, int Count>
+  __device__ void load_entries(std::int64_t first, std::int64_t step, const bool (&live)[Count],
+                               std::int64_t (&entries)[Count]) const {
     const Entry* next = static_cast<const Entry*>(index_.map.data) + first;
 #pragma unroll
-    for (int i = 0; i < Depth; ++i, next += shares_.rows() * index_stride_)
+    for (int i = 0; i < Count; ++i, next += step * index_stride_)
       entries[i] = live[i] ? vendor::load_streaming(next) : 0;
   }
 
-  template <class Table, class Cell>
-  __device__ void add(Table& table, const Cursor& cursor, Cell first_cell) const {
+  template <int Count, class Table, class Cell>
+  __device__ void add(Table& table, const Cursor& cursor, std::int64_t step,
+                      Cell first_cell) const {
     const auto load = [&](int i) {
-      return load_values<T, N>(values_.data, cursor.value + i * shares_.rows() * values_.row_stride,
+      return load_values<T, N>(values_.data, cursor.value + i * step * values_.row_stride,
                                [](const auto* pack) { return vendor::load_streaming(pack); });
     };
-    bool live[Depth];
-    Values<T, N> loaded[Depth] = {};
+    bool live[Count];
+    Values<T, N> loaded[Count] = {};
 #pragma unroll
-    for (int i = 0; i < Depth; ++i) {
-      live[i] = i * shares_.rows() < cursor.left;
+    for (int i = 0; i < Count; ++i) {
+      live[i] = i * step < cursor.left;
       if (live[i] || std::is_same_v<T, One>) loaded[i] = load(i);
     }
-    std::int64_t entries[Depth];
+    std::int64_t entries[Count];
     if (index_.map.is_64_bit) {
-      load_entries<std::int64_t>(cursor.entry, live, entries);
+      load_entries<std::int64_t>(cursor.entry, step, live, entries);
     } else {
-      load_entries<std::int32_t>(cursor.entry, live, entries);
+      load_entries<std::int32_t>(cursor.entry, step, live, entries);
     }
 
     const auto cell_of = [&](Slot slot) {
       return first_cell + Cell{slot} * static_cast<Cell>(shares_.cells_per_slot());
     };
-    Cell cells[Depth];
-    Pack<typename Table::Acc, N> accs[Depth];
+    Cell cells[Count];
+    Pack<typename Table::Acc, N> accs[Count];
     bool plain = true;
 #pragma unroll
-    for (int i = 0; i < Depth; ++i) {
+    for (int i = 0; i < Count; ++i) {
       plain &= index_.holds(entries[i]);
       cells[i] =
           live[i] ? cell_of(static_cast<Slot>(entries[i])) : static_cast<Cell>(shares_.cells());
-      accs[i] = loaded[i].template as<typename Table::Acc>();
+      accs[i] = term_(loaded[i], cursor.position + i * step).template as<typename Table::Acc>();
     }
     if (__builtin_expect(!plain, 0)) {
 #pragma unroll
-      for (int i = 0; i < Depth; ++i) {
-        const std::int64_t position = cursor.entry + i * shares_.rows() * index_stride_;
+      for (int i = 0; i < Count; ++i) {
+        const std::int64_t position = cursor.entry + i * step * index_stride_;
         const Slot slot = live[i] ? index_.slot(entries[i], position) : index_.slots;
         cells[i] = slot == index_.slots ? static_cast<Cell>(shares_.cells()) : cell_of(slot);
       }
@@ -165,7 +222,11 @@ class IndexedUpdates {
   std::int64_t updates_;
   std::int64_t index_stride_;
   bool by_element_;
+  bool looks_for_runs_ = false;
+  Term term_;
   Shares shares_;
+  Stretches usual_;
+  Stretches for_runs_;
 };
 
 }  // namespace strew::detail::gpu

@@ -1,5 +1,5 @@
 // Two ways to share rows of updates among threads, and to number the cells that they go to. A
-// thread keeps its batch and column, and takes every rows()th update.
+// thread keeps its batch and column, and is in one of rows() rows of threads.
 #pragma once
 
 #include <algorithm>
@@ -38,8 +38,8 @@ class WholeRows {
     return {{place.batch, place.row, column}, place.batch * batch_stride_ + column, place.active};
   }
 
-  [[nodiscard]] __device__ std::int64_t rows() const { return layout_.rows; }
-  [[nodiscard]] __device__ std::int64_t lanes() const { return layout_.lanes; }
+  [[nodiscard]] std::int64_t rows() const { return layout_.rows; }
+  [[nodiscard]] STREW_INLINE std::int64_t lanes() const { return layout_.lanes; }
   [[nodiscard]] __device__ std::int64_t cells() const { return cells_; }
   [[nodiscard]] __device__ std::int64_t cells_per_slot() const { return row_stride_; }
   [[nodiscard]] __device__ static std::int64_t offset_of(std::int64_t cell) { return cell; }
@@ -82,8 +82,8 @@ class Panels {
     return {first, lane, row < block_rows_ && first.column < width_};
   }
 
-  [[nodiscard]] __device__ std::int64_t rows() const { return rows_; }
-  [[nodiscard]] __device__ std::int64_t lanes() const { return columns_; }
+  [[nodiscard]] std::int64_t rows() const { return rows_; }
+  [[nodiscard]] STREW_INLINE std::int64_t lanes() const { return columns_; }
   [[nodiscard]] __device__ std::int64_t cells() const { return cells_; }
   [[nodiscard]] __device__ std::int64_t cells_per_slot() const { return columns_; }
   [[nodiscard]] __device__ std::int64_t offset_of(std::int64_t cell) const {

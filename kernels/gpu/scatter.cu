@@ -9,15 +9,15 @@ namespace {
 
 template <class R>
 void scatter_with(Queue& queue, const Problem& problem, Strategy strategy, Arena& arena) {
-  if (strategy == Strategy::segmented || strategy == Strategy::grouped) {
+  if (goes_by_runs(strategy)) {
     run_segmented<R>(queue, problem, strategy == Strategy::grouped, arena);
   } else if (problem.in_place()) {
     run_by_atomics<R, R, typename R::Value>(queue, problem, strategy,
                                             problem.out.as<typename R::Acc>(), arena);
   } else if constexpr (!accumulates_in_place<R>) {
-    const WideRows<R> wide(problem, arena);
-    if (!arena.measuring()) wide.clear(queue);
-    run_by_atomics<R, R, typename R::Value>(queue, problem, strategy, wide.accs(), arena);
+    const WideRows<R> wide(queue.properties(), problem, arena);
+    if (!arena.measuring()) wide.prepare(queue);
+    run_by_atomics<R, R, typename R::Value>(queue, wide.problem(), strategy, wide.accs(), arena);
     if (!arena.measuring()) wide.finish(queue);
   }
 }

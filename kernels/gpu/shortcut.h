@@ -3,6 +3,7 @@
 // calm goes straight to the output.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <type_traits>
 
@@ -41,9 +42,9 @@ class Shortcut {
   __device__ bool take(Acc* out) const {
     if (!is_open_) return false;
     if constexpr (kVector > 1) {
-      if (in_vectors_) return take(vectors_, out);
+      if (in_vectors_) return take<2>(vectors_, out);
     }
-    return take(scalars_, out);
+    return take<4>(scalars_, out);
   }
 
  private:
@@ -69,16 +70,28 @@ class Shortcut {
     }
   };
 
-  template <class Updates>
+  // Samples come in pairs, so that long runs show as well as hot slots.
+  [[nodiscard]] __device__ std::int64_t sample(unsigned number) const {
+    constexpr std::int64_t kApart = 64;
+    const std::int64_t apart = std::min(plan_.gap, kApart);
+    return number / 2 * apart + sampled_position(number / 2, 2 * plan_.gap - apart) +
+           number % 2 * apart;
+  }
+
+  template <int Depth, class Updates>
   __device__ bool take(const Updates& updates, Acc* out) const {
     // Past the sample, each lane has a sector of its own.
     const std::uint32_t sector =
         threadIdx.x < kShortcutSamples
-            ? static_cast<std::uint32_t>(map_.at(sampled_position(threadIdx.x, plan_.gap))) >>
-                  plan_.sector_bits
+            ? static_cast<std::uint32_t>(map_.at(sample(threadIdx.x))) >> plan_.sector_bits
             : ~threadIdx.x;
     Gate<Updates> gate{{updates, out}, sector, plan_.most_repeats};
-    updates.for_each_while(gate, [&] { return gate.is_calm; });
+    // The smallest problems wait longer for their instructions than for their data.
+    if (updates.has_one_round()) {
+      updates.template for_each_thinly<1>(gate, [] { return false; });
+    } else {
+      updates.template for_each_thinly<Depth>(gate, [&] { return gate.is_calm; });
+    }
     return gate.is_calm;
   }
 
@@ -86,8 +99,8 @@ class Shortcut {
   bool in_vectors_;
   ShortcutPlan plan_;
   IndexMap map_;
-  IndexedUpdates<T, 4> scalars_;
-  IndexedUpdates<T, 2, WholeRows, kVector> vectors_;
+  IndexedUpdates<T, 1> scalars_;
+  IndexedUpdates<T, 1, WholeRows, kVector> vectors_;
 };
 
 }  // namespace strew::detail::gpu

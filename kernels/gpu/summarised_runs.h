@@ -9,39 +9,38 @@
 #include <type_traits>
 
 #include "strew/kernels/common/problem.h"
+#include "strew/kernels/gpu/ranking.h"
 #include "strew/kernels/gpu/row_piece.h"
 #include "strew/kernels/gpu/tile_walk.h"
 
 namespace strew::detail::gpu {
 
-// The minimum or maximum, and its lowest position. Values become keys that order as unsigned
-// integers with the winner on top, so one kernel serves for both.
+// The minimum or maximum, and its lowest position.
 template <class T>
 class Winners {
   using Acc = Wide<T>;
-  using Key = Bits<Acc>;
-  static constexpr Key kSign = Key{1} << (8 * sizeof(Key) - 1);
+  using Rank = Bits<Acc>;
 
  public:
   static constexpr int kMostElements = 8;
 
   struct State {
-    Key key;
-    Key position;
+    Rank rank;
+    Rank position;
   };
 
   Winners(const Problem& problem, const Locating& locating)
       : out_(problem.out, sizeof(T)),
         positions_(locating.positions),
-        flip_(problem.fold == Fold::min ? ~Key{0} : 0),
+        ranking_(problem.fold),
         include_self_(locating.include_self) {}
 
-  __device__ static State empty() { return {0, ~Key{0}}; }
+  __device__ static State empty() { return {0, ~Rank{0}}; }
   [[nodiscard]] __device__ State of(Acc value, std::uint32_t row) const {
-    return {key_of(value), row};
+    return {ranking_.rank_of(value), row};
   }
   __device__ static void merge(State& total, State other) {
-    if (other.key > total.key || (other.key == total.key && other.position < total.position))
+    if (other.rank > total.rank || (other.rank == total.rank && other.position < total.position))
       total = other;
   }
 
@@ -55,30 +54,17 @@ class Winners {
                          const Pack<State, N>& states) const {
     Pack<std::int64_t, N> positions = {};
     piece.update(Column(out_, batch, piece.column(0)).at<T>(slot), [&](T old, int i) {
-      const bool stays = include_self_ && key_of(Acc(old)) > states.at[i].key;
+      const bool stays = include_self_ && ranking_.rank_of(Acc(old)) > states.at[i].rank;
       positions.at[i] = stays ? -1 : static_cast<std::int64_t>(states.at[i].position);
-      return stays ? old : T(value_of(states.at[i].key));
+      return stays ? old : T(ranking_.value_of(states.at[i].rank));
     });
     piece.store(Column(positions_, batch, piece.column(0)).at<std::int64_t>(slot), positions);
   }
 
  private:
-  [[nodiscard]] __device__ Key key_of(Acc value) const {
-    const Key bits = to_bits(value);
-    if constexpr (std::is_integral_v<Acc>) {
-      return bits ^ kSign ^ flip_;
-    } else {
-      return value != value ? ~Key{0} : bits ^ (bits >= kSign ? ~Key{0} : kSign) ^ flip_;
-    }
-  }
-  [[nodiscard]] __device__ Acc value_of(Key key) const {
-    key ^= flip_;
-    return bit_cast<Acc>(std::is_integral_v<Acc> || key >= kSign ? key ^ kSign : ~key);
-  }
-
   ByteRows out_;
   ByteRows positions_;
-  Key flip_;
+  Ranking<Acc> ranking_;
   bool include_self_;
 };
 

@@ -1,4 +1,5 @@
-// A copy of the output in scratch memory, for types that are not their own accumulator.
+// Accumulators in scratch memory, for types that are not their own: a row for each slot, or where
+// few are touched, for each of those.
 #pragma once
 
 #include <cstdint>
@@ -8,19 +9,21 @@
 #include "strew/kernels/gpu/fill.h"
 #include "strew/kernels/gpu/queue.h"
 #include "strew/kernels/gpu/thread_layout.h"
+#include "strew/kernels/gpu/touched_slots.h"
 
 namespace strew::detail::gpu {
 
 template <class R>
 __global__ void __launch_bounds__(kBlockThreads)
     finish_rows(Turn turn, Rows<typename R::Value> out, Rows<typename R::Acc> accs,
-                std::int64_t rows, ThreadLayout layout) {
+                std::int64_t rows, TouchedSlots touched, ThreadLayout layout) {
   const ThreadLayout::Place place = layout.place();
   if (!turn.take() || !place.active) return;
   for (std::int64_t row = place.row; row < rows; row += layout.rows) {
     const typename R::Acc acc = accs.row(place.batch, row)[place.lane];
+    const std::int64_t slot = touched.entries != nullptr ? touched.slot_at(row) : row;
     if (is_identity<R>(acc)) continue;
-    typename R::Value& element = out.row(place.batch, row)[place.lane];
+    typename R::Value& element = out.row(place.batch, slot)[place.lane];
     element = finish<R>(element, acc);
   }
 }
@@ -30,29 +33,50 @@ class WideRows {
   using Acc = typename R::Acc;
 
  public:
-  WideRows(const Problem& problem, Arena& arena)
-      : problem_(problem),
-        rows_(problem.slots),
-        accs_{arena.take<Acc>(elements()), rows_ * problem.width, problem.width} {}
+  WideRows(const vendor::Properties& device, const Problem& problem, Arena& arena)
+      : given_(problem), problem_(problem) {
+    if (TouchedSlots::suit(device, problem)) {
+      table_size_ = TouchedSlots::count_for(problem);
+      numbers_ = arena.take<std::int32_t>(problem.updates);
+      problem_.slots = static_cast<Slot>(table_size_);
+      problem_.map = SlotMap{IndexMap{numbers_, /*is_64_bit=*/false, Bounds::drop}};
+    }
+    accs_ = {arena.take<Acc>(words()), problem_.slots * problem.width, problem.width};
+  }
 
+  // What to reduce into the accumulators.
+  [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] const Rows<Acc>& accs() const { return accs_; }
 
-  void clear(Queue& queue) const { fill(queue, accs_.data, elements(), R::kIdentity); }
+  void prepare(Queue& queue) const {
+    fill(queue, accs_.data, words(), R::kIdentity);
+    if (table_size_ != 0) touched().number(queue, given_, numbers_);
+  }
 
   void finish(Queue& queue) const {
     // Each thread waits on two or three loads in turn, so short lives keep more in flight.
-    constexpr std::int64_t kRowsPerThread = 4;
-    const ThreadLayout layout{problem_.width, ceil_div(rows_, kRowsPerThread), problem_.batches};
+    const std::int64_t rows_per_thread =
+        problem_.out_elements() > 4 * queue.properties().resident_threads() ? 4 : 1;
+    const ThreadLayout layout{
+        problem_.width, ceil_div<std::int64_t>(problem_.slots, rows_per_thread), problem_.batches};
     queue.launch(finish_rows<R>, layout.threads(), {}, problem_.out.as<typename R::Value>(), accs_,
-                 rows_, layout);
+                 problem_.slots, touched(), layout);
   }
 
  private:
-  [[nodiscard]] std::int64_t elements() const { return problem_.batches * rows_ * problem_.width; }
+  // The table follows the accumulators.
+  [[nodiscard]] std::int64_t words() const { return problem_.out_elements() + table_size_; }
+  [[nodiscard]] TouchedSlots touched() const {
+    if (table_size_ == 0) return {};
+    return {reinterpret_cast<Bits<Acc>*>(accs_.data + problem_.out_elements()),
+            to_bits(Acc{R::kIdentity})};
+  }
 
-  const Problem& problem_;
-  std::int64_t rows_;
-  Rows<Acc> accs_;
+  const Problem& given_;
+  Problem problem_;
+  std::int64_t table_size_ = 0;
+  std::int32_t* numbers_ = nullptr;
+  Rows<Acc> accs_{};
 };
 
 }  // namespace strew::detail::gpu
