@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <numeric>
+#include <random>
 #include <stdexcept>
 
 namespace strew::support {
@@ -79,8 +81,12 @@ std::vector<double> median_milliseconds(const Device& device, int runs,
                                         const std::vector<std::function<void()>>& works) {
   constexpr double kLongMilliseconds = 1000;
   std::vector<std::vector<double>> times(works.size());
+  std::vector<std::size_t> order(works.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::mt19937 random(1);
   for (int run = 0; run < runs; ++run) {
-    for (std::size_t i = 0; i < works.size(); ++i) {
+    std::shuffle(order.begin(), order.end(), random);
+    for (const std::size_t i : order) {
       if (run > 0 && times[i][0] > kLongMilliseconds) continue;
       prepare();
       times[i].push_back(device.milliseconds(works[i]));

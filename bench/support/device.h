@@ -56,7 +56,8 @@ double wall_milliseconds(const std::function<void()>& work);
 void require(const Status& status);
 
 // The median time of each work. They take turns, so that a busy spell on the machine slows them
-// all. `prepare` comes before each run, untimed. A work that takes over a second runs once.
+// all, and in a new order each time, since each leaves the caches as it likes. `prepare` comes
+// before each run, untimed. A work that takes over a second runs once.
 std::vector<double> median_milliseconds(const Device& device, int runs,
                                         const std::function<void()>& prepare,
                                         const std::vector<std::function<void()>>& works);

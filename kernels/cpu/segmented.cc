@@ -26,7 +26,10 @@ std::int64_t count_tasks(const Machine& machine, const Problem& problem) {
   if (problem.is<InOrder>())
     return std::min(input_bytes(problem) / kLeastTaskBytes + 1, kFixedTasks);
   const int threads = threads_for(machine.executor, input_bytes(problem));
-  return threads == 1 ? 1 : threads * kTasksPerThread;
+  // Each task's carries cost as much as a few updates.
+  constexpr std::int64_t kLeastTaskUpdates = 32;
+  const std::int64_t affordable = problem.batches * problem.updates / kLeastTaskUpdates / threads;
+  return threads == 1 ? 1 : threads * std::clamp<std::int64_t>(affordable, 1, kTasksPerThread);
 }
 
 // The first and last run of each share of the updates, as rows of partial results. Share s has
