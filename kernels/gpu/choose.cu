@@ -66,35 +66,32 @@ double cost_of_widening(const vendor::Properties& device, const Problem& problem
   const std::int64_t rows = is_sparse ? TouchedSlots::count_for(problem) : problem.slots;
   const double sectors =
       real(problem.batches * rows * accumulator_row_bytes(problem)) / kSectorBytes;
-  return 2 * sectors + (is_sparse ? 2 * real(problem.updates) : 0);
+  return 3.6 * sectors + (is_sparse ? 2 * real(problem.updates) : 0);
 }
 
 // Costs are in atomics on a sector within L2.
 double cost_by_atomics(const vendor::Properties& device, const Problem& problem) {
   const double widening = cost_of_widening(device, problem);
-  if (const unsigned columns = columns_held(device, problem)) {
-    return widening + (0.2 + 0.9 / columns) * real(problem.value_elements()) +
-           0.5 * real(problem.out_elements());
-  }
+  const double elements = real(problem.value_elements());
+  if (const unsigned columns = columns_held(device, problem))
+    return widening + (0.22 + 1.1 / columns) * elements + 0.5 * real(problem.out_elements());
   const std::int64_t row_bytes = accumulator_row_bytes(problem);
   const std::int64_t rows = problem.batches * problem.updates;
   const std::int64_t touched = std::min(rows * row_bytes, problem.accumulator_bytes());
   // Any fold but a sum waits for a load before each atomic.
-  const double each = (touched > device.l2_bytes ? 2 : 1) * (problem.fold == Fold::sum ? 1 : 1.5);
-  return widening + each * real(rows * ceil_div(row_bytes, kSectorBytes));
+  const double each = (touched > device.l2_bytes ? 1.7 : 1) * (problem.fold == Fold::sum ? 1 : 1.5);
+  return widening + each * real(rows * ceil_div(row_bytes, kSectorBytes)) + 0.067 * elements;
 }
 
 double cost_by_sorting(const vendor::Properties& device, const Problem& problem) {
-  constexpr std::int64_t kSortedInOneLaunch = 1 << 12;
-  const double launches = problem.updates <= kSortedInOneLaunch ? 2.6 : 4.1;
-  // The first few waves of a sort are slower than the rest.
-  const double sorting = 2.3 * real(problem.updates) +
-                         2 * real(std::min(problem.updates, 4 * device.resident_threads()));
+  const double launches = 4.2 * real(device.resident_threads());
+  // A sort is slower in its first few waves, and where the lanes of a warp share their counters.
+  const double sorting = (problem.slots < 32 ? 7 : 2.7) * real(problem.updates) +
+                         1.3 * real(std::min(problem.updates, 4 * device.resident_threads()));
   const bool has_vectors = problem.row_bytes() % 16 == 0;
-  const double each = 0.78 * real(problem.row_bytes()) / kSectorBytes +
-                      (has_vectors ? 0 : 0.026 * real(problem.width));
-  return launches * real(device.resident_threads()) + sorting +
-         each * real(problem.batches * problem.updates);
+  const double row = 0.93 * real(problem.row_bytes()) / kSectorBytes +
+                     (has_vectors ? 0 : 0.031 * real(problem.width));
+  return launches + sorting + row * real(problem.batches * problem.updates);
 }
 
 // The worst that the index can do to plain atomics is then about the time of a launch.
@@ -154,7 +151,7 @@ bool prefers_special_form(const vendor::Properties& device, const Problem& probl
     return false;
   // Columns suit atomics less well than rows do, so a copy into rows for a sort pays sooner.
   if (!problem.by_element &&
-      cost_by_atomics(device, problem) > 0.7 * cost_by_sorting(device, problem))
+      cost_by_atomics(device, problem) > 0.9 * cost_by_sorting(device, problem))
     return false;
   if (problem.value_elements() < few_elements(device) || columns_held(device, problem) != 0)
     return true;

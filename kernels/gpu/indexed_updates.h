@@ -69,19 +69,19 @@ class IndexedUpdates {
 
   std::int64_t spread(std::int64_t most, int block_threads) {
     if (Depth == 1) return spread_thinly(most);
-    // A team's loads fill a few sectors, whichever way the values lie.
-    const std::int64_t team_rows = column_stride_ == 1
-                                       ? std::max<std::int64_t>(kTeamThreads / shares_.lanes(), 1)
-                                       : kTeamThreads;
+    // Values that lie in columns need many rows to fill their sectors.
+    const bool in_rows = column_stride_ == 1;
+    const std::int64_t team_rows =
+        std::max<std::int64_t>((in_rows ? kTeamThreads : block_threads) / shares_.lanes(), 1);
     const std::int64_t threads = shares_.spread(
         most, block_threads, round_up(ceil_div<std::int64_t>(updates_, Depth), team_rows));
     for_runs_ = Stretches::among(updates_, shares_.rows(), team_rows);
-    usual_ = Stretches::among(updates_, shares_.rows(), shares_.rows());
-    // Looking takes about as long as a round.
-    constexpr std::int64_t kManyRounds = 16;
-    looks_for_runs_ = !by_element_ && column_stride_ == 1 &&
-                      updates_ >= kManyRounds * Depth * std::max<std::int64_t>(shares_.rows(), 2);
-    if (!by_element_ && !looks_for_runs_) usual_ = for_runs_;
+    // Looking takes as long as a round, and a short walk loses little in small teams.
+    constexpr std::int64_t kManyRounds = 6;
+    looks_for_runs_ = !by_element_ && in_rows && updates_ > kRunSamples &&
+                      updates_ >= kManyRounds * Depth * shares_.rows();
+    const bool is_one_team = by_element_ || looks_for_runs_;
+    usual_ = is_one_team ? Stretches::among(updates_, shares_.rows(), shares_.rows()) : for_runs_;
     return threads;
   }
 

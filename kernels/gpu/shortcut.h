@@ -35,6 +35,9 @@ class Shortcut {
   std::int64_t spread(bool is_dense, std::int64_t most) {
     is_open_ = is_dense ? plan_.beats_dense : plan_.beats_cache;
     if (!is_open_) return 0;
+    // Runs take a small output a few lines at a time, and so queue for longer than their length.
+    constexpr std::int64_t kLongRun = 64;
+    apart_ = is_dense ? std::min(plan_.gap, kLongRun) : plan_.gap;
     return in_vectors_ ? vectors_.spread_thinly(most) : scalars_.spread_thinly(most);
   }
 
@@ -42,9 +45,9 @@ class Shortcut {
   __device__ bool take(Acc* out) const {
     if (!is_open_) return false;
     if constexpr (kVector > 1) {
-      if (in_vectors_) return take<2>(vectors_, out);
+      if (in_vectors_) return take(vectors_, out);
     }
-    return take<4>(scalars_, out);
+    return take(scalars_, out);
   }
 
  private:
@@ -61,24 +64,30 @@ class Shortcut {
     template <class Cells, class Values>
     __device__ void add(const Cells& cells, const Values& values) {
       if (!is_known) {
-        const bool is_hot = threadIdx.x < NativeWarp::width() &&
-                            NativeWarp::count(peers_of(NativeWarp::whole(), sector)) > most_repeats;
+        const bool is_hot = threadIdx.x < NativeWarp::width() && repeats() > most_repeats;
         is_calm = __syncthreads_or(is_hot) == 0;
         is_known = true;
       }
       if (is_calm) GlobalTable<R, Updates>::add(cells, values);
     }
+
+    // The hardware's match takes a turn for each distinct value, and so is slowest when all is
+    // calm.
+    [[nodiscard]] __device__ int repeats() const {
+      int count = 0;
+#pragma unroll 16
+      for (unsigned lane = 0; lane < kShortcutSamples; ++lane)
+        count += shuffle(NativeWarp::whole(), sector, lane) == sector ? 1 : 0;
+      return count;
+    }
   };
 
-  // Samples come in pairs, so that long runs show as well as hot slots.
+  // Samples come in pairs, and near ones show runs as well as hot slots.
   [[nodiscard]] __device__ std::int64_t sample(unsigned number) const {
-    constexpr std::int64_t kApart = 64;
-    const std::int64_t apart = std::min(plan_.gap, kApart);
-    return number / 2 * apart + sampled_position(number / 2, 2 * plan_.gap - apart) +
-           number % 2 * apart;
+    return sampled_position(number / 2, 2 * plan_.gap - apart_) + (number + 1) / 2 * apart_;
   }
 
-  template <int Depth, class Updates>
+  template <class Updates>
   __device__ bool take(const Updates& updates, Acc* out) const {
     // Past the sample, each lane has a sector of its own.
     const std::uint32_t sector =
@@ -90,13 +99,14 @@ class Shortcut {
     if (updates.has_one_round()) {
       updates.template for_each_thinly<1>(gate, [] { return false; });
     } else {
-      updates.template for_each_thinly<Depth>(gate, [&] { return gate.is_calm; });
+      updates.template for_each_thinly<4>(gate, [&] { return gate.is_calm; });
     }
     return gate.is_calm;
   }
 
   bool is_open_ = false;
   bool in_vectors_;
+  std::int64_t apart_ = 0;
   ShortcutPlan plan_;
   IndexMap map_;
   IndexedUpdates<T, 1> scalars_;

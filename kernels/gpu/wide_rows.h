@@ -18,6 +18,9 @@ __global__ void __launch_bounds__(kBlockThreads)
     finish_rows(Turn turn, Rows<typename R::Value> out, Rows<typename R::Acc> accs,
                 std::int64_t rows, TouchedSlots touched, ThreadLayout layout) {
   const ThreadLayout::Place place = layout.place();
+  // A small output is fetched while the kernel before this one still runs.
+  if (place.active && layout.rows == rows && touched.entries == nullptr)
+    vendor::prefetch(out.row(place.batch, place.row) + place.lane);
   if (!turn.take() || !place.active) return;
   for (std::int64_t row = place.row; row < rows; row += layout.rows) {
     const typename R::Acc acc = accs.row(place.batch, row)[place.lane];
