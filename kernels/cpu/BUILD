@@ -47,6 +47,7 @@ strew_library(
         "by_element.cc",
         "choose.cc",
         "copies.cc",
+        "counting.cc",
         "direct.cc",
         "exact_tables.cc",
         "fused_runs.cc",

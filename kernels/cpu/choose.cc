@@ -14,7 +14,8 @@ constexpr std::int64_t kLongRowBytes = 512;
 // Far beyond the cache each update is a miss, which costs more than moving it twice in streams. So
 // it is just beyond, once the threads' copies of the output would outweigh the moved updates.
 bool is_worth_partitioning(const Machine& machine, const Problem& problem, int threads) {
-  const std::int64_t bytes = problem.accumulator_bytes();
+  // Copies of counts have 32 bits.
+  const std::int64_t bytes = problem.accumulator_bytes() / (problem.counts ? 2 : 1);
   if (!problem.can_partition() || problem.row_bytes() > 16 || bytes <= machine.cache_bytes ||
       problem.updates * 4 * kLineBytes < bytes) {
     return false;

@@ -6,12 +6,8 @@
 // work.
 #include <algorithm>
 #include <array>
-#include <cstddef>
 #include <cstdint>
-#include <cstring>
-#include <variant>
 
-#include "strew/atomics/atomics.h"
 #include "strew/kernels/cpu/index_check.h"
 #include "strew/kernels/cpu/row_loops.h"
 #include "strew/kernels/cpu/slot_loops.h"
@@ -23,48 +19,6 @@ namespace {
 
 // Merging works through the copies this many elements at a time, so the running total stays in L1.
 constexpr std::int64_t kMergeElements = 2048;
-
-// Adds how often each pattern occurs among `samples` to `totals`, which other threads share.
-void count_patterns(const std::uint8_t* bytes, Range samples, std::int64_t* totals) {
-  // A table for each byte of a word, so that equal neighbours do not wait on one counter.
-  constexpr std::int64_t kTables = sizeof(std::uint64_t);
-  for_each_piece(samples, std::int64_t{1} << 31, [&](Range piece) {
-    std::uint32_t counts[kTables][ByteMap::kPatterns] = {};
-    std::int64_t i = piece.begin;
-    for (; i + kTables <= piece.end; i += kTables) {
-      std::uint64_t word = 0;
-      std::memcpy(&word, bytes + i, sizeof word);
-      for (int table = 0; table < kTables; ++table) ++counts[table][(word >> (8 * table)) & 0xFF];
-    }
-    for (; i < piece.end; ++i) ++counts[0][bytes[i]];
-    for (int pattern = 0; pattern < ByteMap::kPatterns; ++pattern) {
-      std::int64_t sum = 0;
-      for (const auto& table : counts) sum += table[pattern];
-      if (sum != 0) atomic_add(totals + pattern, sum);
-    }
-  });
-}
-
-void count_bytes(const Machine& machine, const Problem& problem, const ByteMap& map) {
-  std::array<std::int64_t, ByteMap::kPatterns> totals{};
-  const int threads = threads_for(machine.executor, problem.updates * 8);
-  run_shares(machine.executor, threads, problem.updates,
-             [&](int /*thread*/, Range mine) { count_patterns(map.samples, mine, totals.data()); });
-  const auto out = problem.out.as<std::int64_t>();
-  for (int pattern = 0; pattern < ByteMap::kPatterns; ++pattern) {
-    if (map.slot_of[pattern] == problem.slots) continue;
-    std::int64_t& count = *out.row(0, map.slot_of[pattern]);
-    count = op::Add{}(count, totals[pattern]);
-  }
-}
-
-// One for each thread, while the updates outweigh them.
-int private_copies(const Machine& machine, const Problem& problem) {
-  const int threads = threads_for(machine.executor, input_bytes(problem));
-  // Clearing and merging an element streams, and costs a small part of what an update does.
-  const std::int64_t affordable = 2 * problem.updates / problem.slots;
-  return static_cast<int>(std::clamp<std::int64_t>(affordable, 1, threads));
-}
 
 class Copies {
  public:
@@ -119,11 +73,15 @@ class Copies {
 
 }  // namespace
 
+int private_copies(const Machine& machine, const Problem& problem) {
+  const int threads = threads_for(machine.executor, input_bytes(problem));
+  // Clearing and merging an element streams, and costs a small part of what an update does.
+  const std::int64_t affordable = 2 * problem.updates / problem.slots;
+  return static_cast<int>(std::clamp<std::int64_t>(affordable, 1, threads));
+}
+
 Fault run_privatized(const Machine& machine, const Problem& problem, Arena& arena) {
-  if (const auto* const bytes = std::get_if<ByteMap>(&problem.map)) {
-    if (!arena.measuring()) count_bytes(machine, problem, *bytes);
-    return {};
-  }
+  if (problem.counts) return run_counting(machine, problem, arena);
   const Copies copies(machine, problem, arena);
   if (arena.measuring()) return {};
 

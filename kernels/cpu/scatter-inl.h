@@ -121,7 +121,7 @@ struct Scatter : AccumulatorRows<R> {
     if (job.width > 1) {
       with_width<Acc>(job.width, [&](auto width) { scatter_rows(job, width); });
     } else if (values == nullptr) {
-      if constexpr (std::is_same_v<R, Sum<std::int64_t>>) {
+      if constexpr (std::is_same_v<R, Sum<T>> && std::is_integral_v<T>) {
         scatter_scalars(job, [](std::int64_t) { return Acc{1}; });
       }
     } else if (positions == nullptr) {

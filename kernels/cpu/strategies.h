@@ -15,6 +15,12 @@ Fault run_direct(const Machine& machine, const Problem& problem, Arena& arena);
 Fault run_privatized(const Machine& machine, const Problem& problem, Arena& arena);
 Fault run_partitioned(const Machine& machine, const Problem& problem, Arena& arena);
 
+// One for each thread, while the updates outweigh them.
+int private_copies(const Machine& machine, const Problem& problem);
+
+// Privatized, for a problem that counts.
+Fault run_counting(const Machine& machine, const Problem& problem, Arena& arena);
+
 // Whether run_direct takes this fused problem.
 bool can_gather_directly(const Problem& problem);
 

@@ -56,28 +56,28 @@ class Shortcut {
   // The verdict waits for the first add, so that the sample and the updates load together.
   template <class Updates>
   struct Gate : GlobalTable<R, Updates> {
-    std::uint32_t sector;
-    int most_repeats;
+    const ShortcutPlan& plan;
+    std::uint32_t entry;
     bool is_known = false;
     bool is_calm = false;
 
     template <class Cells, class Values>
     __device__ void add(const Cells& cells, const Values& values) {
       if (!is_known) {
-        const bool is_hot = threadIdx.x < NativeWarp::width() && repeats() > most_repeats;
+        const bool is_hot = threadIdx.x < NativeWarp::width() && repeats() > plan.most_repeats &&
+                            threadIdx.x < kShortcutSamples;
         is_calm = __syncthreads_or(is_hot) == 0;
         is_known = true;
       }
       if (is_calm) GlobalTable<R, Updates>::add(cells, values);
     }
 
-    // The hardware's match takes a turn for each distinct value, and so is slowest when all is
-    // calm.
+    // Of this lane's sector. The hardware's match would take a turn for each distinct one.
     [[nodiscard]] __device__ int repeats() const {
       int count = 0;
 #pragma unroll 16
       for (unsigned lane = 0; lane < kShortcutSamples; ++lane)
-        count += shuffle(NativeWarp::whole(), sector, lane) == sector ? 1 : 0;
+        count += (shuffle(NativeWarp::whole(), entry, lane) ^ entry) < plan.sector_slots ? 1 : 0;
       return count;
     }
   };
@@ -89,14 +89,14 @@ class Shortcut {
 
   template <class Updates>
   __device__ bool take(const Updates& updates, Acc* out) const {
-    // Past the sample, each lane has a sector of its own.
-    const std::uint32_t sector =
-        threadIdx.x < kShortcutSamples
-            ? static_cast<std::uint32_t>(map_.at(sample(threadIdx.x))) >> plan_.sector_bits
-            : ~threadIdx.x;
-    Gate<Updates> gate{{updates, out}, sector, plan_.most_repeats};
+    // Only the low word, as it is: any arithmetic here would wait for it, ahead of the updates.
+    const auto* const words = static_cast<const std::uint32_t*>(map_.data);
+    std::uint32_t entry = 0;
+    if (threadIdx.x < kShortcutSamples)
+      entry = words[sample(threadIdx.x) << (map_.is_64_bit ? 1 : 0)];
+    Gate<Updates> gate{{updates, out}, plan_, entry};
     // The smallest problems wait longer for their instructions than for their data.
-    if (updates.has_one_round()) {
+    if (__builtin_expect(updates.has_one_round(), 1)) {
       updates.template for_each_thinly<1>(gate, [] { return false; });
     } else {
       updates.template for_each_thinly<4>(gate, [&] { return gate.is_calm; });

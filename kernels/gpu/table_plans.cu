@@ -114,7 +114,8 @@ ShortcutPlan plan_shortcut(const vendor::Properties& device, const Problem& prob
   const std::int64_t most_repeats = kShortcutSamples * longest_queue / problem.updates;
   return {is_small && sectors <= 2 * device.resident_threads(), is_small,
           static_cast<int>(std::clamp<std::int64_t>(most_repeats, 1, kShortcutSamples)),
-          floor_log2(kSectorBytes / row_bytes | 1), problem.updates / kShortcutSamples};
+          static_cast<std::uint32_t>(power_within(kSectorBytes / row_bytes)),
+          problem.updates / kShortcutSamples};
 }
 
 }  // namespace strew::detail::gpu

@@ -46,9 +46,9 @@ inline constexpr int kShortcutSamples = 32;
 struct ShortcutPlan {
   bool beats_dense;  // If the index is calm.
   bool beats_cache;
-  int most_repeats;  // Of one sector among the samples.
-  int sector_bits;   // A sector has 2 to this power slots.
-  std::int64_t gap;  // Between samples.
+  int most_repeats;            // Of one sector among the samples.
+  std::uint32_t sector_slots;  // A power of two.
+  std::int64_t gap;            // Between samples.
 };
 
 ShortcutPlan plan_shortcut(const vendor::Properties& device, const Problem& problem);
