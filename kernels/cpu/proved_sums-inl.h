@@ -44,6 +44,8 @@ class ProvedSums {
  public:
   using T = Value;
 
+  static constexpr bool kCloses = false;
+
   static std::int64_t row_bytes(std::int64_t width) {
     return sizeof(Header) + (kHasExcess ? 2 : 1) * width * sizeof(double);
   }
@@ -217,7 +219,7 @@ class ProvedSums {
     auto largest = hn::LoadU(dk, header.largest);
     auto below_smallest = hn::LoadU(dk, header.below_smallest);
     std::int64_t i = first;
-    for (; i + kLanes <= first + count; i += kLanes) {
+    for (const std::int64_t end = first + (count & -kLanes); i < end; i += kLanes) {
       const auto lanes = terms(Terms(), i);
       const auto keys = hn::ShiftLeft<1>(hn::BitCast(dk, lanes));
       largest = hn::Max(largest, keys);

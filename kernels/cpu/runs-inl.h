@@ -33,6 +33,29 @@ struct FoldedSums : AccumulatorRows<R> {
     Rows::accumulate(static_cast<Acc*>(row) + first, values + first, count);
   }
 
+  // A run's last update can go to the output with the sums, in one pass.
+  static constexpr bool kCloses = true;
+
+  // `row` is null if the run has no other update.
+  static HWY_INLINE void close(T* out, void* row, const T* values, std::int64_t first,
+                               std::int64_t count) {
+    const auto fold = [=](auto d, std::int64_t i, auto total) HWY_ATTR {
+      const auto old = load_wide(d, out + first + i);
+      store_narrow(combine_lanes(typename R::Combine{}, old, total), d, out + first + i);
+    };
+    if (row == nullptr) {
+      return for_each_vector<Acc>(count, [=](auto d, std::int64_t i) HWY_ATTR {
+        fold(d, i, load_wide(d, values + first + i));
+      });
+    }
+    Acc* const accs = static_cast<Acc*>(row) + first;
+    for_each_vector<Acc>(count, [=](auto d, std::int64_t i) HWY_ATTR {
+      const auto last = load_wide(d, values + first + i);
+      fold(d, i, combine_lanes(typename R::Combine{}, hn::LoadU(d, accs + i), last));
+      hn::StoreU(hn::Set(d, R::kIdentity), d, accs + i);
+    });
+  }
+
   template <class Width>
   static HWY_INLINE void finish(const Runs& runs, Slot /*slot*/, void* out, void* row,
                                 Width width) {
@@ -88,8 +111,13 @@ HWY_NOINLINE HWY_FLATTEN void reduce_runs(const RunsJob job, Width width) {
   const auto near = ceil_div<std::int64_t>(kNearBytes, width * sizeof(T));
   const std::int64_t last = job.count - 1;
 
+  const auto ends_run = [&](std::int64_t i) {
+    return i < last && job.updates[i + 1].slot != job.updates[i].slot;
+  };
+  const bool closes = Sums::kCloses && !problem.wide_out;
+
   void* sums = job.head;
-  Slot slot = job.updates[0].slot;
+  bool is_first = true;
   for (std::int64_t i = 0; i < job.count; ++i) {
     if (i + far <= last) {
       const Update coming = job.updates[i + far];
@@ -98,24 +126,37 @@ HWY_NOINLINE HWY_FLATTEN void reduce_runs(const RunsJob job, Width width) {
         prefetch_piece(target(coming.slot), width);
       }
     }
-    const Update update = job.updates[i];
-    if (update.slot != slot) {
-      if (sums == job.tail) Sums::finish(job.runs, slot, target(slot), sums, width);
-      sums = job.tail;
-      slot = update.slot;
-    }
 
     // The rest of a long row, and of the output row if its run is ending, come in step with this.
+    const Update update = job.updates[i];
     const T* const values = source(update);
-    const T* const soon = source(job.updates[std::min(i + near, last)]);
-    const bool ending = i < last && job.updates[i + 1].slot != slot;
-    std::int64_t done = 0;
-    for (; done + kPiece < width; done += kPiece) {
-      prefetch_piece(soon + done + kPiece, width - done - kPiece);
-      if (ending) prefetch_piece(target(slot) + done + kPiece, width - done - kPiece);
-      Sums::add(sums, width, values, done, kPiece);
+    const auto for_each_piece = [&](auto body) HWY_ATTR {
+      const std::int64_t soon = std::min(i + near, last);
+      std::int64_t done = 0;
+      for (; done + kPiece < width; done += kPiece) {
+        const std::int64_t next = done + kPiece;
+        prefetch_piece(source(job.updates[soon]) + next, width - next);
+        if (ends_run(soon)) prefetch_piece(target(job.updates[soon].slot) + next, width - next);
+        body(done, kPiece);
+      }
+      body(done, width - done);
+    };
+
+    const bool is_last = ends_run(i);
+    const bool finishes = is_last && sums == job.tail;
+    if (finishes && closes) {
+      if constexpr (Sums::kCloses) {
+        for_each_piece([&](std::int64_t first, std::int64_t count) HWY_ATTR {
+          Sums::close(target(update.slot), is_first ? nullptr : sums, values, first, count);
+        });
+      }
+    } else {
+      for_each_piece([&](std::int64_t first, std::int64_t count)
+                         HWY_ATTR { Sums::add(sums, width, values, first, count); });
+      if (finishes) Sums::finish(job.runs, update.slot, target(update.slot), sums, width);
     }
-    Sums::add(sums, width, values, done, width - done);
+    if (is_last) sums = job.tail;
+    is_first = is_last;
   }
 }
 
