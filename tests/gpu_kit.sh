@@ -34,10 +34,11 @@ case $command in
     ;;
   test-huge) "$kit/bin/huge_test" "$@" ;;
   sanitize)
-    # One test makes a failing CUDA call on purpose, which the sanitizer would count.
+    # One test makes a failing CUDA call on purpose, which the sanitizer would count. Shards would
+    # be slower than one process, since each launch would wait for its turn on the GPU.
     for program in strew_test atomics_test; do
-      in_shards 4 compute-sanitizer --error-exitcode 1 --tool "${1:-memcheck}" \
-        "$kit/bin/$program" --gtest_filter='gpu*:*/gpu*:-*AnErrorThatTheCaller*' "${@:2}"
+      compute-sanitizer --error-exitcode 1 --tool "${1:-memcheck}" "$kit/bin/$program" \
+        --gtest_brief=1 --gtest_filter='gpu*:*/gpu*:-*AnErrorThatTheCaller*' "${@:2}"
     done
     ;;
   bench | bench-atomics | demo) "$kit/bin/$command" "$@" ;;

@@ -16,8 +16,10 @@ constexpr std::int64_t kLongRowBytes = 512;
 bool is_worth_partitioning(const Machine& machine, const Problem& problem, int threads) {
   // Copies of counts have 32 bits.
   const std::int64_t bytes = problem.accumulator_bytes() / (problem.counts ? 2 : 1);
+  // With one or two threads, direct reads the index no more often, so lines must be shared to gain.
+  const std::int64_t most_lines = problem.updates * (threads > 2 ? 4 : 1);
   if (!problem.can_partition() || problem.row_bytes() > 16 || bytes <= machine.cache_bytes ||
-      problem.updates * 4 * kLineBytes < bytes) {
+      most_lines * kLineBytes < bytes) {
     return false;
   }
   const std::int64_t moved = problem.updates * (4 + (problem.counts ? 0 : problem.row_bytes()));
@@ -73,7 +75,7 @@ Strategy choose_strategy(const Machine& machine, const Problem& problem) {
   // Direct would have every thread scan the index, and would leave a hot slot to one of them.
   if (4 * copy_bytes <= input_bytes(problem)) return Strategy::privatized;
   // Widening a whole output for a few updates costs more than sorting them.
-  const bool sparse = !problem.in_place() && problem.slots > 8 * problem.updates;
+  const bool sparse = !problem.in_place() && problem.slots * problem.width > 20 * problem.updates;
   return sparse && can_group ? by_runs : Strategy::direct;
 }
 
