@@ -33,13 +33,14 @@ class FamilyScale : public OnBackends<Strategy> {
   struct Located {
     std::int64_t updates, width, slots;
     bool by_element = false;
+    Law law = Law::zipf;
   };
 
   template <class T>
   void expect_positions(Reduce reduce, Located shape) {
-    const auto [updates, width, slots, by_element] = shape;
+    const auto [updates, width, slots, by_element, law] = shape;
     const std::int64_t entries_each = by_element ? width : 1;
-    const Longs index = support::make_index(Law::zipf, updates * entries_each, slots + 1, 3);
+    const Longs index = support::make_index(law, updates * entries_each, slots + 1, 3);
     const std::vector<float> src = small_numbers(updates * width);
     std::vector<float> best = small_numbers(slots * width);
     const auto out = on(std::vector<T>(best.begin(), best.end()));
@@ -82,6 +83,13 @@ TEST_P(FamilyScale, PositionsAreTheLowestAmongTies) {
   expect_positions<std::int32_t>(Reduce::min, {200'003, 2, 70'000});
   expect_positions<bf16>(Reduce::max, {60'001, 3, 9'000});
   expect_positions<double>(Reduce::min, {60'001, 1, 9'000});
+}
+
+// A GPU's threads take many rounds of these, and its runs cross many blocks.
+TEST_P(FamilyScale, PositionsAmongManyUpdates) {
+  expect_positions<float>(Reduce::max, {2'000'003, 2, 60'000, false, Law::uniform});
+  expect_positions<float>(Reduce::min, {1'500'007, 3, 5'000, false, Law::runs});
+  expect_positions<float>(Reduce::max, {20'011, 128, 3, false, Law::sorted});
 }
 
 TEST_P(FamilyScale, PositionsWithAnIndexForEachElement) {

@@ -156,5 +156,25 @@ TEST_P(ScatterIndex, FalseSortedHintIsRightOrRefused) {
   }
 }
 
+using SparseScatter = ScatterFixture;
+INSTANTIATE_TEST_SUITE_P(All, SparseScatter,
+                         with_strategies<DType>(devices(), {Strategy::direct, Strategy::privatized},
+                                                {DType::bf16}),
+                         JoinedName());
+
+// For narrow floats, a GPU numbers the slots that are touched, and checks the index as it does.
+TEST_P(SparseScatter, BatchesAndBounds) {
+  constexpr std::int64_t kMany = 200'003;
+  const Tensor out = randomised({dtype(), {2, kMany, 3}});
+  const Tensor src = randomised({dtype(), {2, 3001, 3}});
+  Sizes index = support::make_index(Law::zipf, 3001, kMany, 1);
+  index[7] = kMany - 1;
+  index[8] = -1;
+  for (const Bounds bounds : {Bounds::wrap, Bounds::clip})
+    EXPECT_TRUE(matches_reference(out, Tensor::index(index, DType::i32), src, {1, bounds}));
+  EXPECT_TRUE(is_error(run(Reduction::sum, out, Tensor::index(index), src, {1}).status,
+                       Status::Code::out_of_range, "index[8] is -1"));
+}
+
 }  // namespace
 }  // namespace strew::test

@@ -73,10 +73,11 @@ TEST_P(ScatterScale, RunsAcrossManyBlocks) {
   expect_sums(Law::sorted, 40'009, 130, 5);
 }
 
-// Threads of a GPU keep to stretches of the updates, which these widths do not divide evenly.
-TEST_P(ScatterScale, RowsOfOddWidthsInRuns) {
+// With this many, a GPU looks for runs, and if it finds them its threads keep to stretches.
+TEST_P(ScatterScale, ManyRowsOfOddWidths) {
   for (const std::int64_t width : {3, 17, 1'433})
-    expect_sums(Law::runs, 3'000'017 / width, width, 700);
+    expect_sums(Law::runs, 4'000'037 / width, width, 700);
+  expect_sums(Law::skewed, 1'400'003, 3, 40'000);
 }
 
 TEST_P(ScatterScale, NarrowRows) { expect_sums(Law::skewed, 150'001, 3, 40'000); }

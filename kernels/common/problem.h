@@ -53,7 +53,7 @@ struct Problem {
   bool by_element = false;  // The index is packed in the shape of the values: slot(b, e, f).
   std::int64_t value_column_stride = 1;
   std::variant<std::monostate, Gathering, Centring> fusion = {};  // It needs grouping.
-  Summary summary = {};                                           // So does this.
+  Summary summary = {};                                           // So may this.
   Exactness exactness = {};
   Doubt only_if = {};  // For IntoDigits, but not partitioned.
 

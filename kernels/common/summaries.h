@@ -1,5 +1,4 @@
-// What a walk over runs can find beside each maximum or minimum, which would else take a second
-// pass.
+// What a back end may find beside each maximum or minimum, which would else take a second pass.
 #pragma once
 
 #include <cstdint>

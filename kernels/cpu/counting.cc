@@ -1,5 +1,6 @@
-// Privatized, for counts. A thread counts in 32 bits, so that twice as many slots stay in its cache.
-// Where there is room it has several tables, so that equal neighbours do not wait on one counter.
+// Privatized, for counts. A thread counts in 32 bits, so that twice as many slots stay in its
+// cache. Where there is room it has several tables, so that equal neighbours do not wait on one
+// counter.
 #include <algorithm>
 #include <array>
 #include <cstddef>

@@ -30,8 +30,8 @@ class GpuBackend final : public Backend {
     return choose_strategy(device_.properties(), problem);
   }
 
-  [[nodiscard]] const char* refusal(const Problem& problem, Strategy strategy) const override {
-    if (!goes_by_runs(strategy) && can_bid(problem)) return refusal(auction_for(problem), strategy);
+  [[nodiscard]] const char* refusal(const Problem& given, Strategy strategy) const override {
+    const Problem& problem = !goes_by_runs(strategy) && can_bid(given) ? auction_for(given) : given;
     const vendor::Properties& device = device_.properties();
     const bool fits = (strategy != Strategy::privatized || can_privatize(device, problem)) &&
                       (strategy != Strategy::partitioned || fits_buckets(device, problem));

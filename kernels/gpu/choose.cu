@@ -99,10 +99,37 @@ bool cannot_be_very_hot(const Problem& problem) {
   return problem.updates * turns_for_each_update(problem) <= 2'500;
 }
 
+// Runs read the values as they are, where the bids of narrow floats are first written out.
+bool should_bid(const vendor::Properties& device, const Problem& problem) {
+  if (!can_bid(problem)) return false;
+  const Problem auction = auction_for(problem);
+  const double writing = problem.in_place() ? 0 : 0.5 * real(problem.value_elements());
+  return !problem.can_group() || is_worth_partitioning(device, auction) ||
+         cost_by_atomics(device, auction) + writing < cost_by_sorting(device, problem);
+}
+
+// An index by element, or values in columns, rule out runs. Doing without such a form costs a pass,
+// which only a large problem can win back, or one whose wide copy would be large.
+bool prefers_layout(const vendor::Properties& device, const Problem& problem, Strategy requested) {
+  if (requested != Strategy::automatic)
+    return requested == Strategy::direct || requested == Strategy::privatized;
+  if (!problem.in_place() &&
+      problem.out_elements() > 4 * problem.value_elements() + few_elements(device))
+    return false;
+  // Columns suit atomics less well than rows do, so a copy into rows for a sort pays sooner.
+  if (!problem.by_element &&
+      cost_by_atomics(device, problem) > 0.9 * cost_by_sorting(device, problem))
+    return false;
+  if (problem.value_elements() < few_elements(device) || columns_held(device, problem) != 0)
+    return true;
+  return problem.by_element ? problem.accumulator_bytes() / problem.batches <= device.l2_bytes
+                            : problem.width < 16;
+}
+
 }  // namespace
 
-Strategy choose_strategy(const vendor::Properties& device, const Problem& problem) {
-  if (can_bid(problem)) return choose_strategy(device, auction_for(problem));
+Strategy choose_strategy(const vendor::Properties& device, const Problem& given) {
+  const Problem& problem = should_bid(device, given) ? auction_for(given) : given;
   const bool privatizable = can_privatize(device, problem);
   const Strategy by_atomics = is_worth_partitioning(device, problem) ? Strategy::partitioned
                               : privatizable                         ? Strategy::privatized
@@ -135,28 +162,12 @@ Strategy choose_strategy(const vendor::Properties& device, const Problem& proble
 
 bool prefers_special_form(const vendor::Properties& device, const Problem& problem,
                           Strategy requested) {
-  if (problem.has_summary()) {
-    if (problem.by_element)
-      return can_bid(problem) && prefers_special_form(device, auction_for(problem), requested);
-    if (requested != Strategy::automatic)
-      return goes_by_runs(requested) ? problem.can_group() : can_bid(problem);
-    return can_bid(problem) || (problem.can_group() && problem.row_bytes() >= kSectorBytes / 2);
-  }
-  // The other forms rule out runs. Doing without them costs a pass, which only a large problem can
-  // win back, or one whose wide copy would be large.
+  if (!problem.has_summary()) return prefers_layout(device, problem, requested);
+  if (problem.by_element)
+    return can_bid(problem) && prefers_layout(device, auction_for(problem), requested);
   if (requested != Strategy::automatic)
-    return requested == Strategy::direct || requested == Strategy::privatized;
-  if (!problem.in_place() &&
-      problem.out_elements() > 4 * problem.value_elements() + few_elements(device))
-    return false;
-  // Columns suit atomics less well than rows do, so a copy into rows for a sort pays sooner.
-  if (!problem.by_element &&
-      cost_by_atomics(device, problem) > 0.9 * cost_by_sorting(device, problem))
-    return false;
-  if (problem.value_elements() < few_elements(device) || columns_held(device, problem) != 0)
-    return true;
-  return problem.by_element ? problem.accumulator_bytes() / problem.batches <= device.l2_bytes
-                            : problem.width < 16;
+    return goes_by_runs(requested) ? problem.can_group() : can_bid(problem);
+  return can_bid(problem) || (problem.can_group() && problem.row_bytes() >= kSectorBytes / 2);
 }
 
 }  // namespace strew::detail::gpu

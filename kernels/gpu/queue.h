@@ -25,8 +25,8 @@ __device__ T* shared_memory() {
   return reinterpret_cast<T*>(shared_quads);
 }
 
-// Every kernel's first parameter. A kernel takes its turn before it touches memory, and returns if
-// that says false.
+// Every kernel's first parameter. A kernel takes its turn before it reads or writes memory, and
+// returns if that says false.
 struct Turn {
   Doubt only_if;
 

@@ -197,6 +197,9 @@ inline Error properties(int device, Properties* result, Model* model) {
   *result = {all.multiProcessorCount, all.maxThreadsPerMultiProcessor,
              all.sharedMemPerBlock,   all.totalGlobalMem,
              all.l2CacheSize,         all.pageableMemoryAccess != 0};
+  // HIP says that it may leave these at zero.
+  if (result->threads_per_multiprocessor == 0) result->threads_per_multiprocessor = 2048;
+  if (result->l2_bytes == 0) result->l2_bytes = 4 << 20;
   return error;
 }
 

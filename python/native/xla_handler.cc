@@ -108,7 +108,7 @@ ffi::Error run_on_cuda(std::string_view name, Integers dtypes, Integers integers
   options.stream = stream;
   options.allocator = &scratch;
   options.allocate = allocate_scratch;
-  // XLA takes it back after the call, in the stream's order.
+  // XLA takes it back as this returns, and reuses it in the order of its compute stream.
   options.deallocate = [](void* /*allocator*/, void* /*block*/, std::size_t /*bytes*/) {};
   return run({name, dtypes, integers, reals, inputs, results}, {kDLCUDA, gpu}, options);
 }

@@ -152,6 +152,24 @@ def test_autocast_widens_only_the_ops_that_need_range(device):
         assert [op(src, index).dtype for op in ops] == [torch.bfloat16] * 2 + [torch.float32] * 2
 
 
+@pytest.mark.parametrize("name", ["src", "index", "out"])
+def test_one_meta_tensor_among_real_ones_is_an_error(name):
+    tensors = {"src": torch.ones(3), "index": torch.tensor([0, 1, 1]), "out": torch.zeros(2)}
+    tensors[name] = tensors[name].to("meta")
+    with pytest.raises(ValueError, match="is on meta"):
+        strew.scatter_add(**tensors)
+
+
+@pytest.mark.parametrize("options", [{}, {"bounds": "drop"}])
+def test_an_inference_tensor_is_written_only_in_inference_mode(options):
+    src, index = torch.ones(3), torch.tensor([0, 1, 1])
+    with torch.inference_mode():
+        out = strew.scatter_add(src, index, out=torch.zeros(2), **options)
+    assert out.tolist() == [1, 2]
+    with pytest.raises(RuntimeError, match="inference tensor"):
+        strew.scatter_add(src, index, out=out, **options)
+
+
 def test_meta_tensors_give_shapes():
     src, index = torch.empty(9, 3, device="meta"), torch.empty(9, dtype=torch.long, device="meta")
     assert strew.scatter_mean(src, index, 0, 5).shape == (5, 3)

@@ -19,6 +19,7 @@ from strew.torch._state import (
     are_plain,
     is_deterministic,
     is_in_forward_mode,
+    is_locked,
     is_transformed,
     is_unobserved,
     is_watched,
@@ -57,6 +58,7 @@ class Torch(Tensors):
             or (dtype := src.dtype) not in _REAL_DTYPES
             or (src.requires_grad and torch.is_grad_enabled())
             or src.is_neg()
+            or index.is_neg()
             or not (src.is_cuda or src.is_cpu)
         ):
             return None
@@ -74,6 +76,7 @@ class Torch(Tensors):
             or out.dtype is not dtype
             or out.requires_grad
             or out.is_neg()
+            or is_locked(out)
         ):
             return None
         result = out
@@ -105,7 +108,7 @@ class Torch(Tensors):
         out = arrays[0] if op in ACCUMULATING else None
         compiling = is_compiling()
         # The dispatcher costs more than a small op does.
-        if not compiling and is_unobserved(arrays):
+        if not compiling and is_unobserved(arrays) and (out is None or not is_locked(out)):
             result = EAGER.apply(op, spec, *arrays)
             if out is not None:
                 mark_changed((out,))

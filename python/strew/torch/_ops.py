@@ -78,9 +78,20 @@ OPS = (
 LIBRARY = torch.library.Library("strew", "DEF")
 
 
+def _check_all_or_none_are_meta(op: Op, arrays: Sequence[Array]) -> None:
+    """One meta tensor sends a call to the kernel that runs nothing, even if the rest are real."""
+    names = op.arrays.replace("?", "").split()
+    given = [(name, array) for name, array in zip(names, arrays, strict=True) if array is not None]
+    if len({array.device.type == "meta" for _, array in given}) > 1:
+        places = ", ".join(f"{name} is on {array.device}" for name, array in given)
+        raise ValueError(f"{op.name}: the tensors must be on one device, but {places}")
+
+
 def _kernel(op: Op, on: Tensors) -> Callable[..., Any]:
     def run(*arguments: Any) -> Any:
         spec, (first, *rest) = op.split(arguments)
+        if on is SHAPES:
+            _check_all_or_none_are_meta(op, (first, *rest))
         if op.name in ACCUMULATING and first is not None:
             first = first.clone(memory_format=torch.contiguous_format)
         return on.apply(op.name, spec, first, *rest)

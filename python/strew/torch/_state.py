@@ -52,6 +52,11 @@ def is_watched() -> bool:
     )
 
 
+def is_locked(out: torch.Tensor) -> bool:
+    """An inference tensor may be written only in inference mode."""
+    return out.is_inference() and not torch.is_inference_mode_enabled()
+
+
 def is_unobserved(tensors: tuple[torch.Tensor | None, ...]) -> bool:
     """Whether the dispatcher would do nothing but call the kernel."""
     return not is_watched() and are_plain(tensors)
