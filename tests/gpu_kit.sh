@@ -34,11 +34,14 @@ case $command in
     ;;
   test-huge) "$kit/bin/huge_test" "$@" ;;
   sanitize)
-    # One test makes a failing CUDA call on purpose, which the sanitizer would count. Shards would
-    # be slower than one process, since each launch would wait for its turn on the GPU.
+    # One test makes a failing CUDA call on purpose, which the sanitizer would count.
+    left_out='*AnErrorThatTheCaller*'
+    # It loses track of kernels that several threads launch at once, and stalls.
+    if [[ ${1:-} == racecheck ]]; then left_out+=':*/Concurrency.*:*/GpuStreams.*'; fi
+    # Shards would be slower than one process: each launch would wait for its turn on the GPU.
     for program in strew_test atomics_test; do
       compute-sanitizer --error-exitcode 1 --tool "${1:-memcheck}" "$kit/bin/$program" \
-        --gtest_brief=1 --gtest_filter='gpu*:*/gpu*:-*AnErrorThatTheCaller*' "${@:2}"
+        --gtest_brief=1 --gtest_filter="gpu*:*/gpu*:-$left_out" "${@:2}"
     done
     ;;
   bench | bench-atomics | demo) "$kit/bin/$command" "$@" ;;

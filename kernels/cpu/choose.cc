@@ -74,8 +74,11 @@ Strategy choose_strategy(const Machine& machine, const Problem& problem) {
   }
   // Direct would have every thread scan the index, and would leave a hot slot to one of them.
   if (4 * copy_bytes <= input_bytes(problem)) return Strategy::privatized;
-  // Widening a whole output for a few updates costs more than sorting them.
-  const bool sparse = !problem.in_place() && problem.slots * problem.width > 20 * problem.updates;
+  // Widening a whole output for a few updates costs more than sorting them, and much more if its
+  // rows lie apart and are rounded one at a time.
+  const bool is_packed = problem.out.row_stride == problem.width;
+  const bool sparse =
+      !problem.in_place() && problem.slots * problem.width > (is_packed ? 20 : 2) * problem.updates;
   return sparse && can_group ? by_runs : Strategy::direct;
 }
 
