@@ -64,8 +64,12 @@ Strategy choose_strategy(const Machine& machine, const Problem& problem) {
     return by_runs;
   }
   if (is_worth_partitioning(machine, problem, threads)) return Strategy::partitioned;
-  // On one thread, direct is the plain loop with vectors and prefetching.
-  if (threads == 1 && problem.in_place()) return Strategy::direct;
+  // On one thread, direct is the plain loop with vectors and prefetching. But it reads the index
+  // twice, which for narrow rows costs more than a copy that is small beside it.
+  if (threads == 1 && problem.in_place()) {
+    const bool copy_is_cheaper = problem.row_bytes() <= 8 && copy_bytes <= problem.updates;
+    return copy_is_cheaper ? Strategy::privatized : Strategy::direct;
+  }
   // Sorting wide rows shares a hot slot among the threads. Two lose less by that than by the sort,
   // and so do any number while the sort's phases are too short to repay waiting for each other.
   if (problem.row_bytes() >= 64 && can_group) {

@@ -79,8 +79,8 @@ class Counters {
       checked.resolve(block, slots.data());
       const std::int64_t done =
           tables_each_ == 1 ? 0 : count_in_turn(mine, rows_, slots.data(), block.size());
-      loops_.scatter(
-          {mine, 1, is_cached_, nullptr, 0, 1, slots.data() + done, nullptr, block.size() - done});
+      loops_.scatter({mine, 1, is_cached_, nullptr, 0, 1, slots.data() + done, nullptr,
+                      block.size() - done, entries_after(problem_, block)});
     });
   }
 

@@ -61,7 +61,8 @@ void scatter_owned(const Machine& machine, const Problem& problem, const RowLoop
                      problem.width,
                      slots.data(),
                      keeps_all ? nullptr : positions.data(),
-                     count};
+                     count,
+                     entries_after(problem, block)};
       if (problem.is_fused()) {
         scatter_messages(job, {problem, run_loops(problem), batch}, block.begin, accs.element_size);
       } else {

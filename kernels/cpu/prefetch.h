@@ -19,6 +19,12 @@ void prefetch(const void* address) {
   asm volatile("" :);
 }
 
+// The address may lie past the array.
+inline void prefetch_at(const void* base, std::int64_t offset) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(base) + offset));
+}
+
 inline void prefetch_bytes(const void* first, std::size_t bytes) {
   for (std::size_t i = 0; i < bytes; i += kLineBytes)
     prefetch<Into::l2>(static_cast<const std::byte*>(first) + i);

@@ -41,7 +41,7 @@ class Copies {
       for (std::int64_t batch = 0; batch < problem_.batches; ++batch) {
         loops_.scatter({accs.at(batch, 0), problem_.width, cached, values.at(batch, block.begin),
                         problem_.values.row_stride, problem_.width, slots.data(), nullptr,
-                        block.size()});
+                        block.size(), entries_after(problem_, block)});
       }
     });
   }

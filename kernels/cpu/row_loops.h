@@ -26,6 +26,8 @@ struct ScatterJob {
   const Slot* slots;
   const std::uint32_t* positions;  // Null stands for 0, 1, 2 and so on.
   std::int64_t count;
+  // Optional: the index or samples of the next job, to fetch while this one's scalars are added.
+  const void* upcoming = nullptr;
 };
 
 struct RowLoops {

@@ -34,6 +34,11 @@ struct Scatter : AccumulatorRows<R> {
     const Slot* const slots = job.slots;
     const std::int64_t stride = job.table_stride;
     const std::int64_t count = job.count;
+    // The slots are in L1, so asking for them stands in for a branch.
+    const void* const upcoming = job.upcoming != nullptr ? job.upcoming : slots;
+    const bool is_stream =
+        job.values != nullptr && job.positions == nullptr && job.value_stride == 1;
+    const void* const stream = is_stream ? job.values : slots;
     const auto apply = [=](Slot slot, Acc value) HWY_ATTR {
       table[slot * stride] = combine<R>(table[slot * stride], value);
     };
@@ -47,6 +52,8 @@ struct Scatter : AccumulatorRows<R> {
     std::int64_t i = 0;
     for (; i + kGroup <= count; i += kGroup) {
       prefetch_slots(i + kAhead, i + kAhead + kGroup);
+      prefetch_at(upcoming, i * sizeof(std::int64_t));
+      prefetch_stream(stream, i * sizeof(T));
       if (HWY_UNLIKELY(all_equal<kGroup>(slots + i))) {
         Acc group = value_at(i);
         for (int j = 1; j < kGroup; ++j) group = combine<R>(group, value_at(i + j));
@@ -92,9 +99,10 @@ struct Scatter : AccumulatorRows<R> {
       return static_cast<const T*>(job.values) + position * job.value_stride;
     };
     const std::int64_t ahead = job.table_is_cached ? 0 : prefetch_distance(width * sizeof(Acc));
-    // Short rows that lie in order come with prefetch_stream's lines.
-    const bool is_stream = job.positions == nullptr && job.value_stride == width &&
-                           2 * width * sizeof(T) <= kLineBytes;
+    const bool is_stream = job.positions == nullptr && job.value_stride == width;
+    // The hardware follows longer rows by itself.
+    const auto pair_bytes = static_cast<std::int64_t>(2 * width * sizeof(T));
+    const std::int64_t streamed = is_stream && pair_bytes <= 2 * kPieceBytes ? pair_bytes : 0;
 
     // Two rows at a time, so that the second's address does not wait behind the first's stores.
     for (std::int64_t i = -ahead / 2 * 2; i + 1 < job.count; i += 2) {
@@ -106,7 +114,8 @@ struct Scatter : AccumulatorRows<R> {
       if (i < 0) continue;
       Acc* const targets[] = {target(i), target(i + 1)};
       const T* const sources[] = {source(i), source(i + 1)};
-      prefetch_stream(sources[0]);
+      for (std::int64_t line = 0; line < streamed; line += kLineBytes)
+        prefetch_stream(sources[0], line);
       accumulate(targets[0], sources[0], width);
       accumulate(targets[1], sources[1], width);
     }

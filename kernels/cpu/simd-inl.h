@@ -21,11 +21,11 @@ namespace strew::detail::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Hardware prefetchers stop at each page and idle while another array is being worked on.
-HWY_INLINE void prefetch_stream(const void* address) {
-  constexpr std::uintptr_t kAhead = 2048;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the array.
-  prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(address) + kAhead));
+// Hardware prefetchers stop at each page and idle while another array is being worked on. Call it
+// for every line of a stream: asking for only some throws them off, and is slower than for none.
+HWY_INLINE void prefetch_stream(const void* address, std::int64_t offset = 0) {
+  constexpr std::int64_t kAhead = 2048;
+  prefetch_at(address, kAhead + offset);
 }
 
 // Elsewhere Highway emulates f16 conversions, and does not keep every NaN.

@@ -122,6 +122,16 @@ bool narrow_to_slots(const IndexMap& map, Slot size, Range block, Slot* slots) {
   return HWY_DYNAMIC_DISPATCH(narrow_block)(map, size, block, slots);
 }
 
+const void* entries_after(const Problem& problem, Range block) {
+  const auto after = [&](const void* entries, std::size_t size) {
+    return static_cast<const std::byte*>(entries) + block.end * size;
+  };
+  if (const auto* const index = std::get_if<IndexMap>(&problem.map))
+    return after(index->data, index->is_64_bit ? 8 : 4);
+  const auto* const bins = std::get_if<BinMap>(&problem.map);
+  return bins != nullptr ? after(bins->samples, size_of(bins->dtype)) : nullptr;
+}
+
 std::int64_t select_slots(Range owned, std::int64_t count, Slot* slots, std::uint32_t* positions) {
   return HWY_DYNAMIC_DISPATCH(select_block)(owned, count, slots, positions);
 }

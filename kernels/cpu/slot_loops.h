@@ -22,6 +22,9 @@ bool resolve_slots(const Problem& problem, Range block, Slot* slots);
 // `slots`, if some entry is outside [0, size).
 bool narrow_to_slots(const IndexMap& map, Slot size, Range block, Slot* slots);
 
+// Where the index or the samples go on after `block`.
+const void* entries_after(const Problem& problem, Range block);
+
 // Keeps the slots that lie in `owned`, less its start, and lists where in the block each was.
 // Returns how many there are.
 std::int64_t select_slots(Range owned, std::int64_t count, Slot* slots, std::uint32_t* positions);
