@@ -141,7 +141,7 @@ class IndexedUpdates {
     const std::int64_t position =
         sampled_position(NativeWarp::lane() % kRunSamples, (updates_ - 1) / kRunSamples);
     const bool repeats = index_.map.at(position) == index_.map.at(position + 1);
-    return 2 * NativeWarp::count(NativeWarp::whole().ballot(repeats)) >= NativeWarp::width();
+    return 2U * NativeWarp::count(NativeWarp::whole().ballot(repeats)) >= NativeWarp::width();
   }
 
   template <int Count, class Table, class GoesOn>
