@@ -26,6 +26,14 @@ bool is_worth_partitioning(const Machine& machine, const Problem& problem, int t
   return bytes >= 16 * machine.cache_bytes || (threads > 2 && 2 * bytes * threads >= moved);
 }
 
+// Widening a whole output for a few updates costs more than sorting them, and much more if its
+// rows lie apart and are rounded one at a time.
+bool is_dear_to_widen(const Problem& problem) {
+  const bool is_packed = problem.out.row_stride == problem.width;
+  return !problem.in_place() &&
+         problem.slots * problem.width > (is_packed ? 20 : 2) * problem.updates;
+}
+
 }  // namespace
 
 Strategy choose_strategy(const Machine& machine, const Problem& problem) {
@@ -78,12 +86,7 @@ Strategy choose_strategy(const Machine& machine, const Problem& problem) {
   }
   // Direct would have every thread scan the index, and would leave a hot slot to one of them.
   if (4 * copy_bytes <= input_bytes(problem)) return Strategy::privatized;
-  // Widening a whole output for a few updates costs more than sorting them, and much more if its
-  // rows lie apart and are rounded one at a time.
-  const bool is_packed = problem.out.row_stride == problem.width;
-  const bool sparse =
-      !problem.in_place() && problem.slots * problem.width > (is_packed ? 20 : 2) * problem.updates;
-  return sparse && can_group ? by_runs : Strategy::direct;
+  return can_group && is_dear_to_widen(problem) ? by_runs : Strategy::direct;
 }
 
 }  // namespace strew::detail::cpu

@@ -12,7 +12,7 @@
 
 namespace strew::detail::gpu {
 
-Strategy choose_strategy(const vendor::Properties& device, const Problem& problem);
+Strategy choose_strategy(const vendor::Properties& device, const Problem& given);
 bool prefers_special_form(const vendor::Properties& device, const Problem& problem,
                           Strategy requested);
 
