@@ -72,10 +72,13 @@ HWY_INLINE hn::Vec<D> load_wide(D d, const T* values) {
     } else {
       // With its fields lined up, e4m3 reads as an f16 that is 2^8 too small, but for its NaN.
       static_assert(std::is_same_v<T, f8e4m3>);
-      const auto high = hn::ShiftLeft<8>(hn::PromoteTo(d16, bits));
-      const auto magnitude = hn::And(high, hn::Set(d16, 0x7F00));
-      const auto nan = hn::VecFromMask(d16, hn::Eq(magnitude, hn::Set(d16, 0x7F00)));
-      const auto half = hn::Or3(hn::Xor(high, magnitude), hn::ShiftRight<1>(magnitude), nan);
+      const auto extended =
+          hn::PromoteTo(hn::RebindToSigned<decltype(d16)>(),
+                        hn::BitCast(hn::RebindToSigned<decltype(d_bits)>(), bits));
+      const auto fields = hn::ShiftLeft<7>(hn::BitCast(d16, extended));
+      // The exponent's top bit holds a copy of the sign. Only a NaN's magnitude carries into it.
+      const auto carried = hn::Add(fields, hn::Set(d16, 1 << 7));
+      const auto half = hn::Xor(fields, hn::And(carried, hn::Set(d16, 1 << 14)));
       return hn::Mul(from_f16(half), hn::Set(d, 256.0F));
     }
   }
