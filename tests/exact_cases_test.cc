@@ -88,20 +88,23 @@ TEST_P(ExactCases, MillionsOfTermsInOneSlot) {
 
 // Beside any one large term the small one fits an f64. Beside their sum it does not.
 TEST_P(ExactCases, ManyTermsOutgrowAnF64) {
-  constexpr std::int64_t kLarge = 1024;
-  constexpr float kSmall = 1 + 0x1p-7F;
-  const auto index = on(Sizes(2 * kLarge + 1, 0));
+  const auto check = [&](auto small, float large, std::int64_t width) {
+    using T = decltype(small);
+    constexpr std::int64_t kLarge = 1022;
+    std::vector<T> terms(width, small);
+    terms.insert(terms.end(), kLarge * width, T(large));
+    terms.insert(terms.end(), kLarge * width, T(-large));
+    const auto out = on(std::vector<T>(width, T(0)));
+    ASSERT_TRUE(is_ok(
+        settle(scatter_add(context(), view(out.data(), {1, width}), on(Sizes(2 * kLarge + 1, 0)),
+                           view(on(terms).data(), {2 * kLarge + 1, width}), options()))));
+    for (const T sum : out.to_host())
+      ASSERT_EQ(static_cast<float>(sum), static_cast<float>(small)) << large;
+  };
   for (const std::int64_t width : {1, 16}) {
-    for (int exponent = 30; exponent < 48; ++exponent) {
-      const float large = std::ldexp(1.0F, exponent);
-      std::vector<bf16> terms(kLarge * width, bf16(large));
-      terms.insert(terms.end(), width, bf16(kSmall));
-      terms.insert(terms.end(), kLarge * width, bf16(-large));
-      const auto out = on(std::vector<bf16>(width, bf16(0)));
-      ASSERT_TRUE(
-          is_ok(settle(scatter_add(context(), view(out.data(), {1, width}), index,
-                                   view(on(terms).data(), {2 * kLarge + 1, width}), options()))));
-      for (const bf16 sum : out.to_host()) ASSERT_EQ(static_cast<float>(sum), kSmall) << exponent;
+    for (int exponent = 14; exponent < 32; ++exponent) {
+      check(2 - 0x1p-23F, std::ldexp(2 - 0x1p-22F, exponent), width);
+      check(bf16(2 - 0x1p-7F), std::ldexp(2 - 0x1p-6F, exponent + 16), width);
     }
   }
 }

@@ -207,6 +207,34 @@ TEST_P(Exact, EachHardshipAlone) {
   }
 }
 
+// The old value is one of the hard terms, and many slots have just one other.
+TEST_P(Exact, ShortRunsOfWideRows) {
+  constexpr std::int64_t kSlots = 60;
+  constexpr std::int64_t kWidth = 45;
+  for (int hardship = 0; hardship < kHardships; ++hardship) {
+    const Sizes slots = support::make_index(support::Law::sorted, kSlots, kSlots, hardship);
+    Tensor src(dtype(), {kSlots, kWidth});
+    Tensor out(dtype(), {kSlots, kWidth});
+    std::vector<BigSum> sums(out.size());
+    for (std::int64_t i = 0; i < out.size(); ++i) {
+      const auto [first, last] = std::equal_range(slots.begin(), slots.end(), i / kWidth);
+      const auto terms =
+          hard_terms(random, src.format(), static_cast<Hardship>(hardship), last - first + 1);
+      out.set_bits(i, terms.back());
+      for (std::int64_t k = 0; k < last - first; ++k) {
+        src.set_bits((first - slots.begin() + k) * kWidth + i % kWidth, terms[k]);
+        sums[i].add(src.format().decode(terms[k]));
+      }
+    }
+    ScatterOptions options{0, Bounds::error, false, strategy()};
+    options.exact = true;
+    const DeviceTensor device_out(device(), out);
+    ASSERT_TRUE(is_ok(settle(scatter_add(context(), device_out.view(), Array(device(), slots),
+                                         DeviceTensor(device(), src).view(), options))));
+    ASSERT_TRUE(matches(device_out.to_host(), sums, out, Reduce::sum, options)) << hardship;
+  }
+}
+
 using ExactMessages = Exact;
 INSTANTIATE_TEST_SUITE_P(All, ExactMessages,
                          with_strategies<DType>(all_backends(), {Strategy::grouped},

@@ -24,6 +24,14 @@ HWY_INLINE V error_of_sum(V a, V b, V sum) {
   return hn::Add(hn::Add(a, hn::Sub(b_part, sum)), hn::Sub(b, b_part));
 }
 
+// Overflow is NaN in e4m3, and there is one NaN.
+template <class Out, class D>
+HWY_INLINE hn::Vec<D> unsign_overflow(D d, hn::Vec<D> sum) {
+  if constexpr (std::is_same_v<Out, f8e4m3>)
+    sum = hn::IfThenElse(hn::Lt(sum, hn::Set(d, -464)), hn::Abs(sum), sum);
+  return sum;
+}
+
 // Stores what rounds to the same Out as high - excess would. Rounding to odd, at f64's precision
 // and then at f32's, keeps the last rounding from being a second.
 template <class Out, bool HasExcess, class D>
@@ -47,11 +55,8 @@ HWY_INLINE void store_for_rounding(D d, hn::Vec<D> high, hn::Vec<D> excess, Wide
     sum =
         hn::BitCast(d, hn::AndNot(dropped, hn::Or(bits, hn::Add(hn::And(bits, dropped), dropped))));
   }
-  // Overflow is NaN in this format, and there is one NaN.
-  if constexpr (std::is_same_v<Out, f8e4m3>)
-    sum = hn::IfThenElse(hn::Lt(sum, hn::Set(d, -464)), hn::Abs(sum), sum);
   const hn::Rebind<Wide<Out>, D> d_out;
-  hn::StoreU(convert(d_out, sum), d_out, to);
+  hn::StoreU(convert(d_out, unsign_overflow<Out>(d, sum)), d_out, to);
 }
 
 // Calls fill(to), which stores up to kMost values for rounding, and rounds them into `out`. A pass

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <new>
 #include <type_traits>
 #include <variant>
@@ -29,6 +30,8 @@ class ProvedSums {
   using Terms = hn::ScalableTag<Acc>;
   using Keys = hn::RebindToUnsigned<Terms>;
   static constexpr bool kHasExcess = Certificate<Term>::kHasExcess;
+  // An f64 has 29 bits to spare for sums of f32, which most runs never use up.
+  static constexpr bool kMaySkipExcess = std::is_same_v<Term, float>;
   static constexpr std::int64_t kLanes = hn::MaxLanes(Terms());
 
   // The high parts follow it, and then any excesses. Magnitudes are kept for each lane, and join
@@ -44,8 +47,6 @@ class ProvedSums {
  public:
   using T = Value;
 
-  static constexpr bool kCloses = false;
-
   static std::int64_t row_bytes(std::int64_t width) {
     return sizeof(Header) + (kHasExcess ? 2 : 1) * width * sizeof(double);
   }
@@ -60,6 +61,23 @@ class ProvedSums {
                              std::int64_t count) {
     add_terms(row, width, first, count,
               [=](auto d, std::int64_t i) HWY_ATTR { return load_wide(d, values + i); });
+  }
+
+  static bool closes(const Problem& problem, bool is_alone) {
+    const Rounding& rounding = std::get<RoundedRuns>(problem.exactness).rounding;
+    return is_alone && rounding.include_self && rounding.is_plain(dtype_of<T>());
+  }
+
+  // One addition needs no proof. That holds by way of f32 too, which has over twice the digits of
+  // any narrow float.
+  static HWY_INLINE void close(T* out, void* /*row*/, const T* values, std::int64_t first,
+                               std::int64_t count) {
+    for_each_vector<Acc>(count, [=](auto d, std::int64_t i) HWY_ATTR {
+      const auto sum = hn::Add(load_wide(d, out + first + i), load_wide(d, values + first + i));
+      const auto nan = hn::Set(d, std::numeric_limits<Acc>::quiet_NaN());
+      store_narrow(hn::IfThenElse(hn::IsNaN(sum), nan, unsign_overflow<T>(d, sum)), d,
+                   out + first + i);
+    });
   }
 
   static void add_weighted(void* row, const void* values, const void* weights,
@@ -123,33 +141,39 @@ class ProvedSums {
     if (include_self)
       add_terms<false>(row, width, 0, width,
                        [=](auto d, std::int64_t i) HWY_ATTR { return load_wide(d, out + i); });
-    if (HWY_UNLIKELY(!certificate_of(header).is_exact()))
+    const Certificate<Term> certificate = certificate_of(header);
+    if (HWY_UNLIKELY(!certificate.is_exact()))
       return finish_carefully(runs, slot, out, include_self, row, width);
+    const bool has_excess = kMaySkipExcess ? certificate.largest - certificate.below_smallest >=
+                                                 least_inexact_span(certificate.terms)
+                                           : kHasExcess;
     for_each_piece({0, width}, EstimatedColumns::kMost, [&](Range columns) HWY_ATTR {
       round_columns(out + columns.begin, columns.size(), [&](Wide<Out>* to) HWY_ATTR {
-        take_columns(header.high() + columns.begin, width,
-                     include_self ? out + columns.begin : nullptr, columns.size(), to);
+        double* const highs = header.high() + columns.begin;
+        const Out* const old = include_self ? out + columns.begin : nullptr;
+        has_excess ? take_columns<true>(highs, width, old, columns.size(), to)
+                   : take_columns<false>(highs, width, old, columns.size(), to);
       });
     });
     clear_header(row);
   }
 
   // `old` is optional.
-  template <class Out>
+  template <bool HasExcess, class Out>
   static HWY_INLINE void take_columns(double* highs, std::int64_t width, const Out* old,
                                       std::int64_t count, Wide<Out>* to) {
     for_each_vector<double>(count, [=](auto d, std::int64_t i) HWY_ATTR {
       auto high = hn::LoadU(d, highs + i);
-      auto excess = kHasExcess ? hn::LoadU(d, highs + width + i) : hn::Zero(d);
+      auto excess = HasExcess ? hn::LoadU(d, highs + width + i) : hn::Zero(d);
       hn::StoreU(hn::Set(d, -0.0), d, highs + i);
-      if constexpr (kHasExcess) hn::StoreU(hn::Zero(d), d, highs + width + i);
+      if constexpr (HasExcess) hn::StoreU(hn::Zero(d), d, highs + width + i);
       if (old != nullptr) {
         const auto term = old_values(d, old + i);
         const auto sum = hn::Add(high, term);
-        if constexpr (kHasExcess) excess = hn::Sub(excess, error_of_sum(high, term, sum));
+        if constexpr (HasExcess) excess = hn::Sub(excess, error_of_sum(high, term, sum));
         high = sum;
       }
-      store_for_rounding<Out, kHasExcess>(d, high, excess, to + i);
+      store_for_rounding<Out, HasExcess>(d, high, excess, to + i);
     });
   }
 
@@ -198,15 +222,33 @@ class ProvedSums {
     return convert(d, load_wide(hn::Rebind<Acc, D>(), out));
   }
 
-  template <class D>
+  template <bool HasExcess = kHasExcess, class D>
   static HWY_INLINE void add_lanes(D d, double* high, std::int64_t width, hn::Vec<D> terms) {
     const auto before = hn::LoadU(d, high);
     const auto sum = hn::Add(before, terms);
     hn::StoreU(sum, d, high);
-    if constexpr (kHasExcess) {
+    if constexpr (HasExcess) {
       hn::StoreU(hn::Sub(hn::LoadU(d, high + width), error_of_sum(before, terms, sum)), d,
                  high + width);
     }
+  }
+
+  template <bool HasExcess>
+  static HWY_INLINE void add_vector(double* high, std::int64_t width, hn::Vec<Terms> terms) {
+    const Doubles d;
+    if constexpr (std::is_same_v<Acc, double>) {
+      add_lanes<HasExcess>(d, high, width, terms);
+    } else {
+      add_lanes<HasExcess>(d, high, width, hn::PromoteLowerTo(d, terms));
+      add_lanes<HasExcess>(d, high + kLanes / 2, width, hn::PromoteUpperTo(d, terms));
+    }
+  }
+
+  // Sums of f32 terms are exact in one f64 while their keys are closer together than this.
+  static HWY_INLINE std::uint32_t least_inexact_span(std::uint32_t terms) {
+    constexpr int kDigits = std::numeric_limits<float>::digits;
+    const int term_bits = 32 - __builtin_clz(terms | 1);
+    return std::max(std::numeric_limits<double>::digits - kDigits - term_bits, 0) << kDigits;
   }
 
   // terms(tag, column) gives lanes of Acc. Without `Adds`, they only enter the certificate.
@@ -218,23 +260,42 @@ class ProvedSums {
     const Keys dk;
     auto largest = hn::LoadU(dk, header.largest);
     auto below_smallest = hn::LoadU(dk, header.below_smallest);
-    std::int64_t i = first;
-    for (const std::int64_t end = first + (count & -kLanes); i < end; i += kLanes) {
-      const auto lanes = terms(Terms(), i);
+    const std::int64_t end = first + (count & -kLanes);
+    const auto each_vector = [&](auto... steps) HWY_ATTR {
+      for (std::int64_t i = first; i < end; i += kLanes) {
+        const auto lanes = terms(Terms(), i);
+        (steps(header.high() + i, lanes), ...);
+      }
+    };
+    const auto see = [&](double* /*high*/, hn::Vec<Terms> lanes) HWY_ATTR {
       const auto keys = hn::ShiftLeft<1>(hn::BitCast(dk, lanes));
       largest = hn::Max(largest, keys);
       below_smallest = hn::Min(below_smallest, hn::Sub(keys, hn::Set(dk, 1)));
-      if constexpr (Adds && std::is_same_v<Acc, double>) {
-        add_lanes(Doubles(), header.high() + i, width, lanes);
-      } else if constexpr (Adds) {
-        add_lanes(Doubles(), header.high() + i, width, hn::PromoteLowerTo(Doubles(), lanes));
-        add_lanes(Doubles(), header.high() + i + kLanes / 2, width,
-                  hn::PromoteUpperTo(Doubles(), lanes));
+    };
+    const auto add_fully = [=](double* high, hn::Vec<Terms> lanes)
+                               HWY_ATTR { add_vector<kHasExcess>(high, width, lanes); };
+    const auto add_high = [=](double* high, hn::Vec<Terms> lanes)
+                              HWY_ATTR { add_vector<false>(high, width, lanes); };
+    // A column keeps its lane from one update to the next.
+    const auto fits_high = [&]() HWY_ATTR {
+      if constexpr (kMaySkipExcess) {
+        const auto limit = hn::Set(dk, least_inexact_span(header.certificate.terms));
+        return hn::AllTrue(dk, hn::Lt(hn::Sub(largest, below_smallest), limit));
       }
+      return false;
+    };
+    if constexpr (!Adds) {
+      each_vector(see);
+    } else if (!fits_high()) {
+      each_vector(see, add_fully);
+    } else {
+      each_vector(see);
+      fits_high() ? each_vector(add_high) : each_vector(add_fully);
     }
     hn::StoreU(largest, dk, header.largest);
     hn::StoreU(below_smallest, dk, header.below_smallest);
-    for (const hn::CappedTag<double, 1> one; i < first + count; ++i) {
+    const hn::CappedTag<double, 1> one;
+    for (std::int64_t i = end; i < first + count; ++i) {
       const Acc term = hn::GetLane(terms(hn::CappedTag<Acc, 1>(), i));
       header.certificate.see(term);
       if constexpr (Adds) add_lanes(one, header.high() + i, width, hn::Set(one, term));

@@ -33,8 +33,8 @@ struct FoldedSums : AccumulatorRows<R> {
     Rows::accumulate(static_cast<Acc*>(row) + first, values + first, count);
   }
 
-  // A run's last update can go to the output with the sums, in one pass.
-  static constexpr bool kCloses = true;
+  // Whether a run's last update can go to the output with the sums, in one pass.
+  static bool closes(const Problem& problem, bool /*is_alone*/) { return !problem.wide_out; }
 
   // `row` is null if the run has no other update.
   static HWY_INLINE void close(T* out, void* row, const T* values, std::int64_t first,
@@ -114,7 +114,8 @@ HWY_NOINLINE HWY_FLATTEN void reduce_runs(const RunsJob job, Width width) {
   const auto ends_run = [&](std::int64_t i) {
     return i < last && job.updates[i + 1].slot != job.updates[i].slot;
   };
-  const bool closes = Sums::kCloses && !problem.wide_out;
+  const bool closes_alone = Sums::closes(problem, /*is_alone=*/true);
+  const bool closes_others = Sums::closes(problem, /*is_alone=*/false);
 
   void* sums = job.head;
   bool is_first = true;
@@ -144,12 +145,10 @@ HWY_NOINLINE HWY_FLATTEN void reduce_runs(const RunsJob job, Width width) {
 
     const bool is_last = ends_run(i);
     const bool finishes = is_last && sums == job.tail;
-    if (finishes && closes) {
-      if constexpr (Sums::kCloses) {
-        for_each_piece([&](std::int64_t first, std::int64_t count) HWY_ATTR {
-          Sums::close(target(update.slot), is_first ? nullptr : sums, values, first, count);
-        });
-      }
+    if (finishes && (is_first ? closes_alone : closes_others)) {
+      for_each_piece([&](std::int64_t first, std::int64_t count) HWY_ATTR {
+        Sums::close(target(update.slot), is_first ? nullptr : sums, values, first, count);
+      });
     } else {
       for_each_piece([&](std::int64_t first, std::int64_t count)
                          HWY_ATTR { Sums::add(sums, width, values, first, count); });
