@@ -88,23 +88,25 @@ TEST_P(ExactCases, MillionsOfTermsInOneSlot) {
 
 // Beside any one large term the small one fits an f64. Beside their sum it does not.
 TEST_P(ExactCases, ManyTermsOutgrowAnF64) {
-  const auto check = [&](auto small, float large, std::int64_t width) {
+  // The small term comes after `before` of the `count` large ones, which then all cancel.
+  const auto check = [&](auto small, float large, std::int64_t count, std::int64_t before,
+                         std::int64_t width) {
     using T = decltype(small);
-    constexpr std::int64_t kLarge = 1022;
-    std::vector<T> terms(width, small);
-    terms.insert(terms.end(), kLarge * width, T(large));
-    terms.insert(terms.end(), kLarge * width, T(-large));
+    std::vector<T> terms(count * width, T(large));
+    terms.insert(terms.begin() + before * width, width, small);
+    terms.insert(terms.end(), count * width, T(-large));
     const auto out = on(std::vector<T>(width, T(0)));
     ASSERT_TRUE(is_ok(
-        settle(scatter_add(context(), view(out.data(), {1, width}), on(Sizes(2 * kLarge + 1, 0)),
-                           view(on(terms).data(), {2 * kLarge + 1, width}), options()))));
+        settle(scatter_add(context(), view(out.data(), {1, width}), on(Sizes(2 * count + 1, 0)),
+                           view(on(terms).data(), {2 * count + 1, width}), options()))));
     for (const T sum : out.to_host())
       ASSERT_EQ(static_cast<float>(sum), static_cast<float>(small)) << large;
   };
   for (const std::int64_t width : {1, 16}) {
-    for (int exponent = 14; exponent < 32; ++exponent) {
-      check(2 - 0x1p-23F, std::ldexp(2 - 0x1p-22F, exponent), width);
-      check(bf16(2 - 0x1p-7F), std::ldexp(2 - 0x1p-6F, exponent + 16), width);
+    for (int exponent = 30; exponent < 48; ++exponent) {
+      check(bf16(1 + 0x1p-7F), std::ldexp(1.0F, exponent), 1024, 1024, width);
+      check(bf16(2 - 0x1p-7F), std::ldexp(2 - 0x1p-6F, exponent), 1022, 0, width);
+      check(2 - 0x1p-23F, std::ldexp(2 - 0x1p-22F, exponent - 16), 1022, 0, width);
     }
   }
 }
