@@ -126,6 +126,15 @@ struct Certificate {
   // No addition was rounded, and nothing is infinite or NaN.
   [[nodiscard]] STREW_INLINE bool is_exact() const { return is_finite() && reach() <= unit() + 53; }
 
+  // While keys are closer together than this, the first part alone holds the sum exactly.
+  [[nodiscard]] STREW_INLINE std::uint32_t span_of_one_part() const {
+    const int spare_bits = 52 - kMantissaBits - count_bits();
+    return static_cast<std::uint32_t>(spare_bits > 0 ? spare_bits : 0) << (32 - kExponentBits);
+  }
+  [[nodiscard]] STREW_INLINE bool fits_one_part() const {
+    return largest - below_smallest < span_of_one_part();
+  }
+
   [[nodiscard]] STREW_INLINE double slack() const {
     if (is_exact()) return 0;
     const int exponent = reach() + term_bits() - 53 + 1023;
@@ -147,10 +156,11 @@ struct Certificate {
     return (stored > 1 ? stored : 1) - kBias;
   }
 
-  // There are fewer terms than 2 to this power. With two parts, merging makes up to twice the adds.
-  [[nodiscard]] STREW_INLINE int term_bits() const {
-    return 32 - __builtin_clz(terms | 1) + kHasExcess;
-  }
+  // There are fewer terms than 2 to this power.
+  [[nodiscard]] STREW_INLINE int count_bits() const { return 32 - __builtin_clz(terms | 1); }
+
+  // With two parts, merging makes up to twice the adds.
+  [[nodiscard]] STREW_INLINE int term_bits() const { return count_bits() + kHasExcess; }
 
   // Every term, sum and error is a multiple of 2^unit().
   [[nodiscard]] STREW_INLINE int unit() const {

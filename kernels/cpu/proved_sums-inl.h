@@ -144,9 +144,7 @@ class ProvedSums {
     const Certificate<Term> certificate = certificate_of(header);
     if (HWY_UNLIKELY(!certificate.is_exact()))
       return finish_carefully(runs, slot, out, include_self, row, width);
-    const bool has_excess = kMaySkipExcess ? certificate.largest - certificate.below_smallest >=
-                                                 least_inexact_span(certificate.terms)
-                                           : kHasExcess;
+    const bool has_excess = kMaySkipExcess ? !certificate.fits_one_part() : kHasExcess;
     for_each_piece({0, width}, EstimatedColumns::kMost, [&](Range columns) HWY_ATTR {
       round_columns(out + columns.begin, columns.size(), [&](Wide<Out>* to) HWY_ATTR {
         double* const highs = header.high() + columns.begin;
@@ -244,13 +242,6 @@ class ProvedSums {
     }
   }
 
-  // Sums of f32 terms are exact in one f64 while their keys are closer together than this.
-  static HWY_INLINE std::uint32_t least_inexact_span(std::uint32_t terms) {
-    constexpr int kDigits = std::numeric_limits<float>::digits;
-    const int term_bits = 32 - __builtin_clz(terms | 1);
-    return std::max(std::numeric_limits<double>::digits - kDigits - term_bits, 0) << kDigits;
-  }
-
   // terms(tag, column) gives lanes of Acc. Without `Adds`, they only enter the certificate.
   template <bool Adds = true, class TermsAt>
   static HWY_INLINE void add_terms(void* row, std::int64_t width, std::int64_t first,
@@ -279,7 +270,7 @@ class ProvedSums {
     // A column keeps its lane from one update to the next.
     const auto fits_high = [&]() HWY_ATTR {
       if constexpr (kMaySkipExcess) {
-        const auto limit = hn::Set(dk, least_inexact_span(header.certificate.terms));
+        const auto limit = hn::Set(dk, header.certificate.span_of_one_part());
         return hn::AllTrue(dk, hn::Lt(hn::Sub(largest, below_smallest), limit));
       }
       return false;
