@@ -27,11 +27,12 @@ class Panels {
         rows_(std::int64_t{problem.slots} + 1) {
     const std::int64_t cached =
         machine.cache_bytes / 2 / (rows_ * static_cast<std::int64_t>(problem.cell_size()));
-    const std::int64_t even =
-        ceil_div(problem.width, ceil_div<std::int64_t>(threads_, problem.batches));
-    const std::int64_t wanted = std::min({cached, round_up(even, kLeastColumns), kBlock});
-    columns_ =
-        std::min(std::max(wanted / kLeastColumns, std::int64_t{1}) * kLeastColumns, problem.width);
+    const std::int64_t most =
+        std::clamp(cached / kLeastColumns * kLeastColumns, kLeastColumns, kBlock);
+    // A few panels beyond a whole number for each thread would keep the rest waiting.
+    const std::int64_t wanted =
+        round_up(ceil_div(problem.width, most), ceil_div<std::int64_t>(threads_, problem.batches));
+    columns_ = std::min(round_up(ceil_div(problem.width, wanted), kLeastColumns), problem.width);
     across_ = ceil_div(problem.width, columns_);
   }
 
