@@ -144,8 +144,12 @@ STREW_INLINE void apply_atomically(Op op, T* address, T value) {
     }
     if constexpr (op::is_extreme<Op> && is_pack<T>) {
       auto* const lanes = reinterpret_cast<ElementOf<T>*>(address);
-      for (int i = 0; i < LanesOf<T>::kCount; ++i)
-        apply_atomically<Scope>(op, lanes + i, value.at[i]);
+      T held;
+      for (int i = 0; i < LanesOf<T>::kCount; ++i) held.at[i] = load_value<Backend>(lanes + i);
+      for (int i = 0; i < LanesOf<T>::kCount; ++i) {
+        if (op.replaces(held.at[i], value.at[i]))
+          dispatch<Backend, Returns::nothing>(op, lanes + i, value.at[i]);
+      }
     } else {
       dispatch<Backend, Returns::nothing>(op, address, value);
     }

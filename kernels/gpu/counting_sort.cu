@@ -26,7 +26,8 @@ int most_shift(const vendor::Properties& device) {
 
 // Whether a row of atomics for each slot of each tile costs less than the second pass.
 bool has_few_runs(const Problem& problem) {
-  return problem.slots <= 1 << 11 && problem.out_elements() <= 1 << 15;
+  const Slot most_slots = problem.fold == Fold::sum ? 1 << 11 : 1 << 9;
+  return problem.slots <= most_slots && problem.out_elements() <= 1 << 15;
 }
 
 // Calls use(counters, keys, first) for each bunch. Where a slot has several counters, the top

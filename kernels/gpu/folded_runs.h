@@ -16,8 +16,9 @@ template <class R>
 struct FoldedRuns {
   using Acc = typename R::Acc;
   using Carry = Acc;
+  // A product has no atomic instruction.
   static constexpr bool kTakesRepeats =
-      accumulates_in_place<R> && std::is_same_v<typename R::Combine, op::Add>;
+      accumulates_in_place<R> && !std::is_same_v<typename R::Combine, op::Mul>;
   static constexpr bool kIsLight = true;
 
   ByteRows out;               // Of R's values or accumulators.
@@ -59,7 +60,8 @@ struct FoldedRuns {
         if (apply_if_native(typename R::Combine{}, out_.at<Accs>(slot), accs_)) return;
       }
       if constexpr (kTakesRepeats) {
-        if (sink_.slot_mask != ~Slot{0}) return piece_.share(op::Add{}, out_.at<Acc>(slot), accs_);
+        if (sink_.slot_mask != ~Slot{0})
+          return piece_.share(typename R::Combine{}, out_.at<Acc>(slot), accs_);
       }
       sink_.is_wide() ? finish_as<Acc>(slot) : finish_as<typename R::Value>(slot);
     }

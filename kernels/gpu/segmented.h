@@ -11,8 +11,10 @@
 #include "strew/kernels/common/arena.h"
 #include "strew/kernels/common/problem.h"
 #include "strew/kernels/gpu/carries.h"
+#include "strew/kernels/gpu/fill.h"
 #include "strew/kernels/gpu/folded_runs.h"
 #include "strew/kernels/gpu/grouping.h"
+#include "strew/kernels/gpu/no_positions.h"
 #include "strew/kernels/gpu/row_piece.h"
 #include "strew/kernels/gpu/row_sources.h"
 #include "strew/kernels/gpu/summarised_runs.h"
@@ -48,7 +50,9 @@ template <class Piece, class Source, class Sink>
 void walk_runs(Queue& queue, const Problem& problem, const Source& source, Sink sink,
                bool has_carries, bool may_sort, Arena& arena) {
   const auto kernel = reduce_runs<Piece, Source, Sink>;
-  const bool may_repeat_slots = Sink::kTakesRepeats && !has_carries && !problem.is_fused();
+  // An extreme waits for a load before each atomic, and only those of a vector go together.
+  const bool may_repeat_slots = Sink::kTakesRepeats && !has_carries && !problem.is_fused() &&
+                                (problem.fold == Fold::sum || Piece::kAdjacent);
   Grouping grouping(queue, problem, {may_sort, may_repeat_slots}, arena);
   if constexpr (Sink::kTakesRepeats) {
     if (grouping.repeats_slots()) sink.slot_mask = (Slot{1} << slot_bits(problem.slots)) - 1;
@@ -117,8 +121,12 @@ void summarise_with(Queue& queue, const Problem& problem, const Summary& summary
 template <class T>
 void summarise_runs(Queue& queue, const Problem& problem, bool may_sort, Arena& arena) {
   if (const auto* const locating = std::get_if<Locating>(&problem.summary)) {
-    summarise_with<T>(queue, problem, Winners<T>(problem, *locating), locating->positions, may_sort,
-                      arena);
+    // Clearing all positions first would write most of them twice.
+    bool* const has_winner = arena.take<bool>(problem.slots);
+    if (!arena.measuring()) fill(queue, has_winner, problem.slots);
+    summarise_with<T>(queue, problem, Winners<T>(problem, *locating, has_winner),
+                      locating->positions, may_sort, arena);
+    if (!arena.measuring()) clear_positions(queue, problem, has_winner);
   } else if constexpr (is_float<T>) {
     const Elements& sums = std::get<Exponentiating>(problem.summary).sums;
     summarise_with<T>(queue, problem, Exponentials<Wide<T>>(problem, sums), sums, may_sort, arena);
