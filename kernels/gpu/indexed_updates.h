@@ -11,6 +11,7 @@
 #include "strew/kernels/gpu/pack.h"
 #include "strew/kernels/gpu/row_shares.h"
 #include "strew/kernels/gpu/stretches.h"
+#include "strew/kernels/gpu/table_plans.h"
 
 namespace strew::detail::gpu {
 
@@ -29,15 +30,16 @@ __device__ Values<T, N> load_values(const void* values, std::int64_t offset, Loa
   }
 }
 
-// Only the f32 add has a vector atomic.
 template <class R>
 inline constexpr int kAtomicElements =
-    std::is_same_v<typename R::Combine, op::Add> && std::is_same_v<typename R::Acc, float> ? 4 : 1;
+    std::is_same_v<typename R::Combine, op::Add> && std::is_same_v<typename R::Acc, float>
+        ? kAtomicVector
+        : 1;
 
 template <class R, class T>
 bool takes_vector_atomics(const Problem& problem, const Rows<typename R::Acc>& out) {
   if constexpr (kAtomicElements<R> > 1) {
-    return !problem.by_element && problem.value_column_stride == 1 &&
+    return suits_vector_atomics(problem) &&
            holds_packs<kAtomicElements<R>>(problem.values.as<const T>(), problem.width) &&
            holds_packs<kAtomicElements<R>>(out, problem.width);
   } else {
@@ -100,25 +102,21 @@ class IndexedUpdates {
 
   template <class Table>
   __device__ void for_each(Table& table) const {
-    for_each_while(table, [] { return true; });
-  }
-
-  // It asks after each round.
-  template <class Table, class GoesOn>
-  __device__ void for_each_while(Table& table, GoesOn goes_on) const {
+    const auto goes_on = [] { return true; };
     if constexpr (Depth == 1) {
       for_each_thinly<1>(table, goes_on);
     } else {
-      const Stretches stretches = looks_for_runs_ && has_runs() ? for_runs_ : usual_;
-      RowShare share = shares_.share();
-      const unsigned team = stretches.team_of(share.first.row);
-      share.first.row += team * (stretches.length - stretches.team_rows);
-      walk<Depth>(table, goes_on, share, stretches,
-                  std::min((team + 1) * stretches.length, updates_));
+      walk_in_teams(table, goes_on, looks_for_runs_ && has_runs() ? for_runs_ : usual_);
     }
   }
 
-  // After spread_thinly.
+  // One round. Unless the index has runs, it is the first that for_each takes.
+  template <class Table>
+  __device__ void sample(Table& table) const {
+    walk_in_teams(table, [] { return false; }, usual_);
+  }
+
+  // After spread_thinly. It asks goes_on() after each round.
   template <int InFlight, class Table, class GoesOn>
   __device__ void for_each_thinly(Table& table, GoesOn goes_on) const {
     walk<InFlight>(table, goes_on, shares_.share(), usual_, updates_);
@@ -136,12 +134,25 @@ class IndexedUpdates {
     std::int64_t entry;
   };
 
-  // Every warp looks at the same entries, so all agree.
+  // Every warp looks at the same entries, so all agree. Repeats of the first entry's slot do not
+  // count: if it is everywhere, any team merges it.
   [[nodiscard]] __device__ bool has_runs() const {
     const std::int64_t position =
         sampled_position(NativeWarp::lane() % kRunSamples, (updates_ - 1) / kRunSamples);
-    const bool repeats = index_.map.at(position) == index_.map.at(position + 1);
-    return 2U * NativeWarp::count(NativeWarp::whole().ballot(repeats)) >= NativeWarp::width();
+    const auto entry = static_cast<std::uint32_t>(index_.map.at(position));
+    const auto next = static_cast<std::uint32_t>(index_.map.at(position + 1));
+    const NativeWarp warp = NativeWarp::whole();
+    const bool is_run = entry != warp.shuffle(entry, 0) && entry == next;
+    return 2U * NativeWarp::count(warp.ballot(is_run)) >= NativeWarp::width();
+  }
+
+  template <class Table, class GoesOn>
+  __device__ void walk_in_teams(Table& table, GoesOn goes_on, Stretches stretches) const {
+    RowShare share = shares_.share();
+    const unsigned team = stretches.team_of(share.first.row);
+    share.first.row += team * (stretches.length - stretches.team_rows);
+    walk<Depth>(table, goes_on, share, stretches,
+                std::min((team + 1) * stretches.length, updates_));
   }
 
   template <int Count, class Table, class GoesOn>

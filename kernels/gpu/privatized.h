@@ -40,8 +40,7 @@ __global__ void __launch_bounds__(kMaxBlockThreads)
                                    [&]([[maybe_unused]] auto& store) {
                                      if constexpr (SharedCells<Local>::kSplits) {
                                        HotCellFinder<std::decay_t<decltype(store)>> finder{store};
-                                       if (plan.looks_for_hot_cells)
-                                         updates.for_each_while(finder, [] { return false; });
+                                       if (plan.looks_for_hot_cells) updates.sample(finder);
                                      }
                                    });
 }

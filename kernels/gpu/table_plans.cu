@@ -96,11 +96,25 @@ TablePlan plan_cache(const vendor::Properties& device, TableNeeds needs, Grid va
           per_block >= kRepaysLooking};
 }
 
+bool suits_vector_atomics(const Problem& problem) {
+  return problem.fold == Fold::sum && !is_integer(problem.dtype) &&
+         problem.cell_size() == sizeof(float) && !problem.by_element &&
+         problem.value_column_stride == 1 && problem.width % kAtomicVector == 0;
+}
+
 std::int64_t turns_for_each_update(const Problem& problem) {
   // A long row lies in one slice of L2, up to about this much of it.
   constexpr std::int64_t kSliceBytes = 1024;
   constexpr std::int64_t kBytesEachTurn = 128;
   return ceil_div(std::min(accumulator_row_bytes(problem), kSliceBytes), kBytesEachTurn);
+}
+
+bool is_worth_merging(const Problem& problem) {
+  constexpr std::int64_t kLeastWarpLanes = 32;
+  const std::int64_t lanes = problem.width / (suits_vector_atomics(problem) ? kAtomicVector : 1);
+  const std::int64_t turns = problem.updates * turns_for_each_update(problem);
+  return turns > kShortQueue && turns <= kLeastWarpLanes / lanes * kShortQueue &&
+         problem.accumulator_span() <= kMaxSlots;
 }
 
 ShortcutPlan plan_shortcut(const vendor::Properties& device, const Problem& problem) {
@@ -110,7 +124,7 @@ ShortcutPlan plan_shortcut(const vendor::Properties& device, const Problem& prob
   // With more updates, a slot could be too hot and still escape the sample.
   const bool is_small = problem.updates <= 4 * device.resident_threads() && !problem.by_element;
   // A queue this long takes as long as a table would.
-  const std::int64_t longest_queue = (2500 + sectors / 128) / turns_for_each_update(problem);
+  const std::int64_t longest_queue = (kShortQueue + sectors / 128) / turns_for_each_update(problem);
   const std::int64_t most_repeats = kShortcutSamples * longest_queue / problem.updates;
   return {is_small && sectors <= 2 * device.resident_threads(), is_small,
           static_cast<int>(std::clamp<std::int64_t>(most_repeats, 1, kShortcutSamples)),

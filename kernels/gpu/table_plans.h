@@ -38,8 +38,19 @@ inline std::int64_t accumulator_row_bytes(const Problem& problem) {
   return problem.width * static_cast<std::int64_t>(problem.cell_size());
 }
 
+// Only the f32 add has a vector atomic. The rows must also be aligned to it.
+inline constexpr int kAtomicVector = 4;
+bool suits_vector_atomics(const Problem& problem);
+
 // Atomics on one slot queue, and this is how many turns each row of them takes.
 std::int64_t turns_for_each_update(const Problem& problem);
+
+// A queue of atomics this long takes about as long as a launch.
+inline constexpr std::int64_t kShortQueue = 2'500;
+
+// Whether the direct strategy needs each warp to merge its updates to keep every queue that short,
+// and that is enough. Misaligned rows have no vector atomic, and can queue four times as long.
+bool is_worth_merging(const Problem& problem);
 
 inline constexpr int kShortcutSamples = 32;
 
