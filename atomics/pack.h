@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include "strew/atomics/annotations.h"
 
@@ -61,7 +62,7 @@ inline constexpr bool is_pack = LanesOf<T>::kCount > 1;
 // Calls a function of scalars on scalars, or on each lane of packs.
 template <class Function, class T, class... Others>
 STREW_INLINE T lanewise(Function&& function, const T& first, const Others&... others) {
-  if constexpr (is_pack<T>) {
+  if constexpr (!std::is_same_v<T, ElementOf<T>>) {
     T result;
     for (int i = 0; i < LanesOf<T>::kCount; ++i) {
       result.at[i] = function(first.at[i], others.at[i]...);

@@ -60,8 +60,12 @@ STREW_INLINE bool reduce_peers(const Warp& warp, typename Warp::Mask peers, Op o
   const int first_rank = Warp::count(peers & ((Mask{1} << lane) - 1));
   Mask later = peers & (~Mask{1} << lane);
   for (int rank = first_rank; warp.ballot(later != 0) != 0; rank /= 2) {
-    const T next = shuffle(warp, value, later != 0 ? Warp::lowest(later) : lane);
-    if (later != 0) value = combine_partials(op, value, next);
+    const unsigned from = later != 0 ? Warp::lowest(later) : lane;
+    const auto take = [&](ElementOf<T> mine) {
+      const ElementOf<T> next = shuffle(warp, mine, from);
+      return later != 0 ? combine_partials(op, mine, next) : mine;
+    };
+    value = lanewise(take, value);
     later &= warp.ballot(rank % 2 == 0);
   }
   return first_rank == 0;

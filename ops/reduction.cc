@@ -110,14 +110,13 @@ class Steps {
   // Finds the extremes and their positions at once. Returns false if the back end would not.
   bool locate() {
     if (!has_plain_positions(job_.out.dtype, job_.values.dtype, options_) ||
-        job_.position_count != job_.placement.updates) {
+        job_.position_count != job_.placement.updates || job_.placement.updates == 0) {
       return false;
     }
     Problem problem = problem_for(run_, job_, fold_of(reduce_), job_.out, job_.values);
     problem.summary = Locating{job_.positions, include_self()};
     if (!run_.backend().prefers(problem, options_.strategy)) return false;
     fill_out();
-    run_.fill(job_.positions, out_grid_, std::int64_t{-1});
     run_.reduce(problem, {options_.strategy, options_.chosen});
     return true;
   }

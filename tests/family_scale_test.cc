@@ -83,6 +83,12 @@ TEST_P(FamilyScale, PositionsAreTheLowestAmongTies) {
   expect_positions<std::int32_t>(Reduce::min, {200'003, 2, 70'000});
   expect_positions<bf16>(Reduce::max, {60'001, 3, 9'000});
   expect_positions<double>(Reduce::min, {60'001, 1, 9'000});
+  expect_positions<float>(Reduce::min, {5'003, 3, 40});
+}
+
+TEST_P(FamilyScale, PositionsOfWideRowsThatReceiveNothing) {
+  expect_positions<float>(Reduce::max, {601, 520, 700});
+  expect_positions<bf16>(Reduce::min, {601, 37, 700});
 }
 
 // A GPU's threads take many rounds of these, and its runs cross many blocks.

@@ -43,6 +43,17 @@ TEST_P(ScatterLayout, BatchesOfAlignedRows) {
                                 randomised({dtype(), {3, 500, 32}}), {1}));
 }
 
+// On a GPU, this many are merged within warps, or sorted within tiles.
+TEST_P(ScatterLayout, ThousandsOfNarrowRowsIntoFewSlots) {
+  for (const std::int64_t width : {2, 3, 4, 7, 16}) {
+    const Law law = width == 4 ? Law::hot : Law::zipf;
+    EXPECT_TRUE(matches_reference(randomised({dtype(), {2, 23, width}}),
+                                  random_index(law, 4201, 23),
+                                  randomised({dtype(), {2, 4201, width}}), {1}))
+        << width;
+  }
+}
+
 TEST_P(ScatterLayout, ColumnMajor) {
   EXPECT_TRUE(matches_reference(randomised({dtype(), {50, 9}, {1, 50}}),
                                 random_index(Law::zipf, 3000, 50),

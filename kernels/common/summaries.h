@@ -8,18 +8,18 @@
 
 namespace strew::detail {
 
-// The lowest position that has it, or -1 if the old value is better.
+// The lowest position that has it, or -1 if the old value is better or the slot receives nothing.
 struct Locating {
   Elements positions;
   bool include_self;
 };
 
-// The sum of Centring::exponential about it. Both replace what the output and `sums` held.
+// The sum of Centring::exponential about it. Both replace what the output and `sums` held,
+// in the slots that receive something.
 struct Exponentiating {
   Elements sums;
 };
 
-// A slot that receives nothing is left alone.
 using Summary = std::variant<std::monostate, Locating, Exponentiating>;
 
 }  // namespace strew::detail

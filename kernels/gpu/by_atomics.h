@@ -32,6 +32,7 @@ void run_by_atomics(Queue& queue, const Problem& problem, Strategy strategy,
                              IndexedUpdates<T, kDepth>(queue, problem, {problem, out}), in_panels,
                              out.data, split, shortcut());
   };
+  const bool merges = std::is_same_v<Split, Unsplit> && is_worth_merging(problem);
   if (strategy == Strategy::partitioned) {
     const Partition partition(queue.properties(), problem, table_needs<Local>(split), arena);
     if (arena.measuring()) return;
@@ -45,9 +46,10 @@ void run_by_atomics(Queue& queue, const Problem& problem, Strategy strategy,
     constexpr int kVector = kAtomicElements<R>;
     run_direct<R>(queue,
                   IndexedUpdates<T, 1, WholeRows, kVector>(queue, problem, {problem, out, kVector}),
-                  out.data, split);
+                  out.data, merges, split);
   } else {
-    run_direct<R>(queue, IndexedUpdates<T, 1>(queue, problem, {problem, out}), out.data, split);
+    run_direct<R>(queue, IndexedUpdates<T, 1>(queue, problem, {problem, out}), out.data, merges,
+                  split);
   }
 }
 

@@ -96,7 +96,8 @@ double cost_by_sorting(const vendor::Properties& device, const Problem& problem)
 
 // The worst that the index can do to plain atomics is then about the time of a launch.
 bool cannot_be_very_hot(const Problem& problem) {
-  return problem.updates * turns_for_each_update(problem) <= 2'500;
+  return problem.updates * turns_for_each_update(problem) <= kShortQueue ||
+         is_worth_merging(problem);
 }
 
 // Runs read the values as they are, where the bids of narrow floats are first written out.

@@ -4,6 +4,7 @@
 #include "strew/kernels/gpu/direct.h"
 #include "strew/kernels/gpu/indexed_updates.h"
 #include "strew/kernels/gpu/locating.h"
+#include "strew/kernels/gpu/no_positions.h"
 #include "strew/kernels/gpu/pipelines.h"
 #include "strew/kernels/gpu/places.h"
 #include "strew/kernels/gpu/privatized.h"
@@ -68,8 +69,10 @@ void bid_from_values(Queue& queue, const Problem& auction, Strategy strategy,
                                                                                 shares, bidding);
   };
   const WholeRows whole(auction, best);
-  if (strategy == Strategy::direct)
-    return run_direct<Max<Bid>>(queue, stream(std::integral_constant<int, 1>(), whole), best.data);
+  if (strategy == Strategy::direct) {
+    return run_direct<Max<Bid>>(queue, stream(std::integral_constant<int, 1>(), whole), best.data,
+                                is_worth_merging(auction));
+  }
   const std::integral_constant<int, 4> depth;
   run_privatized<Max<Bid>, Max<Bid>>(
       queue, auction.value_grid(), auction.slots, stream(depth, whole),
@@ -80,6 +83,7 @@ template <class Acc>
 void locate(Queue& queue, const Problem& problem, Strategy strategy, Arena& arena) {
   const Ranking<Acc> ranking(problem.fold);
   Problem auction = auction_for(problem);
+  if (!arena.measuring()) clear_positions(queue, problem, nullptr);
   // A partition moves values without their positions. Narrow floats would need kernels of their
   // own.
   if (strategy == Strategy::partitioned || problem.dtype != dtype_of<Acc>()) {

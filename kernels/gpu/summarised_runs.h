@@ -29,9 +29,11 @@ class Winners {
     Rank position;
   };
 
-  Winners(const Problem& problem, const Locating& locating)
+  // It raises the flag of each slot whose positions it writes.
+  Winners(const Problem& problem, const Locating& locating, bool* has_winner)
       : out_(problem.out, sizeof(T)),
         positions_(locating.positions),
+        has_winner_(has_winner),
         ranking_(problem.fold),
         include_self_(locating.include_self) {}
 
@@ -59,11 +61,13 @@ class Winners {
       return stays ? old : T(ranking_.value_of(states.at[i].rank));
     });
     piece.store(Column(positions_, batch, piece.column(0)).at<std::int64_t>(slot), positions);
+    if (batch == 0 && piece.column(0) == 0) has_winner_[slot] = true;
   }
 
  private:
   ByteRows out_;
   ByteRows positions_;
+  bool* has_winner_;
   Ranking<Acc> ranking_;
   bool include_self_;
 };

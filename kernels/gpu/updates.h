@@ -5,6 +5,9 @@
 // offset is offset_of(cell), or negative if it has none. Cell number cells() takes what goes
 // nowhere. A stream that is launched by itself also has spread(most, block_threads), which shares
 // it among about `most` threads or fewer, and returns how many to launch.
+//
+// lanes_per_update() neighbouring lanes share an update, so equal cells lie a multiple of that many
+// lanes apart. A stream whose hot cells may be split has sample(table): one round of for_each.
 #pragma once
 
 #include <cstdint>
@@ -70,8 +73,10 @@ class GlobalTable {
     }
   }
 
- private:
+ protected:
   const Updates& updates_;
+
+ private:
   Acc* out_;
 };
 
