@@ -47,27 +47,27 @@ class Panels {
     const std::int64_t batch = panel / across_;
     const Range columns = columns_of(panel);
     const bool is_packed = across_ == 1 && problem_.values.row_stride == problem_.width;
-    const std::size_t entry_size = std::get<IndexMap>(problem_.map).is_64_bit ? 8 : 4;
+    // What follows a piece of a row is another panel's, so the fetching runs down the rows.
+    const auto ahead = [&](std::int64_t row_stride, std::int64_t element_size) {
+      constexpr std::int64_t kRowsAhead = 2;
+      return is_packed ? kStreamAhead : kRowsAhead * row_stride * element_size;
+    };
+    const std::int64_t index_ahead =
+        ahead(problem_.width, std::get<IndexMap>(problem_.map).is_64_bit ? 8 : 4);
+    const std::int64_t values_ahead =
+        ahead(problem_.values.row_stride, static_cast<std::int64_t>(values.element_size));
     loops.clear(table, cells());
     Block cells;
     for_each_piece({0, problem_.updates}, is_packed ? kBlock / columns_ : 1, [&](Range rows) {
       const std::int64_t first =
           (batch * problem_.updates + rows.begin) * problem_.width + columns.begin;
-      const auto start_of = [&, column = columns.begin](std::int64_t row) {
-        return static_cast<const std::byte*>(values.at(batch, row)) + column * values.element_size;
-      };
-      // No hardware prefetcher follows pieces of rows this far apart.
-      if (constexpr std::int64_t kAhead = 2; !is_packed && rows.begin + kAhead < problem_.updates) {
-        prefetch_bytes(start_of(rows.begin + kAhead), columns.size() * values.element_size);
-        prefetch_bytes(static_cast<const std::byte*>(std::get<IndexMap>(problem_.map).data) +
-                           (first + kAhead * problem_.width) * entry_size,
-                       columns.size() * entry_size);
-      }
+      const auto* const start = static_cast<const std::byte*>(values.at(batch, rows.begin)) +
+                                columns.begin * values.element_size;
       const std::int64_t count = rows.size() * columns.size();
-      checked.resolve({first, first + count}, cells.data());
+      checked.resolve({first, first + count}, cells.data(), index_ahead);
       to_cells(cells.data(), count, columns.size());
-      loops.scatter({table, 1, /*table_is_cached=*/true, start_of(rows.begin), 1, 1, cells.data(),
-                     nullptr, count});
+      loops.scatter({table, 1, /*table_is_cached=*/true, start, 1, 1, cells.data(), nullptr, count,
+                     nullptr, values_ahead});
     });
   }
 

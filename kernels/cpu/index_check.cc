@@ -16,8 +16,8 @@ bool can_fail(const Problem& problem) {
 
 }  // namespace
 
-void CheckedSlots::resolve(Range block, Slot* slots) {
-  if (resolve_slots(problem_, block, slots) || !can_fail(problem_)) return;
+void CheckedSlots::resolve(Range block, Slot* slots, std::int64_t ahead) {
+  if (resolve_slots(problem_, block, slots, ahead) || !can_fail(problem_)) return;
   const Slot* const bad = std::find(slots, slots + block.size(), problem_.slots);
   atomic_min(&first_bad_, block.begin + (bad - slots));
 }

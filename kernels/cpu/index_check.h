@@ -6,6 +6,7 @@
 #include "strew/kernels/common/fault.h"
 #include "strew/kernels/common/problem.h"
 #include "strew/kernels/cpu/machine.h"
+#include "strew/kernels/cpu/prefetch.h"
 #include "strew/kernels/cpu/tasks.h"
 
 namespace strew::detail::cpu {
@@ -16,7 +17,7 @@ class CheckedSlots {
   explicit CheckedSlots(const Problem& problem)
       : problem_(problem), first_bad_(problem.entries()) {}
 
-  void resolve(Range block, Slot* slots);
+  void resolve(Range block, Slot* slots, std::int64_t ahead = kStreamAhead);
 
   // Call once the threads are done.
   [[nodiscard]] Fault fault() const;

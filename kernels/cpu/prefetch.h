@@ -19,6 +19,9 @@ void prefetch(const void* address) {
   asm volatile("" :);
 }
 
+// How many bytes ahead of its reader a packed array is asked for.
+inline constexpr std::int64_t kStreamAhead = 2048;
+
 // The address may lie past the array.
 inline void prefetch_at(const void* base, std::int64_t offset) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)

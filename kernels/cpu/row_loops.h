@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "strew/kernels/common/problem.h"
+#include "strew/kernels/cpu/prefetch.h"
 #include "strew/kernels/cpu/tasks.h"
 
 namespace strew::detail::cpu {
@@ -28,6 +29,8 @@ struct ScatterJob {
   std::int64_t count;
   // Optional: the index or samples of the next job, to fetch while this one's scalars are added.
   const void* upcoming = nullptr;
+  // How many bytes after a scalar lies the one to fetch meanwhile.
+  std::int64_t values_ahead = kStreamAhead;
 };
 
 struct RowLoops {

@@ -39,6 +39,7 @@ struct Scatter : AccumulatorRows<R> {
     const bool is_stream =
         job.values != nullptr && job.positions == nullptr && job.value_stride == 1;
     const void* const stream = is_stream ? job.values : slots;
+    const std::int64_t values_ahead = job.values_ahead;
     const auto apply = [=](Slot slot, Acc value) HWY_ATTR {
       table[slot * stride] = combine<R>(table[slot * stride], value);
     };
@@ -53,7 +54,7 @@ struct Scatter : AccumulatorRows<R> {
     for (; i + kGroup <= count; i += kGroup) {
       prefetch_slots(i + kAhead, i + kAhead + kGroup);
       prefetch_at(upcoming, i * sizeof(std::int64_t));
-      prefetch_stream(stream, i * sizeof(T));
+      prefetch_at(stream, values_ahead + i * sizeof(T));
       if (HWY_UNLIKELY(all_equal<kGroup>(slots + i))) {
         Acc group = value_at(i);
         for (int j = 1; j < kGroup; ++j) group = combine<R>(group, value_at(i + j));

@@ -24,8 +24,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 // Hardware prefetchers stop at each page and idle while another array is being worked on. Call it
 // for every line of a stream: asking for only some throws them off, and is slower than for none.
 HWY_INLINE void prefetch_stream(const void* address, std::int64_t offset = 0) {
-  constexpr std::int64_t kAhead = 2048;
-  prefetch_at(address, kAhead + offset);
+  prefetch_at(address, kStreamAhead + offset);
 }
 
 // Elsewhere Highway emulates f16 conversions, and does not keep every NaN.

@@ -21,7 +21,8 @@ namespace {
 
 // Narrows the indices to slots, and says whether all were in range, so that the slots stand.
 template <class Unsigned>
-bool narrow_indices(const Unsigned* index, std::int64_t count, Unsigned limit, Slot* slots) {
+bool narrow_indices(const Unsigned* index, std::int64_t count, Unsigned limit, Slot* slots,
+                    std::int64_t ahead) {
   const hn::ScalableTag<Unsigned> d;
   const hn::Rebind<Slot, decltype(d)> d_slot;
   const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
@@ -30,7 +31,7 @@ bool narrow_indices(const Unsigned* index, std::int64_t count, Unsigned limit, S
   auto outside = hn::Zero(d);
   std::int64_t i = 0;
   for (; i + lanes <= count; i += lanes) {
-    prefetch_stream(index + i);
+    prefetch_at(index + i, ahead);
     const auto v = hn::LoadU(d, index + i);
     outside = hn::Or3(outside, v, hn::Sub(last, v));
     if constexpr (sizeof(Unsigned) == sizeof(Slot)) {
@@ -47,15 +48,16 @@ bool narrow_indices(const Unsigned* index, std::int64_t count, Unsigned limit, S
   return inside;
 }
 
-bool narrow_block(const IndexMap& map, Slot size, Range block, Slot* slots) {
-  return map.is_64_bit ? narrow_indices(static_cast<const std::uint64_t*>(map.data) + block.begin,
-                                        block.size(), std::uint64_t{size}, slots)
-                       : narrow_indices(static_cast<const std::uint32_t*>(map.data) + block.begin,
-                                        block.size(), std::min<Slot>(size, Slot{1} << 31), slots);
+bool narrow_block(const IndexMap& map, Slot size, Range block, Slot* slots, std::int64_t ahead) {
+  return map.is_64_bit
+             ? narrow_indices(static_cast<const std::uint64_t*>(map.data) + block.begin,
+                              block.size(), std::uint64_t{size}, slots, ahead)
+             : narrow_indices(static_cast<const std::uint32_t*>(map.data) + block.begin,
+                              block.size(), std::min<Slot>(size, Slot{1} << 31), slots, ahead);
 }
 
-bool resolve(const IndexMap& map, Slot size, Range block, Slot* slots) {
-  if (narrow_block(map, size, block, slots)) return true;
+bool resolve(const IndexMap& map, Slot size, Range block, Slot* slots, std::int64_t ahead) {
+  if (narrow_block(map, size, block, slots, ahead)) return true;
   bool all_placed = true;
   for (std::int64_t i = 0; i < block.size(); ++i) {
     slots[i] = map.slot(map.at(block.begin + i), size);
@@ -64,7 +66,7 @@ bool resolve(const IndexMap& map, Slot size, Range block, Slot* slots) {
   return all_placed;
 }
 
-bool resolve(const BinMap& map, Slot /*size*/, Range block, Slot* slots) {
+bool resolve(const BinMap& map, Slot /*size*/, Range block, Slot* slots, std::int64_t /*ahead*/) {
   visit_dtype(map.dtype, [&](auto entry) HWY_ATTR {
     using T = TypeOf<decltype(entry)>;
     if constexpr (sizeof(T) > 1 && is_value_type<T>) {
@@ -74,15 +76,16 @@ bool resolve(const BinMap& map, Slot /*size*/, Range block, Slot* slots) {
   return true;
 }
 
-bool resolve(const ByteMap& map, Slot /*size*/, Range block, Slot* slots) {
+bool resolve(const ByteMap& map, Slot /*size*/, Range block, Slot* slots, std::int64_t /*ahead*/) {
   const std::uint8_t* const samples = map.samples + block.begin;
   for (std::int64_t i = 0; i < block.size(); ++i) slots[i] = map.slot_of[samples[i]];
   return true;
 }
 
-bool resolve_block(const Problem& problem, Range block, Slot* slots) {
-  return std::visit([&](const auto& map) { return resolve(map, problem.slots, block, slots); },
-                    problem.map);
+bool resolve_block(const Problem& problem, Range block, Slot* slots, std::int64_t ahead) {
+  return std::visit(
+      [&](const auto& map) { return resolve(map, problem.slots, block, slots, ahead); },
+      problem.map);
 }
 
 std::int64_t select_block(Range owned, std::int64_t count, Slot* slots, std::uint32_t* positions) {
@@ -114,12 +117,12 @@ HWY_EXPORT(resolve_block);
 HWY_EXPORT(narrow_block);
 HWY_EXPORT(select_block);
 
-bool resolve_slots(const Problem& problem, Range block, Slot* slots) {
-  return HWY_DYNAMIC_DISPATCH(resolve_block)(problem, block, slots);
+bool resolve_slots(const Problem& problem, Range block, Slot* slots, std::int64_t ahead) {
+  return HWY_DYNAMIC_DISPATCH(resolve_block)(problem, block, slots, ahead);
 }
 
 bool narrow_to_slots(const IndexMap& map, Slot size, Range block, Slot* slots) {
-  return HWY_DYNAMIC_DISPATCH(narrow_block)(map, size, block, slots);
+  return HWY_DYNAMIC_DISPATCH(narrow_block)(map, size, block, slots, kStreamAhead);
 }
 
 const void* entries_after(const Problem& problem, Range block) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "strew/kernels/common/problem.h"
+#include "strew/kernels/cpu/prefetch.h"
 #include "strew/kernels/cpu/tasks.h"
 
 namespace strew::detail::cpu {
@@ -15,8 +16,10 @@ inline constexpr std::int64_t kBlock = 2048;
 // A vector store may run past the last entry, into the slack.
 using Block = std::array<std::uint32_t, kBlock + 16>;
 
-// Writes the slots of the updates in `block`. Returns false if some index goes nowhere.
-bool resolve_slots(const Problem& problem, Range block, Slot* slots);
+// Writes the slots of the updates in `block`. Returns false if some index goes nowhere. It asks
+// for the index `ahead` bytes after each entry.
+bool resolve_slots(const Problem& problem, Range block, Slot* slots,
+                   std::int64_t ahead = kStreamAhead);
 
 // The same for an index alone, whatever its policy. Returns false, and leaves any numbers in
 // `slots`, if some entry is outside [0, size).
