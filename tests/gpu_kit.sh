@@ -17,6 +17,30 @@ in_shards() {
   return $failed
 }
 
+# Usage: sanitize TOOL [FLAGS]
+sanitize() {
+  # One test makes a failing CUDA call on purpose, which the sanitizer would count.
+  local program chosen='gpu*:*/gpu*' left_out='*AnErrorThatTheCaller*'
+  # With shards, each launch waits for its turn on the GPU. Only racecheck is slower than that.
+  local shards=1
+  if [[ $1 == racecheck ]]; then
+    shards=$(nproc)
+    # It takes seconds for each test, so it gets one dtype, and none of the largest inputs.
+    chosen='*/gpu_f32*:*/gpu:All/Cases.*/gpu*:All/Counting.*/gpu*:gpu_shared/Conformance.*/f32'
+    chosen+=':gpu/BlockAcc*'
+    left_out+=':*Scale.*:*/Demo.*:*.OneBinCounts*'
+    # It loses track of kernels that several threads launch at once, and stalls.
+    left_out+=':*/Concurrency.*:*/GpuStreams.*:*ThreadsShare*'
+    # It takes atomic stores for races, cuda::atomic_ref's too.
+    left_out+=':*.StoresAreWhole*'
+  fi
+  for program in strew_test atomics_test; do
+    # A shard may be empty. A missing GPU still fails the tests.
+    in_shards "$shards" compute-sanitizer --error-exitcode 1 --require-cuda-init no --tool "$1" \
+      "$kit/bin/$program" --gtest_filter="$chosen:-$left_out" "${@:2}"
+  done
+}
+
 # Runs python3 with the kit's wheel, and whichever frameworks it has.
 with_wheel() {
   python3 -m zipfile --extract "$kit"/*.whl "$kit/site"
@@ -33,17 +57,7 @@ case $command in
     "$kit/bin/gpu_kernel"
     ;;
   test-huge) "$kit/bin/huge_test" "$@" ;;
-  sanitize)
-    # One test makes a failing CUDA call on purpose, which the sanitizer would count.
-    left_out='*AnErrorThatTheCaller*'
-    # It loses track of kernels that several threads launch at once, and stalls.
-    if [[ ${1:-} == racecheck ]]; then left_out+=':*/Concurrency.*:*/GpuStreams.*'; fi
-    # Shards would be slower than one process: each launch would wait for its turn on the GPU.
-    for program in strew_test atomics_test; do
-      compute-sanitizer --error-exitcode 1 --tool "${1:-memcheck}" "$kit/bin/$program" \
-        --gtest_brief=1 --gtest_filter="gpu*:*/gpu*:-$left_out" "${@:2}"
-    done
-    ;;
+  sanitize) sanitize "${1:-memcheck}" "${@:2}" ;;
   bench | bench-atomics | demo) "$kit/bin/$command" "$@" ;;
   test-python) with_wheel -m pytest --quiet --numprocesses=8 "$kit/tests/python" "$@" ;;
   bench-python) with_wheel "$kit/bench/python/main.py" "${1:-bench.json}" ;;
