@@ -3,6 +3,7 @@ load("//third_party/bazel:cc.bzl", "strew_binary", "strew_library")
 exports_files(["c_api.h"])
 
 _PUBLIC_HEADERS = [
+    "containers.h",
     "context.h",
     "fetch.h",
     "gather.h",

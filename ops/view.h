@@ -12,23 +12,10 @@
 #include "strew/atomics/vendor_types.h"
 #include "strew/kernels/common/dtype.h"
 #include "strew/kernels/common/strided_copy.h"
+#include "strew/ops/containers.h"
 
 namespace strew {
 namespace detail {
-
-// Eigen's types are known by their members, so Strew's headers need none of Eigen's.
-template <class T, class = void>
-inline constexpr bool is_matrix = false;
-template <class T>
-inline constexpr bool is_matrix<T, std::void_t<decltype(std::declval<T&>().rowStride())>> = true;
-
-template <class T, class = void>
-inline constexpr bool is_tensor = false;
-template <class T>
-inline constexpr bool is_tensor<T, std::void_t<decltype(std::declval<T&>().dimensions())>> = true;
-
-template <class Object>
-using DataOf = decltype(std::declval<Object&>().data());
 
 template <class Void>
 struct BasicView {
@@ -48,20 +35,27 @@ struct BasicView {
         shape(other.shape),
         strides(other.strides) {}
 
-  // From an Eigen matrix, array, block, map or tensor, or from a contiguous container.
-  template <class Object, std::enable_if_t<std::is_convertible_v<DataOf<Object>, Void*>, int> = 0>
+  // From an Eigen matrix, array, block, map or tensor, a Kokkos view, an mdspan, or a container.
+  template <class Object,
+            std::enable_if_t<std::is_convertible_v<PointerOf<Object>, Void*>, int> = 0>
   BasicView(Object&& object)
-      : data(object.data()), dtype(dtype_of<std::remove_pointer_t<DataOf<Object>>>()), rank(1) {
+      : dtype(dtype_of<std::remove_pointer_t<PointerOf<Object>>>()), rank(1) {
     using Plain = std::remove_reference_t<Object>;
-    if constexpr (is_tensor<Plain>) {
+    if constexpr (supports<member::Data, Plain>) {
+      data = object.data();
+    } else {
+      data = first_element(object, std::make_index_sequence<Plain::rank()>{});
+    }
+    if constexpr (supports<member::Dimensions, Plain>) {
       static_assert(Plain::NumIndices <= kMaxRank, "a view has at most kMaxRank axes");
       rank = Plain::NumIndices;
       for (int axis = 0; axis < rank; ++axis) shape[axis] = object.dimensions()[axis];
       constexpr int kEigenRowMajor = 1;
       set_packed_strides(static_cast<int>(Plain::Layout) == kEigenRowMajor);
-    } else if constexpr (!is_matrix<Plain>) {
-      shape[0] = static_cast<std::int64_t>(object.size());
-      strides[0] = 1;
+    } else if constexpr (supports<member::Axes, Plain>) {
+      read_axes(object);
+    } else if constexpr (!supports<member::RowStride, Plain>) {
+      read_line(object);
     } else if constexpr (Plain::IsVectorAtCompileTime != 0) {
       shape[0] = object.size();
       strides[0] = Plain::ColsAtCompileTime == 1 ? object.rowStride() : object.colStride();
@@ -79,6 +73,41 @@ struct BasicView {
       const int axis = row_major ? rank - 1 - i : i;
       strides[axis] = static_cast<std::int64_t>(stride);
       stride *= shape[axis];
+    }
+  }
+
+ private:
+  // The rank may be known only at run time. Ops refuse one that is too high.
+  template <class Object>
+  void read_axes(Object& object) {
+    if constexpr (supports<member::IsAlwaysStrided, Object>) {
+      static_assert(Object::is_always_strided(),
+                    "an mdspan's layout must have a stride for each axis");
+    }
+    rank = static_cast<int>(object.rank());
+    for (int axis = 0; axis < rank && axis < kMaxRank; ++axis) {
+      shape[axis] = static_cast<std::int64_t>(object.extent(static_cast<unsigned>(axis)));
+      strides[axis] = static_cast<std::int64_t>(object.stride(static_cast<unsigned>(axis)));
+    }
+  }
+
+  template <class Object>
+  void read_line(Object& object) {
+    static_assert(has_one_axis<Object>(),
+                  "Strew cannot read this type's shape and strides: pass strew::view(pointer, "
+                  "shape, strides)");
+    const auto size = static_cast<std::size_t>(object.size());
+    shape[0] = static_cast<std::int64_t>(size);
+    strides[0] = 1;
+    if constexpr (has_addressable_elements<Object>()) {
+      if (size == 0) return;
+      const auto at = [&](std::size_t i) {
+        return &object[static_cast<decltype(object.size())>(i)];
+      };
+      data = at(0);
+      if (size > 1) strides[0] = at(1) - at(0);
+      // Elements that are unevenly spaced, as in a ring, make a view that ops refuse.
+      if (at(size - 1) - at(0) != (shape[0] - 1) * strides[0]) rank = -1;
     }
   }
 };
