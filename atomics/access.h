@@ -105,7 +105,7 @@ STREW_INLINE std::remove_cv_t<T> atomic_exchange(T* address, Operand value) {
 }
 
 // Stores `desired` if the value has the bits of `expected`, and returns the value before. It never
-// fails spuriously. Each lane of a vector succeeds or fails on its own.
+// fails spuriously. A struct is compared and stored whole, and a vendor's vector lane by lane.
 template <auto... Options, class T, class Expected = std::remove_cv_t<T>,
           class Desired = std::remove_cv_t<T>>
 STREW_INLINE std::remove_cv_t<T> atomic_compare_exchange(T* address, Expected expected,
@@ -114,8 +114,17 @@ STREW_INLINE std::remove_cv_t<T> atomic_compare_exchange(T* address, Expected ex
   const auto wanted = detail::to_value<T>(expected);
   const auto next = detail::to_value<T>(desired);
   const detail::Fenced<Backend> fenced;
-  return detail::bit_cast<std::remove_cv_t<T>>(
-      detail::compare_exchange_any<Backend>(detail::for_writing(address), wanted, next));
+  using Plain = std::remove_cv_t<T>;
+  auto* const cell = detail::for_writing(address);
+  if constexpr (detail::is_vector<Plain> && !detail::is_vendor_vector<Plain>) {
+    static_assert(sizeof(T) <= 8,
+                  "a struct is compared and exchanged whole, so it can have at most 8 bytes: name "
+                  "one of its fields instead");
+    return detail::bit_cast<Plain>(detail::compare_exchange_any<Backend>(
+        detail::words(cell), detail::to_bits(wanted), detail::to_bits(next)));
+  } else {
+    return detail::bit_cast<Plain>(detail::compare_exchange_any<Backend>(cell, wanted, next));
+  }
 }
 
 // Replaces the value, or each lane of a vector, with function(value), and returns the value before.

@@ -12,6 +12,7 @@
 #include "strew/atomics/memory_model.h"
 #include "strew/atomics/operations.h"
 #include "strew/atomics/representation.h"
+#include "strew/atomics/strict.h"
 
 namespace strew {
 namespace detail {
@@ -36,7 +37,8 @@ STREW_INLINE Plain<T> modify(T* address, Operand operand) {
   const ValueOf<T> value = settled<Backend>(to_value<T>(operand));
   const Fenced<Backend> fenced;
   const ValueOf<T> before = dispatch<Backend, Result>(Op{}, for_writing(address), value);
-  return bit_cast<Plain<T>>(Result == Returns::after ? lanewise(Op{}, before, value) : before);
+  return bit_cast<Plain<T>>(Result == Returns::after ? lanewise(Strict<Op>{}, before, value)
+                                                     : before);
 }
 
 template <class Op, auto... Options, class T, class Operand>

@@ -9,6 +9,7 @@
 #include "strew/atomics/annotations.h"
 #include "strew/atomics/atomic_ref.h"
 #include "strew/atomics/extent.h"
+#include "strew/atomics/handles.h"
 
 namespace strew {
 namespace detail {
@@ -27,34 +28,6 @@ struct StridedElements {
     return data[offset];
   }
 };
-
-// A handle is an object whose copies share its elements. A span or a Kokkos view is known by giving
-// a pointer to non-const even when const, and by copying trivially or counting references.
-template <class T, class = void>
-inline constexpr bool is_shallow = false;
-template <class T>
-inline constexpr bool is_shallow<T, std::void_t<decltype(std::declval<const T&>().data())>> =
-    std::is_convertible_v<decltype(std::declval<const T&>().data()), void*>;
-
-template <class T, class = void>
-inline constexpr bool counts_references = false;
-template <class T>
-inline constexpr bool counts_references<T, std::void_t<decltype(&T::use_count)>> = true;
-
-template <class T, class = void>
-inline constexpr bool is_mdspan = false;
-template <class T>
-inline constexpr bool is_mdspan<T, std::void_t<typename T::data_handle_type>> = true;
-
-template <class T, class = void>
-inline constexpr bool is_eigen_map = false;
-template <class T>
-inline constexpr bool is_eigen_map<T, std::void_t<typename T::PointerType>> = true;
-
-template <class T>
-inline constexpr bool is_handle =
-    std::is_pointer_v<T> || is_mdspan<T> || is_eigen_map<T> ||
-    (is_shallow<T> && (std::is_trivially_copyable_v<T> || counts_references<T>));
 
 // A handle or a temporary is kept, so that the view can go to a device. A container is referred to.
 template <class Argument, class Decayed = std::decay_t<Argument>>

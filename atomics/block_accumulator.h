@@ -11,6 +11,7 @@
 #include "strew/atomics/dispatch.h"
 #include "strew/atomics/operations.h"
 #include "strew/atomics/representation.h"
+#include "strew/atomics/strict.h"
 #include "strew/atomics/warp.h"
 
 namespace strew {
@@ -21,8 +22,9 @@ __device__ inline unsigned rank_in_block() {
   return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
 }
 
-// Every thread of the block constructs it and flushes it, since both wait at a barrier.
-template <class Op, class T>
+// Every thread of the block constructs it and flushes it, since both wait at a barrier. `Merge`
+// joins a slot's replicas.
+template <class Op, class T, class Merge = Op>
 class BlockAccumulator {
  public:
   // What the shared memory holds: float for a narrow float, else T.
@@ -63,7 +65,7 @@ class BlockAccumulator {
       // Each thread starts at another replica, and so in another bank.
       for (unsigned i = 0; i < replicas_; ++i) {
         const Acc part = accs_[slot * replicas_ + ((slot + i) & (replicas_ - 1))];
-        total = combine_partials(Op{}, total, part);
+        total = combine_partials(Merge{}, total, part);
       }
       if (!same_bits(total, kIdentity)) sink(slot, bit_cast<Storage>(total));
     }
@@ -81,7 +83,7 @@ class BlockAccumulator {
 }  // namespace detail
 
 template <class T>
-using BlockSum = detail::BlockAccumulator<detail::op::Add, T>;
+using BlockSum = detail::BlockAccumulator<detail::op::Add, T, detail::Strict<detail::op::Add>>;
 template <class T>
 using BlockMin = detail::BlockAccumulator<detail::op::Min, T>;
 template <class T>

@@ -23,6 +23,7 @@
 #include <stdint.h>
 
 #include "strew/atomics/convert.h"
+#include "strew/atomics/ieee.h"
 #include "strew/atomics/ordering.h"
 
 /* NOLINTBEGIN(modernize-*, bugprone-macro-parentheses, *const*): this is C,
@@ -74,32 +75,40 @@
 
 #define STREW_DETAIL_C_WIDE(name, FORMAT, T, Bits)                          \
   STREW_DETAIL_HOST_FUNCTION Bits strew_detail_add_##name(Bits a, Bits b) { \
+    const struct strew_detail_format format = STREW_DETAIL_##FORMAT;        \
+    Bits bits = 0;                                                          \
     T sum = 0;                                                              \
     T addend = 0;                                                           \
     __builtin_memcpy(&sum, &a, sizeof sum);                                 \
     __builtin_memcpy(&addend, &b, sizeof addend);                           \
     sum += addend;                                                          \
-    __builtin_memcpy(&a, &sum, sizeof a);                                   \
-    return a;                                                               \
+    __builtin_memcpy(&bits, &sum, sizeof bits);                             \
+    if (strew_detail_sum_is_right(a, b, bits, format)) return bits;         \
+    return (Bits)strew_detail_sum(a, b, format);                            \
   }                                                                         \
   STREW_DETAIL_C_ATOMICS(name, FORMAT, T, Bits)
 
-#define STREW_DETAIL_C_NARROW(name, FORMAT, Bits)                                        \
-  STREW_DETAIL_HOST_FUNCTION Bits strew_##name##_from_f32(float value) {                 \
-    const struct strew_detail_format format = STREW_DETAIL_##FORMAT;                     \
-    return (Bits)strew_detail_from_f32(value, format, false);                            \
-  }                                                                                      \
-  STREW_DETAIL_HOST_FUNCTION Bits strew_##name##_from_f64(double value) {                \
-    const struct strew_detail_format format = STREW_DETAIL_##FORMAT;                     \
-    return (Bits)strew_detail_from_f64(value, format, false);                            \
-  }                                                                                      \
-  STREW_DETAIL_HOST_FUNCTION float strew_##name##_to_f32(Bits bits) {                    \
-    const struct strew_detail_format format = STREW_DETAIL_##FORMAT;                     \
-    return strew_detail_to_f32(bits, format);                                            \
-  }                                                                                      \
-  STREW_DETAIL_HOST_FUNCTION Bits strew_detail_add_##name(Bits a, Bits b) {              \
-    return strew_##name##_from_f32(strew_##name##_to_f32(a) + strew_##name##_to_f32(b)); \
-  }                                                                                      \
+#define STREW_DETAIL_C_NARROW(name, FORMAT, Bits)                           \
+  STREW_DETAIL_HOST_FUNCTION Bits strew_##name##_from_f32(float value) {    \
+    const struct strew_detail_format format = STREW_DETAIL_##FORMAT;        \
+    return (Bits)strew_detail_from_f32(value, format, false);               \
+  }                                                                         \
+  STREW_DETAIL_HOST_FUNCTION Bits strew_##name##_from_f64(double value) {   \
+    const struct strew_detail_format format = STREW_DETAIL_##FORMAT;        \
+    return (Bits)strew_detail_from_f64(value, format, false);               \
+  }                                                                         \
+  STREW_DETAIL_HOST_FUNCTION float strew_##name##_to_f32(Bits bits) {       \
+    const struct strew_detail_format format = STREW_DETAIL_##FORMAT;        \
+    return strew_detail_to_f32(bits, format);                               \
+  }                                                                         \
+  STREW_DETAIL_HOST_FUNCTION Bits strew_detail_add_##name(Bits a, Bits b) { \
+    float terms[2] = {strew_##name##_to_f32(a), strew_##name##_to_f32(b)};  \
+    uint32_t words[2] = {0, 0};                                             \
+    __builtin_memcpy(words, terms, sizeof words);                           \
+    words[0] = strew_detail_add_f32(words[0], words[1]);                    \
+    __builtin_memcpy(terms, words, sizeof terms);                           \
+    return strew_##name##_from_f32(terms[0]);                               \
+  }                                                                         \
   STREW_DETAIL_C_ATOMICS(name, FORMAT, Bits, Bits)
 
 STREW_DETAIL_C_WIDE(f64, F64, double, uint64_t)

@@ -9,11 +9,22 @@
 #include "strew/atomics/native.h"
 #include "strew/atomics/operations.h"
 #include "strew/atomics/pack.h"
+#include "strew/atomics/strict.h"
 #include "strew/atomics/update_loop.h"
 
 namespace strew::detail {
 
 enum class Returns : std::uint8_t { nothing, before, after };
+
+// The back end for a reduction of Strew's own: only one kind of update ever meets a cell, and the
+// compiler's flags are Strew's.
+template <class Backend>
+struct Reducing : Backend {};
+
+template <class Backend>
+inline constexpr bool is_reducing = false;
+template <class Backend>
+inline constexpr bool is_reducing<Reducing<Backend>> = true;
 
 // Returns the value before, or with Returns::nothing an unspecified one. It adds no fences.
 template <class Backend, Returns Result, class Op, class T>
@@ -30,6 +41,7 @@ STREW_INLINE T by_halves(Body body, T* address, Operands... operands) {
 
 // Floats order as signed integers against a positive operand, and in reverse as unsigned ones
 // against a negative operand. So a NaN wins or loses by its sign, and is written with the winning.
+// A NaN that another kind of update stores may be replaced and put back, so this is for Reducing.
 template <class Backend, bool Largest, bool SkipsNan, class T>
 STREW_INLINE T extreme_as_integers(op::Extreme<Largest, SkipsNan> op, T* address, T value) {
   using Signed = std::make_signed_t<Bits<T>>;
@@ -56,8 +68,8 @@ STREW_INLINE T extreme_as_integers(op::Extreme<Largest, SkipsNan> op, T* address
 // Whether some instruction does the work, at least for most operands.
 template <class Backend, class Op, class T>
 inline constexpr bool has_instruction =
-    has_fetch<Backend, Op, T> ||
-    (op::is_extreme<Op> && std::is_floating_point_v<T> && has_fetch<Backend, Op, Bits<T>>);
+    has_fetch<Backend, Op, T> || (is_reducing<Backend> && op::is_extreme<Op> &&
+                                  std::is_floating_point_v<T> && has_fetch<Backend, Op, Bits<T>>);
 template <class Backend, class Op, class T, int N>
 inline constexpr bool has_instruction<Backend, Op, Pack<T, N>> =
     has_fetch<Backend, Op, Pack<T, N>> || has_instruction<Backend, Op, HalfOf<Pack<T, N>>>;
@@ -84,7 +96,8 @@ STREW_INLINE T emulate(Op op, T* address, T value) {
                        has_instruction<Backend, Op, T>) {
     return extreme_as_integers<Backend>(op, address, value);
   } else {
-    return update_loop<Backend>(address, [=](T old) { return lanewise(op, old, value); });
+    using Function = std::conditional_t<is_reducing<Backend>, Op, Strict<Op>>;
+    return update_loop<Backend>(address, [=](T old) { return lanewise(Function{}, old, value); });
   }
 }
 
@@ -131,13 +144,14 @@ class Fenced {
   Fenced& operator=(const Fenced&) = delete;
 };
 
-// A relaxed update that returns nothing, for kernels that need no conversions.
+// A relaxed update that returns nothing, for kernels that need no conversions. No other kind of
+// update may meet the cell at the same time.
 template <MemoryScope Scope = MemoryScope::device, class Op, class T>
 STREW_INLINE void apply_atomically(Op op, T* address, T value) {
   if constexpr (std::is_same_v<T, Pack<ElementOf<T>, 1>>) {
     apply_atomically<Scope>(op, address->at, value.at[0]);
   } else {
-    using Backend = BackendOf<Scope>;
+    using Backend = Reducing<BackendOf<Scope>>;
     // In a reduction most operands lose, and a load costs far less than an atomic.
     if constexpr (op::is_extreme<Op> && std::is_integral_v<T>) {
       if (!op.replaces(load_value<Backend>(address), value)) return;

@@ -86,6 +86,32 @@ STREW_INLINE std::uint16_t encode(double value) {
   return static_cast<std::uint16_t>(strew_detail_from_f64(value, layout_of(F), false));
 }
 
+// These two are casts that keep subnormals, even in a program that flushes them to zero.
+STREW_INLINE double to_f64(float value) {
+#ifdef __CUDA_ARCH__
+  double wide;
+  asm("cvt.f64.f32 %0, %1;" : "=d"(wide) : "f"(value));
+  return wide;
+#else
+  const std::uint32_t bits = to_bits(value);
+  const std::uint32_t magnitude = bits & 0x7FFFFFFFU;
+  if (__builtin_expect(magnitude - 1 >= 0x7FFFFFU, 1)) return value;
+  return magnitude * (bits == magnitude ? 0x1p-149 : -0x1p-149);
+#endif
+}
+
+STREW_INLINE float to_f32(double value) {
+#ifdef __CUDA_ARCH__
+  float narrow;
+  asm("cvt.rn.f32.f64 %0, %1;" : "=f"(narrow) : "d"(value));
+  return narrow;
+#else
+  const bool is_tiny = to_bits(value) << 1 < to_bits(0x1p-126) << 1;
+  if (__builtin_expect(!is_tiny, 1)) return static_cast<float>(value);
+  return bit_cast<float>(strew_detail_from_f64(value, STREW_DETAIL_F32, false));
+#endif
+}
+
 // Exact below 2^53. Above, the low bits fold into one, which decides any later rounding as they
 // would.
 template <class Integer>
@@ -127,7 +153,10 @@ class NarrowFloat {
   [[nodiscard]] STREW_INLINE Storage bits() const { return bits_; }
 
   STREW_INLINE explicit operator float() const { return decode<F>(bits_); }
-  STREW_INLINE explicit operator double() const { return decode<F>(bits_); }
+  STREW_INLINE explicit operator double() const {
+    // Only a bf16 can be subnormal as an f32.
+    return F == Format::bf16 ? to_f64(decode<F>(bits_)) : decode<F>(bits_);
+  }
 
  private:
   Storage bits_;

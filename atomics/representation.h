@@ -84,6 +84,10 @@ STREW_INLINE Stored<Lane> to_scalar(Operand operand) {
     return detail::bit_cast<Stored<Lane>>(operand);
   } else if constexpr (is_narrow_float<From>) {
     return to_scalar<Lane>(static_cast<float>(detail::bit_cast<From>(operand)));
+  } else if constexpr (std::is_same_v<From, float> && std::is_same_v<To, double>) {
+    return to_f64(operand);
+  } else if constexpr (std::is_same_v<From, double> && std::is_same_v<To, float>) {
+    return to_f32(operand);
   } else if constexpr (is_scalar<Operand>) {
     return static_cast<To>(operand);
   } else {

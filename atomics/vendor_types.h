@@ -14,9 +14,11 @@
 struct __half;
 struct __half2;
 struct __nv_bfloat16;
+struct __nv_bfloat162;
 struct __nv_fp8_e4m3;
 struct __nv_fp8_e5m2;
 struct __hip_bfloat16;
+struct __hip_bfloat162;
 // NOLINTEND(bugprone-reserved-identifier)
 
 #ifdef __HIP__  // For other compilers, HIP makes it a typedef.
@@ -98,6 +100,44 @@ class LaneType<__half2> : public Is<__half> {};
 #ifdef SYCL_LANGUAGE_VERSION
 template <class T, int N>
 class LaneType<::sycl::vec<T, N>> : public Is<std::conditional_t<N == 2 || N == 4, T, void>> {};
+#endif
+
+template <class T, class... Candidates>
+inline constexpr bool is_one_of = (std::is_same_v<T, Candidates> || ...);
+
+// Whether a type with lanes is the compiler's or a vendor's vector. Any other is the user's struct,
+// whose fields may belong together.
+template <class V, class = void>
+inline constexpr bool is_vendor_vector =
+    !std::is_class_v<V> || is_one_of<V, __half2, __nv_bfloat162, __hip_bfloat162>;
+
+#ifdef __HIP__
+template <class T, unsigned N>
+inline constexpr bool is_vendor_vector<HIP_vector_type<T, N>> = true;
+#elif defined(__CUDACC__)
+template <class V, class... Vectors>
+using IfOneOf = std::enable_if_t<is_one_of<V, Vectors...>>;
+
+// CUDA 13 deprecates the widest of these, which are still its vectors.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+template <class V>
+inline constexpr bool is_vendor_vector<
+    V, IfOneOf<V, char2, uchar2, short2, ushort2, int2, uint2, long2, ulong2, longlong2, ulonglong2,
+               float2, double2, char4, uchar4, short4, ushort4, int4, uint4, long4, ulong4,
+               longlong4, ulonglong4, float4, double4>> = true;
+#pragma GCC diagnostic pop
+#if __CUDACC_VER_MAJOR__ >= 13
+template <class V>
+inline constexpr bool is_vendor_vector<
+    V, IfOneOf<V, long4_16a, ulong4_16a, longlong4_16a, ulonglong4_16a, double4_16a, long4_32a,
+               ulong4_32a, longlong4_32a, ulonglong4_32a, double4_32a>> = true;
+#endif
+#endif
+
+#ifdef SYCL_LANGUAGE_VERSION
+template <class T, int N>
+inline constexpr bool is_vendor_vector<::sycl::vec<T, N>> = true;
 #endif
 
 }  // namespace strew::detail

@@ -7,6 +7,7 @@
 #include "strew/atomics/annotations.h"
 #include "strew/atomics/arithmetic.h"
 #include "strew/atomics/native.h"
+#include "strew/atomics/strict.h"
 
 namespace strew {
 namespace detail {
@@ -71,11 +72,14 @@ STREW_INLINE bool reduce_peers(const Warp& warp, typename Warp::Mask peers, Op o
   return first_rank == 0;
 }
 
-// Folds a partial result, held in T's wide type, into memory with one rounding.
+// Folds a partial result, held in T's wide type, into the user's memory with one rounding.
 template <MemoryScope Scope, class Op, class T>
 STREW_INLINE void fold_into(Op op, T* address, Wide<T> partial) {
   if constexpr (is_narrow_float<T>) {
-    update_loop<BackendOf<Scope>>(address, [=](T old) { return T(op(Wide<T>(old), partial)); });
+    update_loop<BackendOf<Scope>>(address,
+                                  [=](T old) { return T(Strict<Op>{}(Wide<T>(old), partial)); });
+  } else if constexpr (std::is_floating_point_v<T>) {
+    dispatch<BackendOf<Scope>, Returns::nothing>(op, address, partial);
   } else {
     apply_atomically<Scope>(op, address, partial);
   }
@@ -94,7 +98,7 @@ STREW_INLINE void warp_atomic_add(T* address, Operand value) {
   const auto warp = detail::NativeWarp::active();
   const auto peers = detail::peers_of(warp, reinterpret_cast<std::uintptr_t>(address));
   auto sum = static_cast<detail::Wide<Value>>(detail::to_value<T>(value));
-  if (detail::reduce_peers(warp, peers, detail::op::Add{}, sum)) {
+  if (detail::reduce_peers(warp, peers, detail::Strict<detail::op::Add>{}, sum)) {
     detail::fold_into<Scope>(detail::op::Add{}, detail::for_writing(address), sum);
   }
 #else

@@ -28,6 +28,16 @@ STREW_INLINE void to_words(const T& value, std::uint64_t* words) {
   }
 }
 
+// A user's structs. Their arithmetic is lane by lane, and their compare-exchange whole.
+template <class T>
+struct alignas(2 * sizeof(T)) Two {
+  T x, y;
+};
+template <class T>
+struct alignas(4 * sizeof(T)) Four {
+  T x, y, z, w;
+};
+
 // Names are not values, so only a macro can take an operation's three.
 #define STREW_THREE_FORMS(which, name, ...)                                                 \
   if (step.op == Op::which) {                                                               \
@@ -40,6 +50,8 @@ STREW_INLINE void to_words(const T& value, std::uint64_t* words) {
 template <class T, class Lane = T, auto... Options>
 struct Operate {
   static constexpr int kLanes = sizeof(T) / sizeof(Lane);  // NOLINT(bugprone-sizeof-expression)
+  static constexpr bool kIsStruct = std::is_same_v<T, Two<Lane>> || std::is_same_v<T, Four<Lane>>;
+  static constexpr bool kCompares = !kIsStruct || sizeof(T) <= 8;
 
   STREW_INLINE void operator()(void* cells, Step& step) const {
     const T value = from_words<T, sizeof(Lane)>(step.operand);
@@ -87,9 +99,11 @@ struct Operate {
     if (step.op == Op::load) return atomic_ref<T, Options...>(*cell).load();
     if (step.op == Op::store) atomic_ref<T, Options...>(*cell).store(value);
     if (step.op == Op::exchange) return atomic_exchange<Options...>(cell, value);
-    if (step.op == Op::compare_exchange) {
-      const T expected = from_words<T, sizeof(Lane)>(&step.expected, 0);
-      return atomic_compare_exchange<Options...>(cell, expected, value);
+    if constexpr (kCompares) {
+      if (step.op == Op::compare_exchange) {
+        const T expected = from_words<T, sizeof(Lane)>(&step.expected, 0);
+        return atomic_compare_exchange<Options...>(cell, expected, value);
+      }
     }
     if (step.op != Op::update) return value;
     const std::uint64_t expected = step.expected;

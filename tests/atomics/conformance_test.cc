@@ -35,6 +35,14 @@ std::vector<std::pair<Op, Form>> calls_of(const Target& target) {
 
 bool returns_after(Form form) { return form == Form::op_fetch || form == Form::through_view; }
 
+// What a lane holds after a step, given every lane of the cell before it.
+std::uint64_t lane_after(const Target& target, const Step& step, int lane,
+                         const std::uint64_t* before) {
+  const bool fails = target.compares_whole && step.op == Op::compare_exchange &&
+                     std::count(before, before + target.lanes, step.expected) < target.lanes;
+  return fails ? before[lane] : value_after(target.format, step, lane, before[lane]);
+}
+
 // Runs steps on `values`, which has a word for each lane of each cell. The cells are packed, so
 // narrow ones share words, and the bytes after them must not change.
 void run_on(const Target& target, Words& values, Steps& steps) {
@@ -112,7 +120,7 @@ TEST_P(Conformance, EveryPairOfSpecialValues) {
     for (const Step& step : steps) {
       for (int lane = 0; lane < lanes; ++lane) {
         const std::size_t i = step.cell * lanes + lane;
-        const std::uint64_t expected = value_after(f, step, lane, before[i]);
+        const std::uint64_t expected = lane_after(GetParam(), step, lane, &before[i - lane]);
         // Moves keep every bit. Arithmetic may give any NaN.
         const bool stored = op >= Op::load ? after[i] == expected : f.same(after[i], expected);
         const bool returned = form == Form::fetch_op
@@ -128,15 +136,36 @@ TEST_P(Conformance, EveryPairOfSpecialValues) {
   }
 }
 
+// Cell c matches in the lanes that are the bits of c.
+TEST_P(Conformance, CompareExchangeWithEachSetOfLanesMatching) {
+  if (!GetParam().has(Op::compare_exchange, Form::fetch_op))
+    GTEST_SKIP() << "it has no compare-exchange";
+  const int lanes = GetParam().lanes;
+  const std::uint32_t all = (1U << lanes) - 1;
+  const std::uint64_t next = is_bool(format()) ? 0 : 7;
+  Words values;
+  Words expected;
+  Steps steps;
+  for (std::uint32_t cell = 0; cell <= all; ++cell) {
+    steps.push_back({Op::compare_exchange, Form::fetch_op, cell, {next, next, next, next}, 1});
+    for (int lane = 0; lane < lanes; ++lane) {
+      values.push_back(cell >> lane & 1);
+      const bool succeeds = GetParam().compares_whole ? cell == all : values.back() == 1;
+      expected.push_back(succeeds ? next : values.back());
+    }
+  }
+  run_on(GetParam(), values, steps);
+  EXPECT_EQ(values, expected);
+}
+
 void expect_chains(const Target& target, Words first, Steps steps) {
   Words last = first;
   run_on(target, last, steps);
   std::vector<std::vector<Link>> links(first.size());
   for (const Step& step : steps) {
     for (int lane = 0; lane < target.lanes; ++lane) {
-      const std::uint64_t before = step.result[lane];
       links[step.cell * target.lanes + lane].push_back(
-          {before, value_after(target.format, step, lane, before)});
+          {step.result[lane], lane_after(target, step, lane, step.result)});
     }
   }
   for (std::size_t i = 0; i < first.size(); ++i) {
@@ -179,6 +208,29 @@ TEST_P(Conformance, ExtremesFormAChain) {
       }
     }
     expect_chains(GetParam(), first, steps);
+  }
+}
+
+// An extreme that replaced a NaN and then put it back would undo the exchange that came between.
+TEST_P(Conformance, ExtremesBesideStoresOfNanFormAChain) {
+  const NumberFormat& f = format();
+  if (!f.is_float() || !GetParam().has(Op::exchange, Form::fetch_op))
+    GTEST_SKIP() << "it cannot store a NaN";
+  constexpr std::uint32_t kCells = 5;
+  RandomValues random(f);
+  const std::uint64_t nans[] = {f.encode(NAN),
+                                f.encode(NAN) | std::uint64_t{1} << (8 * f.bytes - 1)};
+  for (const Op op : {Op::min, Op::max, Op::fmin, Op::fmax}) {
+    Steps steps(4000 / GetParam().lanes);
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      const bool exchanges = random.below(2) == 0;
+      steps[i] = {exchanges ? Op::exchange : op, Form::fetch_op,
+                  static_cast<std::uint32_t>(i % kCells)};
+      for (std::uint64_t& operand : steps[i].operand) {
+        operand = exchanges && random.below(2) == 0 ? nans[random.below(2)] : random();
+      }
+    }
+    expect_chains(GetParam(), Words(kCells * GetParam().lanes, 0), steps);
   }
 }
 

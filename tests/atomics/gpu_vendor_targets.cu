@@ -16,11 +16,6 @@
 namespace strew::test {
 namespace {
 
-template <class T>
-struct alignas(4 * sizeof(T)) Four {
-  T x, y, z, w;
-};
-
 #ifdef __HIP__
 using ExtFloat4 = float __attribute__((ext_vector_type(4)));
 using ExtHalf2 = _Float16 __attribute__((ext_vector_type(2)));
@@ -32,6 +27,7 @@ auto vendor_types(bool shared) {
       .type<__half2, __half>(kF16, "half2")
       .type<Four<f16>, f16>(kF16, "half4")
       .type<Four<bf16>, bf16>(kBf16, "bfloat164")
+      .type<Two<std::int8_t>, std::int8_t>(kI8, "two_bytes")
       .type<float2, float>(kF32, "float2")
       .type<float4, float>(kF32, "float4")
       .type<float2, float, MemoryOrder::acquire, MemoryScope::system>(kF32, "float2_acquire_system")

@@ -11,14 +11,6 @@ namespace {
 using Float4 = float __attribute__((vector_size(16)));
 using Short2 = std::int16_t __attribute__((vector_size(4)));
 
-struct alignas(4) Half2 {
-  f16 x, y;
-};
-
-struct alignas(16) Double2 {
-  double x, y;
-};
-
 TargetList<HostRunner> on(HostRunner::Kind kind) { return TargetList(HostRunner{kind}); }
 
 auto every_type(HostRunner::Kind kind) {
@@ -29,8 +21,8 @@ auto every_type(HostRunner::Kind kind) {
       .type<Eigen::bfloat16>(kBf16, "eigen_bfloat16")
       .type<Float4, float>(kF32, "float4")
       .type<Short2, std::int16_t>(kI16, "short2")
-      .type<Half2, f16>(kF16, "half2")
-      .type<Double2, double>(kF64, "double2")
+      .type<Two<f16>, f16>(kF16, "half2")
+      .type<Two<double>, double>(kF64, "double2")
       .values();
 }
 

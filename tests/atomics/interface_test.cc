@@ -4,6 +4,7 @@
 #include <Eigen/Core>
 #include <array>
 #include <cstdint>
+#include <tuple>
 #include <type_traits>
 #include <unsupported/Eigen/CXX11/Tensor>
 #include <vector>
@@ -46,6 +47,19 @@ TEST(Operands, VectorsTakeBracesOrAScalar) {
   atomic_add(&v, {10, 20});
   const Float2 before = atomic_fetch_mul(&v, 2);
   EXPECT_EQ((std::array{before.x, before.y, v.x, v.y}), (std::array<float, 4>{11, 22, 22, 44}));
+}
+
+TEST(Structs, CompareAndExchangeWhole) {
+  struct alignas(8) Pair {
+    int x, y;
+  } pair{1, 2};
+  const Pair seen = atomic_compare_exchange(&pair, {1, 99}, {7, 8});
+  EXPECT_EQ((std::array{seen.x, seen.y, pair.x, pair.y}), (std::array{1, 2, 1, 2}));
+  atomic_ref{pair}.compare_exchange({99, 2}, {7, 8});
+  EXPECT_EQ((std::array{pair.x, pair.y}), (std::array{1, 2}));
+  atomic_ref{pair}.compare_exchange(seen, {7, -1});
+  atomic_add(&pair, {1, 1});
+  EXPECT_EQ((std::array{pair.x, pair.y}), (std::array{8, 0}));
 }
 
 TEST(AtomicRef, AssignmentsReturnTheValueAfter) {
@@ -194,6 +208,34 @@ TEST(AtomicView, NeverCopiesAnOwner) {
   const Owner owner;
   atomic_view(owner)(0) += 5;
   EXPECT_EQ(owner(0), 5);
+}
+
+// It has names that Eigen's maps and mdspan have too.
+struct Grid {
+  using PointerType = int*;
+  using data_handle_type = int*;
+  std::vector<int> cells = {0, 0};
+  int& operator()(int i) { return cells[i]; }
+};
+
+TEST(AtomicView, TakesNoTypedefForTheMarkOfAHandle) {
+  Grid grid;
+  atomic_view(grid)(1) += 5;
+  EXPECT_EQ(grid(1), 5);
+}
+
+TEST(AtomicView, KeepsItsOwnCopyOfAnEigenMap) {
+  Eigen::Vector4i cells(0, 0, 0, 0);
+  const auto outlives = [](auto map) { return atomic_view(map); };
+  const auto views =
+      std::tuple{outlives(Eigen::Map<Eigen::Vector4i>(cells.data())),
+                 outlives(Eigen::Ref<Eigen::VectorXi>(cells)), outlives(cells.tail(2)),
+                 outlives(Eigen::TensorMap<Eigen::Tensor<int, 1>>(cells.data(), 4))};
+  std::get<0>(views)(0) += 1;
+  std::get<1>(views)(1) += 2;
+  std::get<2>(views)(0) += 3;
+  std::get<3>(views)(3) += 4;
+  EXPECT_EQ(cells, Eigen::Vector4i(1, 2, 3, 4));
 }
 
 TEST(AtomicView, KeepsItsOwnCopyOfAHandle) {

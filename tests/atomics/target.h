@@ -34,6 +34,9 @@ struct Target {
   std::function<std::string()> why_unavailable = [] { return ""; };
 
   std::function<bool(Op, Form)> has = [](Op /*op*/, Form /*form*/) { return true; };
+
+  // Whether a compare-exchange needs every lane to match.
+  bool compares_whole = false;
 };
 
 inline std::ostream& operator<<(std::ostream& stream, const Target& target) {

@@ -21,7 +21,12 @@ class TargetList {
   TargetList& type(const NumberFormat& format, const std::string& name = "") {
     using Body = Operate<T, Lane, Options...>;
     const bool one_block = (is_block(Options) || ...);
-    return body<Body>(format, name.empty() ? format.name : name, Body::kLanes, one_block);
+    body<Body>(format, name.empty() ? format.name : name, Body::kLanes, one_block);
+    targets_.back().has = [](Op op, Form /*form*/) {
+      return Body::kCompares || op != Op::compare_exchange;
+    };
+    targets_.back().compares_whole = Body::kIsStruct;
+    return *this;
   }
 
   TargetList& scalars() {

@@ -28,7 +28,6 @@ X86 = Isa(
     {"exchange": r"\sxchg", "add": r"lock x?(?:add|sub)"}
     | {name: f"lock {name}" for name in ("and", "or", "xor", "min", "max")},
 )
-# A float's extreme takes a minimum or a maximum of integers, by its sign.
 ARM = Isa(
     r"\scas",
     r"\s(?:{})[bh]?\s",
@@ -165,6 +164,16 @@ def test_add_with_no_result_is_a_reduction(workshop, architecture):
     _, probes = disassemble(workshop, "global", architecture)
     for type_name in ("int32", "int64", "f32", "f64", "f16x2"):
         assert re.search(r"\bREDG?\.E\.ADD", probes["add_" + type_name])
+
+
+def test_reductions_of_the_ops_take_float_extremes_as_integers(workshop):
+    program = """
+    #include "strew/atomics/dispatch.h"
+    using namespace strew::detail;
+    __global__ void kernel(float* cell, float value) { apply_atomically(op::Max{}, cell, value); }
+    """
+    workshop.output("nvcc", "-std=c++17", "-arch=sm_90", "-cubin", source=("reduce.cu", program))
+    assert NVIDIA.has_update(workshop.output("cuobjdump", "-sass", "reduce.cubin"), "max")
 
 
 # qemu cannot show that these two stay in order.

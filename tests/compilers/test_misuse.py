@@ -41,6 +41,7 @@ CASES = [
     ("atomic_view(*some<const std::vector<int>>())[0] = 1;", "needs a pointer to non-const"),
     ('atomic_add(some<float>(), "1");', "must convert to the type that the pointer points to"),
     ("atomic_add(some<Float2>(), Float4{});", "a scalar or a vector of the same type"),
+    ("atomic_compare_exchange(some<Float4>(), 0, 1);", "compared and exchanged whole"),
     ("(void)atomic_load<MemoryOrder::release>(some<int>());", "a load's order is"),
     ("atomic_store<MemoryOrder::acq_rel>(some<int>(), 1);", "a store's order is"),
     ("atomic_add<MemoryScope::block, MemoryScope::system>(some<int>(), 1);", OPTIONS),
@@ -70,3 +71,43 @@ def test_misuse_is_explained(workshop, compiler, statement, sentence):
     errors = [line for line in result.stderr.splitlines() if "error:" in line]
     assert errors
     assert sentence in errors[0]
+
+
+ARGUMENT = """
+#include <cstddef>
+#include "strew/ops/view.h"
+struct Array {{
+  float* data();
+  std::size_t size() const;
+  {}
+}};
+strew::View pass(Array& array) {{ return array; }}
+"""
+
+LAYOUT = "cannot read this type's shape and strides"
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize(
+    ("members", "sentence"),
+    [
+        ("", None),
+        ("float operator[](std::size_t) const;", None),
+        ("const long* shape() const; const long* strides() const;", LAYOUT),
+        ("std::size_t stride;", LAYOUT),
+        ("int rows() const;", LAYOUT),
+        ("float& operator()(int, int);", LAYOUT),
+        ("float& operator()(int);", LAYOUT),
+        ("float* operator[](std::size_t);", LAYOUT),
+        (
+            "int rank(); int extent(int); int stride(int);"
+            "static constexpr bool is_always_strided() { return false; }",
+            "must have a stride for each axis",
+        ),
+    ],
+)
+def test_array_of_unknown_layout_is_refused(workshop, compiler, members, sentence):
+    source = ("argument.cc", ARGUMENT.format(members))
+    result = workshop.run(compiler, "-std=c++17", "-fsyntax-only", source=source)
+    errors = [line for line in result.stderr.splitlines() if "error:" in line]
+    assert sentence in errors[0] if sentence else not errors
