@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "strew/examples/demo/analysis.h"
@@ -87,7 +88,77 @@ TEST(EdgeList, DoesNotMistakeABadFirstLineForAHeader) {
   }
 }
 
-// As R writes a table: the column of row names has no place in the header.
+TEST(EdgeList, TakesNoRowNumberForANode) {
+  for (const char* const text : {
+           "#,source,target\n0,1,2\n1,30,4\n",
+           "#\tSource\tTarget\n0\t1\t2\n1\t30\t4\n",
+           "# made by hand\n#id;src;dst\n0;1;2\n1;30;4\n",
+           "# edge target source\n0 2 1\n1 4 30\n",
+           "id,source_id,target_id\n0,1,2\n1,30,4\n",
+           "Row #,ToNodeId,FromNodeId\n0,2,1\n1,4,30\n",
+           "\"V1\" \"V2\"\n\"1\" 1 2\n\"2\" 30 4\n",
+           "\"from\",\"to\",\"weight\"\n\"1\",1,2,7\n\"2\",30,4,7\n",
+           "# edges from A to B\n# FromNodeId\tToNodeId\n1\t2\n30\t4\n",
+           "user,item,rating\n1,2,5\n30,4,3\n",
+           "u v w\n1 2 5\n30 4 3\n",
+       }) {
+    EXPECT_EQ(demo::parse_edge_list(text, "f").ends, (Ids{1, 2, 30, 4})) << text;
+  }
+}
+
+TEST(EdgeList, LabelsChangeNoEdge) {
+  for (const std::string label : {"#python", "%done", "New York", "C #", "a #b c", "5\" nail", "",
+                                  "\"x\n7,8,9\n7 8 9\"", R"("a, ""b""; #c")", "\"#\r\n\""}) {
+    for (const std::string delimiter : {",", ";", "\t", ", "}) {
+      for (std::size_t place = 0; place < 3; ++place) {
+        const auto row = [&](std::vector<std::string> fields, const std::string& inserted) {
+          fields.insert(fields.begin() + place, inserted);
+          return fields[0]
+              .append(delimiter)
+              .append(fields[1])
+              .append(delimiter)
+              .append(fields[2])
+              .append("\n");
+        };
+        const std::string text = row({"source", "target"}, "label") + row({"1", "2"}, label) +
+                                 "# a comment\n" + row({"30", "4"}, label);
+        EXPECT_EQ(demo::parse_edge_list(text, "f").ends, (Ids{1, 2, 30, 4})) << text;
+      }
+    }
+  }
+  for (const char* const text : {
+           "1,2,\"x\n7,8,9\"\n30,4,#y,\"z\n5,6,\"\n",
+           "source target city\n1 2 New York\n30 4 #python\n",
+           "city source target\nNew York 1 2\n#python 30 4\n",
+           "source city target\n1 New York 2\n30 \"a \\\"b\\\" 7\" 4 # last\n",
+       }) {
+    EXPECT_EQ(demo::parse_edge_list(text, "f").ends, (Ids{1, 2, 30, 4})) << text;
+  }
+}
+
+TEST(EdgeList, NamesTheDoubtWhereThereAreTwoReadings) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"id,u,v\n0,1,2\n", "line 2: the column \"v\" may hold node ids too"},
+      {"# id,u,v\n0,1,2\n", "line 2: the column \"v\" may hold node ids too"},
+      {"#,u,v\n0,1,2\n", "line 1: the first column has no name"},
+      {"# source target\n0 1 2\n", "line 1: the # may be a column's name"},
+      {"id,source\n0,1\n", "line 1: the first column may number the rows"},
+      {"id,src,dst\na,1,2\nb,3,4\nTotal,4,6\n", "line 4: this row holds the columns' totals"},
+      {"src,dst,from,to\n1,2,3,4\n", "line 1: several columns"},
+      {"V1 V2\n1 10 20\n", "line 2: there are more fields"},
+      {"road source target\nRoute 66 1 2\n", "line 2: there are more fields"},
+      {"name source target weight\n1 2 3\n", "line 2: there are fewer fields"},
+      {"\"1\" 10 20\n", "line 1: the first field may be the row's name"},
+      {"id,source,target\n0,1,2\n#1,3,4\n", "line 3: this may be a row or a comment"},
+      {"1,2,\"a\nb\"\n3,4,\"c\n5,6,\"d\"\n", "line 3: a quote is not closed"},
+  };
+  for (const auto& doubt : cases) {
+    const std::string error = error_of([&] { demo::parse_edge_list(doubt.first, "f"); });
+    EXPECT_NE(error.find(doubt.second), std::string::npos) << doubt.first << " gave " << error;
+  }
+}
+
+// As R writes a table without quotes: the column of row names has no place in the header.
 TEST(EdgeList, RefusesRowsLongerThanANamingHeader) {
   EXPECT_EQ(error_of([] { demo::parse_edge_list("from to\n1 10 20\n", "f"); }).substr(0, 11),
             "f, line 2: ");

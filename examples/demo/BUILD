@@ -4,8 +4,10 @@ strew_library(
     name = "library",
     srcs = [
         "analysis.cc",
+        "column_names.cc",
         "edge_list.cc",
         "graph.cc",
+        "records.cc",
     ],
     hdrs = glob(["*.h"]),
     visibility = ["//tests:__subpackages__"],

@@ -6,35 +6,22 @@
 #include <cerrno>
 #include <charconv>
 #include <fstream>
-#include <initializer_list>
 #include <optional>
 #include <stdexcept>
 #include <system_error>
 #include <utility>
 
+#include "strew/examples/demo/column_names.h"
+#include "strew/examples/demo/records.h"
+
 namespace strew::demo {
 namespace {
 
 using std::string_view;
-using Fields = std::vector<string_view>;
+using Edge = std::array<std::uint64_t, 2>;
 
-constexpr string_view kSpaces = " \t";
-constexpr string_view kDelimiters = "\t,;";  // Two in a row enclose an empty field.
-constexpr string_view kSeparators = " \t,;";
 constexpr string_view kByteOrderMark = "\xEF\xBB\xBF";
-
-bool starts_with(string_view text, string_view start) {
-  return text.substr(0, start.size()) == start;
-}
-
-void skip(string_view& text, string_view characters) {
-  text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
-}
-
-string_view trimmed(string_view text) {
-  skip(text, kSpaces);
-  return text.substr(0, text.find_last_not_of(kSpaces) + 1);
-}
+constexpr char kNameThem[] = "name every column, and two of them source and target";
 
 // Removes and returns what comes before the first of `ends`.
 string_view take_until(string_view& text, string_view ends) {
@@ -43,59 +30,14 @@ string_view take_until(string_view& text, string_view ends) {
   return taken;
 }
 
-string_view take_line(string_view& text) {
-  const string_view line = take_until(text, "\r\n");
+// Removes that many characters, and the line break after them.
+void drop_line(string_view& text, std::size_t length) {
+  text.remove_prefix(length);
   text.remove_prefix(starts_with(text, "\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
-  return line;
 }
 
-// What follows the first field separates them all. So "1,234;5" has a bad second field, and is not
-// an edge from 1 to 234.
-Fields split(string_view line, string_view ends = kSeparators) {
-  Fields fields;
-  while (true) {
-    const std::size_t closing = starts_with(line, "\"") ? line.find('"', 1) : string_view::npos;
-    const std::size_t end = line.find_first_of(ends, closing == string_view::npos ? 0 : closing);
-    string_view field = trimmed(line.substr(0, end));
-    if (closing != string_view::npos && field.back() == '"')
-      field = field.substr(1, field.size() - 2);
-    fields.push_back(trimmed(field));
-
-    line.remove_prefix(std::min(end, line.size()));
-    if (trimmed(line).empty()) return fields;
-    skip(line, " ");
-    if (ends == kSeparators) {
-      const std::size_t found = kDelimiters.find(line[0]);
-      ends = found == string_view::npos ? kSpaces : kDelimiters.substr(found, 1);
-    }
-    if (ends.size() == 1) line.remove_prefix(1);
-    skip(line, ends == "\t" ? " " : kSpaces);
-  }
-}
-
-// A leading tab is an empty field where tabs separate the others, and indentation elsewhere.
-string_view without_indent(string_view line) {
-  skip(line, trimmed(line).find('\t') == string_view::npos ? kSpaces : " ");
-  return line.substr(0, line.find_last_not_of(kSpaces) + 1);
-}
-
-// These begin like comments, but stand where a spreadsheet has lost a node id.
-bool is_spreadsheet_error(string_view text) {
-  constexpr string_view kErrors[] = {"#N/A",   "#REF!", "#VALUE!", "#DIV/0!",
-                                     "#NAME?", "#NUM!", "#NULL!"};
-  return std::any_of(std::begin(kErrors), std::end(kErrors),
-                     [&](string_view error) { return starts_with(text, error); });
-}
-
-string_view without_comment(string_view line) {
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    const bool starts_word = i == 0 || kSpaces.find(line[i - 1]) != string_view::npos;
-    if (starts_word && (line[i] == '#' || line[i] == '%') &&
-        !is_spreadsheet_error(line.substr(i))) {
-      return line.substr(0, i);
-    }
-  }
-  return line;
+void drop_line(string_view& text) {
+  drop_line(text, std::min(text.find_first_of("\r\n"), text.size()));
 }
 
 template <class Number>
@@ -124,18 +66,24 @@ std::optional<std::uint64_t> parse_id(string_view field) {
   return parse_digits<std::uint64_t>(digits.append(fraction.substr(0, *exponent)));
 }
 
-bool is_name(string_view field) {
-  return field.empty() || string_view("0123456789+-.#").find(field[0]) == string_view::npos;
+std::optional<Edge> edge_at(const Record& row, std::size_t from, std::size_t to) {
+  if (std::max(from, to) >= row.fields.size()) return std::nullopt;
+  const auto source = parse_id(row.fields[from].text);
+  const auto target = parse_id(row.fields[to].text);
+  return source && target ? std::optional(Edge{*source, *target}) : std::nullopt;
 }
 
-std::optional<std::size_t> find_column(const Fields& header,
-                                       std::initializer_list<string_view> names) {
-  for (std::size_t column = 0; column < header.size(); ++column) {
-    std::string lower(header[column]);
-    for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    if (std::find(names.begin(), names.end(), lower) != names.end()) return column;
-  }
-  return std::nullopt;
+// R quotes the names of rows, and not numbers.
+bool starts_with_row_name(const Record& row, std::size_t from, std::size_t to) {
+  return row.fields[0].is_quoted && edge_at(row, from + 1, to + 1) &&
+         !row.fields[from + 1].is_quoted && !row.fields[to + 1].is_quoted;
+}
+
+// Names may have spaces in them, if something else separates them.
+Record read_names(string_view text) { return read_record(text, {delimiter_of(first_line(text))}); }
+
+bool names_both_ends(const Record& names) {
+  return !source_columns(names.fields).empty() && !target_columns(names.fields).empty();
 }
 
 std::string printable(string_view text) {
@@ -147,81 +95,209 @@ std::string printable(string_view text) {
 
 class Parser {
  public:
-  explicit Parser(std::string name) : name_(std::move(name)) {}
+  Parser(string_view text, std::string name) : text_(text), rest_(text), name_(std::move(name)) {}
 
-  EdgeList parse(string_view text) {
-    if (starts_with(text, kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-    // Matrix Market's first line of numbers gives the size of the matrix.
-    bool expects_size = starts_with(text, "%%MatrixMarket");
-    while (!text.empty()) {
-      ++line_number_;
-      line_ = take_line(text);
-      if (line_.find('\0') != string_view::npos) {
-        fail("this is not UTF-8 text; unpack it, or save it as UTF-8");
+  EdgeList parse() {
+    if (const std::size_t at = text_.find('\0'); at != string_view::npos) {
+      rest_.remove_prefix(text_.find_last_of("\r\n", at) + 1);
+      fail("this is not UTF-8 text; unpack it, or save it as UTF-8");
+    }
+    if (starts_with(rest_, kByteOrderMark)) rest_.remove_prefix(kByteOrderMark.size());
+    if (starts_with(first_line(rest_), "sep=")) drop_line(rest_);  // Excel's.
+    read_preamble();
+    Edge totals = {};
+    while (!rest_.empty()) {
+      if (is_comment()) {
+        drop_line(rest_);
+        continue;
       }
-      const string_view content = without_indent(without_comment(line_));
-      if (content.find_first_not_of(kSeparators) == string_view::npos) continue;
-      if (line_number_ == 1 && starts_with(content, "sep=")) continue;  // Excel's.
-      if (!std::exchange(expects_size, false)) read_line(content);
+      const Record row = read_record(rest_, dialect_);
+      if (row.has_open_quote) fail("a quote is not closed at the end of a field");
+      if (!row.fields.empty()) {
+        const Edge edge = edge_of(row);
+        if (edge == totals && names_a_total(row.fields[0].text))
+          fail("this row holds the columns' totals; delete it");
+        totals = {totals[0] + edge[0], totals[1] + edge[1]};
+        list_.ends.insert(list_.ends.end(), edge.begin(), edge.end());
+      }
+      drop_line(rest_, row.length);
     }
     if (list_.ends.empty()) throw std::runtime_error(name_ + " has no edges");
     return std::move(list_);
   }
 
  private:
-  void read_line(string_view content) {
-    if (list_.ends.empty() && list_.header.empty()) {
-      // Names may have spaces in them, if something else separates them.
-      const std::size_t separator = content.find_first_of(kDelimiters);
-      const Fields names = separator == string_view::npos
-                               ? split(content)
-                               : split(content, content.substr(separator, 1));
-      if (names.size() >= 2 && is_name(names[0]) && is_name(names[1])) {
-        list_.header = printable(content);
-        read_header(names);
-        return;
+  // Stops after the header, or at the first row if there is none.
+  void read_preamble() {
+    const bool is_matrix_market = starts_with(rest_, "%%MatrixMarket");
+    std::vector<string_view> comments;  // Each runs on to the end of the text.
+    for (; !rest_.empty(); drop_line(rest_)) {
+      const string_view line = first_line(rest_);
+      if (starts_like_comment(line)) {
+        comments.push_back(rest_.substr(line.data() - rest_.data()));
+      } else if (line.find_first_not_of(" \t,;") != string_view::npos) {
+        break;
       }
     }
-    const Fields fields = split(content);
-    if (fields.size() > most_fields_ && !fields.back().empty()) {
-      fail("there are more fields than the header names, so its columns are in doubt");
+    if (is_matrix_market) return drop_line(rest_);  // The size of the matrix.
+
+    const Record names = read_names(rest_);
+    const bool has_names =
+        names.fields.size() >= 2 && is_name(names.fields[0].text) && is_name(names.fields[1].text);
+    if (has_names && !names.has_open_quote) {
+      take_header(names);
+      return drop_line(rest_, names.length);
     }
-    for (const std::size_t column : columns_) {
-      if (column >= fields.size()) fail("expected two node ids");
-      const std::optional<std::uint64_t> id = parse_id(fields[column]);
-      if (!id) fail(printable(fields[column]) + " is not a node id, a whole number below 2^64");
-      list_.ends.push_back(*id);
+    for (auto comment = comments.rbegin(); comment != comments.rend(); ++comment) {
+      if (try_header(*comment, comment == comments.rbegin())) return;
     }
   }
 
-  void read_header(const Fields& names) {
-    const auto from = find_column(names, {"source", "src", "from"});
-    const auto to = find_column(names, {"target", "dst", "dest", "destination", "to"});
-    if (from && to) {
-      columns_ = {*from, *to};
-      most_fields_ = names.size();
-    } else if (names[0].empty()) {
+  // A comment is the header if it has a name for each field of the first row, and either names both
+  // ends or is the last comment and has the row's delimiters. Its # may be the first name.
+  bool try_header(string_view comment, bool is_last) {
+    const string_view line = first_line(comment);
+    for (const string_view text : {line, first_line(line.substr(1))}) {
+      const Record names = read_names(text);
+      const auto is_named = [](const Field& field) { return is_name(field.text); };
+      if (names.fields.size() < 2 ||
+          !std::all_of(names.fields.begin(), names.fields.end(), is_named))
+        continue;
+      if (!names_both_ends(names) && (!is_last || names.delimiter == kBlanks)) continue;
+      if (read_record(rest_, {names.delimiter}).fields.size() != names.fields.size()) continue;
+      rest_ = comment;
+      if (names.delimiter == kBlanks && text == line)
+        fail(std::string("the # may be a column's name or start a comment; ") + kNameThem);
+      take_header(names);
+      drop_line(rest_);
+      return true;
+    }
+    return false;
+  }
+
+  void take_header(const Record& names) {
+    list_.header = printable(first_line(rest_));
+    names_ = names.fields;
+    const std::vector<std::size_t> sources = source_columns(names_);
+    const std::vector<std::size_t> targets = target_columns(names_);
+    if (names_both_ends(names)) {
+      if (sources.size() + targets.size() > 2)
+        fail("several columns have a name like source or target; keep one of each");
+      from_ = sources[0];
+      to_ = targets[0];
+    } else if (names_[0].text.empty() || names_[0].text == "#") {
       fail("the first column has no name; remove it, or name two columns source and target");
+    } else if (sources.size() + targets.size() != 0 && names_a_row_number(names_[0].text)) {
+      fail("the first column may number the rows; name two columns source and target");
+    } else {
+      is_guessed_ = !are_a_pair(names_[0].text, names_[1].text);
     }
+    dialect_ = {starts_with_label() ? names.delimiter : kAnyDelimiter, std::max(from_, to_),
+                names_.size() - 1};
   }
 
+  [[nodiscard]] bool starts_with_label() const { return std::min(from_, to_) != 0; }
+
+  // Where the first column holds labels, one of them may start with a #.
+  [[nodiscard]] bool is_comment() const {
+    const string_view line = first_line(rest_);
+    if (!starts_like_comment(line)) return false;
+    if (!starts_with_label()) return true;
+    const Record row = read_record(rest_, dialect_);
+    if (row.fields.empty()) return true;
+    const bool has_ids = edge_at(row, from_, to_).has_value();
+    const bool is_word =
+        line.size() > 1 && std::string_view(" \t0123456789").find(line[1]) == string_view::npos;
+    if (is_word) return !has_ids && row.fields.size() != names_.size();
+    if (has_ids) fail("this may be a row or a comment; quote its first field, or delete the line");
+    return true;
+  }
+
+  [[nodiscard]] Edge edge_of(const Record& row) const {
+    const std::size_t count = row.fields.size();
+    if (names_.empty()) {
+      if (starts_with_row_name(row, 0, 1))
+        fail(std::string("the first field may be the row's name; ") + kNameThem);
+    } else if (count > names_.size()) {
+      return edge_of_long_row(row);
+    } else if (count < names_.size() && row.delimiter == kBlanks && dialect_.last_id > 1) {
+      fail("there are fewer fields than the header names, so its columns are in doubt");
+    }
+    return edge_from(row, 0);
+  }
+
+  // The spare fields may be a row's name, the words of a label, or columns with no name.
+  [[nodiscard]] Edge edge_of_long_row(const Record& row) const {
+    const std::size_t spare = row.fields.size() - names_.size();
+    if (spare == 1 && starts_with_row_name(row, from_, to_)) return edge_from(row, 1);
+    const bool has_label_between = dialect_.last_id - std::min(from_, to_) > 1;
+    std::vector<std::optional<Edge>> readings;  // Empty for one that is possible but not likely.
+    const auto consider = [&](std::size_t from, std::size_t to, bool is_likely) {
+      if (const auto edge = edge_at(row, from, to))
+        readings.push_back(is_likely ? edge : std::nullopt);
+    };
+    for (std::size_t shift = 1; shift <= spare; ++shift) {
+      const bool has_words = row.delimiter == kBlanks;
+      if (shift == 1 || starts_with_label())
+        consider(from_ + shift, to_ + shift, has_words && starts_with_label());
+      if (has_label_between)
+        consider(from_ + (from_ > to_ ? shift : 0), to_ + (to_ > from_ ? shift : 0), has_words);
+    }
+    if (readings.empty()) return edge_from(row, 0);
+    const std::optional<Edge> only =
+        readings.size() == 1 && !edge_at(row, from_, to_) ? readings[0] : std::nullopt;
+    if (!only)
+      fail(std::string(
+               "there are more fields than the header names, so its columns are in doubt; ") +
+           kNameThem);
+    return *only;
+  }
+
+  // From the header's columns, which start at that field.
+  [[nodiscard]] Edge edge_from(const Record& row, std::size_t first) const {
+    const Edge edge = {id_at(row, first + from_), id_at(row, first + to_)};
+    const std::size_t named = std::min(names_.size(), row.fields.size() - first);
+    for (std::size_t column = 2; is_guessed_ && list_.ends.empty() && column < named; ++column) {
+      if (!names_an_attribute(names_[column].text) && parse_id(row.fields[first + column].text))
+        fail("the column " + printable(names_[column].text) +
+             " may hold node ids too; name two columns source and target");
+    }
+    return edge;
+  }
+
+  [[nodiscard]] std::uint64_t id_at(const Record& row, std::size_t column) const {
+    if (column >= row.fields.size()) fail("expected two node ids");
+    const string_view text = row.fields[column].text;
+    const std::optional<std::uint64_t> id = parse_id(text);
+    if (!id) fail(printable(text) + " is not a node id, a whole number below 2^64");
+    return *id;
+  }
+
+  // Names the line at which the rest of the text starts.
   [[noreturn]] void fail(const std::string& problem) const {
-    throw std::runtime_error(name_ + ", line " + std::to_string(line_number_) + ": " + problem +
-                             ", in " + printable(line_));
+    std::size_t number = 0;
+    for (string_view text = text_; !text.empty() && text.size() >= rest_.size(); drop_line(text))
+      ++number;
+    throw std::runtime_error(name_ + ", line " + std::to_string(number) + ": " + problem + ", in " +
+                             printable(first_line(rest_)));
   }
 
+  string_view text_;
+  string_view rest_;
   std::string name_;
-  std::size_t line_number_ = 0;
-  string_view line_;
-  std::array<std::size_t, 2> columns_ = {0, 1};
-  std::size_t most_fields_ = SIZE_MAX;
+  std::vector<Field> names_;  // Empty without a header.
+  std::size_t from_ = 0;
+  std::size_t to_ = 1;
+  bool is_guessed_ =
+      false;  // That the first two columns are the ends, which their names leave open.
+  Dialect dialect_;
   EdgeList list_;
 };
 
 }  // namespace
 
 EdgeList parse_edge_list(string_view text, const std::string& name) {
-  return Parser(name).parse(text);
+  return Parser(text, name).parse();
 }
 
 EdgeList read_edge_list(const std::string& path) {

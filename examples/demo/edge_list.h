@@ -1,9 +1,7 @@
 // Reads edge lists as people have them.
 //
-// Each line starts with two node ids, whole numbers below 2^64, and may go on with other columns.
-// Fields are separated by commas, semicolons, tabs or spaces, and may be quoted. Blank lines,
-// comments that start with # or %, one header and a byte-order mark are passed over. A header that
-// names a source and a target column picks those.
+// Each row has two node ids, whole numbers below 2^64, which come first unless a header says where
+// they are. Where a file can be read in two ways, it is refused. docs/demo.md has the forms.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// Any text is read or refused in printable words, and what is read survives being written again.
+// Any text is read or refused in printable words, and what is read survives being written again,
+// with or without the text itself as a label.
 #include "strew/examples/demo/edge_list.h"
 
 #include <algorithm>
@@ -32,6 +33,16 @@ std::string written(const std::vector<std::uint64_t>& ends, std::size_t dialect)
   return text;
 }
 
+std::string labelled(const std::vector<std::uint64_t>& ends, std::string_view label) {
+  std::string text = "label,source,target\n";
+  for (std::size_t i = 0; i < ends.size(); i += 2) {
+    text += '"';
+    for (const char c : label) text.append(c == '"' ? 2 : 1, c);
+    text += "\"," + std::to_string(ends[i]) + ',' + std::to_string(ends[i + 1]) + '\n';
+  }
+  return text;
+}
+
 void read(std::string_view text) {
   std::vector<std::uint64_t> ends;
   try {
@@ -44,6 +55,7 @@ void read(std::string_view text) {
   }
   require(!ends.empty() && ends.size() % 2 == 0, "there are whole edges");
   require(parse_edge_list(written(ends, text.size()), "copy").ends == ends, "a copy is the same");
+  require(parse_edge_list(labelled(ends, text), "copy").ends == ends, "labels change nothing");
   const Graph graph = make_graph(ends);
   for (std::size_t i = 0; i < ends.size(); ++i)
     require(graph.ids[(i % 2 == 0 ? graph.from : graph.to)[i / 2]] == ends[i], "ids are kept");
