@@ -30,7 +30,7 @@ def offline_modules(folder):
 
 
 @pytest.fixture(scope="module", params=["WORKSPACE", "MODULE.bazel"])
-def bazel_run(request, tmp_path_factory):
+def bazel(request, tmp_path_factory):
     folder, state = tmp_path_factory.mktemp("project"), tmp_path_factory.mktemp("bazel")
     copy_sources(folder)
     for name in ("BUILD", request.param):
@@ -42,28 +42,54 @@ def bazel_run(request, tmp_path_factory):
     flags += ["--incompatible_strict_action_env", f"--disk_cache={PREFIX}/share/objects"]
     flags += ["--sandbox_add_mount_pair=/tmp"]  # The sandbox would hide a checkout that is there.
 
-    def bazel(*arguments):
+    def call(*arguments):
         # conda's Bazel finds its libraries only from that root.
         places = f"--output_user_root={PREFIX}/share/bazel", f"--output_base={state}/output"
         command = PREFIX / "bin/bazel-real", *places, *arguments
         return run(*command, cwd=folder, JAVA_HOME=PREFIX / "lib/jvm")
 
-    yield lambda *arguments: bazel("run", *flags, *arguments)
-    bazel("shutdown")
+    yield lambda command, *arguments: call(command, *flags, *arguments)
+    call("shutdown")
 
 
-def test_the_ops(bazel_run):
+def test_the_ops(bazel):
     # One Highway target and no GPU are a fraction of the build.
     flags = "--@strew//third_party/gpu:vendor=none", "--define=strew_highway=one_target"
-    assert bazel_run(*flags, "//:program") == "20 101"
+    assert bazel("run", *flags, "//:program") == "20 101"
 
 
 @pytest.mark.skipif(not HAS_NVCC, reason="nvcc is not on PATH")
-def test_a_cuda_kernel(bazel_run):
-    output = bazel_run("--@strew//third_party/cuda:archs=compute_80", "//:kernel")
+def test_a_cuda_kernel(bazel):
+    output = bazel("run", "--@strew//third_party/cuda:archs=compute_80", "//:kernel")
     assert output == ("255" if HAS_GPU else "no GPU")
 
 
-def test_a_hip_kernel(bazel_run):
-    output = bazel_run("--@strew//third_party/gpu:vendor=hip", "//:kernel")
+def test_a_hip_kernel(bazel):
+    output = bazel("run", "--@strew//third_party/gpu:vendor=hip", "//:kernel")
     assert output == ("255" if Path("/dev/kfd").exists() else "no GPU")
+
+
+def with_wrappers(folder, names, script):
+    """Flags that put scripts of those names first on PATH, with no toolkit beside them."""
+    (folder / "bin").mkdir()
+    for name in names:
+        (folder / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
+        (folder / "bin" / name).chmod(0o755)
+    homes = [f"--repo_env={name}=" for name in ("CUDA_HOME", "ROCM_PATH", "CMPLR_ROOT")]
+    return [f"--repo_env=PATH={folder}/bin:{os.environ['PATH']}", *homes]
+
+
+def test_wrappers_with_no_toolkit_leave_the_other_targets_alone(bazel, tmp_path):
+    flags = ["--nobuild", *with_wrappers(tmp_path, ["nvcc", "hipcc", "icpx"], "exit 1")]
+    bazel("build", *flags, "//:program")
+    with pytest.raises(AssertionError, match=r"hipcc has no libamdhip64\.so in its toolkit"):
+        bazel("build", *flags, "--@strew//third_party/gpu:vendor=hip", "//:kernel")
+    with pytest.raises(AssertionError, match=r"icpx has no libsycl\.so in its toolkit"):
+        bazel("build", *flags, "--@strew//third_party/sycl:enabled", "//:program")
+
+
+@pytest.mark.skipif(not HAS_NVCC, reason="nvcc is not on PATH")
+def test_a_wrapper_leads_to_its_toolkit(bazel, tmp_path):
+    flags = with_wrappers(tmp_path, ["nvcc"], f'exec {shutil.which("nvcc")} "$@"')
+    output = bazel("run", *flags, "--@strew//third_party/cuda:archs=compute_80", "//:kernel")
+    assert output == ("255" if HAS_GPU else "no GPU")
