@@ -10,6 +10,7 @@
 #include "strew/tests/support/hard_terms.h"
 #include "strew/tests/support/random_index.h"
 #include "strew/tests/support/scatter_fixture.h"
+#include "strew/tests/support/strategy_rules.h"
 
 namespace strew::test {
 namespace {
@@ -114,12 +115,7 @@ TEST_P(Exact, EveryIndexForm) {
       return settle(strew::scatter(context(), on[0].view(), device_index.get(), on[1].view(),
                                    reduce, options));
     };
-    Status status = call();
-    if (strategy() == Strategy::partitioned && status.code() == Status::Code::unimplemented) {
-      options.strategy = Strategy::automatic;  // It takes no batches.
-      status = call();
-    }
-    ASSERT_TRUE(is_ok(status));
+    ASSERT_TRUE(is_ok(unforced_if_excused(options, scatter_traits(out, src, index), call)));
     std::vector<BigSum> sums(out.size());
     for (std::int64_t i = 0; i < src.size(); ++i) {
       const bool skipped = options.nan == Nan::skip && std::isnan(src.value(i));

@@ -8,6 +8,7 @@
 #include "strew/tests/support/random_calls.h"
 #include "strew/tests/support/reference_statistics.h"
 #include "strew/tests/support/scatter_fixture.h"
+#include "strew/tests/support/strategy_rules.h"
 
 namespace strew::test {
 namespace {
@@ -32,24 +33,13 @@ class Family : public OnBackends<DType, Strategy> {
     return random_options(random, index, strategy());
   }
 
-  // A forced strategy may not apply to a layout, or to fused ops. Then the trial goes on without
-  // it.
-  template <class Call>
-  Status run(ScatterOptions& options, Call call) {
-    Status status = settle(call());
-    if (status.code() != Status::Code::unimplemented) return status;
-    ++unforced;
-    options.strategy = Strategy::automatic;
-    return settle(call());
-  }
-
   Random random{static_cast<std::uint64_t>(dtype()) * 8 + static_cast<int>(strategy())};
-  int unforced = 0;
 };
 
 INSTANTIATE_TEST_SUITE_P(All, Family, scatter_parameters(devices(), real_dtypes()), JoinedName());
 
 TEST_P(Family, Scatter) {
+  int unforced = 0;
   for (int trial = 0; trial < kTrials; ++trial) {
     const RandomIndex index = any_index();
     auto reduce = static_cast<Reduce>(trial % 6);
@@ -67,10 +57,11 @@ TEST_P(Family, Scatter) {
     if ((reduce == Reduce::min || reduce == Reduce::max) && below(2) == 0)
       options.positions = positions.view();
 
-    ASSERT_TRUE(is_ok(run(options, [&] {
-      return strew::scatter(context(), device_out.view(), device_index.get(), device_src.view(),
-                            reduce, options);
+    ASSERT_TRUE(is_ok(unforced_if_excused(options, scatter_traits(out, src, index), [&] {
+      return settle(strew::scatter(context(), device_out.view(), device_index.get(),
+                                   device_src.view(), reduce, options));
     })));
+    unforced += options.strategy != strategy();
     Tensor expected = out;
     const auto winners =
         reference_reduce(terms_of(index, src.values(), out.size()), reduce, options, expected);
@@ -80,7 +71,7 @@ TEST_P(Family, Scatter) {
       ASSERT_EQ(positions.to_host().values(), winners);
     }
   }
-  EXPECT_LE(unforced, strategy() == Strategy::partitioned ? kTrials * 2 / 3 : 0);
+  EXPECT_LE(unforced, kTrials * 2 / 3);  // Or the strategy would hardly be tested.
 }
 
 using AnyStrategy = Family;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "strew/tests/support/strategy_rules.h"
+
 namespace strew::test {
 
 Tensor reference_scatter(Reduction reduction, const Tensor& out, const Tensor& index,
@@ -57,16 +59,10 @@ ScatterFixture::Outcome ScatterFixture::run(Reduction reduction, const Tensor& o
   const DeviceTensor device_index(device(), index);
   const DeviceTensor device_src(device(), src);
   options.strategy = strategy();
-  const auto attempt = [&] {
+  const Status status = unforced_if_excused(options, scatter_traits(out, src, options.dim), [&] {
     return settle(scatter(reduction, context(), device_out.view(), device_index.view(),
                           device_src.view(), options));
-  };
-  Status status = attempt();
-  if (strategy() == Strategy::partitioned && status.code() == Status::Code::unimplemented &&
-      src.shape().size() > 1) {
-    options.strategy = Strategy::automatic;  // It does not take batches.
-    status = attempt();
-  }
+  });
   return {status, device_out.to_host()};
 }
 

@@ -33,7 +33,7 @@ class ScatterFixture : public OnBackends<DType, Strategy> {
   [[nodiscard]] const NumberFormat& format() const { return format_of(dtype()); }
   [[nodiscard]] Strategy strategy() const { return parameter<Strategy>(); }
 
-  // With the suite's strategy.
+  // With the suite's strategy, unless the manual says that it does not apply.
   [[nodiscard]] Outcome run(Reduction reduction, const Tensor& out, const Tensor& index,
                             const Tensor& src, ScatterOptions options = {}) const;
 
