@@ -1,10 +1,13 @@
 #include "strew/ops/run.h"
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <variant>
 
+#include "strew/atomics/exact_digits.h"
 #include "strew/kernels/common/float_mode.h"
 #include "strew/ops/errors.h"
 
@@ -74,6 +77,7 @@ View Run::packed_output(const View& view, int dim) {
 void Run::reduce(Problem problem, Choice choice) {
   if (!status_.ok()) return;
   problem.only_if = only_if_;
+  largest_step_ = std::max(largest_step_, problem.value_elements() + problem.out_elements());
   const bool empty = problem.updates == 0 || problem.out_elements() == 0 ||
                      (problem.is_fused() && problem.gathering().source_rows == 0);
   Strategy strategy = choice.requested;
@@ -89,6 +93,11 @@ void Run::reduce(Problem problem, Choice choice) {
     // With nothing to write, an index can still be bad.
     const bool indexed = problem.updates != 0 && std::holds_alternative<IndexMap>(problem.map);
     if (indexed && runs()) note(backend_.validate(problem));
+  } else if (problem.sums_into_table() && problem.updates > exact::kMaxTerms) {
+    // They could all go to one element, which a GPU would only learn once it had written.
+    status_ =
+        error(Status::Code::unimplemented, op_, "an exact sum takes at most 2^34 updates, not ",
+              problem.updates, "; split them by slot");
   } else if (const char* const reason = refusal(backend_, problem, strategy)) {
     status_ =
         error(Status::Code::unimplemented, op_, "the ", name_of(strategy), " strategy ", reason);
@@ -104,6 +113,7 @@ void Run::check_before_writing(const Problem& problem) {
 Placement Run::group(Placement placement, bool stable, void* memory) {
   if (placement.is_grouped || placement.updates == 0 || placement.updates > kMaxGrouped)
     return placement;
+  largest_step_ = std::max(largest_step_, placement.updates);
   if (memory == nullptr) memory = arena_.take<std::byte>(group_bytes(placement.updates));
   Problem problem = problem_of(op_, Fold::sum, placement, 1, 1, {}, {});
   if (stable) problem.exactness = InOrder{};
@@ -116,6 +126,7 @@ Placement Run::group(Placement placement, bool stable, void* memory) {
 
 Status Run::finish() {
   for (int i = 0; i < write_back_count_ && runs(); ++i) note(backend_.copy(write_backs_[i]));
+  if (runs()) note(backend_.finish());
   return status_;
 }
 
@@ -143,13 +154,16 @@ void Run::note(const Fault& fault) {
 Status execute_steps(const Context& context, const char* op,
                      const std::function<void(Run&)>& steps) {
   const DefaultFloatMode mode;
-  const auto take_steps = [&](Arena& arena) {
-    Run run(op, ContextAccess::backend(context), arena);
+  const Backend& backend = ContextAccess::backend(context);
+  std::int64_t largest_step = 0;
+  const auto take_steps = [&](const Backend& on, Arena& arena) {
+    Run run(op, on, arena);
     steps(run);
+    largest_step = run.largest_step();
     return run.finish();
   };
   Arena measure;
-  if (Status status = take_steps(measure); !status.ok()) return status;
+  if (Status status = take_steps(backend, measure); !status.ok()) return status;
 
   Allocator& allocator = ContextAccess::allocator(context);
   const std::size_t bytes = measure.bytes();
@@ -160,8 +174,13 @@ Status execute_steps(const Context& context, const char* op,
     return error(Status::Code::out_of_memory, op, "could not allocate ", bytes,
                  " bytes of scratch memory");
   }
+  // Not while measuring, since the shape of a launch depends on how its arrays are aligned.
+  if (const std::unique_ptr<const Backend> rehearsal = backend.rehearsal(largest_step)) {
+    Arena unwritten(scratch.get());
+    if (Status status = take_steps(*rehearsal, unwritten); !status.ok()) return status;
+  }
   Arena arena(scratch.get());
-  Status status = take_steps(arena);
+  Status status = take_steps(backend, arena);
   if (arena.bytes() <= bytes) return status;
   return error(Status::Code::device_error, op, "a fault in Strew: it measured ", bytes,
                " bytes of scratch memory, and took ", arena.bytes());

@@ -1,7 +1,9 @@
 // The steps of one op, once its arguments are checked.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cstdint>
 #include <functional>
 
 #include "strew/kernels/common/arena.h"
@@ -48,7 +50,8 @@ struct Choice {
 };
 
 // An op's steps are taken twice: once to measure their scratch memory, when nothing runs and
-// scratch pointers are null, and once for real. After an error, steps do nothing.
+// scratch pointers are null, and once for real. Steps that a device may be unable to launch are
+// rehearsed in between. After an error, steps do nothing.
 class Run {
  public:
   Run(const char* op, const Backend& backend, Arena& arena)
@@ -85,6 +88,7 @@ class Run {
 
   template <class Body>
   void each(Grid grid, const Body& body) {
+    largest_step_ = std::max(largest_step_, grid.size());
     if (runs() && grid.size() != 0) note(backend_.run(Job{grid, body, only_if_}));
   }
 
@@ -115,6 +119,9 @@ class Run {
 
   Status finish();
 
+  // The most elements that a job, a reduction or a grouping has had.
+  [[nodiscard]] std::int64_t largest_step() const { return largest_step_; }
+
  private:
   [[nodiscard]] bool runs() const { return status_.ok() && !arena_.measuring(); }
   void note(const Fault& fault);
@@ -125,6 +132,7 @@ class Run {
   Arena& arena_;
   Status status_;
   Doubt only_if_;
+  std::int64_t largest_step_ = 0;
   // Not on the heap, which could fail once an output is half written. No op has more outputs.
   std::array<StridedCopy, 2> write_backs_;
   int write_back_count_ = 0;

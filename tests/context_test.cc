@@ -139,6 +139,35 @@ TEST_P(Starvation, TheLargestSizesAreMeasuredAndRefused) {
   }
 }
 
+// An allocator that refuses shows how far a call gets, without the minutes that it would take.
+TEST_P(Starvation, AnExactSumOfTooManyTermsIsRefusedWhateverTheMemory) {
+  CheckingAllocator refusing(device(), true);
+  const Context starved = device().context_with(refusing);
+  const support::Array<std::int64_t> zero(device(), Sizes{0});
+  const support::Array<float> one(device(), std::vector<float>{1});
+  const support::Array<float> out(device(), std::vector<float>{5});
+  const int words = partial_words(DType::f32);
+  const support::Array<std::int64_t> sums(device(), Sizes(words));
+  ScatterOptions options;
+  options.exact = true;
+  HistogramOptions weighted;
+  weighted.exact = true;
+  constexpr std::int64_t kMostTerms = std::int64_t{1} << 34;
+  for (const std::int64_t terms : {kMostTerms, kMostTerms + 1}) {
+    const ConstView index = view(zero.data(), {terms}, {0});
+    const ConstView src = view(one.data(), {terms}, {0});
+    weighted.weights = src;
+    for (const Status& status : {scatter_add(starved, out, index, src, options),
+                                 scatter_mean(starved, out, index, src, options),
+                                 histogram(starved, out, src, {0, 2}, weighted),
+                                 partial_add(starved, view(sums.data(), {1, words}), index, src)}) {
+      EXPECT_TRUE(terms > kMostTerms ? is_error(status, Status::Code::unimplemented, "at most 2^34")
+                                     : is_error(status, Status::Code::out_of_memory, "allocate"));
+    }
+  }
+  EXPECT_EQ(out.to_host()[0], 5);
+}
+
 // A build has one vendor at most, so there is always one to report.
 TEST(ContextTest, OpsReportAMissingGpu) {
   int unimplemented = 0;

@@ -46,6 +46,12 @@ class Backend {
     return false;
   }
 
+  // A stand-in that writes nothing, but fails where this could not launch a step. Null if it can
+  // launch every step that has at most this many elements.
+  [[nodiscard]] virtual std::unique_ptr<const Backend> rehearsal(std::int64_t /*elements*/) const {
+    return nullptr;
+  }
+
   // Among the runtime's devices, where it numbers them.
   [[nodiscard]] virtual int device_number() const { return 0; }
 
@@ -70,6 +76,9 @@ class Backend {
   [[nodiscard]] virtual Fault validate(const Problem& problem) const = 0;
 
   [[nodiscard]] virtual Fault copy(const StridedCopy& copy) const = 0;
+
+  // Follows an op's last step.
+  [[nodiscard]] virtual Fault finish() const { return {}; }
 
   // Returns and clears any fault that has been met so far, without a wait.
   [[nodiscard]] virtual Fault poll() const { return {}; }

@@ -9,12 +9,13 @@
 
 namespace strew::detail {
 
-// One for each device. Threads race for a flag in device memory, so that an index that is bad a
-// million times crosses the bus once.
+// Kernels on a device share one. Threads race for a flag in device memory, so that an index that is
+// bad a million times crosses the bus once.
 struct FaultRecord {
   struct Mailbox {
     Fault fault;
     unsigned full;
+    unsigned traps;  // The host sets it to make a fault in a graph end all work on the device.
   };
 
   unsigned* claimed;  // In device memory.
@@ -26,9 +27,14 @@ struct FaultRecord {
     atomic_store<MemoryOrder::release, MemoryScope::system>(&mailbox->full, 1);
   }
 
+  // On the host, from any thread.
+  [[nodiscard]] bool is_full() const {
+    return atomic_load<MemoryOrder::acquire>(&mailbox->full) != 0;
+  }
+
   // On the host, one thread at a time. After a fault, clearing `claimed` makes room for the next.
   [[nodiscard]] Fault take() const {
-    if (atomic_load<MemoryOrder::acquire>(&mailbox->full) == 0) return {};
+    if (!is_full()) return {};
     const Fault posted = mailbox->fault;
     atomic_store<MemoryOrder::release>(&mailbox->full, 0);
     return posted;

@@ -5,4 +5,9 @@ namespace strew::detail::gpu {
 
 Connection connect(Vendor vendor, void* /*stream*/) { return not_built(vendor); }
 
+void set_faults_in_graphs(InGraphs /*policy*/) {}
+Posted peek_at_faults() { return {}; }
+Posted take_faults() { return {}; }
+Fault wait_for_devices() { return {}; }
+
 }  // namespace strew::detail::gpu

@@ -20,9 +20,21 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
 }
 
+// It follows each op in a graph. Even a bare trap where the fault is posted would change how the
+// op's own kernels are compiled, and cost some of them registers or spills.
+__global__ void assert_no_fault(Turn turn, FaultRecord faults) {
+  if (!turn.take() || atomic_load(faults.claimed) == 0) return;
+  // A claim with no fault yet is another stream's, whose own assertion is still to come.
+  if (atomic_load<MemoryOrder::acquire, MemoryScope::system>(&faults.mailbox->full) != 0 &&
+      atomic_load<MemoryScope::system>(&faults.mailbox->traps) != 0) {
+    vendor::fail_on_fault();
+  }
+}
+
 class GpuBackend final : public Backend {
  public:
-  GpuBackend(Device& device, vendor::Stream stream) : device_(device), stream_(stream) {}
+  GpuBackend(Device& device, vendor::Stream stream)
+      : device_(device), stream_(stream), in_watched_graph_(Device::is_watched_graph(stream)) {}
 
   [[nodiscard]] Kind kind() const override { return Kind::gpu; }
 
@@ -48,6 +60,14 @@ class GpuBackend final : public Backend {
 
   [[nodiscard]] bool prefers(const Problem& special, Strategy requested) const override {
     return prefers_special_form(device_.properties(), special, requested);
+  }
+
+  // Beyond those that fill the device once or twice, a kernel has no block without an element.
+  [[nodiscard]] std::unique_ptr<const Backend> rehearsal(std::int64_t elements) const override {
+    if (elements <= vendor::most_blocks(kMaxBlockThreads)) return nullptr;
+    auto stand_in = std::make_unique<GpuBackend>(*this);
+    stand_in->rehearses_ = true;
+    return stand_in;
   }
 
   [[nodiscard]] int device_number() const override { return device_.id(); }
@@ -104,25 +124,32 @@ class GpuBackend final : public Backend {
     return with_queue([&](Queue& queue) { run_copy(queue, copy); });
   }
 
-  [[nodiscard]] Fault poll() const override { return device_.take_fault(); }
+  [[nodiscard]] Fault finish() const override {
+    if (!in_watched_graph_) return {};
+    return with_queue([](Queue& queue) { queue.launch(assert_no_fault, 1, {1}, queue.faults()); });
+  }
+
+  [[nodiscard]] Fault poll() const override { return device_.take_fault().fault; }
 
   [[nodiscard]] Fault drain() const override {
     const DeviceScope scope(device_);
     const Fault failure = fault_from(vendor::synchronize(stream_));
-    return failure ? failure : device_.take_fault();
+    return failure ? failure : poll();
   }
 
  private:
   template <class Work>
   [[nodiscard]] Fault with_queue(Work work, Doubt only_if = {}) const {
     const DeviceScope scope(device_);
-    Queue queue(device_, stream_, only_if);
+    Queue queue(device_, stream_, device_.faults(in_watched_graph_), only_if, rehearses_);
     work(queue);
     return queue.fault();
   }
 
   Device& device_;
   vendor::Stream stream_;
+  bool in_watched_graph_;
+  bool rehearses_ = false;
 };
 
 // Some GPUs, such as virtual ones, have no memory pools. There, freeing waits for the stream.
@@ -165,6 +192,32 @@ Connection connect(Vendor vendor, void* stream) {
   return {std::make_shared<GpuBackend>(*device, typed_stream),
           std::make_shared<StreamAllocator>(*device, typed_stream),
           {}};
+}
+
+void set_faults_in_graphs(InGraphs policy) { Device::set_faults_in_graphs(policy); }
+
+Posted peek_at_faults() {
+  for (Device* device = Device::first(); device != nullptr; device = device->next()) {
+    if (const Posted posted = device->peek_at_fault(); posted.fault) return posted;
+  }
+  return {};
+}
+
+Posted take_faults() {
+  Posted first;
+  for (Device* device = Device::first(); device != nullptr; device = device->next()) {
+    if (const Posted posted = device->take_fault(); !first.fault) first = posted;
+  }
+  return first;
+}
+
+Fault wait_for_devices() {
+  Fault first;
+  for (const Device* device = Device::first(); device != nullptr; device = device->next()) {
+    const DeviceScope scope(*device);
+    if (const Fault failure = fault_from(vendor::synchronize_device()); !first) first = failure;
+  }
+  return first;
 }
 
 }  // namespace strew::detail::gpu

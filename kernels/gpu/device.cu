@@ -1,4 +1,7 @@
+#include <pthread.h>
+
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <map>
 #include <memory>
@@ -15,6 +18,15 @@ namespace {
 
 // Never launched: it shows which of the build's architectures the device has loaded.
 __global__ void witness() {}
+
+std::atomic<Device*> first_device{nullptr};
+std::atomic<InGraphs> faults_in_graphs{InGraphs::as_elsewhere};
+
+// Guards the set-up of devices, and changes to the two above.
+std::mutex& devices_mutex() {
+  static auto& mutex = *new std::mutex;
+  return mutex;
+}
 
 // Sets a null handle by acquire(&handle). A call that fails may leave anything there.
 template <class Handle, class Acquire>
@@ -39,15 +51,37 @@ vendor::Error allocate_once(T*& object, Allocate allocate) {
 Fault Device::current(Device** device) {
   // Never destroyed: the runtime may have shut down before static destructors run.
   static auto& devices = *new std::map<int, std::unique_ptr<Device>>;
-  static auto& mutex = *new std::mutex;
 
   int id = 0;
   if (const Fault fault = fault_from(vendor::current_device(&id))) return fault;
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(devices_mutex());
   std::unique_ptr<Device>& known = devices[id];
   if (!known) known.reset(new Device(id));
   *device = known.get();
   return known->is_set_up_ ? Fault{} : known->set_up();
+}
+
+Device* Device::first() { return first_device.load(std::memory_order_acquire); }
+
+void Device::enlist() {
+  // A child has no use of the GPU, and the mailboxes are not mapped there.
+  [[maybe_unused]] static const int forgets_in_child =
+      pthread_atfork(nullptr, nullptr, [] { first_device = nullptr; });
+  follow_policy();
+  next_ = first();
+  first_device = this;
+}
+
+void Device::set_faults_in_graphs(InGraphs policy) {
+  const std::scoped_lock lock(devices_mutex());
+  faults_in_graphs = policy;
+  for (const Device* device = first(); device != nullptr; device = device->next())
+    device->follow_policy();
+}
+
+void Device::follow_policy() const {
+  atomic_store<MemoryOrder::seq_cst>(&graph_faults_.mailbox->traps,
+                                     faults_in_graphs == InGraphs::trap ? 1 : 0);
 }
 
 // After a failure, the next call keeps what this one has acquired.
@@ -65,9 +99,12 @@ Fault Device::set_up() {
     return {Fault::unimplemented, no_code_message_.c_str()};
   }
   if (!error) error = set_up_pool();
-  if (!error) error = set_up_fault_record();
+  if (!error) error = acquire_once(own_stream_, vendor::create_stream);
+  if (!error) error = set_up_fault_record(faults_);
+  if (!error) error = set_up_fault_record(graph_faults_);
   starts_kernels_early_ = vendor::can_start_early(loaded);
   is_set_up_ = !error;
+  if (is_set_up_) enlist();
   return fault_from(error);
 }
 
@@ -82,13 +119,12 @@ vendor::Error Device::set_up_pool() {
   return error ? error : vendor::keep_in_pool(pool_, properties_.memory_bytes / 32);
 }
 
-vendor::Error Device::set_up_fault_record() {
-  vendor::Error error = acquire_once(own_stream_, vendor::create_stream);
-  if (!error) error = allocate_once(faults_.claimed, vendor::allocate);
-  if (!error) error = allocate_once(faults_.mailbox, vendor::allocate_mapped);
+vendor::Error Device::set_up_fault_record(FaultRecord& record) {
+  vendor::Error error = allocate_once(record.claimed, vendor::allocate);
+  if (!error) error = allocate_once(record.mailbox, vendor::allocate_mapped);
   if (error) return error;
-  new (faults_.mailbox) FaultRecord::Mailbox{};
-  return release_claim();
+  new (record.mailbox) FaultRecord::Mailbox{};
+  return release_claim(record);
 }
 
 vendor::Error Device::resident_blocks(int* blocks, const void* kernel, BlockShape block) const {
@@ -112,20 +148,41 @@ vendor::Error Device::resident_blocks(int* blocks, const void* kernel, BlockShap
   return error;
 }
 
-vendor::Error Device::release_claim() {
+vendor::Error Device::release_claim(const FaultRecord& record) {
   const vendor::Error error =
-      vendor::zero_async(faults_.claimed, sizeof *faults_.claimed, own_stream_);
+      vendor::zero_async(record.claimed, sizeof *record.claimed, own_stream_);
   return error ? error : vendor::synchronize(own_stream_);
 }
 
-Fault Device::take_fault() {
+bool Device::is_watched_graph(vendor::Stream stream) {
+  return faults_in_graphs != InGraphs::as_elsewhere && vendor::is_capturing(stream);
+}
+
+// A graph's comes first, since it may be why the device has stopped.
+Posted Device::posted() const {
+  if (graph_faults_.is_full())
+    return {graph_faults_.mailbox->fault, atomic_load(&graph_faults_.mailbox->traps) != 0};
+  return {faults_.is_full() ? faults_.mailbox->fault : Fault{}};
+}
+
+Posted Device::peek_at_fault() {
+  if (!has_fault()) return {};
   const std::scoped_lock lock(faults_mutex_);
-  const Fault posted = faults_.take();
-  if (!posted) return {};
+  return posted();
+}
+
+Posted Device::take_fault() {
+  if (!has_fault()) return {};
+  const std::scoped_lock lock(faults_mutex_);
+  const Posted found = posted();
+  if (!found.fault) return {};
   const DeviceScope scope(*this);
   const vendor::OutsideCapture outside_capture;
-  const Fault failure = fault_from(release_claim());
-  return failure ? failure : posted;
+  // That fails only on a device that has stopped, as its next use reports. The fault says more.
+  for (const FaultRecord& record : {faults_, graph_faults_}) {
+    if (record.take()) static_cast<void>(fault_from(release_claim(record)));
+  }
+  return found;
 }
 
 }  // namespace strew::detail::gpu

@@ -7,6 +7,7 @@
 
 #include "strew/kernels/common/fault.h"
 #include "strew/kernels/common/fault_record.h"
+#include "strew/kernels/gpu/backend.h"
 #include "strew/kernels/gpu/vendor.h"
 
 namespace strew::detail::gpu {
@@ -36,24 +37,40 @@ class Device {
   // The calling thread's current device, set up on first use.
   static Fault current(Device** device);
 
+  // Those that are set up, as a list that any thread may walk with no lock.
+  static Device* first();
+  [[nodiscard]] Device* next() const { return next_; }
+
+  static void set_faults_in_graphs(InGraphs policy);
+
   [[nodiscard]] int id() const { return id_; }
   [[nodiscard]] const vendor::Properties& properties() const { return properties_; }
   [[nodiscard]] vendor::MemoryPool pool() const { return pool_; }  // Null if it can have none.
-  [[nodiscard]] FaultRecord faults() const { return faults_; }
   [[nodiscard]] bool starts_kernels_early() const { return starts_kernels_early_; }
 
   // On one multiprocessor. The device must be current.
   vendor::Error resident_blocks(int* blocks, const void* kernel, BlockShape block) const;
 
-  // Returns the fault that a kernel has posted, if any, and makes room for the next.
-  Fault take_fault();
+  // Whether kernels that are now launched on the stream go into a graph that may trap.
+  [[nodiscard]] static bool is_watched_graph(vendor::Stream stream);
+  [[nodiscard]] FaultRecord faults(bool in_watched_graph) const {
+    return in_watched_graph ? graph_faults_ : faults_;
+  }
+
+  // The fault that a kernel has posted, if any. Taking it makes room for the next.
+  Posted peek_at_fault();
+  Posted take_fault();
 
  private:
   explicit Device(int id) : id_(id) {}
   Fault set_up();
   vendor::Error set_up_pool();
-  vendor::Error set_up_fault_record();
-  vendor::Error release_claim();
+  vendor::Error set_up_fault_record(FaultRecord& record);
+  vendor::Error release_claim(const FaultRecord& record);
+  [[nodiscard]] bool has_fault() const { return faults_.is_full() || graph_faults_.is_full(); }
+  [[nodiscard]] Posted posted() const;
+  void follow_policy() const;
+  void enlist();
 
   int id_;
   bool is_set_up_ = false;
@@ -62,8 +79,10 @@ class Device {
   vendor::MemoryPool pool_{};
   vendor::Stream own_stream_{};
   FaultRecord faults_{};
+  FaultRecord graph_faults_{};  // Its own, so that a graph traps only for a graph's fault.
   bool starts_kernels_early_ = false;
   std::mutex faults_mutex_;
+  Device* next_ = nullptr;
 };
 
 // Makes a device current for a scope.

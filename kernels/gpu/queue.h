@@ -43,22 +43,28 @@ class Queue {
   };
 
  public:
-  Queue(const Device& device, vendor::Stream stream, Doubt only_if)
-      : device_(device), stream_(stream), only_if_(only_if) {}
+  // One that `rehearses` enqueues nothing, and only finds a launch that is too large.
+  Queue(const Device& device, vendor::Stream stream, FaultRecord faults, Doubt only_if,
+        bool rehearses)
+      : device_(device),
+        stream_(stream),
+        faults_(faults),
+        only_if_(only_if),
+        rehearses_(rehearses) {}
 
   [[nodiscard]] const vendor::Properties& properties() const { return device_.properties(); }
   [[nodiscard]] Fault fault() const { return fault_; }
 
-  [[nodiscard]] FaultRecord faults() const { return device_.faults(); }
+  [[nodiscard]] FaultRecord faults() const { return faults_; }
 
   [[nodiscard]] CheckedIndex index_of(const Problem& problem) const {
-    return {std::get<IndexMap>(problem.map), problem.slots, problem.op, device_.faults()};
+    return {std::get<IndexMap>(problem.map), problem.slots, problem.op, faults_};
   }
 
   // Runs call(stream), which returns a vendor::Error.
   template <class Call>
   void enqueue(Call call) {
-    if (!fault_) fault_ = fault_from(call(stream_));
+    if (!fault_ && !rehearses_) fault_ = fault_from(call(stream_));
   }
 
   // The kernels that steps() launches do nothing unless the verdict has been raised.
@@ -103,9 +109,8 @@ class Queue {
   template <class Kernel>
   std::int64_t resident_threads(Kernel* kernel, BlockShape block) {
     int blocks = 0;
-    enqueue([&](vendor::Stream /*stream*/) {
-      return device_.resident_blocks(&blocks, reinterpret_cast<const void*>(kernel), block);
-    });
+    const auto* const address = reinterpret_cast<const void*>(kernel);
+    if (!fault_) fault_ = fault_from(device_.resident_blocks(&blocks, address, block));
     return std::int64_t{std::max(blocks, 1)} * block.threads * properties().multiprocessors;
   }
 
@@ -117,7 +122,9 @@ class Queue {
  private:
   const Device& device_;
   vendor::Stream stream_;
+  FaultRecord faults_;
   Doubt only_if_;
+  bool rehearses_;
   Fault fault_;
 };
 

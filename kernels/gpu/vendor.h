@@ -7,6 +7,7 @@
 #include <cuda_runtime.h>
 #endif
 
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -83,6 +84,16 @@ class OutsideCapture {
 inline Error synchronize(Stream stream) {
   const OutsideCapture outside_capture;
   return STREW_GPU(StreamSynchronize)(stream);
+}
+
+inline Error synchronize_device() { return STREW_GPU(DeviceSynchronize)(); }
+
+// The null stream never does. An error here comes again at the launch, which reports it.
+inline bool is_capturing(Stream stream) {
+  if (stream == nullptr) return false;
+  STREW_GPU(StreamCaptureStatus) status = STREW_GPU(StreamCaptureStatusNone);
+  if (STREW_GPU(StreamIsCapturing)(stream, &status) != kSuccess) forget_error();
+  return status == STREW_GPU(StreamCaptureStatusActive);
 }
 
 inline Error create_stream(Stream* stream) {
@@ -168,7 +179,8 @@ struct Model {
 // address. sort_pairs is a stable sort on the low `bits` of the keys, which swaps each pair of
 // arrays as needed to leave the result in the first; with no scratch block, it only sets
 // `scratch_bytes`. load_once is for data that should not push anything else out of the caches.
-// disguised returns its argument, which the compiler then takes for a new value.
+// disguised returns its argument, which the compiler then takes for a new value. fail_on_fault
+// ends all work on the device, whether or not NDEBUG is set.
 
 #ifdef __HIP__
 
@@ -230,6 +242,8 @@ inline Error sort_pairs(void* scratch, std::size_t& scratch_bytes, std::uint32_t
   return error;
 }
 #endif
+
+__device__ inline void fail_on_fault() { __builtin_trap(); }
 
 // These GPUs have no instruction for it.
 __device__ inline void prefetch(const void* /*address*/) {}
@@ -321,6 +335,11 @@ inline Error sort_pairs(void* scratch, std::size_t& scratch_bytes, std::uint32_t
   return error;
 }
 #endif
+
+__device__ inline void fail_on_fault() {
+  assert(false && "Strew met a bad index or other bad data, which strew.check() names");
+  __trap();
+}
 
 // Starts bringing global memory into L2.
 __device__ inline void prefetch(const void* address) {

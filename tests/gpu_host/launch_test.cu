@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include "strew/bench/support/gpu.h"
 #include "strew/tests/gpu_host/fake_runtime.h"
@@ -61,8 +62,11 @@ class FakeGpuLaunches : public testing::TestWithParam<fake::Card> {
     return rows;
   }
 
-  // A forced strategy may not apply, and HIP counts threads in 32 bits.
+  // A forced strategy may not apply, and HIP counts threads in 32 bits. A refusal launches nothing.
   void expect_launched(const char* op, const Status& status) {
+    const std::int64_t launches =
+        runtime.launches - std::exchange(earlier_launches, runtime.launches);
+    EXPECT_TRUE(status.ok() || launches == 0) << op << ": " << status.message();
     const auto says = [&](const char* part) {
       return status.code() == Status::Code::unimplemented &&
              status.message().find(part) != std::string::npos;
@@ -82,6 +86,7 @@ class FakeGpuLaunches : public testing::TestWithParam<fake::Card> {
   fake::Runtime& runtime = fake::plug_in(GetParam());
   Context context = support::gpu_context_on(nullptr);
   Random random{2026};
+  std::int64_t earlier_launches = 0;
   DType dtype{};
   Strategy strategy{};
   std::int64_t batches = 0;
@@ -137,13 +142,16 @@ TEST_P(FakeGpuLaunches, PlansAndFusedOps) {
 }
 
 // Cut to 32 bits, the count of blocks would be one that the runtime takes.
-TEST(FakeGpu, RefusesMoreThreadsThanAGridHolds) {
+TEST(FakeGpu, RefusesMoreThreadsThanAGridHoldsBeforeItFillsTheOutput) {
   fake::Runtime& runtime = fake::plug_in(fake::cards().back());
   constexpr std::int64_t kWidth = (std::int64_t{1} << 44) + (1 << 20);
-  const Status status =
-      scatter_add(support::gpu_context_on(nullptr), made_up(runtime, DType::f32, {1, kWidth}),
-                  made_up(runtime, DType::i32, {1}), made_up(runtime, DType::f32, {1, kWidth}));
+  ScatterOptions options;
+  options.fill = 0;
+  const Status status = scatter_add(
+      support::gpu_context_on(nullptr), made_up(runtime, DType::f32, {1, kWidth}),
+      made_up(runtime, DType::i32, {1}), made_up(runtime, DType::f32, {1, kWidth}), options);
   EXPECT_TRUE(is_error(status, Status::Code::unimplemented, kTooManyThreads));
+  EXPECT_EQ(runtime.launches, 0);
 }
 
 }  // namespace
