@@ -29,6 +29,16 @@ strew_library(
 )
 
 strew_library(
+    name = "gpu_faults",
+    hdrs = ["gpu_faults.h"],
+    visibility = [
+        "//python/native:__pkg__",
+        "//tests/gpu_host:__pkg__",
+    ],
+    deps = [":ops"],
+)
+
+strew_library(
     name = "ops",
     srcs = glob(
         ["*.cc"],

@@ -211,8 +211,6 @@ strew_status fetch(const strew_context* context, Arguments& in) {
   return strew_fetch(context, before, array, coordinates, operands, &options);
 }
 
-strew_status poll(const strew_context* context, Arguments& /*in*/) { return strew_poll(context); }
-
 }  // namespace
 
 Call find_call(std::string_view name) {
@@ -226,7 +224,6 @@ Call find_call(std::string_view name) {
                                                           {"histogram", histogram},
                                                           {"edges", edges},
                                                           {"places", places},
-                                                          {"poll", poll},
                                                           {"partial_add", partial_add},
                                                           {"partial_merge", partial_merge},
                                                           {"partial_round", partial_round},
@@ -237,18 +234,12 @@ Call find_call(std::string_view name) {
   return nullptr;
 }
 
-Outcome make_call(Call call, const strew_context_options& options, Arguments& arguments,
-                  bool reports_earlier) {
+Outcome make_call(Call call, const strew_context_options& options, Arguments& arguments) {
   strew_context* context = nullptr;
   strew_status status = strew_context_create(&options, &context);
-  const char* note = "";
-  if (status == STREW_OK && reports_earlier) {
-    status = strew_poll(context);
-    if (status != STREW_OK) note = " (in an earlier call on the GPU)";
-  }
   if (status == STREW_OK) status = call(context, arguments);
   strew_context_destroy(context);
-  return {status, status == STREW_OK ? std::string() : strew_last_error() + std::string(note)};
+  return {status, status == STREW_OK ? std::string() : strew_last_error()};
 }
 
 }  // namespace strew::python

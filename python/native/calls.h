@@ -83,8 +83,6 @@ struct Outcome {
   std::string message;
 };
 
-// If it `reports_earlier`, an error that the GPU has recorded takes the place of the call.
-Outcome make_call(Call call, const strew_context_options& options, Arguments& arguments,
-                  bool reports_earlier);
+Outcome make_call(Call call, const strew_context_options& options, Arguments& arguments);
 
 }  // namespace strew::python

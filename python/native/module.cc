@@ -10,6 +10,7 @@
 
 #include "strew/ops/c_api.h"
 #include "strew/python/native/calls.h"
+#include "strew/python/native/faults.h"
 #include "strew/python/native/openmp_team.h"
 #include "strew/python/native/xla_handler.h"
 
@@ -148,6 +149,38 @@ PyObject* exception_for(strew_status status) {
   }
 }
 
+// Returns whether it has. An error that is already set is the cause, and stays.
+bool raise_if_failed(const Outcome& outcome) {
+  if (outcome.status == STREW_OK) return false;
+  if (PyErr_Occurred() == nullptr)
+    PyErr_SetString(exception_for(outcome.status), outcome.message.c_str());
+  return true;
+}
+
+template <class Work>
+auto without_gil(Work work) {
+  const Unlocked unlocked(Py_None);
+  return work();
+}
+
+bool lacks_memory(Arguments arguments) {
+  for (int i = 0; i < Arguments::kMostTensors; ++i) {
+    const DLTensor* const tensor = arguments.tensor();
+    if (tensor == nullptr || tensor->data != nullptr) continue;
+    if (std::count(tensor->shape, tensor->shape + std::min(tensor->ndim, kMostAxes), 0) == 0)
+      return true;
+  }
+  return false;
+}
+
+// An error that any GPU has recorded takes the place of a call on any device. But a call on a
+// tensor with no memory fails anyway, and PyTorch's side drops that error to try again the long
+// way.
+bool raise_earlier_fault(const Arguments* call = nullptr) {
+  if (peek_at_fault().status == STREW_OK || (call != nullptr && lacks_memory(*call))) return false;
+  return raise_if_failed(without_gil(take_fault));
+}
+
 // run(name, (device, stream, threads, team, allocate), operands, numbers)
 PyObject* run(PyObject* /*module*/, PyObject* const* given, Py_ssize_t count) {
   if (count != 4) return PyErr_Format(PyExc_TypeError, "run takes 4 arguments");
@@ -169,18 +202,37 @@ PyObject* run(PyObject* /*module*/, PyObject* const* given, Py_ssize_t count) {
   PyObject* const allocate = PyTuple_GetItem(runtime, 4);
   Arguments arguments;
   read_arguments(given[2], given[3], arguments);
-  if (PyErr_Occurred() != nullptr) return nullptr;
+  if (PyErr_Occurred() != nullptr || raise_earlier_fault(&arguments)) return nullptr;
 
   Outcome outcome;
   {
     Unlocked unlocked(allocate);
     unlocked.lend_allocator(options);
-    outcome = make_call(call, options, arguments, options.device_type != kDLCPU);
+    outcome = make_call(call, options, arguments);
   }
-  if (outcome.status == STREW_OK) Py_RETURN_NONE;
-  if (PyErr_Occurred() == nullptr)
-    PyErr_SetString(exception_for(outcome.status), outcome.message.c_str());
-  return nullptr;
+  if (raise_if_failed(outcome)) return nullptr;
+  Py_RETURN_NONE;
+}
+
+PyObject* poll(PyObject* /*module*/, PyObject* /*nothing*/) {
+  if (raise_earlier_fault()) return nullptr;
+  Py_RETURN_NONE;
+}
+
+PyObject* check(PyObject* /*module*/, PyObject* /*nothing*/) {
+  if (raise_if_failed(without_gil(await_fault))) return nullptr;
+  Py_RETURN_NONE;
+}
+
+PyObject* report_at_exit(PyObject* /*module*/, PyObject* /*nothing*/) {
+  return PyBool_FromLong(without_gil(report_fault_at_exit) ? 1 : 0);
+}
+
+PyObject* add_checkers(PyObject* /*module*/, PyObject* given) {
+  const auto count = static_cast<int>(PyLong_AsLong(given));
+  if (PyErr_Occurred() != nullptr) return nullptr;
+  add_replay_checkers(count);
+  Py_RETURN_NONE;
 }
 
 // For Python and for Numba. `values` has the operand and then the expected value, and the first is
@@ -195,7 +247,7 @@ PyObject* fetch(PyObject* /*module*/, PyObject* given) {
   const auto dtype = static_cast<std::int32_t>(integer_at(given, 1));
   const auto op = static_cast<std::int32_t>(integer_at(given, 2));
   void* const element = pointer_at(given, 0);
-  if (PyErr_Occurred() != nullptr) return nullptr;
+  if (PyErr_Occurred() != nullptr || raise_earlier_fault()) return nullptr;
   char* bytes = nullptr;
   Py_ssize_t size = 0;
   PyObject* const operands = PyTuple_GetItem(given, 3);
@@ -219,9 +271,13 @@ PyObject* partial_words(PyObject* /*module*/, PyObject* dtype) {
   return PyLong_FromLong(strew_partial_words(unpack_dtype(packed)));
 }
 
-PyObject* xla_handlers(PyObject* /*module*/, PyObject* /*nothing*/) {
-  return Py_BuildValue("{sNsN}", "cpu", PyCapsule_New(xla_cpu_handler(), nullptr, nullptr), "CUDA",
-                       PyCapsule_New(xla_cuda_handler(), nullptr, nullptr));
+// By platform, as JAX registers them.
+PyObject* xla_capsules(PyObject* /*module*/, PyObject* report_earlier) {
+  const XlaHandlers handlers = xla_handlers(report_earlier == Py_True);
+  const auto capsule = [](void* handler) { return PyCapsule_New(handler, nullptr, nullptr); };
+  return Py_BuildValue("{sNs{sNsN}}", "cpu", capsule(handlers.execute_on_cpu), "CUDA", "initialize",
+                       capsule(handlers.initialize_on_cuda), "execute",
+                       capsule(handlers.execute_on_cuda));
 }
 
 template <class Function>
@@ -236,11 +292,19 @@ PyMethodDef fast_method(const char* name, Function* function) {
 // NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): Python's choice.
 PyMODINIT_FUNC PyInit__native() {
   using namespace strew::python;
+  // This comes after Python's own exit handlers, which may make calls, and before CUDA's.
+  if (Py_AtExit([] { report_fault_at_exit(); }) != 0)
+    return PyErr_Format(PyExc_ImportError, "Python has no room for Strew's exit handler");
+  add_replay_checkers(0);  // Before any graph is captured.
   static PyMethodDef methods[] = {fast_method("run", run),
                                   {"fetch", fetch, METH_VARARGS, nullptr},
                                   {"fetch_address", fetch_address, METH_NOARGS, nullptr},
                                   {"partial_words", partial_words, METH_O, nullptr},
-                                  {"xla_handlers", xla_handlers, METH_NOARGS, nullptr},
+                                  {"xla_handlers", xla_capsules, METH_O, nullptr},
+                                  {"poll", poll, METH_NOARGS, nullptr},
+                                  {"check", check, METH_NOARGS, nullptr},
+                                  {"report_at_exit", report_at_exit, METH_NOARGS, nullptr},
+                                  {"add_replay_checkers", add_checkers, METH_O, nullptr},
                                   {}};
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT,
                                    "strew._native",

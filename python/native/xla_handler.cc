@@ -4,11 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "strew/python/native/calls.h"
+#include "strew/python/native/faults.h"
 #include "xla/ffi/api/ffi.h"
 
 namespace strew::python {
@@ -26,6 +28,32 @@ struct Request {
   ffi::RemainingArgs inputs;  // Any beyond the tensors are those that the results start as.
   ffi::RemainingRets results;
 };
+
+ffi::Error error_of(const Outcome& outcome) {
+  switch (outcome.status) {
+    case STREW_OK: return ffi::Error::Success();
+    case STREW_OUT_OF_RANGE: return {ffi::ErrorCode::kOutOfRange, outcome.message};
+    case STREW_OUT_OF_MEMORY: return {ffi::ErrorCode::kResourceExhausted, outcome.message};
+    case STREW_DEVICE_ERROR: return ffi::Error::Internal(outcome.message);
+    default: return ffi::Error::InvalidArgument(outcome.message);
+  }
+}
+
+// JAX keeps a computation's error in its results, which may never be read, so the fault stays.
+// Only its first op looks: if it failed later on one GPU, the others could wait in a collective.
+ffi::Error admit(ffi::RunId computation) {
+  static std::mutex mutex;
+  static std::optional<std::int64_t> admitted;
+  const std::scoped_lock lock(mutex);
+  if (admitted == computation.run_id) return ffi::Error::Success();
+  Outcome earlier = peek_at_fault();
+  if (earlier.status == STREW_OK) {
+    admitted = computation.run_id;
+  } else {
+    earlier.message += ". Jitted calls fail until strew.check() has raised it";
+  }
+  return error_of(earlier);
+}
 
 // XLA's buffers are packed, in row-major order.
 void describe(const ffi::AnyBuffer& buffer, std::int64_t dtype, DLDevice device, DLTensor& tensor) {
@@ -63,14 +91,7 @@ ffi::Error run(const Request& request, DLDevice device, const strew_context_opti
   for (std::size_t i = 0; i < request.integers.size(); ++i)
     arguments.add_number({request.integers[i], request.reals[i]});
 
-  const Outcome outcome = make_call(call, options, arguments, /*reports_earlier=*/false);
-  switch (outcome.status) {
-    case STREW_OK: return ffi::Error::Success();
-    case STREW_OUT_OF_RANGE: return {ffi::ErrorCode::kOutOfRange, outcome.message};
-    case STREW_OUT_OF_MEMORY: return {ffi::ErrorCode::kResourceExhausted, outcome.message};
-    case STREW_DEVICE_ERROR: return ffi::Error::Internal(outcome.message);
-    default: return ffi::Error::InvalidArgument(outcome.message);
-  }
+  return error_of(make_call(call, options, arguments));
 }
 
 auto bind_request() {
@@ -80,13 +101,17 @@ auto bind_request() {
       .Attr<Integers>("integers")
       .Attr<ffi::Span<const double>>("reals")
       .RemainingArgs()
-      .RemainingRets();
+      .RemainingRets()
+      .Ctx<ffi::RunId>();
 }
 
 // The threads are Strew's own: a handler that waited for XLA's could be holding the last of them.
+template <bool ReportsEarlier>
 ffi::Error run_on_cpu(std::string_view name, Integers dtypes, Integers integers,
                       ffi::Span<const double> reals, ffi::RemainingArgs inputs,
-                      ffi::RemainingRets results) {
+                      ffi::RemainingRets results, ffi::RunId computation) {
+  if (ffi::Error earlier = ReportsEarlier ? admit(computation) : ffi::Error(); earlier.failure())
+    return earlier;
   return run({name, dtypes, integers, reals, inputs, results}, {kDLCPU, 0},
              defaults<strew_context_options>());
 }
@@ -99,30 +124,59 @@ void* allocate_scratch(void* allocator, std::size_t bytes) {
   return block == nullptr ? nullptr : std::align(kAlignment, bytes, block, space);
 }
 
+// XLA initializes all of a computation's ops on its compute stream, and then runs them from the
+// same thread, each on the stream that it was assigned.
+thread_local void* compute_stream = nullptr;
+
+ffi::Error note_compute_stream(ffi::Dictionary /*attributes*/, ffi::RemainingArgs /*inputs*/,
+                               ffi::RemainingRets /*results*/, void* stream) {
+  compute_stream = stream;
+  return ffi::Error::Success();
+}
+
+template <bool ReportsEarlier>
 ffi::Error run_on_cuda(std::string_view name, Integers dtypes, Integers integers,
                        ffi::Span<const double> reals, ffi::RemainingArgs inputs,
-                       ffi::RemainingRets results, void* stream, std::int32_t gpu,
-                       ffi::ScratchAllocator scratch) {
+                       ffi::RemainingRets results, ffi::RunId computation, void* stream,
+                       std::int32_t gpu, ffi::ScratchAllocator scratch) {
+  if (ffi::Error earlier = ReportsEarlier ? admit(computation) : ffi::Error(); earlier.failure())
+    return earlier;
   auto options = defaults<strew_context_options>();
   options.device_type = kDLCUDA;
   options.stream = stream;
-  options.allocator = &scratch;
-  options.allocate = allocate_scratch;
-  // XLA takes it back as this returns, and reuses it in the order of its compute stream.
-  options.deallocate = [](void* /*allocator*/, void* /*block*/, std::size_t /*bytes*/) {};
+  // XLA takes its memory back as this returns, and reuses it in the order of its compute stream. So
+  // an op on any other has Strew's own pool.
+  if (stream == compute_stream) {
+    options.allocator = &scratch;
+    options.allocate = allocate_scratch;
+    options.deallocate = [](void* /*allocator*/, void* /*block*/, std::size_t /*bytes*/) {};
+  }
   return run({name, dtypes, integers, reals, inputs, results}, {kDLCUDA, gpu}, options);
 }
 
-XLA_FFI_DEFINE_HANDLER(kCpuHandler, run_on_cpu, bind_request());
-XLA_FFI_DEFINE_HANDLER(kCudaHandler, run_on_cuda,
-                       bind_request()
-                           .Ctx<ffi::PlatformStream<void*>>()
-                           .Ctx<ffi::DeviceOrdinal>()
-                           .Ctx<ffi::ScratchAllocator>());
+// None has the trait that would let XLA put it in a command buffer, where it would not run again.
+template <bool ReportsEarlier>
+XlaHandlers make_handlers() {
+  XLA_FFI_DEFINE_HANDLER(kOnCpu, run_on_cpu<ReportsEarlier>, bind_request());
+  XLA_FFI_DEFINE_HANDLER(kInitialize, note_compute_stream,
+                         ffi::Ffi::Bind<ffi::ExecutionStage::kInitialize>()
+                             .Attrs()
+                             .RemainingArgs()
+                             .RemainingRets()
+                             .Ctx<ffi::PlatformStream<void*>>());
+  XLA_FFI_DEFINE_HANDLER(kOnCuda, run_on_cuda<ReportsEarlier>,
+                         bind_request()
+                             .Ctx<ffi::PlatformStream<void*>>()
+                             .Ctx<ffi::DeviceOrdinal>()
+                             .Ctx<ffi::ScratchAllocator>());
+  return {reinterpret_cast<void*>(kOnCpu), reinterpret_cast<void*>(kInitialize),
+          reinterpret_cast<void*>(kOnCuda)};
+}
 
 }  // namespace
 
-void* xla_cpu_handler() { return reinterpret_cast<void*>(kCpuHandler); }
-void* xla_cuda_handler() { return reinterpret_cast<void*>(kCudaHandler); }
+XlaHandlers xla_handlers(bool report_earlier) {
+  return report_earlier ? make_handlers<true>() : make_handlers<false>();
+}
 
 }  // namespace strew::python

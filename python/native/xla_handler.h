@@ -4,7 +4,13 @@
 namespace strew::python {
 
 // Each is an XLA_FFI_Handler*.
-void* xla_cpu_handler();
-void* xla_cuda_handler();
+struct XlaHandlers {
+  void* execute_on_cpu;
+  void* initialize_on_cuda;
+  void* execute_on_cuda;
+};
+
+// If they `report_earlier`, a computation fails when it starts after a GPU has met an error.
+XlaHandlers xla_handlers(bool report_earlier);
 
 }  // namespace strew::python

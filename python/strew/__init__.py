@@ -8,7 +8,7 @@ array([ 10., 101.])
 """
 
 from strew import atomic, compat, distributed
-from strew._faults import check
+from strew._faults import check, checked_replays
 from strew._gather import gather, gather_scatter
 from strew._histogram import bincount, histogram, histogram2d, histogramdd
 from strew._plan import Plan
@@ -31,6 +31,7 @@ __all__ = [
     "atomic",
     "bincount",
     "check",
+    "checked_replays",
     "compat",
     "distributed",
     "gather",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
 
-from strew import _faults, _native
+from strew import _native
 from strew._framework import Array, Framework, Like
 from strew._numpy import NumPy
 from strew._specs import Shape
@@ -46,9 +46,10 @@ class CuPy(NumPy):
             for array in (*outputs, *inputs)
         ]
         with outputs[0].device as device:
-            _faults.used_gpus.add(device.id)
-            stream = cupy.cuda.get_current_stream().ptr
-            _native.run(call, (device.id, stream, 0, 0, _allocate), operands, numbers)
+            stream = cupy.cuda.get_current_stream()
+            # CuPy would hand out a graph's scratch memory again, while replays still write to it.
+            allocate = None if stream.ptr and stream.is_capturing() else _allocate
+            _native.run(call, (device.id, stream.ptr, 0, 0, allocate), operands, numbers)
         return outputs
 
     fetch_element = Framework.fetch_element

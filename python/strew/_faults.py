@@ -1,70 +1,77 @@
-"""Errors that only a GPU can see, such as a bad index, which it records without a wait."""
+"""Errors that only a GPU can see, such as a bad index, which it records without a wait.
+
+native/faults.cc has the other side. The native module is not imported any sooner than it must be:
+it loads the system's libstdc++, and a framework may need to bring a newer one.
+"""
 
 import atexit
-import ctypes
 import os
-import warnings
-from functools import cache
-
-# The GPUs that an op has been sent to.
-used_gpus: set[int] = set()
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 def check() -> None:
     """Waits for every GPU that Strew has used, and raises an error that one has recorded.
 
     On a GPU an op returns before it runs. It skips a bad index and applies the rest, and the error
-    is raised here or by a later call. On the CPU each op raises its own errors.
+    is raised here or by the next call on any device. If neither comes, the process fails at exit.
+    On the CPU each op raises its own errors.
 
     >>> strew.check()
     """
-    for gpu in sorted(used_gpus):
-        _report(gpu, waits=True)
+    if native := sys.modules.get("strew._native"):
+        native.check()
 
 
-def poll() -> None:
-    """The same for the kernels that have run by now."""
-    for gpu in sorted(used_gpus):
-        _report(gpu, waits=False)
+@contextmanager
+def checked_replays() -> Iterator[None]:
+    """Keeps the GPU usable after a bad index in a replayed CUDA graph, and ends with `check`.
 
+    A replay runs no host code that could raise, so elsewhere such an error is a device assert.
+    While a block is open, graphs record it as other calls do, whenever they were captured and
+    whichever thread replays them.
 
-@cache
-def _driver() -> ctypes.CDLL:
-    return ctypes.CDLL("libcuda.so.1")
-
-
-def _report(gpu: int, waits: bool) -> None:
-    """Every library works in the GPU's primary context, so one wait covers them all."""
-    # Not sooner: it loads the system's libstdc++, and a framework may need to bring a newer one.
+    >>> with strew.checked_replays():
+    ...     pass  # graph.replay()
+    """
     from strew import _native
 
-    driver = _driver()
-
-    def call(name: str, *arguments: object) -> None:
-        if status := getattr(driver, name)(*arguments):
-            raise RuntimeError(f"CUDA device {gpu}: {name} failed with error {status}")
-
-    device, context = ctypes.c_int(), ctypes.c_void_p()
-    call("cuDeviceGet", ctypes.byref(device), gpu)
-    call("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
-    call("cuCtxPushCurrent_v2", context)
+    _native.add_replay_checkers(1)
     try:
-        if waits:
-            call("cuCtxSynchronize")
-        _native.run("poll", (gpu, 0, 0, 0, None), [], ())
+        yield
     finally:
-        driver.cuCtxPopCurrent_v2(ctypes.byref(context))
-        driver.cuDevicePrimaryCtxRelease_v2(device)
+        try:
+            check()
+        finally:
+            _native.add_replay_checkers(-1)
 
 
 @atexit.register
-def _warn_of_unreported() -> None:
-    for gpu in sorted(used_gpus):
-        try:
-            _report(gpu, waits=True)
-        except (IndexError, ValueError, RuntimeError) as error:
-            warnings.warn(f"Strew never reported: {error}", RuntimeWarning, stacklevel=1)
+def _report_at_exit() -> bool:
+    """The native module looks again at the very end, but on a stopped GPU that may never come."""
+    native = sys.modules.get("strew._native")
+    return native is not None and native.report_at_exit()
 
 
-# CUDA does not survive a fork.
-os.register_at_fork(after_in_child=used_gpus.clear)
+def _report_in_worker() -> None:
+    """A forked worker of multiprocessing leaves by os._exit, which takes no handlers."""
+    if _report_at_exit():
+        leave = os._exit
+        vars(os)["_exit"] = lambda status: leave(status or 1)
+
+
+def _watch_workers() -> None:
+    if (util := sys.modules.get("multiprocessing.util")) is None:
+        return
+
+    def watch(report: object) -> None:
+        util.Finalize(None, report, exitpriority=-sys.maxsize)
+
+    # This may be a worker already, or one that has yet to start and to drop its finalizers.
+    watch(_report_in_worker)
+    util.register_after_fork(_report_in_worker, watch)
+
+
+_watch_workers()
+os.register_at_fork(after_in_child=_watch_workers)

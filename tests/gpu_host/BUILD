@@ -15,6 +15,7 @@ gpu_library(
     deps = [
         ":headers",
         "//ops:c_api",
+        "//ops:gpu_faults",
         "//tests/support",
     ],
     alwayslink = True,

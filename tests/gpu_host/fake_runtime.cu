@@ -148,6 +148,23 @@ FAKE(GetDevice, int* device) {
   return kSuccess;
 }
 
+FAKE(SetDevice, int device) {
+  current_device = device;
+  return kSuccess;
+}
+
+FAKE(DeviceSynchronize) {
+  runtime.unfinished_launches = 0;
+  return kSuccess;
+}
+
+FAKE(StreamIsCapturing, Stream stream, STREW_GPU(StreamCaptureStatus) * status) {
+  ++runtime.capture_queries;
+  *status = stream == runtime.captured_stream ? STREW_GPU(StreamCaptureStatusActive)
+                                              : STREW_GPU(StreamCaptureStatusNone);
+  return kSuccess;
+}
+
 FAKE(ThreadExchangeStreamCaptureMode, CaptureMode* mode) {
   std::swap(*mode, capture_mode);
   return kSuccess;
@@ -201,11 +218,12 @@ FAKE(OccupancyMaxActiveBlocksPerMultiprocessor, int* blocks, const void*, int th
   return kSuccess;
 }
 
-FAKE(LaunchKernel, const void* kernel, dim3 blocks, dim3 threads, void**, std::size_t shared,
-     Stream) {
+FAKE(LaunchKernel, const void* kernel, dim3 blocks, dim3 threads, void** arguments,
+     std::size_t shared, Stream) {
   if (!fits_grid(blocks.x, threads.x)) return STREW_GPU(ErrorInvalidConfiguration);
   if (!fits_shared_memory(kernel, shared)) return STREW_GPU(ErrorInvalidValue);
   runtime.launches_after_failure += runtime.has_failed() ? 1 : 0;
+  if (runtime.on_launch) runtime.on_launch(arguments);
   ++runtime.launches;
   ++runtime.unfinished_launches;
   return enqueue();

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <ostream>
 #include <string>
@@ -39,6 +40,9 @@ std::vector<Card> cards();
 struct Runtime {
   Card card;
   bool is_capturing = false;  // On another thread, in the global mode.
+  const void* captured_stream = nullptr;
+  std::int64_t capture_queries = 0;
+  std::function<void(void** arguments)> on_launch = {};
 
   // Calls that acquire something or enqueue work are counted, and the one with this number fails.
   std::int64_t failing_call = -1;

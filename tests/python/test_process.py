@@ -88,11 +88,3 @@ def test_numpy_arrays_are_not_copied():
         assert tracemalloc.get_traced_memory()[1] < index.nbytes / 10
     finally:
         tracemalloc.stop()
-
-
-def test_an_unreported_error_warns_at_exit(cuda):
-    warnings = run_python("""
-        import torch, strew
-        strew.scatter_add(torch.ones(1).cuda(), torch.tensor([7]).cuda(), 0, 5)
-    """).stderr
-    assert "Strew never reported" in warnings

@@ -8,23 +8,24 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from strew import _faults, _native
+from strew import _native
 from strew._framework import Array, Like
 from strew.jax._arrays import Arrays
 
-TARGET = "strew"
+# By whether it reports an error that a GPU has met earlier. Exported functions hold the first name.
+_TARGETS = {True: "strew", False: "strew_eager"}
 
-for _platform, _handler in _native.xla_handlers().items():
-    jax.ffi.register_ffi_target(TARGET, _handler, platform=_platform)
+for _reports_earlier, _target in _TARGETS.items():
+    for _platform, _handler in _native.xla_handlers(_reports_earlier).items():
+        jax.ffi.register_ffi_target(_target, _handler, platform=_platform)
 
 
 class Calls(Arrays):
     """An output is a Like, or an array that XLA is to update in place."""
 
-    def __init__(self, on_gpu: bool) -> None:
+    def __init__(self, reports_earlier: bool) -> None:
         super().__init__()
-        if on_gpu:
-            _faults.used_gpus.update(gpu.local_hardware_id for gpu in _local_gpus())
+        self._target = _TARGETS[reports_earlier]
 
     def fresh(self, like: Like, beside: Array, zeroed: bool = False) -> Array:
         return jnp.zeros(*like) if zeroed else like
@@ -47,18 +48,10 @@ class Calls(Arrays):
             for x in (*outputs, *inputs)
         ]
         shapes = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in results]
-        return jax.ffi.ffi_call(TARGET, shapes, input_output_aliases=aliases)(
+        return jax.ffi.ffi_call(self._target, shapes, input_output_aliases=aliases)(
             *operands,
             name=call,
             dtypes=np.array(dtypes, np.int64),
             integers=np.array([0 if isinstance(x, float) else x for x in scalars], np.int64),
             reals=np.array(scalars, np.float64),
         )
-
-
-def _local_gpus() -> Sequence[Any]:
-    try:
-        return list(jax.local_devices(backend="cuda"))
-    except RuntimeError:
-        # A function can be exported for a GPU on a machine that has none.
-        return ()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import mlir
 from jax.sharding import NamedSharding, PartitionSpec
 
-from strew import _faults
+from strew import _native
 from strew._framework import Array, Framework
 from strew.jax._arrays import SHAPES
 from strew.jax._ffi import Calls
@@ -31,6 +31,8 @@ class Call:
     given: tuple[bool, ...]
     # The spec's text, since 0.0 and -0.0 are equal but do not fill alike.
     key: str
+    # An eager call does that by itself, and so raises the same errors as other libraries.
+    reports_earlier: bool = True
 
     def spread(self, operands: Sequence[Any]) -> list[Any]:
         rest = iter(operands)
@@ -89,7 +91,7 @@ def _result_types(*avals: Any, call: Call) -> list[Any]:
 
 @partial(jax.jit, static_argnums=0)
 def _compiled(call: Call, *operands: Array) -> Any:
-    return PRIMITIVE.bind(*operands, call=call)
+    return PRIMITIVE.bind(*operands, call=replace(call, reports_earlier=False))
 
 
 _ERRORS = {"OUT_OF_RANGE": IndexError, "INVALID_ARGUMENT": ValueError}
@@ -103,7 +105,7 @@ def _run_eagerly(*operands: Array, call: Call) -> Any:
 
     On a GPU only the first call of a kind waits, since bad data is reported later anyway.
     """
-    _faults.poll()
+    _native.poll()
     kind = call, *map(jax.typeof, operands)
     try:
         with jax.disable_jit(False):
@@ -134,11 +136,11 @@ def _narrow_outward(edges: Array, dtype: Any) -> Array:
     return narrow.at[ends].set(jnp.where(is_inside, moved, narrow[ends]))
 
 
-def _lower(on_gpu: bool, context: Any, *values: Any, call: Call) -> Any:
+def _lower(context: Any, *values: Any, call: Call) -> Any:
     """Counts, positions and edges are 64 bits wide in the kernels, whatever JAX's are."""
 
     def run(*operands: Array) -> list[Array]:
-        results = call.results(Calls(on_gpu), operands)
+        results = call.results(Calls(call.reports_earlier), operands)
         if call.op == "edges" and call.spec.automatic:
             return [_narrow_outward(results[0], context.avals_out[0].dtype)]
         return [x.astype(aval.dtype) for x, aval in zip(results, context.avals_out, strict=True)]
@@ -149,5 +151,5 @@ def _lower(on_gpu: bool, context: Any, *values: Any, call: Call) -> Any:
 
 PRIMITIVE.def_abstract_eval(_result_types)
 PRIMITIVE.def_impl(_run_eagerly)
-mlir.register_lowering(PRIMITIVE, partial(_lower, False), platform="cpu")
-mlir.register_lowering(PRIMITIVE, partial(_lower, True), platform="cuda")
+mlir.register_lowering(PRIMITIVE, _lower, platform="cpu")
+mlir.register_lowering(PRIMITIVE, _lower, platform="cuda")

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from strew import _faults, _kernels, _native
+from strew import _kernels, _native
 from strew._dtypes import FORMATS
 from strew._framework import FIRST_PROCESS, Array, Framework, Like
 from strew._specs import Shape
@@ -148,7 +148,6 @@ class EagerTensors(Tensors):
                 self.run(call, numbers, arrays)
 
     def _start_using(self, gpu: int) -> Callable[[int], tuple[int, object]]:
-        _faults.used_gpus.add(gpu)
         return self._allocators.setdefault(gpu, partial(_allocate, gpu))
 
 
