@@ -10,6 +10,7 @@
 
 #include "strew/ops/c_api.h"
 #include "strew/tests/support/random_index.h"
+#include "strew/tests/support/strategy_rules.h"
 
 namespace strew::test {
 
@@ -48,6 +49,11 @@ class Call {
   // The call must fail, or may fail with these words in its message.
   void must_fail() { must_fail_ = true; }
   void may_fail(const char* words) { excuses_.push_back(words); }
+
+  // It may refuse the strategy, if the manual says that it does not apply.
+  void forces(Strategy strategy, const CallTraits& traits) {
+    if (const char* const words = excuse_for(strategy, traits)) may_fail(words);
+  }
 
   // For the few errors that are documented to come after a write.
   void may_write_before(const char* words) { late_error_ = words; }

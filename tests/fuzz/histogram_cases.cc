@@ -84,7 +84,6 @@ strew_histogram_options any_options(Random& random, Call& call) {
   options.strategy =
       call.number(random.among({STREW_AUTOMATIC, STREW_AUTOMATIC, STREW_DIRECT, STREW_PRIVATIZED,
                                 STREW_GROUPED, STREW_PARTITIONED}));
-  if (options.strategy != STREW_AUTOMATIC) call.may_fail(" strategy ");
   options.exact = random.below(2);
   return options;
 }
@@ -126,6 +125,10 @@ void fuzz_histogram(Random& random) {
     shape.push_back(count + (options.flow ? 2 : 0));
   }
   const bool weighs = random.one_in(3);
+  CallTraits traits;
+  traits.counts = !weighs;
+  traits.has_one_byte_samples = size_of(dtype) == 1;
+  call.forces(static_cast<Strategy>(given.strategy), traits);
   const Tensor weights = small_numbers(random, DType::f16, each, true);
   if (weighs) {
     options.weights.emplace();
@@ -152,6 +155,9 @@ void fuzz_bincount(Random& random) {
   strew_histogram_options options = any_options(random, call);
   options.bounds = call.number(index.bounds);
   const bool weighs = random.one_in(2);
+  CallTraits traits;
+  traits.counts = !weighs;
+  call.forces(static_cast<Strategy>(options.strategy), traits);
   const Tensor weights = small_numbers(random, DType::bf16, index.entries.shape(), true);
   if (weighs) options.weights = call.input(weights);
   const Tensor before = small_numbers(random, weighs ? DType::f32 : DType::i64, {slots}, false);

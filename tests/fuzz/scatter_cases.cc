@@ -24,7 +24,6 @@ DType any_float(Random& random) {
 Strategy any_strategy(Random& random, Call& call) {
   if (random.one_in(3)) return Strategy::automatic;
   const auto strategy = static_cast<Strategy>(1 + random.below(5));
-  call.may_fail(" strategy ");
   if (strategy == Strategy::segmented) call.may_fail("is not sorted");
   return strategy;
 }
@@ -93,6 +92,9 @@ void fuzz_scatter(Random& random) {
     given.positions = call.output(random_layout(random, DType::i64, index.slot_shape, false));
   const Tensor before = values(random_out_dtype(random, dtype), index.slot_shape, false);
   const Tensor src = values(dtype, index.update_shape, true);
+  CallTraits traits = scatter_traits(before, src, index);
+  traits.is_exact_product = options.exact && reduce == Reduce::mul && format_of(dtype).is_float();
+  call.forces(options.strategy, traits);
   const DLTensor* const out = call.output(before);
   if (!call.run([&, route = call.index(index), from = call.input(src)](const strew_context* on) {
         return strew_scatter(on, out, route, from, &given);
@@ -134,6 +136,10 @@ void fuzz_gather_scatter(Random& random) {
   const RandomIndex index = draw_index(random, call, IndexKind::offsets_plan);
   ScatterOptions options = random_options(random, index, any_strategy(random, call));
   options.exact = random.one_in(3);
+  CallTraits traits;
+  traits.is_fused = true;
+  traits.gathers_directly = !options.exact;
+  call.forces(options.strategy, traits);
   const strew_scatter_options given = in_c(call, reduce, options);
   const RandomMessages messages = random_messages(random, index, dtype);
   const Tensor before =
@@ -226,12 +232,15 @@ void fuzz_partial_sums(Random& random) {
   const DType dtype = any_float(random);
   const DLDataType terms = dlpack_type(dtype);
   const RandomIndex index = draw_index(random, add, IndexKind::coordinates, false);
+  const Strategy strategy = any_strategy(random, add);
   const strew_partial_add_options adding{sizeof adding, add.number(index.dim),
-                                         add.number(index.bounds),
-                                         add.number(any_strategy(random, add)), 0};
+                                         add.number(index.bounds), add.number(strategy), 0};
   Sizes shape = index.slot_shape;
   shape.push_back(strew_partial_words(terms));
   const Tensor src = hard_values(random, dtype, index.update_shape, true);
+  CallTraits traits = scatter_traits({dtype, index.slot_shape}, src, index);
+  traits.makes_partial_sums = true;
+  add.forces(strategy, traits);
   const DLTensor* const added = add.output(random_layout(random, DType::i64, shape, false));
   if (!add.run([&, route = add.index(index), from = add.input(src)](const strew_context* on) {
         return strew_partial_add(on, added, route, from, &adding);

@@ -11,6 +11,7 @@
 #include "strew/tests/gpu_host/fake_runtime.h"
 #include "strew/tests/support/backends.h"
 #include "strew/tests/support/random.h"
+#include "strew/tests/support/strategy_rules.h"
 
 namespace strew::test {
 namespace {
@@ -63,7 +64,8 @@ class FakeGpuLaunches : public testing::TestWithParam<fake::Card> {
   }
 
   // A forced strategy may not apply, and HIP counts threads in 32 bits. A refusal launches nothing.
-  void expect_launched(const char* op, const Status& status) {
+  void expect_launched(const char* op, const Status& status, const CallTraits& traits = {},
+                       bool too_large = false) {
     const std::int64_t launches =
         runtime.launches - std::exchange(earlier_launches, runtime.launches);
     EXPECT_TRUE(status.ok() || launches == 0) << op << ": " << status.message();
@@ -71,10 +73,18 @@ class FakeGpuLaunches : public testing::TestWithParam<fake::Card> {
       return status.code() == Status::Code::unimplemented &&
              status.message().find(part) != std::string::npos;
     };
-    if (strategy != Strategy::automatic && says("strategy")) return;
+    if (is_excused(status, strategy, traits)) return;
+    if (too_large && says("a problem this large")) return;
     if (fake::kIsHip && elements() >= 0x1p32 && says(kTooManyThreads)) return;
     EXPECT_TRUE(is_ok(status)) << op << ", " << strategy << ": " << batches << " x " << updates
                                << " x " << width << " " << dtype << " into " << slots;
+  }
+
+  // By the manual's limits for the strategies that keep tables in shared memory.
+  [[nodiscard]] bool is_too_large(std::int64_t elements_in_slot, bool exact) const {
+    if (strategy == Strategy::partitioned && slots > 1 << 28) return true;
+    return (strategy == Strategy::partitioned || strategy == Strategy::privatized) &&
+           slots * elements_in_slot >= std::int64_t{1} << (exact ? 25 : 31);
   }
 
   void TearDown() override { EXPECT_GT(runtime.launches, kShapes); }
@@ -106,8 +116,11 @@ TEST_P(FakeGpuLaunches, Scatters) {
     if (reduce == Reduce::max && random.one_in(2))
       options.positions = tensor(DType::i64, {batches, slots, width});
     if (random.one_in(3)) options.fill = 0;
-    expect_launched("scatter", scatter(context, rows(slots), tensor(DType::i32, {updates}),
-                                       rows(updates), reduce, options));
+    const View src = rows(updates);
+    const View out = rows(slots);
+    expect_launched(
+        "scatter", scatter(context, out, tensor(DType::i32, {updates}), src, reduce, options),
+        {has_batches(out, 1) || has_batches(src, 1)}, is_too_large(batches * width, options.exact));
   }
 }
 
@@ -118,9 +131,12 @@ TEST_P(FakeGpuLaunches, Histograms) {
     const bool is_weighted = random.one_in(2);
     if (is_weighted) options.weights = tensor(dtype, {updates});
     options.exact = is_weighted && random.one_in(2);
+    CallTraits traits;
+    traits.counts = !is_weighted;
     expect_launched("histogram",
                     histogram(context, tensor(is_weighted ? dtype : DType::i64, {slots}),
-                              tensor(DType::f64, {updates}), {0, 1}, options));
+                              tensor(DType::f64, {updates}), {0, 1}, options),
+                    traits, is_too_large(1, options.exact));
   }
 }
 
