@@ -208,7 +208,8 @@ template <class T>
 void Dataset::make_histogram(const std::vector<T>& pool) {
   const Workload& w = workload_;
   initial_out_ = tile(device_, std::vector<std::int64_t>{0}, w.slots);
-  const auto [low, high] = w.range();
+  const double low = w.range().low;
+  const double high = w.range().high;
   std::vector<float> lower_edges(w.slots);
   for (std::int64_t k = 0; k < w.slots; ++k) {
     lower_edges[k] = static_cast<float>(

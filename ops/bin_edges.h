@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "strew/kernels/common/histogram_jobs.h"
@@ -12,20 +13,27 @@
 
 namespace strew::detail {
 
-// The type of the even edges that samples of a dtype meet.
-DType edge_dtype(DType samples);
+// Whether even edges can have this dtype.
+bool is_edge_dtype(DType dtype);
 
+// The dtype of NumPy's even edges, for samples and ends of these dtypes. The floats that it lacks
+// count as f32.
+DType edge_dtype(DType samples, std::optional<DType> ends = {});
+
+Compared compared_as(DType samples, DType edges);
+
+// `are_points` asks for the rules of NumPy's histogramdd, whose edges ignore the samples' dtype.
 Status make_even_axis(const char* op, BinRange range, std::int64_t count, DType samples,
-                      AxisBins& axis);
+                      bool are_points, AxisBins& axis);
 
-SlotMap sample_map(const void* samples, DType dtype, const EvenBins& bins);
+SlotMap sample_map(const void* samples, DType dtype, const AxisBins& axis);
 
 class BinAxes {
  public:
   // The bins belong to the axes of `counts` from `first` on. No edges may overlap `out`.
   Status analyse(const char* op, const Context& context, const Argument& out,
                  const Argument& counts, int first, const std::vector<Bins>& bins, DType samples,
-                 bool flow);
+                 bool are_points, bool flow);
 
   // Checks explicit edges on the device, as a step.
   void prepare(Run& run, AxisBins* axes) const;

@@ -349,8 +349,7 @@ strew_status strew_histogram(const strew_context* context, const DLTensor* count
                              const strew_histogram_options* options) {
   return call("histogram", context, [&](CArguments& in, const Context& on) {
     const strew_histogram_options given = in.options(options);
-    const Bins one =
-        bins.edges != nullptr ? Bins(in.tensor("edges", bins.edges)) : Bins(bins.low, bins.high);
+    const Bins one = in.axis_bins(bins, given.range_dtypes);
     return later_choosing(histogram, on, convert(in, given), given.chosen,
                           in.tensor("counts", counts), in.tensor("samples", samples), one);
   });
@@ -363,7 +362,7 @@ strew_status strew_histogramdd(const strew_context* context, const DLTensor* cou
     const strew_histogram_options given = in.options(options);
     return later_choosing(histogramdd, on, convert(in, given), given.chosen,
                           in.tensor("counts", counts), in.tensor("points", points),
-                          in.bins(bins, axes));
+                          in.bins(bins, axes, given.range_dtypes));
   });
 }
 
@@ -385,11 +384,12 @@ strew_status strew_histogram_places(const strew_context* context, const DLTensor
                                     const int64_t* sizes, int32_t axes,
                                     const strew_histogram_options* options) {
   return call("histogram_places", context, [&](CArguments& in, const Context& on) {
-    const std::vector<Bins> all = in.bins(bins, axes);
+    const strew_histogram_options given = in.options(options);
+    const std::vector<Bins> all = in.bins(bins, axes, given.range_dtypes);
     if (sizes == nullptr) in.refuse("sizes is null");
     return later(histogram_places, on, in.tensor("places", places), in.tensor("samples", samples),
                  all, std::vector<std::int64_t>(sizes, in.status().ok() ? sizes + axes : sizes),
-                 convert(in, in.options(options)));
+                 convert(in, given));
   });
 }
 
@@ -403,11 +403,27 @@ strew_status strew_histogram_edges(const strew_context* context, const DLTensor*
   });
 }
 
+strew_status strew_histogram_range_edges(const strew_context* context, const DLTensor* edges,
+                                         double low, double high, DLDataType ends) {
+  return call("histogram_edges", context, [&](CArguments& in, const Context& on) {
+    return [&on, out = in.tensor("edges", edges), range = in.range(low, high, {ends, {}})] {
+      return histogram_edges(on, out, range);
+    };
+  });
+}
+
 strew_status strew_histogram_density(const strew_context* context, const DLTensor* out,
                                      const DLTensor* counts, const strew_bins* bins, int32_t axes,
                                      DLDataType samples) {
   return call("histogram_density", context, [&](CArguments& in, const Context& on) {
     return later(histogram_density, on, in.tensor("out", out), in.tensor("counts", counts),
-                 in.bins(bins, axes), in.dtype("samples", samples));
+                 in.bins(bins, axes, nullptr), in.dtype("samples", samples));
+  });
+}
+
+strew_status strew_narrow_counts(const strew_context* context, const DLTensor* out,
+                                 const DLTensor* counts) {
+  return call("narrow_counts", context, [&](CArguments& in, const Context& on) {
+    return later(narrow_counts, on, in.tensor("out", out), in.tensor("counts", counts));
   });
 }

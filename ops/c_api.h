@@ -240,6 +240,12 @@ typedef struct {
   double high;
 } strew_bins;
 
+/* BinRange's `dtype` and `edge_dtype`. One that has 0 bits is absent. */
+typedef struct {
+  DLDataType ends;
+  DLDataType edges;
+} strew_range_dtypes;
+
 typedef struct {
   size_t size;
   int32_t strategy;
@@ -250,6 +256,7 @@ typedef struct {
   const DLTensor* weights;
   int32_t* chosen;
   int64_t exact;
+  const strew_range_dtypes* range_dtypes; /* For each axis of bins. */
 } strew_histogram_options;
 
 strew_status strew_histogram(const strew_context* context, const DLTensor* counts,
@@ -270,9 +277,15 @@ strew_status strew_histogram_places(const strew_context* context, const DLTensor
 /* Over the range of `samples`, or if that is null from `low` to `high`. */
 strew_status strew_histogram_edges(const strew_context* context, const DLTensor* edges,
                                    const DLTensor* samples, double low, double high);
+/* From `low` to `high`, whose dtype is `ends`. */
+strew_status strew_histogram_range_edges(const strew_context* context, const DLTensor* edges,
+                                         double low, double high, DLDataType ends);
 strew_status strew_histogram_density(const strew_context* context, const DLTensor* out,
                                      const DLTensor* counts, const strew_bins* bins, int32_t axes,
                                      DLDataType samples);
+
+strew_status strew_narrow_counts(const strew_context* context, const DLTensor* out,
+                                 const DLTensor* counts);
 
 #ifdef __cplusplus
 }

@@ -98,15 +98,25 @@ Index CArguments::index(const Context& context, const strew_index& index, const 
   return entries;
 }
 
-std::vector<Bins> CArguments::bins(const strew_bins* bins, std::int32_t axes) {
+BinRange CArguments::range(double low, double high, strew_range_dtypes dtypes) {
+  BinRange range{low, high};
+  if (dtypes.ends.bits != 0) range.dtype = dtype("the range", dtypes.ends);
+  if (dtypes.edges.bits != 0) range.edge_dtype = dtype("edges", dtypes.edges);
+  return range;
+}
+
+Bins CArguments::axis_bins(const strew_bins& bins, const strew_range_dtypes* dtypes) {
+  if (bins.edges != nullptr) return tensor("edges", bins.edges);
+  return range(bins.low, bins.high, dtypes != nullptr ? *dtypes : strew_range_dtypes{});
+}
+
+std::vector<Bins> CArguments::bins(const strew_bins* bins, std::int32_t axes,
+                                   const strew_range_dtypes* dtypes) {
   std::vector<Bins> all;
   if (bins == nullptr || axes < 1 || axes > kMaxRank)
     refuse("there must be 1 to ", kMaxRank, " axes of bins");
-  for (std::int32_t axis = 0; status_.ok() && axis < axes; ++axis) {
-    const strew_bins& one = bins[axis];
-    all.push_back(one.edges != nullptr ? Bins(tensor("edges", one.edges))
-                                       : Bins(one.low, one.high));
-  }
+  for (std::int32_t axis = 0; status_.ok() && axis < axes; ++axis)
+    all.push_back(axis_bins(bins[axis], dtypes != nullptr ? dtypes + axis : nullptr));
   return all;
 }
 

@@ -33,7 +33,10 @@ class CArguments {
   View tensor(const char* name, const DLTensor* tensor);
   std::optional<View> optional(const char* name, const DLTensor* tensor);
   Index index(const Context& context, const strew_index& index, const char* name = "index");
-  std::vector<Bins> bins(const strew_bins* bins, std::int32_t axes);
+  BinRange range(double low, double high, strew_range_dtypes dtypes);
+  Bins axis_bins(const strew_bins& bins, const strew_range_dtypes* dtypes);
+  std::vector<Bins> bins(const strew_bins* bins, std::int32_t axes,
+                         const strew_range_dtypes* dtypes);
 
   // Values that are too large for an enumeration must not wrap into it.
   template <class Enum>

@@ -53,6 +53,9 @@ inline Status to_status(const Fault& fault) {
     case Fault::crowded_edges:
       return invalid(fault.text, "the samples' range is too narrow for that many distinct edges");
     case Fault::bad_range: return invalid(fault.text, "the samples' range is not finite");
+    case Fault::overflow:
+      return invalid(fault.text, "element ", fault.position, " of the result is ", fault.value,
+                     ", which i32 cannot hold: use i64, for which JAX needs jax_enable_x64");
     case Fault::device: return error(Status::Code::device_error, "device runtime", fault.text);
     case Fault::unimplemented: return {Status::Code::unimplemented, fault.text};
     case Fault::none: break;

@@ -76,11 +76,11 @@ Status check_counts(const char* op, const Argument& counts, const ConstView& eac
 }
 
 // Even bins on one axis, which the strategies count straight from the samples.
-void count_evenly(Run& run, const Elements& counts, const ConstView& samples, const EvenBins& bins,
+void count_evenly(Run& run, const Elements& counts, const ConstView& samples, const AxisBins& bins,
                   Choice choice) {
   // Order does not matter to a count, so any dense layout will do.
   const void* const data = is_dense(samples) ? samples.data : run.packed_input(samples).data;
-  run.reduce(counting_problem(run.op(), counts, element_count(samples), bins.count,
+  run.reduce(counting_problem(run.op(), counts, element_count(samples), bins.even.count,
                               sample_map(data, samples.dtype, bins)),
              choice);
 }
@@ -97,11 +97,9 @@ void add_weights(Run& run, const Placement& placement, const Elements& counts,
 // The job has its grid and bins.
 void bin_samples(Run& run, BinSamples job, const ConstView& samples, RowAxes sample_axes,
                  const ResolvedIndex& places) {
-  // A u64 may not fit the integers that are compared.
-  const auto fits = [](DType dtype) { return is_integer(dtype) && dtype != DType::u64; };
   for (int axis = 0; axis < job.axes; ++axis) {
     const AxisBins& bins = job.bins[axis];
-    job.as_integers[axis] = fits(samples.dtype) && !bins.is_even && fits(bins.edges.dtype);
+    job.types[axis] = bins.is_even ? Compared::f64 : compared_as(samples.dtype, bins.edges.dtype);
   }
   job.samples = run.input(samples, sample_axes);
   job.resolved = places;
@@ -127,8 +125,8 @@ Status histogram(const char* op, const Context& context, const View& counts,
   BinAxes axes;
   status = check_slots(op, out, slots);
   if (status.ok())
-    status =
-        axes.analyse(op, context, out, out, shape.batch_rank, bins, samples.dtype, options.flow);
+    status = axes.analyse(op, context, out, out, shape.batch_rank, bins, samples.dtype, are_points,
+                          options.flow);
   if (!status.ok()) return status;
 
   const Choice choice{options.strategy, options.chosen};
@@ -140,7 +138,7 @@ Status histogram(const char* op, const Context& context, const View& counts,
     const Grid grid = grid_of(each, shape.sample_axes);
     BinSamples job{{}, grid, bin_rank, {}, {}, options.flow, {}};
     axes.prepare(run, job.bins);
-    if (is_plain) return count_evenly(run, target, samples, job.bins[0].even, choice);
+    if (is_plain) return count_evenly(run, target, samples, job.bins[0], choice);
 
     const ResolvedIndex places = resolved_index(run, grid.size(), slots);
     bin_samples(run, job, samples, shape.sample_axes, places);
@@ -198,7 +196,8 @@ Status histogram_places(const Context& context, const View& places, const ConstV
   BinAxes axes;
   status = check_slots(kOp, shape, slots);
   if (status.ok())
-    status = axes.analyse(kOp, context, out, shape, batch_rank, bins, samples.dtype, options.flow);
+    status = axes.analyse(kOp, context, out, shape, batch_rank, bins, samples.dtype,
+                          /*are_points=*/bin_rank != 1, options.flow);
   if (!status.ok()) return status;
   const DType dtype = resolved.is_64_bit() ? DType::i64 : DType::i32;
   if (places.dtype != dtype || places.rank != 1 || places.shape[0] != element_count(each) ||
@@ -241,6 +240,26 @@ Status bincount(const Context& context, const View& counts, const ConstView& ind
       return add_weights(run, placement, target, weights, 1, choice, options.exact);
     run.reduce(counting_problem(kOp, target, placement.updates, placement.slots, placement.map),
                choice);
+  });
+}
+
+Status narrow_counts(const Context& context, const View& out, const ConstView& counts) {
+  using namespace detail;
+  constexpr const char* kOp = "narrow_counts";
+  const ConstView out_view = out;
+  const Argument narrow{"out", out_view};
+  const Argument wide{"counts", counts};
+  if (Status status = check_arguments(kOp, context, {narrow}, {wide}); !status.ok()) return status;
+  if (counts.dtype != DType::i64 || counts.rank != 1)
+    return invalid(kOp, wide, " must be i64, with one axis");
+  if (out.dtype != DType::i32 || !same_shape(out, counts))
+    return invalid(kOp, narrow, " must be i32, with the shape of ", wide);
+
+  return execute(context, kOp, [&](Run& run) {
+    const Grid grid{1, counts.shape[0], 1};
+    const Elements from = run.input(counts, {0, 1});
+    run.each(grid, CheckNarrow{kOp, from});
+    run.each(grid, Widen<std::int64_t>{run.output(out, {0, 1}), from, false, 0});
   });
 }
 

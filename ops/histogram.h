@@ -18,6 +18,10 @@ namespace strew {
 struct BinRange {
   double low;
   double high;
+  // The dtype of the ends, which NumPy heeds. Without one they count as Python's numbers do.
+  std::optional<DType> dtype = {};
+  // f64, f32 or f16, to round the edges to another dtype than NumPy would.
+  std::optional<DType> edge_dtype = {};
 };
 
 // The bins of one axis: a range, divided evenly among as many as `counts` has, or explicit edges.
@@ -62,11 +66,12 @@ Status histogram_places(const Context& context, const View& places, const ConstV
                         const std::vector<Bins>& bins, const std::vector<std::int64_t>& sizes,
                         const HistogramOptions& options = {});
 
-// The edges of even bins over the samples' own range, found on the device. `edges` is f32 for
-// samples of f32 or narrower floats, and else f64.
+// The edges of even bins over the samples' own range, found on the device. They are computed in
+// the dtype of `edges`: NumPy's, which is f16 for f16 samples, f32 for the other floats up to f32
+// and else f64, or a wider one.
 Status histogram_edges(const Context& context, const View& edges, const ConstView& samples);
 
-// The edges, f32 or f64, that `histogram` uses for a range.
+// The edges of a range, rounded to the dtype of `edges`, which is f64, f32 or f16.
 Status histogram_edges(const Context& context, const View& edges, BinRange range);
 
 // Divides counts by their total and by the size of each bin. `bins` are for the last axes, any
@@ -86,5 +91,8 @@ struct BincountOptions {
 // Adds one, or weights[e], to counts[index[e]] for each position e of a 1-D index.
 Status bincount(const Context& context, const View& counts, const ConstView& index,
                 const BincountOptions& options = {});
+
+// Copies a line of i64 counts or positions to i32. One that does not fit is an error.
+Status narrow_counts(const Context& context, const View& out, const ConstView& counts);
 
 }  // namespace strew

@@ -25,9 +25,9 @@ const double* summarize(Run& run, const Elements& column, std::int64_t batches, 
 
 Status check_edges(const Argument& edges) {
   const ConstView& view = edges.view;
-  if (view.rank != 1 || view.shape[0] < 2 ||
-      (view.dtype != DType::f32 && view.dtype != DType::f64)) {
-    return invalid(kEdges, edges, " must be f32 or f64, with one axis and at least two entries");
+  if (view.rank != 1 || view.shape[0] < 2 || !is_edge_dtype(view.dtype)) {
+    return invalid(kEdges, edges,
+                   " must be f64, f32 or f16, with one axis and at least two entries");
   }
   return check_slots(kEdges, edges, view.shape[0] - 1);
 }
@@ -44,12 +44,14 @@ Status histogram_edges(const Context& context, const View& edges, const ConstVie
   if (status.ok()) status = check_edges(out);
   if (!status.ok()) return status;
   if (is_complex(samples.dtype)) return invalid(kEdges, input, " must be real");
-  if (edges.dtype != edge_dtype(samples.dtype)) {
-    return invalid(kEdges, out, " must be ", name_of(edge_dtype(samples.dtype)), " for ", input);
+  if (size_of(edges.dtype) < size_of(edge_dtype(samples.dtype))) {
+    return invalid(kEdges, out, " must be ", name_of(edge_dtype(samples.dtype)), " at least, for ",
+                   input);
   }
 
   const std::int64_t bins = edges.shape[0] - 1;
   const std::int64_t count = element_count(samples);
+  if (count == 0) return histogram_edges(context, edges, BinRange{0, 1});
   return execute(context, kEdges, [&](Run& run) {
     const Elements column = run.input(samples, {0, samples.rank});
     const double* const least = summarize<op::Min>(run, column, 1, count);
@@ -57,8 +59,8 @@ Status histogram_edges(const Context& context, const View& edges, const ConstVie
     // On the CPU, a fault then stops the op before `edges` changes.
     const Grid grid{1, bins + 1, 1};
     const Elements made = run.scratch(edges.dtype, grid);
-    run.each(grid, SpreadEdges{kEdges, made, bins, count != 0 ? least : nullptr, greatest});
-    run.each({1, bins, 1}, CheckEdges{kEdges, made, /*integers=*/false, /*strictly=*/true});
+    run.each(grid, SpreadEdges{kEdges, made, bins, least, greatest});
+    run.each({1, bins, 1}, CheckEdges{kEdges, made, Compared::f64, /*strictly=*/true});
     run.each(grid, Widen<double>{run.output(edges, {0, 1}), made, false, 0});
   });
 }
@@ -70,7 +72,10 @@ Status histogram_edges(const Context& context, const View& edges, BinRange range
   AxisBins bins{};
   Status status = check_arguments(kEdges, context, {out}, {});
   if (status.ok()) status = check_edges(out);
-  if (status.ok()) status = make_even_axis(kEdges, range, edges.shape[0] - 1, edges.dtype, bins);
+  range.edge_dtype = edges.dtype;
+  if (status.ok())
+    status =
+        make_even_axis(kEdges, range, edges.shape[0] - 1, edges.dtype, /*are_points=*/false, bins);
   if (!status.ok()) return status;
   return execute(context, kEdges, [&](Run& run) {
     run.each({1, edges.shape[0], 1}, ListEdges{run.output(edges, {0, 1}), bins});
@@ -101,7 +106,7 @@ Status histogram_density(const Context& context, const View& out, const ConstVie
   status = check_slots(kOp, input, grid.rows);
   if (status.ok())
     status = axes.analyse(kOp, context, out_argument, out_argument, bin_axes.begin, bins, samples,
-                          /*flow=*/false);
+                          /*are_points=*/bin_rank != 1, /*flow=*/false);
   if (!status.ok()) return status;
 
   return execute(context, kOp, [&](Run& run) {

@@ -232,6 +232,29 @@ TEST_P(CApi, Histograms) {
   EXPECT_EQ(after(strew_bincount(handle, counts, longs({1, 1}), &given), counts), (Values{3, 13}));
 }
 
+TEST_P(CApi, TheDtypesOfARange) {
+  constexpr DLDataType kF64{kDLFloat, 64, 1};
+  auto* const one = floats({1});
+  auto* const counts = longs({0});
+  const strew_bins bins{nullptr, 1 + 1e-9, 2};
+  strew_range_dtypes dtypes{kF64, {}};
+  auto given = defaults<strew_histogram_options>();
+  given.range_dtypes = &dtypes;
+  EXPECT_EQ(after(strew_histogram(handle, counts, one, bins, &given), counts), Values{0});
+  dtypes.edges = one->dtype;
+  EXPECT_EQ(after(strew_histogram(handle, counts, one, bins, &given), counts), Values{1});
+  // The options of an earlier version end before these.
+  given.size = offsetof(strew_histogram_options, range_dtypes);
+  dtypes.edges = kF64;
+  EXPECT_EQ(after(strew_histogram(handle, counts, one, bins, &given), counts), Values{2});
+
+  auto* const edges = make(DType::f64, {0, 0});
+  EXPECT_EQ(after(strew_histogram_range_edges(handle, edges, 0, 0.1, one->dtype), edges),
+            (Values{0, 0.1F}));
+  auto* const narrow = make(DType::i32, {0});
+  EXPECT_EQ(after(strew_narrow_counts(handle, narrow, counts), narrow), Values{2});
+}
+
 TEST_P(CApi, Fetches) {
   auto* const array = longs({6, -7});
   auto* const before = longs({0, 0});

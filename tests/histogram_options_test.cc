@@ -112,6 +112,21 @@ TEST_P(Edges, AutomaticOnesAreComputedInTheSamplesType) {
             (std::vector<double>{-128, -0.5, 127}));
   EXPECT_EQ(automatic<double>(std::vector<double>{3, 3}, 1), (std::vector<double>{2.5, 3.5}));
   EXPECT_EQ(automatic<float>(std::vector<float>{}, 2), (std::vector<float>{0, 0.5, 1}));
+  EXPECT_EQ(automatic<float>(std::vector<float>{}, 10)[9], 0.9F);  // Not 9 * 0.1F.
+  const std::vector<f16> halves = automatic<f16>(std::vector<f16>{f16(0), f16(1)}, 10);
+  EXPECT_EQ(static_cast<float>(halves[3]), 0.2998046875F);  // 0.3 itself rounds to 0.30005.
+}
+
+TEST_P(Edges, ThoseOfPointsIgnoreTheirDtype) {
+  const auto point = on<float>({0.7F});
+  const auto bin_of = [&](BinRange range) {
+    const auto counts = on(Sizes(10));
+    EXPECT_TRUE(is_ok(settle(histogramdd(context(), counts, view(point.data(), {1, 1}), {range}))));
+    const Sizes got = counts.to_host();
+    return std::find(got.begin(), got.end(), 1) - got.begin();
+  };
+  EXPECT_EQ(bin_of({0, 1}), 6);
+  EXPECT_EQ(bin_of({0, 1, DType::f32}), 7);
 }
 
 TEST_P(Edges, ThoseOfARangeAreComputedInF64) {
@@ -148,6 +163,11 @@ TEST_P(Edges, IntegersAreComparedExactly) {
       settle(histogram(context(), counts, on(Sizes{kBig - 1, kBig, kBig + 1, kBig + 2, kBig + 3}),
                        on(Sizes{kBig, kBig + 1, kBig + 2})))));
   EXPECT_EQ(counts.to_host(), (Sizes{1, 2}));
+
+  constexpr std::uint64_t kHalf = std::uint64_t{1} << 63;
+  const auto unsigned_ones = on<std::uint64_t>({kHalf - 1, kHalf, kHalf + 1});
+  ASSERT_TRUE(is_ok(settle(histogram(context(), counts, unsigned_ones, unsigned_ones))));
+  EXPECT_EQ(counts.to_host(), (Sizes{2, 4}));
 }
 
 // As in NumPy, the sample is not rounded to the edges' type.
@@ -186,6 +206,15 @@ TEST_P(Edges, DensitiesIntegrateToOne) {
                                              view(counts.data(), {2, 2, 2}), {{0, 1}, edges}))));
   EXPECT_EQ(out.to_host(),
             (std::vector<double>{0.25, 0.1875, 0, 0.25, 0.25, 0.0625, 0.25, 0.3125}));
+}
+
+TEST_P(Edges, CountsAreNarrowedOnlyIfTheyFit) {
+  const Array<std::int32_t> out(device(), 2);
+  ASSERT_TRUE(is_ok(settle(narrow_counts(context(), out, on(Sizes{-1, INT32_MAX})))));
+  EXPECT_EQ(out.to_host(), (std::vector<std::int32_t>{-1, INT32_MAX}));
+  const auto too_many = on(Sizes{0, std::int64_t{1} << 31});
+  EXPECT_TRUE(is_error(settle(narrow_counts(context(), out, too_many)),
+                       Status::Code::invalid_argument, "element 1 of the result is 2147483648"));
 }
 
 TEST_P(Edges, WeightedBincount) {

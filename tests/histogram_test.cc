@@ -8,6 +8,7 @@
 
 #include "strew/bench/support/index_laws.h"
 #include "strew/tests/support/backends.h"
+#include "strew/tests/support/reference_histogram.h"
 #include "strew/tests/support/tensor.h"
 
 namespace strew::test {
@@ -15,21 +16,13 @@ namespace {
 
 using Counts = std::vector<long double>;
 
-// NumPy's linspace, then rounded to f32 for samples that are binned as f32.
-std::vector<double> reference_edges(const NumberFormat& format, BinRange range, std::int64_t bins) {
-  if (range.low == range.high) range = {range.low - 0.5, range.high + 0.5};
-  const double step = (range.high - range.low) / static_cast<double>(bins);
-  std::vector<double> edges(bins + 1, range.high);
-  for (std::int64_t k = 0; k < bins; ++k) edges[k] = static_cast<double>(k) * step + range.low;
-  if (format.is_float() && format.bytes < 8) {
-    for (double& edge : edges) edge = static_cast<double>(kF32.decode(kF32.encode(edge)));
-  }
-  return edges;
+Values edges_for(DType samples, BinRange range, std::int64_t bins) {
+  return reference_edges(range.low, range.high, bins, range.dtype.value_or(DType::f64),
+                         range.edge_dtype.value_or(numpy_edge_dtype(samples, range.dtype)));
 }
 
-Counts reference_counts(const Tensor& samples, BinRange range, std::int64_t bins) {
-  const std::vector<double> edges = reference_edges(samples.format(), range, bins);
-  Counts counts(bins);
+Counts reference_counts(const Tensor& samples, const Values& edges) {
+  Counts counts(edges.size() - 1);
   for (std::int64_t i = 0; i < samples.size(); ++i) {
     const auto sample = static_cast<double>(samples.value(i));
     if (!(sample >= edges.front() && sample <= edges.back())) continue;
@@ -62,14 +55,25 @@ class Histogram : public OnBackends<DType, Strategy> {
   }
 
   void expect_reference(const Tensor& samples, BinRange range, std::int64_t bins) const {
+    Values edges = edges_for(dtype(), range, bins);
+    // What float16 has too few values for is refused, and is then tested with wider edges.
+    if (!are_usable(edges) && numpy_edge_dtype(dtype(), range.dtype) == DType::f16) {
+      const DeviceTensor counts(device(), Tensor(DType::i64, {bins}));
+      EXPECT_TRUE(is_error(
+          histogram(context(), counts.view(), DeviceTensor(device(), samples).view(), range),
+          Status::Code::invalid_argument, "f16"));
+      range = {range.low, range.high, {}, DType::f32};
+      edges = edges_for(dtype(), range, bins);
+    }
     EXPECT_EQ(count({DType::i64, {bins}}, samples, range).storage(),
-              Tensor::of(DType::i64, reference_counts(samples, range, bins)).storage())
+              Tensor::of(DType::i64, reference_counts(samples, edges)).storage())
         << bins << " bins over " << range.low << " to " << range.high;
   }
 
   // The nearest value to each of up to 500 edges, and its two neighbours.
   [[nodiscard]] Tensor beside_edges(BinRange range, std::int64_t bins) const {
-    const std::vector<double> edges = reference_edges(format(), range, bins);
+    Values edges = edges_for(dtype(), range, bins);
+    if (!are_usable(edges)) edges = edges_for(DType::f64, {range.low, range.high}, bins);
     const std::int64_t picks = std::min<std::int64_t>(bins, 500);
     Tensor samples(dtype(), {3 * (picks + 1)});
     for (std::int64_t i = 0; i < samples.size(); ++i) {
@@ -118,6 +122,21 @@ TEST_P(Histogram, RareSamplesBesideEdges) {
       samples.fill([] { return 0; });
       for (std::int64_t i = 0; i < beside.size(); ++i) samples.set_bits(i * kGap, beside.bits(i));
       expect_reference(samples, range, bins);
+    }
+  }
+}
+
+TEST_P(Histogram, TheDtypeOfTheRangeIsHeeded) {
+  constexpr std::int64_t kGap = 70;
+  for (const DType ends : {DType::f64, DType::f32, DType::f16}) {
+    for (const BinRange range : {BinRange{-0.1, 0.7, ends}, {-7.7, 90, ends}, {3, 3, ends}}) {
+      for (const std::int64_t bins : {1, 10, 61, 400}) {
+        const Tensor beside = beside_edges(range, bins);
+        expect_reference(beside, range, bins);
+        Tensor rare(dtype(), {beside.size() * kGap});
+        for (std::int64_t i = 0; i < beside.size(); ++i) rare.set_bits(i * kGap, beside.bits(i));
+        expect_reference(rare, range, bins);
+      }
     }
   }
 }
@@ -193,6 +212,10 @@ TEST_P(Counting, KnownHistograms) {
   // NumPy's edge 3 is 0.30000000000000004 in f64, and rounds to 0.3F.
   EXPECT_EQ(histogram_of<double>({0.3}, {0, 1}, 10)[2], 1);
   EXPECT_EQ(histogram_of<float>({0.3F}, {0, 1}, 10)[3], 1);
+  EXPECT_EQ(histogram_of<float>({1}, {1 + 1e-9, 2}, 1), Sizes{1});
+  EXPECT_EQ(histogram_of<float>({1}, {1 + 1e-9, 2, DType::f64}, 1), Sizes{0});
+  EXPECT_EQ(histogram_of<float>({0.7F}, {0, 1, DType::i64}, 10)[6], 1);
+  EXPECT_EQ(histogram_of<f16>({f16(0), f16(0.1)}, {0, 1}, 10)[1], 1);
 }
 
 TEST_P(Counting, OneBinCountsPastTheReachOfF32) {

@@ -18,7 +18,8 @@ struct Fault {
     crowded_edges,
     bad_range,
     device,
-    unimplemented
+    unimplemented,
+    overflow
   };
 
   Kind kind = none;

@@ -17,12 +17,14 @@ struct AxisBins {
   Elements edges;  // A column of count + 1, unless the bins are even.
   EvenBins even;
   bool is_even;
-  bool even_in_f32;
+  bool even_in_f32;  // The edges are plain, and are compared in f32.
+
+  [[nodiscard]] STREW_INLINE double computed_edge(std::int64_t k) const {
+    return k == count ? even.high : even.computed_edge(static_cast<double>(k));
+  }
 
   [[nodiscard]] STREW_INLINE double edge(std::int64_t k) const {
-    if (!is_even) return edges.load<double>({0, k, 0});
-    const double wide = k == count ? even.high : even.edge<double>(static_cast<double>(k));
-    return even_in_f32 ? static_cast<float>(wide) : wide;
+    return is_even ? even.kept(computed_edge(k)) : edges.load<double>({0, k, 0});
   }
 
   // -1 below the bins and `count` above them. The sample is not NaN.
@@ -35,30 +37,40 @@ struct AxisBins {
   [[nodiscard]] STREW_INLINE std::int64_t bin(double sample) const {
     if (!is_even) {
       // Explicit edges are often even ones, and then a guess saves the search.
-      const double guess =
-          (sample - edge(0)) / (edge(count) - edge(0)) * static_cast<double>(count);
+      const auto at = [this](std::int64_t k) { return edges.load<double>({0, k, 0}); };
+      const double guess = (sample - at(0)) / (at(count) - at(0)) * static_cast<double>(count);
       const auto k =
           guess >= 0 && guess < static_cast<double>(count) ? static_cast<std::int64_t>(guess) : 0;
-      return edge(k) <= sample && sample < edge(k + 1) ? k : search(sample);
+      return at(k) <= sample && sample < at(k + 1) ? k : search(sample);
     }
-    if (sample < edge(0)) return -1;
-    return even_in_f32 ? even.bin(static_cast<float>(sample)) : even.bin(sample);
+    if (sample < even.kept(even.low)) return -1;
+    if (!even.can_scale()) return even.bin_by_search(sample);
+    return even_in_f32 ? even.bin_by_scaling(static_cast<float>(sample))
+                       : even.bin_by_scaling(sample);
   }
 };
+
+// The type in which numbers are compared: as in NumPy, an integer that holds both kinds, or f64.
+enum class Compared : std::uint8_t { f64, i64, u64 };
 
 // Over the edges, but for the first.
 struct CheckEdges {
   const char* op;
   Elements edges;
-  bool integers;
+  Compared type;
   bool strictly;
 
+  template <class Number>
+  [[nodiscard]] STREW_INLINE bool rises(Place at) const {
+    const auto low = edges.load<Number>(at);
+    const auto high = edges.load<Number>(at.in_row(at.row + 1));
+    return strictly ? low < high : low <= high;
+  }
+
   STREW_INLINE void operator()(Place at, const FaultRecord& faults) const {
-    const Place next = at.in_row(at.row + 1);
-    const auto low = edges.load<double>(at);
-    const auto high = edges.load<double>(next);
-    const bool ordered = integers ? edges.load<std::int64_t>(at) <= edges.load<std::int64_t>(next)
-                                  : (strictly ? low < high : low <= high);
+    const bool ordered = type == Compared::f64   ? rises<double>(at)
+                         : type == Compared::i64 ? rises<std::int64_t>(at)
+                                                 : rises<std::uint64_t>(at);
     if (!ordered) faults.post({strictly ? Fault::crowded_edges : Fault::bad_edge, op, at.row});
   }
 };
@@ -70,7 +82,7 @@ struct BinSamples {
   Grid grid;
   int axes;
   AxisBins bins[kMaxRank];
-  bool as_integers[kMaxRank];
+  Compared types[kMaxRank];
   bool flow;
   ResolvedIndex resolved;
 
@@ -81,9 +93,12 @@ struct BinSamples {
       const Place coordinate{at.batch, at.row, at.column + axis};
       const auto sample = samples.load<double>(coordinate);
       const AxisBins& along = bins[axis];
-      const std::int64_t bin = as_integers[axis]
-                                   ? along.search(samples.load<std::int64_t>(coordinate))
-                                   : along.bin(sample);
+      std::int64_t bin = 0;
+      switch (types[axis]) {
+        case Compared::f64: bin = along.bin(sample); break;
+        case Compared::i64: bin = along.search(samples.load<std::int64_t>(coordinate)); break;
+        case Compared::u64: bin = along.search(samples.load<std::uint64_t>(coordinate)); break;
+      }
       placed = sample == sample && (flow || (bin >= 0 && bin < along.count));
       flat = flow ? flat * (along.count + 2) + bin + 1 : flat * along.count + bin;
     }
@@ -122,15 +137,16 @@ struct SpreadEdges {
   const char* op;
   Elements edges;
   std::int64_t bins;
-  const double* least;  // Null if there are no samples.
+  const double* least;
   const double* greatest;
 
   STREW_INLINE void operator()(Place at, const FaultRecord& faults) const {
-    const auto round = [&](double x) {
+    const auto round = [&](double x) -> double {
+      if (edges.dtype == DType::f16) return static_cast<float>(f16(x));
       return edges.dtype == DType::f32 ? static_cast<float>(x) : x;
     };
-    double low = least != nullptr ? *least : 0;
-    double high = least != nullptr ? *greatest : 1;
+    double low = *least;
+    double high = *greatest;
     if (!std::isfinite(round(high - low))) faults.post({Fault::bad_range, op});
     if (low == high) {
       low = round(low - 0.5);
@@ -148,7 +164,19 @@ struct ListEdges {
   AxisBins bins;
 
   STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
-    edges.store(at, bins.edge(at.row));
+    edges.store(at, bins.computed_edge(at.row));
+  }
+};
+
+// Over counts of i64.
+struct CheckNarrow {
+  const char* op;
+  Elements counts;
+
+  STREW_INLINE void operator()(Place at, const FaultRecord& faults) const {
+    const std::int64_t count = counts.get<std::int64_t>(at);
+    if (count != static_cast<std::int32_t>(count))
+      faults.post({Fault::overflow, op, at.row, count});
   }
 };
 

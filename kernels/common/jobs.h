@@ -36,7 +36,7 @@ struct Job {
                JoinLanes<float>, JoinLanes<double>,
                // Histograms.
                CheckEdges, BinSamples, Summarize<op::Min>, Summarize<op::Max>, Summarize<op::Add>,
-               SpreadEdges, ListEdges, Density>
+               SpreadEdges, ListEdges, Density, CheckNarrow>
       body;
   Doubt only_if = {};
 };

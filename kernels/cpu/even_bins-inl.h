@@ -17,10 +17,20 @@
 HWY_BEFORE_NAMESPACE();
 namespace strew::detail::cpu::HWY_NAMESPACE {
 
+template <class Doubles>
+HWY_INLINE Doubles round_to(Precision precision, Doubles x) {
+  const hn::DFromV<Doubles> d;
+  const hn::RebindToUnsigned<decltype(d)> d_bits;
+  const auto power = hn::And(x, hn::BitCast(d, hn::Set(d_bits, Precision::kExponentBits)));
+  const auto shift = hn::Mul(hn::Max(power, hn::Set(d, double{precision.least_normal})),
+                             hn::Set(d, double{precision.lift}));
+  return hn::Sub(hn::Add(x, shift), shift);
+}
+
 // EvenBins::bin_by_scaling, a vector at a time. Returns how many samples it binned.
-template <class T>
+template <bool Plain, class T>
 std::int64_t bin_vectors(const EvenBins bins, const T* samples, std::int64_t count, Slot* slots) {
-  using Edge = EdgeOf<T>;
+  using Edge = std::conditional_t<Plain, EdgeOf<T>, double>;
   const hn::ScalableTag<double> d;
   const hn::Rebind<Wide<T>, decltype(d)> d_sample;
   const hn::Rebind<Edge, decltype(d)> d_edge;
@@ -29,6 +39,8 @@ std::int64_t bin_vectors(const EvenBins bins, const T* samples, std::int64_t cou
   const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
   const auto low = hn::Set(d, bins.low);
   const auto rounder = hn::Set(d, EvenBins::kRounder);
+  const auto bottom = hn::Set(d_edge, static_cast<Edge>(Plain ? bins.low : bins.kept(bins.low)));
+  const auto top = hn::Set(d_edge, static_cast<Edge>(Plain ? bins.high : bins.kept(bins.high)));
 
   std::int64_t i = 0;
   for (; i + lanes <= count; i += lanes) {
@@ -36,7 +48,14 @@ std::int64_t bin_vectors(const EvenBins bins, const T* samples, std::int64_t cou
     const auto loaded = load_wide(d_sample, samples + i);
     const auto wide = convert(d, loaded);
     const auto rounded = hn::MulAdd(hn::Sub(wide, low), hn::Set(d, bins.scale), rounder);
-    const auto edge = hn::Add(hn::Mul(hn::Sub(rounded, rounder), hn::Set(d, bins.step)), low);
+    auto edge = hn::Mul(hn::Sub(rounded, rounder), hn::Set(d, bins.step));
+    if constexpr (Plain) {
+      edge = hn::Add(edge, low);
+    } else {
+      // Bins that are not crowded are few enough for their numbers to need no rounding.
+      edge = hn::Add(round_to(bins.arithmetic, edge), low);
+      edge = round_to(bins.kept, round_to(bins.arithmetic, edge));
+    }
 
     // A mask as a vector is all ones, or minus one, in each lane where it holds.
     const auto as_slots = [&](auto mask) HWY_ATTR {
@@ -49,9 +68,7 @@ std::int64_t bin_vectors(const EvenBins bins, const T* samples, std::int64_t cou
     };
     const auto sample = convert(d_edge, loaded);
     const auto below = as_slots(hn::Lt(sample, convert(d_edge, edge)));
-    const auto covered =
-        as_slots(hn::And(hn::Ge(sample, hn::Set(d_edge, static_cast<Edge>(bins.low))),
-                         hn::Le(sample, hn::Set(d_edge, static_cast<Edge>(bins.high)))));
+    const auto covered = as_slots(hn::And(hn::Ge(sample, bottom), hn::Le(sample, top)));
     const auto nearest = hn::TruncateTo(d_slot, hn::BitCast(d_bits, rounded));
     const auto found = hn::Min(hn::Add(nearest, below), hn::Set(d_slot, bins.count - 1));
     hn::StoreU(hn::BitwiseIfThenElse(covered, found, hn::Set(d_slot, bins.count)), d_slot,
@@ -65,12 +82,12 @@ std::int64_t bin_vectors(const EvenBins bins, const T* samples, std::int64_t cou
 inline double f32_margin(const EvenBins& bins) {
   const double largest = std::max(std::abs(bins.low), std::abs(bins.high));
   if (largest < 0x1p-100 || largest > 0x1p100) return HUGE_VAL;  // Near underflow or overflow.
-  return 0x1p-22 * (largest * bins.scale + bins.count + 1);
+  return 0x1p-22 * (largest * bins.scale + bins.count + 1) + (bins.plain ? 0 : bins.slack);
 }
 
 // The same in f32, with twice the lanes and no edges. A vector with a sample inside the margin is
 // binned again. It stops early if those are common.
-template <class T>
+template <bool Plain, class T>
 std::int64_t bin_vectors_in_f32(const EvenBins bins, const T* samples, std::int64_t count,
                                 Slot* slots) {
   constexpr double kWidestMargin = 1.0 / 256;
@@ -105,20 +122,27 @@ std::int64_t bin_vectors_in_f32(const EvenBins bins, const T* samples, std::int6
       const auto found = hn::BitCast(d_slot, hn::ConvertInRangeTo(d_signed, bin));
       hn::StoreU(hn::Min(found, hn::Set(d_slot, bins.count)), d_slot, slots + i);
     } else {
-      bin_vectors(bins, samples + i, lanes, slots + i);
+      bin_vectors<Plain>(bins, samples + i, lanes, slots + i);
       ++doubts;
     }
   }
   return i;
 }
 
+template <bool Plain, class T>
+std::int64_t bin_most(const EvenBins& bins, const T* samples, std::int64_t count, Slot* slots) {
+  std::int64_t i = 0;
+  if constexpr (std::is_same_v<EdgeOf<T>, float>)
+    i = bin_vectors_in_f32<Plain>(bins, samples, count, slots);
+  return i + bin_vectors<Plain>(bins, samples + i, count - i, slots + i);
+}
+
 template <class T>
 void bin_samples(const EvenBins& bins, const T* samples, std::int64_t count, Slot* slots) {
   std::int64_t i = 0;
   if (!bins.crowded) {
-    if constexpr (std::is_same_v<EdgeOf<T>, float>)
-      i = bin_vectors_in_f32(bins, samples, count, slots);
-    i += bin_vectors(bins, samples + i, count - i, slots + i);
+    i = bins.plain ? bin_most<true>(bins, samples, count, slots)
+                   : bin_most<false>(bins, samples, count, slots);
   }
   for (; i < count; ++i) slots[i] = bins.bin(EdgeOf<T>(samples[i]));
 }

@@ -20,7 +20,7 @@ struct BinCells {
   EvenBins bins;
 
   [[nodiscard]] STREW_INLINE Slot count() const { return bins.count; }
-  [[nodiscard]] STREW_INLINE bool has_quick_cell() const { return !bins.crowded; }
+  [[nodiscard]] STREW_INLINE bool has_quick_cell() const { return bins.can_scale(); }
   [[nodiscard]] __device__ Slot quick_cell(T x) const { return bins.bin_by_scaling(EdgeOf<T>(x)); }
   [[nodiscard]] __device__ Slot cell(T x) const { return bins.bin(EdgeOf<T>(x)); }
   [[nodiscard]] __device__ Slot slot_of(std::int64_t cell) const { return cell; }

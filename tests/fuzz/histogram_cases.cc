@@ -2,6 +2,7 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <optional>
 
 #include "strew/tests/fuzz/call.h"
 #include "strew/tests/fuzz/cases.h"
@@ -19,10 +20,6 @@ DType sample_dtype(Random& random) {
                        DType::f8e5m2fnuz, DType::i32, DType::i16, DType::i8, DType::u8});
 }
 
-DType edge_dtype(DType samples) {
-  return format_of(samples).is_float() && samples != DType::f64 ? DType::f32 : DType::f64;
-}
-
 double any_limit(Random& random) {
   if (!random.one_in(5)) return static_cast<double>(random.below(2001) - 1000) / 7;
   return random.among<double>({0, -0.0, 1, 1 + 0x1p-21, 1 + 0x1p-50, 1e-44, 5e-324, 0x1p24, 3e38,
@@ -35,26 +32,16 @@ struct Axis {
   Values edges;
 };
 
-Axis even_axis(Random& random, Call& call, std::int64_t count, DType samples) {
-  Axis axis{{nullptr, any_limit(random), any_limit(random)}, {}};
-  if (axis.bins.low > axis.bins.high && !random.one_in(10))
-    std::swap(axis.bins.low, axis.bins.high);
-  const double widening = axis.bins.low == axis.bins.high ? 0.5 : 0;
-  const double low = axis.bins.low - widening;
-  const double high = axis.bins.high + widening;
-  const double step = (high - low) / static_cast<double>(count);
-  const NumberFormat& format = format_of(edge_dtype(samples));
-  for (std::int64_t k = 0; k <= count; ++k) {
-    const double edge = k == count ? high : static_cast<double>(k) * step + low;
-    axis.edges.push_back(format.decode(format.encode(edge)));
-    if (!std::isfinite(axis.edges[k]) || (k > 0 && axis.edges[k] <= axis.edges[k - 1]))
-      call.must_fail();
-  }
-  return axis;
+Axis even_axis(Random& random, Call& call, std::int64_t count, DType arithmetic, DType edges) {
+  strew_bins bins{nullptr, any_limit(random), any_limit(random)};
+  if (bins.low > bins.high && !random.one_in(10)) std::swap(bins.low, bins.high);
+  const Values values = reference_edges(bins.low, bins.high, count, arithmetic, edges);
+  if (bins.low > bins.high || !are_usable(values)) call.must_fail();
+  return {bins, values};
 }
 
-Axis any_axis(Random& random, Call& call, std::int64_t count, DType samples) {
-  if (random.one_in(2)) return even_axis(random, call, count, samples);
+Axis any_axis(Random& random, Call& call, std::int64_t count, DType arithmetic, DType kept) {
+  if (random.one_in(2)) return even_axis(random, call, count, arithmetic, kept);
   Tensor edges = random_values(random, sample_dtype(random), {count + 1}, false);
   Values values = edges.values();
   const bool has_nan =
@@ -116,14 +103,21 @@ void fuzz_histogram(Random& random) {
     shape.erase(shape.begin() + axis);
   }
   std::vector<strew_bins> bins;
+  std::vector<strew_range_dtypes> dtypes;
   std::vector<Values> edges;
   for (std::int64_t k = 0; k < std::max<std::int64_t>(rank, 1); ++k) {
     const std::int64_t count = 1 + random.below(shape.empty() && rank == 0 ? 300 : 8);
-    const Axis axis = any_axis(random, call, count, dtype);
+    std::optional<DType> ends;
+    if (random.one_in(2)) ends = random.among({DType::f64, DType::f32, DType::f16});
+    const DType arithmetic = ends.value_or(DType::f64);
+    const Axis axis = any_axis(random, call, count, arithmetic,
+                               rank != 0 ? arithmetic : numpy_edge_dtype(dtype, ends));
+    dtypes.push_back({ends ? dlpack_type(*ends) : DLDataType{}, {}});
     bins.push_back(axis.bins);
     edges.push_back(axis.edges);
     shape.push_back(count + (options.flow ? 2 : 0));
   }
+  given.range_dtypes = dtypes.data();
   const bool weighs = random.one_in(3);
   CallTraits traits;
   traits.counts = !weighs;
@@ -182,13 +176,14 @@ void fuzz_edges(Random& random) {
   const DType dtype = sample_dtype(random);
   const std::int64_t count = 1 + random.below(40);
   const bool is_automatic = random.one_in(2);
-  const Axis axis = is_automatic ? Axis{} : even_axis(random, call, count, dtype);
+  const Axis axis =
+      is_automatic ? Axis{} : even_axis(random, call, count, DType::f64, numpy_edge_dtype(dtype));
   const Tensor samples =
       random.one_in(2) ? random_values(random, dtype, {random.below(50)}, true)
                        : samples_about(random, dtype, {random.below(5)}, {{any_limit(random)}});
   if (is_automatic) call.may_fail("the samples' range is");
   const DLTensor* const out =
-      call.output(random_layout(random, edge_dtype(dtype), {count + 1}, false));
+      call.output(random_layout(random, numpy_edge_dtype(dtype), {count + 1}, false));
   if (!call.run([&, from = is_automatic ? call.input(samples) : nullptr](const strew_context* on) {
         return strew_histogram_edges(on, out, from, axis.bins.low, axis.bins.high);
       })) {
@@ -209,7 +204,7 @@ void fuzz_density(Random& random) {
   Call call(random);
   const DType dtype = sample_dtype(random);
   const Sizes shape{1 + random.below(3), 1 + random.below(20)};
-  const Axis axis = any_axis(random, call, shape[1], dtype);
+  const Axis axis = any_axis(random, call, shape[1], DType::f64, numpy_edge_dtype(dtype));
   const Tensor counts = small_numbers(random, DType::i64, shape, true);
   const DLTensor* const out = call.output(random_layout(random, DType::f64, shape, false));
   if (!call.run([&, from = call.input(counts)](const strew_context* on) {
