@@ -1,6 +1,7 @@
 #include "strew/python/native/calls.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 namespace strew::python {
@@ -122,44 +123,8 @@ strew_status plan(const strew_context* context, Arguments& in) {
              : strew_plan_build(context, storage, in.tensor(), slots, bounds);
 }
 
-strew_status bincount(const strew_context* context, Arguments& in) {
-  auto options = defaults<strew_histogram_options>();
-  options.bounds = in.choice();
-  const DLTensor* const counts = in.tensor();
-  return strew_bincount(context, counts, in.tensor(), &options);
-}
-
-strew_status histogram(const strew_context* context, Arguments& in) {
-  const strew_bins bins{nullptr, in.real(), in.real()};
-  const DLTensor* const counts = in.tensor();
-  return strew_histogram(context, counts, in.tensor(), bins, nullptr);
-}
-
-strew_status edges(const strew_context* context, Arguments& in) {
-  const double low = in.real();
-  const double high = in.real();
-  const DLTensor* const out = in.tensor();
-  return strew_histogram_edges(context, out, in.tensor(), low, high);
-}
-
-strew_status places(const strew_context* context, Arguments& in) {
-  auto options = defaults<strew_histogram_options>();
-  options.flow = in.choice();
-  options.axis = in.choice();
-  options.has_axis = options.axis >= 0 ? 1 : 0;
-  const std::int32_t axes = in.choice();
-  const DLTensor* const out = in.tensor();
-  const DLTensor* const samples = in.tensor();
-  std::array<strew_bins, kMostAxes> bins{};
-  std::array<std::int64_t, kMostAxes> sizes{};
-  for (int axis = 0; axis < kMostAxes; ++axis) {
-    sizes[axis] = in.integer();
-    bins[axis] = {in.tensor(), in.real(), in.real()};
-  }
-  return strew_histogram_places(context, out, samples, bins.data(), sizes.data(), axes, &options);
-}
-
-// Python holds each word of a partial sum as two int32, since JAX may have nothing wider.
+// Python holds an int64, such as a word of a partial sum, as two int32, since JAX may have nothing
+// wider.
 class Words {
  public:
   explicit Words(const DLTensor* halves) {
@@ -175,6 +140,85 @@ class Words {
   std::array<std::int64_t, kMostAxes> shape_{};
   DLTensor words_{nullptr, {kDLCPU, 0}, 0, {}, nullptr, nullptr, 0};
 };
+
+template <bool ToHalves, bool OfHalves>
+strew_status bincount(const strew_context* context, Arguments& in) {
+  auto options = defaults<strew_histogram_options>();
+  options.bounds = in.choice();
+  const DLTensor* const counts = in.tensor();
+  const DLTensor* const index = in.tensor();
+  const DLTensor* const weights = in.tensor();
+  const Words words(ToHalves ? counts : weights);
+  options.weights = OfHalves ? words.get() : weights;
+  return strew_bincount(context, ToHalves ? words.get() : counts, index, &options);
+}
+
+DLDataType float_of(std::int32_t bits) { return {kDLFloat, static_cast<std::uint8_t>(bits), 1}; }
+
+strew_range_dtypes range_dtypes(Arguments& in) {
+  const DLDataType ends = float_of(in.choice());
+  return {ends, float_of(in.choice())};
+}
+
+strew_status histogram(const strew_context* context, Arguments& in) {
+  const strew_bins bins{nullptr, in.real(), in.real()};
+  in.skip_numbers(2);
+  const strew_range_dtypes dtypes = range_dtypes(in);
+  auto options = defaults<strew_histogram_options>();
+  options.range_dtypes = &dtypes;
+  const DLTensor* const counts = in.tensor();
+  return strew_histogram(context, counts, in.tensor(), bins, &options);
+}
+
+// JAX may have no f64, and then holds each edge of that dtype as a packed row of two int32.
+const DLTensor* joined(const DLTensor* edges, std::optional<DLTensor>& whole) {
+  const bool has_halves = edges != nullptr && edges->ndim == 2 && edges->shape[1] == 2 &&
+                          edges->dtype.bits == 32 && edges->strides == nullptr;
+  if (!has_halves) return edges;
+  whole = *edges;
+  whole->ndim = 1;
+  whole->dtype = float_of(64);
+  return &*whole;
+}
+
+strew_status edges(const strew_context* context, Arguments& in) {
+  const double low = in.real();
+  const double high = in.real();
+  in.skip_numbers(2);
+  std::optional<DLTensor> whole;
+  const DLTensor* const out = joined(in.tensor(), whole);
+  const DLTensor* const samples = in.tensor();
+  return samples != nullptr
+             ? strew_histogram_edges(context, out, samples, low, high)
+             : strew_histogram_range_edges(context, out, low, high, float_of(in.choice()));
+}
+
+strew_status places(const strew_context* context, Arguments& in) {
+  auto options = defaults<strew_histogram_options>();
+  options.flow = in.choice();
+  options.axis = in.choice();
+  options.has_axis = options.axis >= 0 ? 1 : 0;
+  const std::int32_t axes = in.choice();
+  const DLTensor* const out = in.tensor();
+  const DLTensor* const samples = in.tensor();
+  std::array<strew_bins, kMostAxes> bins{};
+  std::array<std::int64_t, kMostAxes> sizes{};
+  std::array<std::optional<DLTensor>, kMostAxes> wholes;
+  const int known = std::min(axes, kMostAxes);  // The op refuses any more.
+  for (int axis = 0; axis < known; ++axis) {
+    sizes[axis] = in.integer();
+    bins[axis] = {joined(in.tensor(), wholes[axis]), in.real(), in.real()};
+  }
+  std::array<strew_range_dtypes, kMostAxes> dtypes{};
+  for (int axis = 0; axis < known; ++axis) dtypes[axis] = range_dtypes(in);
+  options.range_dtypes = dtypes.data();
+  return strew_histogram_places(context, out, samples, bins.data(), sizes.data(), axes, &options);
+}
+
+strew_status narrow(const strew_context* context, Arguments& in) {
+  const DLTensor* const out = in.tensor();
+  return strew_narrow_counts(context, out, in.tensor());
+}
 
 strew_status partial_add(const strew_context* context, Arguments& in) {
   auto options = defaults<strew_partial_add_options>();
@@ -220,10 +264,13 @@ Call find_call(std::string_view name) {
                                                           {"contract", contract},
                                                           {"statistic", statistic},
                                                           {"plan", plan},
-                                                          {"bincount", bincount},
+                                                          {"bincount", bincount<false, false>},
+                                                          {"sum_to_halves", bincount<true, false>},
+                                                          {"sum_of_halves", bincount<false, true>},
                                                           {"histogram", histogram},
                                                           {"edges", edges},
                                                           {"places", places},
+                                                          {"narrow", narrow},
                                                           {"partial_add", partial_add},
                                                           {"partial_merge", partial_merge},
                                                           {"partial_round", partial_round},

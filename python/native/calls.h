@@ -35,7 +35,7 @@ struct Number {
 class Arguments {
  public:
   static constexpr int kMostTensors = 12;
-  static constexpr int kMostNumbers = 32;
+  static constexpr int kMostNumbers = 48;
 
   // Returns a tensor to fill in, with room for its shape and strides.
   DLTensor& add_tensor() {
@@ -56,6 +56,7 @@ class Arguments {
   std::int64_t integer() { return number().integer; }
   std::int32_t choice() { return static_cast<std::int32_t>(integer()); }
   double real() { return number().real; }
+  void skip_numbers(int count) { next_number_ += count; }
 
  private:
   struct Tensor {

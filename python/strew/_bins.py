@@ -1,21 +1,35 @@
 """The bins of one axis of a histogram, from NumPy's `bins` and `range`."""
 
+from collections.abc import Callable
+from math import inf
 from typing import Any, NamedTuple
 
-from strew._arguments import as_real, as_size
-from strew._dtypes import COMPLEX
+from strew._arguments import as_size
+from strew._dtypes import COMPLEX, INTEGER
 from strew._framework import Array, Framework
+from strew._ranges import even_bins, float_bits
 from strew._specs import EvenBins
 
 
 class Bins(NamedTuple):
     size: int
     edges: Array
-    even: EvenBins | None  # If the host knows the range, the kernels need not read the edges.
+    even: EvenBins | None = (
+        None  # If the host knows the range, the kernels need not read the edges.
+    )
+    limits: tuple[float, float] | None = None  # What samples are kept between, if not the edges.
+    # These are for a library that has had to round `edges` from float64.
+    halves: Array = None  # The true edges, each as two int32.
+    widths: Callable[[], Array] | None = None
 
 
 def is_sequence(value: Any) -> bool:
     return isinstance(value, (list, tuple, range)) or getattr(value, "ndim", 0) > 0
+
+
+def is_narrow(on: Framework) -> bool:
+    """Whether the library lacks 64-bit dtypes, as JAX does without x64."""
+    return on.format_of("dtype", on.dtype("int64")).bits < 64
 
 
 def real_array(on: Framework, name: str, value: object, beside: Array = None) -> Array:
@@ -25,23 +39,82 @@ def real_array(on: Framework, name: str, value: object, beside: Array = None) ->
     return on.detach(array)
 
 
-def make_bins(on: Framework, samples: Array, bins: Any, limits: Any) -> Bins:
+def make_bins(
+    on: Framework, samples: Array, bins: Any, limits: Any, point_bits: int | None = None
+) -> Bins:
+    """`point_bits` asks for the rules of histogramdd, and is the float of its automatic edges."""
     if isinstance(bins, str):
         raise ValueError(f"bins is {bins!r}, but Strew has no estimators: give a number or edges")
     if is_sequence(bins):
-        edges = real_array(on, "bins", bins, samples)
-        if edges.ndim != 1 or edges.shape[0] < 2:
-            raise ValueError(f"bins has shape {tuple(edges.shape)}, but must list 2 edges or more")
-        return Bins(edges.shape[0] - 1, edges, None)
+        if is_narrow(on):
+            from strew.jax._bins import listed_bins as wide_listed_bins
+
+            return wide_listed_bins(on, samples, bins)
+        return listed_bins(on, samples, bins)
     size = as_size("bins", bins)
     if size == 0:
         raise ValueError("bins is 0, but there must be at least one")
+    held = on.format_of("x", samples.dtype)
     if limits is None:
-        return Bins(size, on.apply("edges", EvenBins(0.0, 0.0, size, True), samples), None)
+        bits = point_bits or float_bits([held])
+        # With no samples, histogramdd takes the range of Python's 0 and 1.
+        spec = EvenBins(0.0, 0.0, size, True, 64, 64 if point_bits and 0 in samples.shape else bits)
+        if spec.precision == 64 and is_narrow(on):
+            from strew.jax._bins import automatic_bins
+
+            return automatic_bins(on, samples, spec)
+        return Bins(size, on.apply("edges", spec, samples))
     if not is_sequence(limits) or len(limits) != 2:
         raise ValueError(f"range is {limits!r}, but must be (low, high)")
-    low, high = as_real("range", limits[0]), as_real("range", limits[1])
-    if not float("-inf") < low <= high < float("inf"):
-        raise ValueError(f"range is {limits!r}, but must be finite, and not reversed")
-    even = EvenBins(low, high, size, False)
-    return Bins(size, on.apply("edges", even, samples), even)
+    even, own = even_bins(limits, size, held, point_bits is not None)
+    return Bins(size, on.apply("edges", even, samples), even, own)
+
+
+def listed_bins(on: Framework, samples: Array, bins: Any) -> Bins:
+    edges = real_array(on, "bins", bins, samples)
+    if edges.ndim != 1 or edges.shape[0] < 2:
+        raise ValueError(f"bins has shape {tuple(edges.shape)}, but must list 2 edges or more")
+    return Bins(edges.shape[0] - 1, edges)
+
+
+def confined(on: Framework, samples: Array, bins: Bins) -> Array:
+    """Samples that lie within the outer edges just where these lie within the bins' limits."""
+    if bins.limits is None or is_narrow(on):
+        return samples
+    real, where = on.dtype("float64"), on.xp.where
+    reals, edges = on.cast(samples, real), on.cast(bins.edges, real)
+    moved = where(reals < edges[0], edges[0], where(reals > edges[-1], edges[-1], reals))
+    values, low = _comparable(on, samples, reals, bins.limits[0])
+    moved = where(values < low, -inf, moved)
+    values, high = _comparable(on, samples, reals, bins.limits[1])
+    return where(values > high, inf, moved)
+
+
+def _comparable(on: Framework, samples: Array, reals: Array, limit: float) -> tuple[Array, float]:
+    """Integers meet exactly, as int64, since PyTorch cannot compare uint64."""
+    held = on.format_of("x", samples.dtype)
+    shift = 0 if held.signed else -(2**63)
+    if held.kind == INTEGER and isinstance(limit, int) and -(2**63) <= limit + shift < 2**63:
+        return on.cast(samples, on.dtype("int64")) ^ shift, limit + shift
+    return reals, float(limit)
+
+
+def widths_of(on: Framework, bins: Bins) -> Array:
+    """In float64, or the nearest that the library has."""
+    if bins.widths is not None:
+        return bins.widths()
+    real, even = on.dtype("float64"), bins.even
+    if even is not None and on.format_of("bins", bins.edges.dtype).bits < even.precision:
+        return on.full((bins.size,), (even.high - even.low) / bins.size, real, bins.edges)
+    return differences(on, bins.edges)
+
+
+def differences(on: Framework, edges: Array) -> Array:
+    """Of rising numbers. As in NumPy, they are subtracted before they are converted."""
+    real, held = on.dtype("float64"), on.format_of("bins", edges.dtype)
+    own = on.dtype("int64" if held.kind == INTEGER else f"float{float_bits([held])}")
+    edges = on.cast(edges, own)
+    gaps = on.cast(edges[1:] - edges[:-1], real)
+    if held.kind != INTEGER:
+        return gaps
+    return on.xp.where(gaps < 0, gaps + 2.0 ** on.format_of("bins", own).bits, gaps)

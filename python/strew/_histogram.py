@@ -17,12 +17,15 @@ from strew._arguments import (
     choose,
     size_from_index,
 )
-from strew._bins import Bins, is_sequence, make_bins, real_array
+from strew._bins import Bins, confined, is_narrow, is_sequence, make_bins, real_array, widths_of
 from strew._dtypes import FORMATS, INTEGER, widens
 from strew._framework import Array, Framework
 from strew._frameworks import framework_of
+from strew._ranges import float_bits
 from strew._scatter import scatter
 from strew._specs import Bincount, Places, Shape
+
+_NUMBERS = {bool: "bool", int: "int64", float: "float64", complex: "complex128"}
 
 
 def histogram(
@@ -46,10 +49,12 @@ def histogram(
         x: The samples, of any shape.
         bins: A number of even bins, or their edges.
         range: The ends of even bins. Without it, those of the samples, found on their device.
+            As in NumPy, the dtype of the ends, if they have one, decides that of the edges.
         density: Divides by the total and by the width of each bin.
-        weights: One for each sample, or a last axis of several, which the counts then have too.
+        weights: A number, one for each sample, or a last axis of several, which the counts then
+            have too.
         axis: Takes a histogram along this axis. The others come first in the counts.
-        out: Counts that are added to, for a stream of samples.
+        out: Counts that are added to, for a stream of samples. It needs a range or edges.
         dtype: Of the counts. By default int64, or with float weights float32 or float64.
         flow: Adds a first bin for the samples below, and a last for those above.
         exact: Each sum of weights is the true one, rounded once.
@@ -60,8 +65,9 @@ def histogram(
     on = framework_of(x)
     samples = real_array(on, "x", x)
     along = -1 if axis is None else as_axis("axis", axis, samples.ndim)
+    _check_fixed(out, bins, range)
     made = make_bins(on, samples, bins, range)
-    counts = _count(on, samples, [made], along, flow, weights, out, dtype, exact)
+    counts = count(on, samples, [made], along, flow, weights, out, dtype, exact)
     if density:
         counts = _density(on, counts, [made], 0 if axis is None else samples.ndim - 1, flow)
     return counts, made.edges
@@ -90,25 +96,29 @@ def histogramdd(
     """
     if isinstance(sample, (list, tuple)) and sample and is_sequence(sample[0]):
         on = framework_of(sample[0])
-        points = _stacked(on, {f"sample[{k}]": column for k, column in enumerate(sample)})
+        columns = _columns(on, {f"sample[{k}]": column for k, column in enumerate(sample)})
+        points, shape = _stacked(on, columns), (columns[0].shape[0], len(columns))
     else:
         on = framework_of(sample)
         points = real_array(on, "sample", sample)
-    if points.ndim == 1:
-        points = points[:, None]
-    if points.ndim != 2 or not 1 <= points.shape[1] <= specs.MOST_AXES:
-        raise ValueError(
-            f"sample has shape {tuple(points.shape)}, but must be [N, 1 to {specs.MOST_AXES}]"
-        )
-    axes = points.shape[1]
+        points = points[:, None] if points.ndim == 1 else points
+        columns, shape = [points], tuple(points.shape)
+    if len(shape) != 2 or not 1 <= shape[1] <= specs.MOST_AXES:
+        raise ValueError(f"sample has shape {shape}, but must be [N, 1 to {specs.MOST_AXES}]")
+    axes, bits = shape[1], float_bits([on.format_of("sample", one.dtype) for one in columns])
     each_bins = bins if is_sequence(bins) else [bins] * axes
     each_range = [None] * axes if range is None else range
     for name, given in (("bins", each_bins), ("range", each_range)):
         if len(given) != axes:
             raise ValueError(f"{name} has {len(given)} entries, but the points have {axes} axes")
-    made = [make_bins(on, points[:, k], each_bins[k], each_range[k]) for k in builtins.range(axes)]
-    samples = points[:, 0] if axes == 1 else points
-    counts = _count(on, samples, made, -1, flow, weights, out, dtype, exact)
+    if points is not None:
+        columns = [points[:, k] for k in builtins.range(axes)]
+    made = []
+    for column, its_bins, limits in zip(columns, each_bins, each_range, strict=True):
+        _check_fixed(out, its_bins, limits)
+        made.append(make_bins(on, column, its_bins, limits, bits))
+    samples = columns[0] if axes == 1 else (columns if points is None else points)
+    counts = count(on, samples, made, -1, flow, weights, out, dtype, exact)
     return _density(on, counts, made, 0, flow) if density else counts, [one.edges for one in made]
 
 
@@ -134,9 +144,9 @@ def histogram2d(
     """
     if is_sequence(bins) and len(bins) > 2:
         bins = [bins, bins]
-    points = _stacked(framework_of(x), {"x": x, "y": y})
+    columns = _columns(framework_of(x), {"x": x, "y": y})
     counts, edges = histogramdd(
-        points, bins, range, density, weights, out=out, dtype=dtype, flow=flow, exact=exact
+        columns, bins, range, density, weights, out=out, dtype=dtype, flow=flow, exact=exact
     )
     return counts, edges[0], edges[1]
 
@@ -183,7 +193,15 @@ def bincount(
     return result
 
 
-def _stacked(on: Framework, columns: dict[str, Any]) -> Array:
+def _check_fixed(out: Array, bins: Any, limits: Any) -> None:
+    if out is not None and limits is None and not is_sequence(bins):
+        raise ValueError(
+            "out is given, but automatic bins would move from one call to the next: "
+            "give a range or edges"
+        )
+
+
+def _columns(on: Framework, columns: dict[str, Any]) -> list[Array]:
     arrays: list[Array] = []
     for name, column in columns.items():
         arrays.append(real_array(on, name, column, arrays[0] if arrays else None))
@@ -192,17 +210,30 @@ def _stacked(on: Framework, columns: dict[str, Any]) -> Array:
                 f"{name} has shape {tuple(arrays[-1].shape)}, but the coordinates must each have "
                 "one axis, of one length"
             )
-    # PyTorch and JAX would round integers to the floats beside them.
-    if len({on.format_of("sample", array.dtype).kind == INTEGER for array in arrays}) > 1:
-        arrays = [on.cast(array, on.dtype("float64")) for array in arrays]
-    return on.xp.stack(arrays, 1)
+    return arrays
 
 
-def as_terms(on: Framework, weights: object, beside: Array, shape: Shape) -> Array:
+def _stacked(on: Framework, columns: list[Array]) -> Array:
+    """In the dtype that NumPy would compare them in, or None if the library lacks that."""
+    formats = [on.format_of("sample", column.dtype) for column in columns]
+    if len({held.name for held in formats}) == 1:
+        return on.xp.stack(columns, 1)
+    holders = [
+        name for name in ("int64", "uint64") if all(widens(held, FORMATS[name]) for held in formats)
+    ]
+    common = FORMATS[holders[0] if holders else f"float{float_bits(formats)}"]
+    if common.bits == 64 and is_narrow(on):
+        return None
+    return on.xp.stack([on.cast(column, on.dtype(common.name)) for column in columns], 1)
+
+
+def as_terms(on: Framework, weights: Any, beside: Array, shape: Shape) -> Array:
     """As a row for each sample."""
     if weights is None:
         return None
-    array = on.array("weights", weights, beside)
+    array = _as_weights(on, weights, beside)
+    if array.ndim == 0:
+        return on.xp.broadcast_to(array, (prod(shape),))
     if tuple(array.shape[: len(shape)]) != tuple(shape) or array.ndim > len(shape) + 1:
         raise ValueError(
             f"weights has shape {tuple(array.shape)}, but must have the {tuple(shape)} of the "
@@ -211,27 +242,45 @@ def as_terms(on: Framework, weights: object, beside: Array, shape: Shape) -> Arr
     return array.reshape((prod(shape), *array.shape[len(shape) :]))
 
 
-def _count(
+def _as_weights(on: Framework, weights: Any, beside: Array) -> Array:
+    """A number gets the dtype that NumPy would give it, and is not copied from the host."""
+    name = _NUMBERS.get(type(weights))
+    if type(weights).__module__ == "numpy" and not hasattr(weights, "__len__"):
+        name, weights = weights.dtype.name, weights.item()
+    # JAX checks an integer that it must narrow.
+    if name not in FORMATS or (name in ("int64", "uint64") and is_narrow(on)):
+        return on.array("weights", weights, beside)
+    return on.full((), weights, on.dtype(name), beside)
+
+
+def count(
     on: Framework,
     samples: Array,
     bins: list[Bins],
     axis: int,
     flow: bool,
-    weights: object,
-    out: Array,
-    dtype: object,
-    exact: bool | None,
+    weights: object = None,
+    out: Array = None,
+    dtype: object = None,
+    exact: bool | None = None,
 ) -> Array:
+    """With several axes of bins, `samples` are points or a list of their coordinates."""
     even = bins[0].even
     if even is not None and len(bins) == 1 and axis < 0 and not flow and weights is None:
-        count = lambda into, _: on.apply("histogram", even, into, samples)  # noqa: E731
-        return _accumulate(on, count, (even.bins,), None, out, dtype)
+        samples = confined(on, samples, bins[0])
+        add = lambda into, _: on.apply("histogram", even, into, samples)  # noqa: E731
+        return _accumulate(on, add, (even.bins,), None, out, dtype)
 
     batches = () if axis < 0 else (*samples.shape[:axis], *samples.shape[axis + 1 :])
     shape = (*batches, *[one.size + 2 * bool(flow) for one in bins])
     slots = as_size("the number of bins", prod(shape))
-    terms = as_terms(on, weights, samples, samples.shape if len(bins) == 1 else samples.shape[:1])
-    places = locate(on, samples, bins, axis, flow, slots)
+    if isinstance(samples, list):
+        terms = as_terms(on, weights, samples[0], samples[0].shape)
+        places = _locate_by_axis(on, samples, bins, flow, slots)
+    else:
+        each = samples.shape if len(bins) == 1 else samples.shape[:1]
+        terms = as_terms(on, weights, samples, each)
+        places = locate(on, samples, bins, axis, flow, slots)
     return _add_up(on, places, shape, terms, out, dtype, "drop", exact)
 
 
@@ -239,15 +288,30 @@ def locate(
     on: Framework, samples: Array, bins: list[Bins], axis: int, flow: bool, slots: int
 ) -> Array:
     """The place of each sample in the flattened counts, or one outside them."""
-    ranges = [
-        end
-        for one in bins
-        for end in ((0.0, 0.0) if one.even is None else (one.even.low, one.even.high))
-    ]
-    edges = [one.edges if one.even is None else None for one in bins]
-    edges += [None] * (specs.MOST_AXES - len(bins))
-    spec = Places(bool(flow), axis, slots, tuple([one.size for one in bins]), tuple(ranges))
-    return on.apply("places", spec, samples, *edges)
+    ranges: list[float] = []
+    bits: list[int] = []
+    edges = [None] * specs.MOST_AXES
+    for k, one in enumerate(bins):
+        if one.even is None:
+            edges[k] = one.edges if one.halves is None else one.halves
+        ranges += (0.0, 0.0) if one.even is None else (one.even.low, one.even.high)
+        bits += (64, 64) if one.even is None else (one.even.arithmetic, one.even.precision)
+    sizes = tuple([one.size for one in bins])
+    spec = Places(bool(flow), axis, slots, sizes, tuple(ranges), tuple(bits))
+    return on.apply("places", spec, confined(on, samples, bins[0]), *edges)
+
+
+def _locate_by_axis(
+    on: Framework, columns: list[Array], bins: list[Bins], flow: bool, slots: int
+) -> Array:
+    if slots >= 2**31:
+        raise ValueError(f"{slots} bins are too many for int32: set jax_enable_x64")
+    flat: Array = 0
+    for column, one in zip(columns, bins, strict=True):
+        size = one.size + 2 * bool(flow)
+        places = locate(on, column, [one], -1, flow, size)
+        flat = on.xp.where((flat >= 0) & (places < size), flat * size + places, -1)
+    return flat
 
 
 def total_dtype(on: Framework, terms: Array) -> Any:
@@ -275,6 +339,8 @@ def _add_up(
     def add(into: Array, total: Any) -> Array:
         if terms is None:
             return on.apply("bincount", spec, into, places)
+        if is_narrow(on) and total == on.dtype("int64"):
+            return on.apply("bincount", spec, into, places, terms)  # A scatter would wrap.
         return scatter(terms, places, 0, slots, out=into, dtype=total, exact=exact, bounds=bounds)
 
     return _accumulate(on, add, shape, terms, out, dtype)
@@ -322,9 +388,6 @@ def _density(on: Framework, counts: Array, bins: list[Bins], batch_rank: int, fl
     density = counts if is_complex else on.cast(counts, real)
     total = density.sum(tuple(range(batch_rank, batch_rank + len(bins))), keepdims=True)
     for k, one in enumerate(bins):
-        # As NumPy does, floats are subtracted in their own type.
-        is_integer = on.format_of("bins", one.edges.dtype).kind == INTEGER
-        edges = on.cast(one.edges, real) if is_integer else on.widened(one.edges)
-        widths = on.cast(edges[1:] - edges[:-1], real)
+        widths = widths_of(on, one)
         density = density / widths.reshape((one.size, *[1] * (counts.ndim - batch_rank - k - 1)))
     return density / total

@@ -77,26 +77,54 @@ def plan(on: Framework, spec: Grouping, index: Array) -> Array:
     return on.launch("plan", spec, (storage,), (index,))[0]
 
 
-def bincount(on: Framework, spec: Bincount, out: Array, index: Array) -> Array:
+def bincount(
+    on: Framework, spec: Bincount, out: Array, index: Array, weights: Array = None
+) -> Array:
+    """Weights are integers, in a library that has no int64 to scatter them into."""
     if out is None:
-        out = on.fresh(Like((spec.length,), on.xp.int64), index, zeroed=True)
-    return on.launch("bincount", spec, (out,), (index,))[0]
+        shape = (spec.length, *(() if weights is None else weights.shape[1:]))
+        out = on.fresh(Like(shape, on.xp.int64), index, zeroed=True)
+    return on.launch("bincount", spec, (out,), (index, weights))[0]
+
+
+def sum_to_halves(on: Framework, spec: Bincount, index: Array, rows: Array) -> Array:
+    """A bincount of rows of integers, with each int64 of the result as two int32."""
+    out = on.fresh(Like((spec.length, 2 * rows.shape[1]), on.xp.int32), index, zeroed=True)
+    return on.launch("sum_to_halves", spec, (out,), (index, rows))[0]
+
+
+def sum_of_halves(on: Framework, spec: Bincount, index: Array, halves: Array) -> Array:
+    """A bincount of such results."""
+    out = on.fresh(Like((spec.length, halves.shape[1] // 2), on.xp.int64), index, zeroed=True)
+    return on.launch("sum_of_halves", spec, (out,), (index, halves))[0]
+
+
+def edge_bits(on: Framework, spec: EvenBins, samples: Array) -> int:
+    if spec.precision:
+        return spec.precision
+    held = on.format_of("samples", samples.dtype)
+    return 32 if held.kind == FLOAT and held.bits <= 32 else 64
 
 
 def histogram(on: Framework, spec: EvenBins, out: Array, samples: Array) -> Array:
     if out is None:
         out = on.fresh(Like((spec.bins,), on.xp.int64), samples, zeroed=True)
-    return on.launch("histogram", spec, (out,), (samples,))[0]
+    return on.launch("histogram", (*spec[:-1], edge_bits(on, spec, samples)), (out,), (samples,))[0]
 
 
-def edges_dtype(on: Framework, samples: Array) -> Any:
-    held = on.format_of("samples", samples.dtype)
-    return on.xp.float32 if held.kind == FLOAT and held.bits <= 32 else on.xp.float64
+def edges_dtype(on: Framework, spec: EvenBins, samples: Array) -> Any:
+    return getattr(on.xp, f"float{edge_bits(on, spec, samples)}")
 
 
 def edges(on: Framework, spec: EvenBins, samples: Array) -> Array:
-    out = on.fresh(Like((spec.bins + 1,), edges_dtype(on, samples)), samples)
+    out = on.fresh(Like((spec.bins + 1,), edges_dtype(on, spec, samples)), samples)
     return on.launch("edges", spec, (out,), (samples if spec.automatic else None,))[0]
+
+
+def edge_halves(on: Framework, spec: EvenBins, samples: Array) -> Array:
+    """Automatic edges of float64, each as two int32, for a library that has nothing wider."""
+    out = on.fresh(Like((spec.bins + 1, 2), on.xp.int32), samples)
+    return on.launch("edges", spec, (out,), (samples,))[0]
 
 
 def places_like(on: Framework, spec: Places, samples: Array) -> Like:
@@ -107,8 +135,11 @@ def places_like(on: Framework, spec: Places, samples: Array) -> Like:
 def places(on: Framework, spec: Places, samples: Array, *edges: Array) -> Array:
     out = on.fresh(places_like(on, spec, samples), samples)
     numbers: list[float] = [spec.flow, spec.axis, len(spec.sizes)]
-    for axis, size in enumerate(spec.sizes):
-        numbers += [size, *spec.ranges[2 * axis : 2 * axis + 2]]
+    axes = [spec.even_bins(axis) for axis in range(len(spec.sizes))]
+    for even in axes:
+        numbers += [even.bins, even.low, even.high]
+    for even in axes:
+        numbers += [even.arithmetic, edge_bits(on, even, samples)]
     return on.launch("places", tuple(numbers), (out,), (samples, *edges))[0]
 
 
@@ -136,8 +167,11 @@ KERNELS: dict[str, Callable[..., Any]] = {
     "statistic": statistic,
     "plan": plan,
     "bincount": bincount,
+    "sum_to_halves": sum_to_halves,
+    "sum_of_halves": sum_of_halves,
     "histogram": histogram,
     "edges": edges,
+    "edge_halves": edge_halves,
     "places": places,
     "partial_add": partial_add,
     "partial_merge": partial_merge,

@@ -91,6 +91,8 @@ class EvenBins(NamedTuple):
     high: float
     bins: int
     automatic: bool  # For edges: the range is the samples' own.
+    arithmetic: int = 64  # The bits of the float in which the edges of a range are computed.
+    precision: int = 0  # Those of the edges. 0 is 32 for floats up to float32, and else 64.
 
 
 class Places(NamedTuple):
@@ -99,6 +101,12 @@ class Places(NamedTuple):
     slots: int
     sizes: Shape
     ranges: tuple[float, ...]  # Low and high for each axis. They are unused where it has edges.
+    bits: Shape = ()  # `arithmetic` and `precision` for each axis, likewise.
+
+    def even_bins(self, axis: int) -> EvenBins:
+        low, high = self.ranges[2 * axis : 2 * axis + 2]
+        arithmetic, precision = self.bits[2 * axis : 2 * axis + 2] or (64, 0)
+        return EvenBins(low, high, self.sizes[axis], False, arithmetic, precision)
 
 
 class Partial(NamedTuple):

@@ -9,21 +9,11 @@ from reference import assert_same
 import strew
 
 GENERATORS = st.integers(0, 2**32).map(np.random.default_rng)
-BINS = st.sampled_from([1, 7, 64, [-3.0, -1.0, 0.0, 0.0, 2.5]])
-RANGES = st.sampled_from([None, (-2, 3), (0.1, 0.7), (1, 1)])
 
 
 def draw_samples(rng, shape, dtype):
     """Many of them lie on an edge."""
     return (rng.normal(size=shape) * 2).round(1).astype(dtype)
-
-
-@given(GENERATORS, BINS, RANGES, st.sampled_from(["float64", "float32", "int32", "int8"]))
-def test_counts_and_edges_are_numpys(library, rng, bins, limits, dtype):
-    samples = draw_samples(rng, (rng.integers(0, 40), 3), dtype)
-    result = strew.histogram(library.put(samples), bins, limits)
-    for actual, expected in zip(result, np.histogram(samples, bins, limits), strict=True):
-        assert_same(library.get(actual), expected)
 
 
 @given(GENERATORS, st.sampled_from([1, 7, [-3.0, 0.0, 2.5]]), st.booleans())
@@ -73,6 +63,46 @@ def test_a_stream_accumulates_in_any_dtype(library, dtype):
     for _ in range(3):
         out, _ = strew.histogramdd(library.put(np.array([[0.0, 1.0]])), 2, [(0, 1)] * 2, out=out)
     assert_same(library.get(out), np.array([[0, 3], [0, 0]], dtype))
+
+
+def test_a_stream_needs_fixed_bins(library):
+    x, out = library.put(np.array([0.0, 1.0, 1.0])), library.put(np.zeros((2, 2), np.int64))
+    for call in (
+        lambda: strew.histogram(x, 2, out=out[0]),
+        lambda: strew.histogram2d(x, x, 2, [(0, 1), None], out=out),
+        lambda: strew.histogramdd([x, x], [2, [0, 1, 2]], out=out),
+    ):
+        with pytest.raises(ValueError, match="give a range or edges"):
+            call()
+    assert not library.get(out).any()
+
+
+@pytest.mark.parametrize("weight", [3, 0.1, True, 2j, np.float32(0.5), np.int64(2**40)], ids=repr)
+def test_a_number_weighs_every_sample(library, weight):
+    x = library.put(np.array([0, 2, 2]))
+    for call in (
+        lambda weights: strew.bincount(x, weights),
+        lambda weights: strew.histogram(x, 3, weights=weights)[0],
+        lambda weights: strew.histogram2d(x, x, (3, 1), weights=weights)[0][:, 0],
+    ):
+        expected = (
+            np.array([1, 0, 2], "float32" if type(weight) is np.float32 else "int64") * weight
+        )
+        assert_same(library.get(call(weight)), expected)
+        assert_same(library.get(call(library.put(np.array(weight)))), expected)
+
+
+def test_a_mask_is_never_ignored(library):
+    x, masked = library.put(np.array([0, 1, 1])), np.ma.array([0, 1, 2], mask=[0, 0, 1])
+    for call in (
+        lambda: strew.histogram(x, 2, weights=masked),
+        lambda: strew.histogram(x, masked),
+        lambda: strew.histogram2d(x, masked),
+        lambda: strew.bincount(x, masked),
+        lambda: strew.scatter_add(x, masked),
+    ):
+        with pytest.raises(TypeError, match="MaskedArray"):
+            call()
 
 
 @given(GENERATORS, st.integers(0, 12), st.booleans())

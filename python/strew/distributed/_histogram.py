@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
+from strew import _specs as specs
 from strew._arguments import ArrayT
-from strew._bins import is_sequence, make_bins, real_array
+from strew._bins import is_narrow, is_sequence, make_bins, real_array
 from strew._framework import Array
-from strew._histogram import as_terms, locate, total_dtype
-from strew._histogram import histogram as local_histogram
+from strew._gather import gather
+from strew._histogram import as_terms, count, locate, total_dtype
 from strew._scatter import scatter
 from strew.distributed._ranks import Ranks, ranks_of
 from strew.distributed._scatter import CHUNK_BYTES, scatter_over
@@ -47,18 +48,35 @@ def histogram(
     source = _extremes(ranks, samples) if is_automatic else on.full((0,), 0, samples.dtype, samples)
     made = make_bins(on, source, bins, range)
     size = made.size + 2 * bool(flow)
+    is_bounded = terms is None and ranks.count * len(samples) < 2**31
     if terms is None and len(samples) >= size:
-        limits = (made.edges, None) if made.even is None else (bins, range)
-        terms, places = local_histogram(samples, *limits, flow=flow)[0], on.arange(size, samples)
+        terms, places = count(on, samples, [made], -1, flow), on.arange(size, samples)
     else:
         places = locate(on, samples, [made], -1, flow, size)
         if terms is None:
             terms = on.full((len(samples),), 1, on.dtype("int64"), samples)
     options = {"dtype": total_dtype(on, terms), "exact": exact}
+    if is_narrow(on) and not is_bounded and options["dtype"] == on.dtype("int64"):
+        return _sum_without_wrapping(ranks, terms, places, size, sharded), made.edges
     counts = scatter_over(
         ranks, terms, places, 0, size, "sum", sharded, "drop", chunk_bytes, options
     )
     return counts, made.edges
+
+
+def _sum_without_wrapping(
+    ranks: Ranks, terms: Array, places: Array, size: int, sharded: bool
+) -> Array:
+    """For integers in JAX without x64. Every rank makes every total, so they all fail alike."""
+    on, spec, columns = ranks.on, specs.Bincount(specs.DROP, size), terms.shape[1:]
+    own = on.apply("sum_to_halves", spec, places, terms.reshape((len(terms), prod(columns))))
+    every = ranks.gather_result(own).reshape((ranks.count * size, own.shape[1]))
+    totals = on.apply("sum_of_halves", spec, on.arange(len(every), every) % size, every)
+    totals = totals.reshape((size, *columns))
+    if not sharded:
+        return totals
+    share = -(-size // ranks.count)
+    return gather(totals, ranks.rank * share + on.arange(share, totals), bounds="drop")
 
 
 def _extremes(ranks: Ranks, samples: Array) -> Array:

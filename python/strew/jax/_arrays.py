@@ -25,14 +25,17 @@ class Arrays(Framework):
         self.formats = {}
 
     def array(self, name: str, value: object, beside: Array = None) -> Array:
-        if not isinstance(value, (jax.Array, *_HOST_VALUES)):
-            raise TypeError(f"{name} is a {type(value).__name__}, not a JAX array")
-        array = value if isinstance(value, jax.Array) else np.asarray(value)
+        array = value if isinstance(value, jax.Array) else _on_host(name, value)
         self.format_of(name, array.dtype)
+        if isinstance(array, np.ndarray):
+            _check_integers_fit(name, array)
         return jnp.asarray(array)
 
     def index(self, name: str, value: object, beside: Array) -> Array:
-        if isinstance(value, _HOST_VALUES) and (entries := np.asarray(value)).dtype.kind in "iu":
+        if (
+            isinstance(value, _HOST_VALUES)
+            and (entries := _on_host(name, value)).dtype.kind in "iu"
+        ):
             # Without x64 JAX would cut off the high bits, and a bad index could become a good one.
             limits = np.iinfo(jax.dtypes.canonicalize_dtype(entries.dtype))
             value = entries.clip(limits.min, limits.max)
@@ -58,6 +61,8 @@ class Arrays(Framework):
         return jnp.full(shape, value, dtype)
 
     def arange(self, count: int, beside: Array) -> Array:
+        if isinstance(count, int) and count > np.iinfo(self.dtype("int64")).max + 1:
+            raise ValueError(f"{count} positions are too many for int32: set jax_enable_x64")
         return jnp.arange(count)
 
     def read_integer(self, compute: Callable[[], Array], beside: Array, instead: str) -> int:
@@ -84,6 +89,19 @@ class Arrays(Framework):
 
     def is_deterministic(self) -> bool:
         return _has_deterministic_flag(os.environ.get("XLA_FLAGS", ""))
+
+
+def _on_host(name: str, value: object) -> Array:
+    # A masked array would lose its mask.
+    if not isinstance(value, _HOST_VALUES) or isinstance(value, np.ma.MaskedArray):
+        raise TypeError(f"{name} is a {type(value).__name__}, not a JAX array or a plain NumPy one")
+    return np.asarray(value)
+
+
+def _check_integers_fit(name: str, values: Array) -> None:
+    held = jax.dtypes.canonicalize_dtype(values.dtype) if values.dtype.kind in "iu" else None
+    if held is not None and held != values.dtype and (values.astype(held) != values).any():
+        raise ValueError(f"{name} has an entry that {held} cannot hold: set jax_enable_x64")
 
 
 def _has_deterministic_flag(flags: str) -> bool:

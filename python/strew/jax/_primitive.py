@@ -18,6 +18,7 @@ from strew import _native
 from strew._framework import Array, Framework
 from strew.jax._arrays import SHAPES
 from strew.jax._ffi import Calls
+from strew.jax._narrowing import narrowed
 
 enable_x64 = vars(jax if hasattr(jax, "enable_x64") else jax.experimental)["enable_x64"]
 
@@ -140,10 +141,14 @@ def _lower(context: Any, *values: Any, call: Call) -> Any:
     """Counts, positions and edges are 64 bits wide in the kernels, whatever JAX's are."""
 
     def run(*operands: Array) -> list[Array]:
-        results = call.results(Calls(call.reports_earlier), operands)
+        on = Calls(call.reports_earlier)
+        results = call.results(on, operands)
         if call.op == "edges" and call.spec.automatic:
             return [_narrow_outward(results[0], context.avals_out[0].dtype)]
-        return [x.astype(aval.dtype) for x, aval in zip(results, context.avals_out, strict=True)]
+        return [
+            narrowed(on, call.op, operands, x, aval.dtype)
+            for x, aval in zip(results, context.avals_out, strict=True)
+        ]
 
     with enable_x64(True):
         return mlir.lower_fun(run, multiple_results=True)(context, *values)

@@ -1,5 +1,6 @@
 """Each op of _kernels.py in ATen's ops, for lowering. What is dropped goes to one spare slot."""
 
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -249,17 +250,37 @@ def bincount(spec: Any, old: Tensor | None, index: Tensor) -> Tensor:
     return counts[:-1].clone() if old is None else old + counts[:-1]
 
 
+def _rounded(reals: Tensor, bits: int) -> Tensor:
+    """To a narrower float, but still as float64. ATen would round twice on the way to float16."""
+    if bits != 16:
+        return reals.to(getattr(torch, f"float{bits}")).double()
+    spacing = torch.exp2(reals.abs().log2().floor().clamp(min=-14) - 10)
+    return (reals / spacing).round() * spacing
+
+
 def edges(spec: Any, samples: Tensor) -> Tensor:
-    dtype = _kernels.edges_dtype(SHAPES, samples)
-    if spec.automatic and samples.numel() > 0:
-        low, high = samples.to(dtype).min(), samples.to(dtype).max()
+    precision = _kernels.edge_bits(SHAPES, spec, samples)
+    is_from_samples = spec.automatic and samples.numel() > 0
+    fit = partial(_rounded, bits=precision if is_from_samples else spec.arithmetic)
+    if is_from_samples:
+        low, high = samples.double().min(), samples.double().max()
     else:
         ends = (0.0, 1.0) if spec.automatic else (spec.low, spec.high)
-        low, high = (samples.new_full((), end, dtype=torch.float64) for end in ends)
+        low, high = (fit(samples.new_full((), end, dtype=torch.float64)) for end in ends)
     margin = (low == high) * 0.5
-    low, high = low - margin, high + margin
-    steps = torch.arange(spec.bins, dtype=low.dtype, device=samples.device)
-    return torch.cat([steps * ((high - low) / spec.bins) + low, high[None]]).to(dtype)
+    low, high = fit(low - margin), fit(high + margin)
+    steps = fit(torch.arange(spec.bins + 1, dtype=torch.float64, device=samples.device))
+    lower = fit(fit(steps[:-1] * fit(fit(high - low) / steps[-1])) + low)
+    made = _rounded(torch.cat([lower, high[None]]), precision)
+    return made.to(_kernels.edges_dtype(SHAPES, spec, samples))
+
+
+def _comparable(column: Tensor, limits: Tensor) -> list[Tensor]:
+    both = column, limits
+    if all(x.dtype == torch.uint64 for x in both):
+        return [x.long() ^ -(2**63) for x in both]
+    is_real = any(x.is_floating_point() or x.dtype == torch.uint64 for x in both)
+    return [x.to(torch.float64 if is_real else torch.long) for x in both]
 
 
 def places(spec: Any, samples: Tensor, *given_edges: Tensor | None) -> Tensor:
@@ -272,10 +293,8 @@ def places(spec: Any, samples: Tensor, *given_edges: Tensor | None) -> Tensor:
     for axis, (column, size) in enumerate(zip(columns, spec.sizes, strict=True)):
         limits = given_edges[axis]
         if limits is None:
-            low, high = spec.ranges[2 * axis : 2 * axis + 2]
-            limits = edges(specs.EvenBins(low, high, size, False), samples)
-        is_real = column.is_floating_point() or limits.is_floating_point()
-        column, limits = (x.to(torch.float64 if is_real else torch.long) for x in (column, limits))
+            limits = edges(spec.even_bins(axis), samples)
+        column, limits = _comparable(column, limits)
         bins = torch.searchsorted(limits.contiguous(), column.contiguous(), right=True) - 1
         bins = torch.where(column == limits[-1], size - 1, bins)
         placed = placed & (column == column if spec.flow else (bins >= 0) & (bins < size))
@@ -285,5 +304,6 @@ def places(spec: Any, samples: Tensor, *given_edges: Tensor | None) -> Tensor:
 
 
 def histogram(spec: Any, old: Tensor | None, samples: Tensor) -> Tensor:
-    even = specs.Places(False, -1, spec.bins, (spec.bins,), (spec.low, spec.high))
+    bits = spec.arithmetic, spec.precision
+    even = specs.Places(False, -1, spec.bins, (spec.bins,), (spec.low, spec.high), bits)
     return bincount(specs.Bincount(specs.DROP, spec.bins), old, places(even, samples, None))

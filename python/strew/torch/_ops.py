@@ -28,8 +28,10 @@ _SPEC_SCHEMAS: dict[type, str] = {
     f"SymInt slots, {_RESULT}",
     specs.Grouping: "int form, int bounds, SymInt updates, SymInt slots",
     specs.Bincount: "int bounds, SymInt length",
-    specs.EvenBins: "float low, float high, SymInt bins, bool automatic",
-    specs.Places: "bool flow, int axis, SymInt slots, SymInt[] sizes, float[] ranges",
+    specs.EvenBins: "float low, float high, SymInt bins, bool automatic, "
+    "int arithmetic=64, int precision=0",
+    specs.Places: "bool flow, int axis, SymInt slots, SymInt[] sizes, float[] ranges, "
+    "int[] bits=[]",
     specs.Partial: f"int terms, int reduce, {_RESULT}",
 }
 
@@ -48,8 +50,8 @@ class Op(NamedTuple):
         return f"{self.name}({', '.join(arrays)}, {_SPEC_SCHEMAS[self.spec]}) -> {self.returns}"
 
     def split(self, arguments: Sequence[Any]) -> tuple[Any, Sequence[Array]]:
-        """The spec and the arrays."""
-        count = len(arguments) - len(self.spec._fields)
+        """The spec and the arrays. PyTorch leaves out last arguments that have their defaults."""
+        count = self.arrays.count(" ") + 1
         fields = [tuple(x) if isinstance(x, list) else x for x in arguments[count:]]
         return self.spec(*fields), arguments[:count]
 

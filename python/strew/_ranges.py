@@ -1,0 +1,110 @@
+"""NumPy's rules for the dtypes of even bins, which depend on those of the range's ends."""
+
+import struct
+from collections.abc import Sequence
+from math import copysign, inf
+from typing import Any, NamedTuple
+
+from strew._arguments import as_real
+from strew._dtypes import COMPLEX, FLOAT, FORMATS, INTEGER, Format
+from strew._specs import EvenBins
+
+_NUMBERS = (int, float)
+_HUGE = 2**53  # From here on, not every integer is a float64.
+
+
+class End(NamedTuple):
+    value: float  # An integer stays one.
+    held: Format | None  # Python's numbers have no dtype, and take that of what they meet.
+
+
+def float_bits(formats: Sequence[Format]) -> int:
+    """The float that NumPy promotes these to. The floats that it lacks count as float32."""
+    bits, has_float = 0, False
+    for held in formats:
+        bits, has_float = max(bits, _bits_to_hold(held)), has_float or held.kind == FLOAT
+    return bits if has_float else 64
+
+
+def _bits_to_hold(held: Format) -> int:
+    if held.kind == INTEGER:
+        return min(2 * held.bits, 64)
+    return 16 if held.name == "float16" else max(held.bits, 32)
+
+
+def _rounded(value: float, bits: int) -> float:
+    if bits == 64:
+        return float(value)
+    code = "<e" if bits == 16 else "<f"
+    try:
+        return float(struct.unpack(code, struct.pack(code, float(value)))[0])
+    except OverflowError:
+        return copysign(inf, value)
+
+
+def _as_end(value: Any) -> End:
+    if type(value) in _NUMBERS:
+        return End(value, None)
+    held = FORMATS.get(str(getattr(value, "dtype", None)).removeprefix("torch."))
+    if held is not None and held.kind == COMPLEX:
+        raise TypeError(f"range has dtype {value.dtype}, but must be real")
+    is_integer = held is not None and held.kind == INTEGER
+    return End(int(value) if is_integer else as_real("range", value), held)
+
+
+def _arithmetic(low: End, high: End) -> int:
+    return float_bits([end.held for end in (low, high) if end.held is not None])
+
+
+def _moved(end: End, by: float) -> End:
+    if end.held is None:
+        return End(end.value + by, None)
+    bits = float_bits([end.held])
+    return End(_rounded(end.value + by, bits), FORMATS[f"float{bits}"])
+
+
+def _ends_of(limits: Any) -> tuple[End, End]:
+    """Checks a range, and widens one of no width."""
+    low, high = _as_end(limits[0]), _as_end(limits[1])
+    bits = _arithmetic(low, high)
+    bottom, top = _rounded(low.value, bits), _rounded(high.value, bits)
+    if not -inf < bottom <= top < inf:
+        raise ValueError(f"range is {limits!r}, but must be finite, and not reversed")
+    return (_moved(low, -0.5), _moved(high, 0.5)) if bottom == top else (low, high)
+
+
+def _is_huge(end: End) -> bool:
+    return isinstance(end.value, int) and abs(end.value) >= _HUGE
+
+
+def _own_limits(low: End, high: End, even: EvenBins, samples: Format) -> tuple[float, float] | None:
+    """What numpy.histogram keeps samples between, where that is not just the outer edges.
+
+    It compares them with the ends as they were given. That matters for integers that no float64
+    holds, and for one of Python's numbers at the other end from a number with a dtype.
+    """
+    if samples.kind == INTEGER and samples.bits == 64 and (_is_huge(low) or _is_huge(high)):
+        return low.value, high.value
+    if (low.held is None) == (high.held is None):
+        return None
+    bits = _bits_to_hold(samples) if samples.kind == FLOAT else 64
+    bottom, top = (_rounded(end.value, bits if end.held is None else 64) for end in (low, high))
+    edges = [_rounded(_rounded(x, even.arithmetic), even.precision) for x in (even.low, even.high)]
+    return None if edges == [bottom, top] else (bottom, top)
+
+
+def even_bins(
+    limits: Any, size: int, samples: Format, are_points: bool
+) -> tuple[EvenBins, tuple[float, float] | None]:
+    """The bins and their own limits. The edges of histogramdd ignore the dtype of its points."""
+    first, last = limits[0], limits[1]
+    # The usual range needs none of the rules, which would outlast a small op.
+    if type(first) in _NUMBERS and type(last) in _NUMBERS and -_HUGE < first < last < _HUGE:
+        precision = 64 if are_points or samples.kind == INTEGER else _bits_to_hold(samples)
+        return EvenBins(float(first), float(last), size, False, 64, precision), None
+    low, high = _ends_of(limits)
+    bits = precision = _arithmetic(low, high)
+    if not are_points:
+        precision = float_bits([x for x in (low.held, high.held, samples) if x is not None])
+    even = EvenBins(float(low.value), float(high.value), size, False, bits, precision)
+    return even, None if are_points else _own_limits(low, high, even, samples)

@@ -1,0 +1,23 @@
+"""The kernels' 64-bit results as JAX's own, which without x64 have 32 bits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax.numpy as jnp
+
+from strew._framework import Array, Framework, Like
+
+
+def narrowed(on: Framework, op: str, operands: Sequence[Array], result: Array, dtype: Any) -> Array:
+    """A count or position that does not fit is an error."""
+    if (result.dtype, dtype) != (jnp.int64, jnp.int32) or _must_fit(op, operands):
+        return result.astype(dtype)
+    line = on.launch("narrow", (), (Like((result.size,), dtype),), (result.reshape(-1),))[0]
+    # They are equal. JAX 0.6 aborts on a CPU program that concatenates and ends in a foreign call.
+    return line.reshape(result.shape) | result.astype(dtype)
+
+
+def _must_fit(op: str, operands: Sequence[Array]) -> bool:
+    """Whether the sizes alone bound the result, as they do with no weights and no `out`."""
+    is_bounded = op == "scatter_arg" or (op in ("bincount", "histogram") and len(operands) == 1)
+    return is_bounded and all(isinstance(x.size, int) and x.size < 2**31 for x in operands)
