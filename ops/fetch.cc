@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "strew/kernels/common/float_mode.h"
 #include "strew/ops/arguments.h"
@@ -34,9 +35,10 @@ Status check_operation(FetchOp op, DType dtype, bool has_expected) {
 
 template <class T>
 T read(const void* from) {
-  T value{};
+  // As in NumPy, any byte but zero is a true bool.
+  std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T> value{};
   if (from != nullptr) std::memcpy(static_cast<void*>(&value), from, sizeof value);
-  return value;
+  return static_cast<T>(value);
 }
 
 }  // namespace

@@ -90,8 +90,14 @@ void add_weights(Run& run, const Placement& placement, const Elements& counts,
   ScatterOptions options{0, Bounds::drop, false, choice.requested, choice.chosen};
   options.exact = exact;
   const ConstView reals = as_reals(weights);
-  reduce_rows(run, {Reduce::sum, options, placement, counts, run.input(reals, {0, sample_rank}),
-                    grid_of(reals, {0, sample_rank})});
+  RowReduction reduction{Reduce::sum,
+                         options,
+                         placement,
+                         counts,
+                         run.input(reals, {0, sample_rank}),
+                         grid_of(reals, {0, sample_rank})};
+  reduction.sums_in_f64 = !is_integer(reals.dtype);
+  reduce_rows(run, reduction);
 }
 
 // The job has its grid and bins.

@@ -122,27 +122,27 @@ class Steps {
   }
 
   void accumulate() {
-    const DType wide = accumulator_for(job_.out.dtype, reduce_);
+    const DType wide = job_.sums_in_f64 ? DType::f64 : accumulator_for(job_.out.dtype, reduce_);
     const Fold fold = fold_of(reduce_);
     const auto identity = identity_of<Number>(fold, wide);
     const bool needs_counts =
         reduce_ == Reduce::mean || !include_self() || options_.positions || options_.saturate;
     const Elements counts = needs_counts ? count() : Elements{};
-    const Elements values = terms(fold, wide);
     const bool out_is_free = options_.fill && job_.out.dtype == wide;
     const Elements accs = out_is_free ? job_.out : run_.scratch(wide, out_grid_);
     run_.fill(accs, out_grid_, identity);
-    run_.reduce(problem_for(run_, job_, fold, accs, values), {options_.strategy, options_.chosen});
+    run_.reduce(folding_into(accs, fold), {options_.strategy, options_.chosen});
 
     if (options_.positions) {
       run_.fill(job_.positions, out_grid_, std::numeric_limits<std::int64_t>::max());
       run_.each(job_.value_grid, LocateWinners<Number>{job_.positions, accs, job_.values,
                                                        job_.placement.map, job_.placement.slots});
     }
+    const Elements highs = high_sums();
     run_.each(out_grid_,
               Finish<Number>{job_.out, accs, counts, job_.positions, reduce_, include_self(),
                              options_.saturate, identity, job_.position_step, job_.position_count,
-                             options_.fill.has_value(), fill_value()});
+                             options_.fill.has_value(), fill_value(), highs, low_bits()});
   }
 
   void round_exactly() {
@@ -160,6 +160,39 @@ class Steps {
 
  private:
   [[nodiscard]] bool include_self() const { return options_.include_self && !options_.fill; }
+
+  // Narrow rows of a narrower float go into f64 cells as they are. Otherwise they are widened
+  // first.
+  Problem folding_into(const Elements& accs, Fold fold) {
+    constexpr std::int64_t kMostColumns = 4;
+    if (accs.dtype != DType::f64 || job_.values.dtype == DType::f64 || fold != Fold::sum ||
+        job_.gathering || skips_nan_ || goes_by_runs(options_.strategy) ||
+        job_.value_grid.width > kMostColumns) {
+      return problem_for(run_, job_, fold, accs, terms(fold, accs.dtype));
+    }
+    Problem problem = problem_for(run_, job_, fold, accs,
+                                  converted(run_, job_.values, job_.value_grid, DType::f32));
+    problem.exactness = IntoDoubles{};
+    return problem;
+  }
+
+  [[nodiscard]] int low_bits() const { return size_of(job_.values.dtype) == 8 ? 32 : 16; }
+
+  // Where the i64 sum for a mean could wrap, the values' high bits are summed too, which restores
+  // it.
+  Elements high_sums() {
+    const auto bits = static_cast<int>(8 * size_of(job_.values.dtype));
+    const std::int64_t updates = job_.placement.updates;
+    const bool may_wrap = bits == 64 || updates >> (63 - bits) != 0;
+    if (!std::is_integral_v<Number> || reduce_ != Reduce::mean || !may_wrap) return {};
+    if (updates >> (64 - low_bits()) != 0)
+      run_.refuse("a mean of 64-bit integers takes under 2^32 updates; split them by slot");
+    const Elements highs = run_.scratch(DType::i64, job_.value_grid);
+    run_.each(job_.value_grid, TakeHighBits{highs, job_.values, low_bits()});
+    const Elements sums = run_.filled(DType::i64, out_grid_, std::int64_t{0});
+    run_.reduce(problem_for(run_, job_, Fold::sum, sums, highs));
+    return sums;
+  }
 
   // The values, in a form that the strategies can fold into `wide`.
   Elements terms(Fold fold, DType wide) {
@@ -336,8 +369,9 @@ Elements count_updates(Run& run, const Placement& placement) {
 void reduce_rows(Run& run, const RowReduction& reduction) {
   const Elements& out = reduction.out;
   const Grid& grid = reduction.value_grid;
-  if (const auto fold =
-          single_fold(out.dtype, reduction.values.dtype, reduction.reduce, reduction.options)) {
+  const std::optional<Fold> fold =
+      single_fold(out.dtype, reduction.values.dtype, reduction.reduce, reduction.options);
+  if (fold && (!reduction.sums_in_f64 || out.dtype == DType::f64)) {
     run.reduce(problem_for(run, reduction, *fold, out, reduction.values),
                {reduction.options.strategy, reduction.options.chosen});
   } else if (grid.batches != 0 && grid.width != 0) {

@@ -23,6 +23,7 @@ struct RowReduction {
   std::int64_t position_count = 1;
   std::optional<Gathering> gathering = {};
   bool may_lack_sources = false;  // Some updates' rows may be dropped or bad.
+  bool sums_in_f64 = false;       // For a sum of floats, whatever the dtype of `out`.
 };
 
 // Whether the dtypes, reduction and options go together.

@@ -93,7 +93,8 @@ void Run::reduce(Problem problem, Choice choice) {
     // With nothing to write, an index can still be bad.
     const bool indexed = problem.updates != 0 && std::holds_alternative<IndexMap>(problem.map);
     if (indexed && runs()) note(backend_.validate(problem));
-  } else if (problem.sums_into_table() && problem.updates > exact::kMaxTerms) {
+  } else if (problem.sums_into_table() && !problem.is<IntoDoubles>() &&
+             problem.updates > exact::kMaxTerms) {
     // They could all go to one element, which a GPU would only learn once it had written.
     status_ =
         error(Status::Code::unimplemented, op_, "an exact sum takes at most 2^34 updates, not ",
@@ -122,6 +123,10 @@ Placement Run::group(Placement placement, bool stable, void* memory) {
   placement.is_grouped = true;
   placement.groups = memory;
   return placement;
+}
+
+void Run::refuse(const char* reason) {
+  if (status_.ok()) status_ = error(Status::Code::unimplemented, op_, reason);
 }
 
 Status Run::finish() {

@@ -117,6 +117,9 @@ class Run {
   // InOrder ones need it to be `stable`, which costs more.
   Placement group(Placement placement, bool stable, void* memory = nullptr);
 
+  // The op then fails while it is measured, and so has written nothing.
+  void refuse(const char* reason);
+
   Status finish();
 
   // The most elements that a job, a reduction or a grouping has had.

@@ -168,6 +168,20 @@ TEST_P(Starvation, AnExactSumOfTooManyTermsIsRefusedWhateverTheMemory) {
   EXPECT_EQ(out.to_host()[0], 5);
 }
 
+TEST_P(Starvation, AMeanThatCouldOverflowIsRefusedWhateverTheMemory) {
+  CheckingAllocator refusing(device(), true);
+  const Context starved = device().context_with(refusing);
+  const support::Array<std::int64_t> zero(device(), Sizes{0});
+  const support::Array<std::int64_t> out(device(), Sizes{5});
+  const auto mean_of = [&](std::int64_t terms) {
+    const ConstView zeros = view(zero.data(), {terms}, {0});
+    return scatter_mean(starved, out, zeros, zeros);
+  };
+  constexpr std::int64_t kTooMany = std::int64_t{1} << 32;
+  EXPECT_TRUE(is_error(mean_of(kTooMany - 1), Status::Code::out_of_memory, "allocate"));
+  EXPECT_TRUE(is_error(mean_of(kTooMany), Status::Code::unimplemented, "under 2^32"));
+}
+
 // A build has one vendor at most, so there is always one to report.
 TEST(ContextTest, OpsReportAMissingGpu) {
   int unimplemented = 0;

@@ -92,6 +92,16 @@ struct Elements {
     return static_cast<T*>(data)[offset(at)];
   }
 
+  // The same by value. As in NumPy, any byte but zero is a true bool.
+  template <class T>
+  [[nodiscard]] STREW_INLINE T value(Place at) const {
+    if constexpr (std::is_same_v<T, bool>) {
+      return get<std::uint8_t>(at) != 0;
+    } else {
+      return get<T>(at);
+    }
+  }
+
   // A float Number takes any dtype, and an integer one the integers.
   template <class Number>
   [[nodiscard]] STREW_INLINE Number load(Place at) const {
@@ -100,7 +110,7 @@ struct Elements {
       using T = TypeOf<decltype(entry)>;
       if constexpr (std::is_integral_v<T> || !std::is_integral_v<Number>) {
         // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8_t is a number here.
-        number = static_cast<Number>(static_cast<Wide<T>>(get<T>(at)));
+        number = static_cast<Number>(static_cast<Wide<T>>(value<T>(at)));
       }
     });
     return number;

@@ -1,4 +1,4 @@
-// The ways in which a problem can ask for bits that do not depend on the order of its updates.
+// The ways in which a problem can ask for more exactness than its own accumulators give.
 #pragma once
 
 #include <cstdint>
@@ -31,6 +31,9 @@ struct RoundedRuns {
   Doubt doubt;
 };
 
+// For the other strategies, and f32 values: each element of the output is an f64.
+struct IntoDoubles {};
+
 // For the other strategies, and f32 or f64 values: each element of the output is an Estimate. One
 // more f64 follows them, which starts at -0. A back end sets it to 1 if what it has put in place of
 // each slack is a third part of the sum, and nothing is left over.
@@ -47,6 +50,7 @@ struct IntoDigits {
   [[nodiscard]] constexpr int words() const { return layout().words() + (has_stamp ? 1 : 0); }
 };
 
-using Exactness = std::variant<std::monostate, InOrder, RoundedRuns, IntoEstimates, IntoDigits>;
+using Exactness =
+    std::variant<std::monostate, InOrder, RoundedRuns, IntoDoubles, IntoEstimates, IntoDigits>;
 
 }  // namespace strew::detail

@@ -45,8 +45,6 @@ STREW_INLINE T fetch_by(FetchOp op, T* cell, T operand, T expected) {
     if (op == FetchOp::bit_and) return atomic_fetch_and(cell, operand);
     if (op == FetchOp::bit_or) return atomic_fetch_or(cell, operand);
     if (op == FetchOp::bit_xor) return atomic_fetch_xor(cell, operand);
-  }
-  if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
     if (op == FetchOp::lshift) return atomic_fetch_lshift(cell, operand);
     if (op == FetchOp::rshift) return atomic_fetch_rshift(cell, operand);
     if (op == FetchOp::div || op == FetchOp::mod)
@@ -55,14 +53,24 @@ STREW_INLINE T fetch_by(FetchOp op, T* cell, T operand, T expected) {
   if constexpr (is_float<T>) {
     if (op == FetchOp::div) return atomic_fetch_div(cell, operand);
   }
-  if constexpr (!std::is_same_v<T, bool>) {
-    if (op == FetchOp::add) return atomic_fetch_add(cell, operand);
-    if (op == FetchOp::sub) return atomic_fetch_sub(cell, operand);
-    if (op == FetchOp::mul) return atomic_fetch_mul(cell, operand);
-  }
+  if (op == FetchOp::add) return atomic_fetch_add(cell, operand);
+  if (op == FetchOp::sub) return atomic_fetch_sub(cell, operand);
+  if (op == FetchOp::mul) return atomic_fetch_mul(cell, operand);
   if (op == FetchOp::min) return atomic_fetch_min(cell, operand);
   if (op == FetchOp::max) return atomic_fetch_max(cell, operand);
   return atomic_compare_exchange(cell, expected, operand);
+}
+
+// As in NumPy, any byte but zero is true, so the bitwise instructions do not serve.
+STREW_INLINE bool fetch_by(FetchOp op, bool* cell, bool operand, bool expected) {
+  const auto next = [=](std::uint8_t byte) -> std::uint8_t {
+    const bool held = byte != 0;
+    if (op == FetchOp::bit_and || op == FetchOp::min) return held && operand;
+    if (op == FetchOp::bit_or || op == FetchOp::max) return held || operand;
+    if (op == FetchOp::bit_xor) return held != operand;
+    return held == expected ? operand : held;
+  };
+  return atomic_fetch_update(reinterpret_cast<std::uint8_t*>(cell), next) != 0;
 }
 
 // Over the updates, each of which has a row of coordinates. One that is skipped gives zero.
@@ -88,14 +96,14 @@ struct Fetch {
     }
     visit_dtype(operands.dtype, [&](auto entry) {
       using T = TypeOf<decltype(entry)>;
-      const T operand = operands.get<T>(at);
+      const T operand = operands.value<T>(at);
       if (!is_fit_operand(op, operand)) {
         applies = false;
         faults.post(unfit_operand(index.op, op, at.row, operand));
       }
       if (before.data == nullptr) return;
       T* const cell = static_cast<T*>(array) + offset;
-      before.get<T>(at) = applies ? fetch_by(op, cell, operand, expected.get<T>(at)) : T{};
+      before.get<T>(at) = applies ? fetch_by(op, cell, operand, expected.value<T>(at)) : T{};
     });
   }
 };

@@ -20,9 +20,9 @@ struct Job {
   Grid grid;
   std::variant<ResolveIndex, ResolveCoordinates, ResolveOffsets, CheckPlan,
                // Values.
-               FillBits, Mark, TakeRows, Widen<double>, Widen<std::int64_t>, LocateWinners<double>,
-               LocateWinners<std::int64_t>, Finish<double>, Finish<std::int64_t>, Assign<double>,
-               Assign<std::int64_t>, Fetch,
+               FillBits, Mark, TakeRows, TakeHighBits, Widen<double>, Widen<std::int64_t>,
+               LocateWinners<double>, LocateWinners<std::int64_t>, Finish<double>,
+               Finish<std::int64_t>, Assign<double>, Assign<std::int64_t>, Fetch,
                // Exact sums.
                RoundEstimates, RoundDigits<float>, RoundDigits<double>, ShiftSlots, CountDoubt,
                CheckPartials, StampPartials, MergePartials, RoundPartials<float>,

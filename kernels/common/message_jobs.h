@@ -6,6 +6,7 @@
 #include "strew/atomics/operations.h"
 #include "strew/kernels/common/elements.h"
 #include "strew/kernels/common/fault_record.h"
+#include "strew/kernels/common/long_sums.h"
 #include "strew/kernels/common/slot_maps.h"
 
 namespace strew::detail {
@@ -103,15 +104,20 @@ struct SumProducts {
     const std::int64_t head = at.column >> lane_bits;
     const std::int64_t begin = head * products.head_width;
     Pack<Acc, N> sums = {};
+    double carry = 0;  // It takes the sums now and then, so that they never have many terms.
+    unsigned steps = 0;
     for (std::int64_t batch = 0; batch < batches; ++batch) {
       for (std::int64_t column = (at.column & (lanes - 1)) * N; column < products.head_width;
            column += lanes * N) {
         const auto terms = products.of<Acc, N>({batch, at.row, begin + column}, head);
         for (int i = 0; i < N; ++i) sums.at[i] += terms.at[i];
+        if (++steps % kEvictionPeriod != 0) continue;
+        for (int i = 0; i < N; ++i) carry += sums.at[i];
+        sums = {};
       }
     }
     for (int i = 1; i < N; ++i) sums.at[0] += sums.at[i];
-    to.store(at, sums.at[0]);
+    to.store(at, steps < kEvictionPeriod ? sums.at[0] : static_cast<Acc>(carry + sums.at[0]));
   }
 };
 

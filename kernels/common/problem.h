@@ -61,12 +61,21 @@ struct Problem {
   [[nodiscard]] bool is() const {
     return std::holds_alternative<Way>(exactness);
   }
-  [[nodiscard]] bool sums_into_table() const { return is<IntoEstimates>() || is<IntoDigits>(); }
+  [[nodiscard]] bool sums_into_table() const {
+    return is<IntoDoubles>() || is<IntoEstimates>() || is<IntoDigits>();
+  }
+
+  // Whether it needs the care that long_sums.h describes.
+  [[nodiscard]] bool sums_in_f32() const {
+    return fold == Fold::sum && !is_integer(dtype) && cell_size() == sizeof(float) &&
+           !is<RoundedRuns>();
+  }
 
   // The size of one element's accumulator, in which the strides of a table count.
   [[nodiscard]] std::size_t cell_size() const {
     if (const auto* const digits = std::get_if<IntoDigits>(&exactness))
       return digits->words() * sizeof(std::int64_t);
+    if (is<IntoDoubles>()) return sizeof(double);
     return is<IntoEstimates>() ? sizeof(Estimate) : accumulator_size(dtype);
   }
 

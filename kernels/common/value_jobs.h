@@ -38,6 +38,17 @@ struct Widen {
   }
 };
 
+// Writes the bits of each integer from `low_bits` up, as an i64.
+struct TakeHighBits {
+  Elements to;
+  Elements from;
+  int low_bits;
+
+  STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
+    to.get<std::int64_t>(at) = from.load<std::int64_t>(at) >> low_bits;
+  }
+};
+
 // Writes an i64 for each update: its position or 1, or where `values` has a NaN, -1 or 0.
 struct Mark {
   Elements to;
@@ -87,6 +98,9 @@ struct Finish {
   std::int64_t position_count;
   bool fills;
   Number fill;
+  // For a mean of integers whose sum may have wrapped: the sum of their bits from `low_bits` up.
+  Elements high_sums = {};
+  int low_bits = 32;
 
   STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
     const auto acc = accs.load<Number>(at);
@@ -100,7 +114,8 @@ struct Finish {
     }
     if (count == 0 && !fills) return;
     const bool divides = reduce == Reduce::mean && count != 0;
-    out.store(at, count == 0 ? fill : (divides ? mean(result, count + include_self) : result),
+    out.store(at,
+              count == 0 ? fill : (divides ? mean(at, acc, result, count + include_self) : result),
               saturate);
   }
 
@@ -112,9 +127,21 @@ struct Finish {
     return reduce == Reduce::mul ? op::Mul{}(acc, old) : op::Add{}(acc, old);
   }
 
-  STREW_INLINE static Number mean(Number sum, std::int64_t count) {
+  // `sum` is `acc` with any old value. For integers it is a long division in two digits, which
+  // rounds down. The low digit is what the high one leaves of the wrapped sum.
+  [[nodiscard]] STREW_INLINE Number mean(Place at, [[maybe_unused]] Number acc, Number sum,
+                                         std::int64_t count) const {
     if constexpr (std::is_integral_v<Number>) {
-      return sum / count - (sum % count < 0);
+      using Unsigned = std::uint64_t;
+      std::int64_t high = high_sums.data != nullptr ? high_sums.get<Number>(at) : acc >> low_bits;
+      if (include_self) high += out.load<Number>(at) >> low_bits;
+      const Unsigned low = static_cast<Unsigned>(sum) - (static_cast<Unsigned>(high) << low_bits);
+      high += static_cast<std::int64_t>(low >> low_bits);
+      const std::int64_t quotient = high / count - (high % count < 0);
+      const Unsigned rest = (static_cast<Unsigned>(high) - static_cast<Unsigned>(quotient) * count)
+                                << low_bits |
+                            (low & ((Unsigned{1} << low_bits) - 1));
+      return static_cast<Number>((static_cast<Unsigned>(quotient) << low_bits) + rest / count);
     } else {
       return sum / static_cast<Number>(count);
     }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <variant>
 
+#include "strew/kernels/cpu/eviction_log.h"
 #include "strew/kernels/cpu/index_check.h"
 #include "strew/kernels/cpu/prefetch.h"
 #include "strew/kernels/cpu/row_loops.h"
@@ -42,7 +43,10 @@ class Panels {
   // Each has a spare row, for what goes nowhere.
   [[nodiscard]] std::int64_t cells() const { return rows_ * columns_; }
 
-  void fill(std::int64_t panel, void* table, const RowLoops& loops, CheckedSlots& checked) const {
+  [[nodiscard]] std::int64_t updates_each() const { return problem_.updates * columns_; }
+
+  void fill(std::int64_t panel, void* table, const RowLoops& loops, EvictionLog log,
+            CheckedSlots& checked) const {
     const Table<const void> values = values_of(problem_);
     const std::int64_t batch = panel / across_;
     const Range columns = columns_of(panel);
@@ -66,9 +70,10 @@ class Panels {
       const std::int64_t count = rows.size() * columns.size();
       checked.resolve({first, first + count}, cells.data(), index_ahead);
       to_cells(cells.data(), count, columns.size());
-      loops.scatter({table, 1, /*table_is_cached=*/true, start, 1, 1, cells.data(), nullptr, count,
-                     nullptr, values_ahead});
+      log.scatter({table, 1, /*table_is_cached=*/true, start, 1, 1, cells.data(), nullptr, count,
+                   nullptr, values_ahead});
     });
+    log.give_back();
   }
 
   void finish(std::int64_t panel, void* table, const RowLoops& loops) const {
@@ -118,19 +123,23 @@ Fault run_by_element(const Machine& machine, const Problem& problem, Arena& aren
   const Table<void> tables{
       {arena.take(panels.count() * panels.cells(), problem.cell_size()), 0, panels.cells()},
       problem.cell_size()};
+  const std::int64_t entries_each = LogEntries::count_for(panels.updates_each());
+  const LogEntries entries(problem, /*width=*/1, panels.threads() * entries_each, arena);
   if (arena.measuring()) return {};
   const RowLoops loops = row_loops(problem);
   const auto for_each_panel = [&](auto body) {
-    run_shares(machine.executor, panels.threads(), panels.count(), [&](int /*thread*/, Range mine) {
+    run_shares(machine.executor, panels.threads(), panels.count(), [&](int thread, Range mine) {
       for (std::int64_t panel = mine.begin; panel < mine.end; ++panel)
-        body(panel, tables.at(0, panel));
+        body(thread, panel, tables.at(0, panel));
     });
   };
   CheckedSlots checked(problem);
-  for_each_panel(
-      [&](std::int64_t panel, void* table) { panels.fill(panel, table, loops, checked); });
+  for_each_panel([&](int thread, std::int64_t panel, void* table) {
+    panels.fill(panel, table, loops, {problem, loops, entries, thread * entries_each}, checked);
+  });
   if (const Fault fault = checked.fault()) return fault;
-  for_each_panel([&](std::int64_t panel, void* table) { panels.finish(panel, table, loops); });
+  for_each_panel(
+      [&](int /*thread*/, std::int64_t panel, void* table) { panels.finish(panel, table, loops); });
   return {};
 }
 

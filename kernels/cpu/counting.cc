@@ -58,7 +58,7 @@ class Counters {
  public:
   Counters(const Machine& machine, const Problem& problem, Arena& arena)
       : problem_(problem),
-        loops_(row_loops<std::int32_t>(Fold::sum)),
+        loops_(row_loops<std::int32_t>(problem)),
         threads_(private_copies(machine, problem)),
         rows_(round_up<std::int64_t>(problem.slots + std::int64_t{1}, kLineBytes) + kStagger),
         is_cached_(rows_ * kCounterBytes <= machine.cache_bytes),

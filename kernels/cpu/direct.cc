@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <variant>
 
+#include "strew/kernels/cpu/eviction_log.h"
 #include "strew/kernels/cpu/index_check.h"
 #include "strew/kernels/cpu/message_rows.h"
 #include "strew/kernels/cpu/prefetch.h"
@@ -19,26 +20,26 @@
 namespace strew::detail::cpu {
 namespace {
 
-// RowLoops::scatter, for a block of messages that starts at position `first`. Their sources
-// and weights are read in order, which runs cannot do.
-void scatter_messages(const ScatterJob job, const MessageRows messages, std::int64_t first,
-                      std::size_t cell_size) {
+// RowLoops::scatter, for a piece of a block of messages that starts at position `first`. Their
+// sources and weights are read in order, which runs cannot do.
+void scatter_messages(const ScatterJob job, Range piece, const MessageRows messages,
+                      std::int64_t first, std::size_t cell_size) {
   const Table<void> accs{{job.table, 0, job.table_stride}, cell_size};
   const std::int64_t row_bytes = job.width * static_cast<std::int64_t>(cell_size);
   const std::int64_t ahead = rows_ahead(row_bytes);
   const auto position = [&](std::int64_t i) {
     return static_cast<std::uint32_t>(first + (job.positions != nullptr ? job.positions[i] : i));
   };
-  for (std::int64_t i = -ahead; i < job.count; ++i) {
-    if (const std::int64_t soon = i + ahead; soon < job.count) {
+  for (std::int64_t i = piece.begin - ahead; i < piece.end; ++i) {
+    if (const std::int64_t soon = i + ahead; soon < piece.end) {
       messages.prefetch_values(position(soon));
       if (!job.table_is_cached) prefetch_row(accs.at(0, job.slots[soon]), row_bytes);
     }
-    if (i >= 0) messages.add_to(accs.at(0, job.slots[i]), position(i));
+    if (i >= piece.begin) messages.add_to(accs.at(0, job.slots[i]), position(i));
   }
 }
 
-void scatter_owned(const Machine& machine, const Problem& problem, const RowLoops& loops,
+void scatter_owned(const Machine& machine, const Problem& problem, EvictionLog& log,
                    const Table<void>& accs, Range batches, Range owned) {
   const Table<const void> values = values_of(problem);
   // Only an index map says whether it dropped anything.
@@ -64,13 +65,17 @@ void scatter_owned(const Machine& machine, const Problem& problem, const RowLoop
                      count,
                      entries_after(problem, block)};
       if (problem.is_fused()) {
-        scatter_messages(job, {problem, run_loops(problem), batch}, block.begin, accs.element_size);
+        const MessageRows messages(problem, run_loops(problem), batch);
+        log.scatter(job, [&](Range piece) {
+          scatter_messages(job, piece, messages, block.begin, accs.element_size);
+        });
       } else {
         job.values = values.at(batch, block.begin);
-        loops.scatter(job);
+        log.scatter(job);
       }
     }
   });
+  log.give_back();
 }
 
 }  // namespace
@@ -81,16 +86,19 @@ bool can_gather_directly(const Problem& problem) {
 }
 
 Fault run_direct(const Machine& machine, const Problem& problem, Arena& arena) {
-  const Table<void> accs = whole_accumulators(problem, arena);
-  if (arena.measuring()) return {};
-  if (const Fault fault = validate_index(machine, problem)) return fault;
-
   // Batches are split first, because that divides the work evenly whatever the index holds.
   const int threads = threads_for(machine.executor, input_bytes(problem));
   const auto batch_parts = static_cast<int>(std::min<std::int64_t>(threads, problem.batches));
   const auto slot_parts = static_cast<int>(std::min<Slot>(threads / batch_parts, problem.slots));
-  const RowLoops loops = row_loops(problem);
+  const Table<void> accs = whole_accumulators(problem, arena);
+  // Any task may own every update.
+  const std::int64_t entries_each =
+      LogEntries::count_for(ceil_div<std::int64_t>(problem.batches, batch_parts) * problem.updates);
+  const LogEntries entries(problem, problem.width, entries_each * batch_parts * slot_parts, arena);
+  if (arena.measuring()) return {};
+  if (const Fault fault = validate_index(machine, problem)) return fault;
 
+  const RowLoops loops = row_loops(problem);
   run_tasks(machine.executor, batch_parts * slot_parts, [&](int task) {
     const Range batches = share(problem.batches, batch_parts, task / slot_parts);
     const Range owned = share(problem.slots, slot_parts, task % slot_parts);
@@ -98,7 +106,8 @@ Fault run_direct(const Machine& machine, const Problem& problem, Arena& arena) {
     for (std::int64_t batch = widened.begin; batch < widened.end; ++batch) {
       loops.clear(accs.at(batch, owned.begin), owned.size() * problem.width);
     }
-    scatter_owned(machine, problem, loops, accs, batches, owned);
+    EvictionLog log(problem, loops, entries, task * entries_each);
+    scatter_owned(machine, problem, log, accs, batches, owned);
     for (std::int64_t batch = widened.begin; batch < widened.end; ++batch) {
       finish_slots(problem, loops, accs, batch, owned);
     }

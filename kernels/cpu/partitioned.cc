@@ -11,6 +11,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "strew/kernels/cpu/eviction_log.h"
 #include "strew/kernels/cpu/index_check.h"
 #include "strew/kernels/cpu/prefetch.h"
 #include "strew/kernels/cpu/row_loops.h"
@@ -53,7 +54,12 @@ class Tiles {
         only_slots_(arena.take<Slot>(count_)),
         totals_(accumulators(
             problem, arena.take(may_fold() ? count_ * problem.width : 0, problem.cell_size()),
-            count_)) {}
+            count_)),
+        // The tiles that are folded and then the buckets use the same entries.
+        entries_(problem, problem.width,
+                 std::max(threads_ * LogEntries::count_for(size_),
+                          LogEntries::count_for(problem.updates) + buckets_ + count_),
+                 arena) {}
 
   [[nodiscard]] int threads() const { return threads_; }
   [[nodiscard]] int buckets() const { return buckets_; }
@@ -62,7 +68,7 @@ class Tiles {
     CheckedSlots checked(problem_);
     run_shares(machine_.executor, threads_, count_, [&](int thread, Range mine) {
       for (std::int64_t tile = mine.begin; tile < mine.end; ++tile)
-        sort_tile(tile, unsorted_ + thread * size_, checked);
+        sort_tile(tile, thread, checked);
     });
     return checked.fault();
   }
@@ -72,6 +78,7 @@ class Tiles {
     const Range slots{first,
                       std::min<std::int64_t>(first + (std::int64_t{1} << shift_), problem_.slots)};
     const bool is_cached = bring_in(bucket, slots, accs);
+    EvictionLog log(problem_, loops_, entries_, first_entry(bucket, slots));
     for (std::int64_t tile = 0; tile < count_; ++tile) {
       constexpr std::int64_t kAhead = 2;
       constexpr std::int64_t kMostPrefetched = 128;  // The hardware then takes over.
@@ -82,12 +89,13 @@ class Tiles {
         prefetch_bytes(values_ + soon.begin * row_bytes_, count * row_bytes_);
       }
       const Range mine = segment(tile, bucket);
-      loops_.scatter({accs.at(0, 0), accs.rows.row_stride, is_cached,
-                      problem_.counts ? nullptr : values_ + mine.begin * row_bytes_, problem_.width,
-                      problem_.width, slots_ + mine.begin, nullptr, mine.size()});
+      log.scatter({accs.at(0, 0), accs.rows.row_stride, is_cached,
+                   problem_.counts ? nullptr : values_ + mine.begin * row_bytes_, problem_.width,
+                   problem_.width, slots_ + mine.begin, nullptr, mine.size()});
       if (const Slot only = only_slots_[tile]; only >= slots.begin && only < slots.end)
-        loops_.merge(accs.at(0, only), totals_.at(0, tile), problem_.width);
+        log.add_total(accs.at(0, only), totals_.at(0, tile));
     }
+    log.give_back();
     if (!problem_.in_place()) finish_slots(problem_, loops_, accs, 0, slots);
   }
 
@@ -103,7 +111,18 @@ class Tiles {
     return {tile * size_ + bound(tile, bucket), tile * size_ + bound(tile, bucket + 1)};
   }
 
-  void sort_tile(std::int64_t tile, Slot* slots, CheckedSlots& checked) const {
+  // The earlier buckets' logs have an entry for each period that they begin, and for each total.
+  [[nodiscard]] std::int64_t first_entry(int bucket, Range slots) const {
+    if (!entries_.exist()) return 0;
+    const std::uint32_t* const bounds = &bound(0, bucket);
+    const std::int64_t updates = std::accumulate(bounds, bounds + count_, std::int64_t{0});
+    return updates / kEvictionPeriod + bucket +
+           std::count_if(only_slots_, only_slots_ + count_,
+                         [&](Slot only) { return only < slots.begin; });
+  }
+
+  void sort_tile(std::int64_t tile, int thread, CheckedSlots& checked) const {
+    Slot* const slots = unsorted_ + thread * size_;
     const Range updates{tile * size_, std::min((tile + 1) * size_, problem_.updates)};
     // What goes nowhere takes a spare bucket, which sorts last.
     std::array<std::uint32_t, (1 << kMaxBucketBits) + 1> cursors{};
@@ -124,8 +143,10 @@ class Tiles {
     only_slots_[tile] = alike == updates.size() ? slots[0] : problem_.slots;
     if (alike == updates.size()) {
       loops_.clear(totals_.at(0, tile), problem_.width);
-      loops_.scatter({totals_.at(0, tile), 0, true, values_of(problem_).at(0, updates.begin),
-                      problem_.values.row_stride, problem_.width, slots, nullptr, alike});
+      EvictionLog log(problem_, loops_, entries_, thread * LogEntries::count_for(size_));
+      log.scatter({totals_.at(0, tile), 0, true, values_of(problem_).at(0, updates.begin),
+                   problem_.values.row_stride, problem_.width, slots, nullptr, alike});
+      log.give_back();
     } else {
       for_each_piece({0, updates.size()}, kLineBytes / sizeof(Slot), [&](Range line) {
         // The copy is written in no order that a hardware prefetcher follows.
@@ -190,6 +211,7 @@ class Tiles {
   std::uint32_t* bounds_;
   Slot* only_slots_;  // For each tile that has one, and whose total is then in `totals_`.
   Table<void> totals_;
+  LogEntries entries_;
 };
 
 }  // namespace

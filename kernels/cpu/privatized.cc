@@ -8,6 +8,7 @@
 #include <array>
 #include <cstdint>
 
+#include "strew/kernels/cpu/eviction_log.h"
 #include "strew/kernels/cpu/index_check.h"
 #include "strew/kernels/cpu/row_loops.h"
 #include "strew/kernels/cpu/slot_loops.h"
@@ -23,7 +24,12 @@ constexpr std::int64_t kMergeElements = 2048;
 class Copies {
  public:
   Copies(const Machine& machine, const Problem& problem, Arena& arena)
-      : problem_(problem), loops_(row_loops(problem)), count_(private_copies(machine, problem)) {
+      : problem_(problem),
+        loops_(row_loops(problem)),
+        count_(private_copies(machine, problem)),
+        entries_each_(LogEntries::count_for(problem.batches *
+                                            ceil_div<std::int64_t>(problem.updates, count_))),
+        entries_(problem, problem.width, count_ * entries_each_, arena) {
     for (int i = 0; i < count_; ++i) {
       data_[i] = arena.take(elements(), problem.cell_size());
     }
@@ -35,15 +41,17 @@ class Copies {
     const Table<void> accs = copy(thread);
     const Table<const void> values = values_of(problem_);
     loops_.clear(accs.rows.data, elements());
+    EvictionLog log(problem_, loops_, entries_, thread * entries_each_);
     Block slots;
     for_each_piece(updates, kBlock, [&](Range block) {
       checked.resolve(block, slots.data());
       for (std::int64_t batch = 0; batch < problem_.batches; ++batch) {
-        loops_.scatter({accs.at(batch, 0), problem_.width, cached, values.at(batch, block.begin),
-                        problem_.values.row_stride, problem_.width, slots.data(), nullptr,
-                        block.size(), entries_after(problem_, block)});
+        log.scatter({accs.at(batch, 0), problem_.width, cached, values.at(batch, block.begin),
+                     problem_.values.row_stride, problem_.width, slots.data(), nullptr,
+                     block.size(), entries_after(problem_, block)});
       }
     });
+    log.give_back();
   }
 
   void merge(Range slots) const {
@@ -68,6 +76,8 @@ class Copies {
   const Problem& problem_;
   RowLoops loops_;
   int count_;
+  std::int64_t entries_each_;
+  LogEntries entries_;
   std::array<void*, kMaxThreads> data_;
 };
 

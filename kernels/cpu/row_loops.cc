@@ -19,14 +19,27 @@ namespace {
 
 using T = STREW_VALUE_TYPE;
 
-RowLoops row_loops_for(Fold fold) {
-  return visit_reduction<T>(fold, [](auto reduction) {
+// The reduction of IntoDoubles.
+struct FloatsIntoDoubles : Sum<double> {
+  using Value = float;
+};
+
+// These are templates, so that each type leaves out the others' code.
+template <class Value = T>
+RowLoops row_loops_of_problem(const Problem& problem) {
+  if constexpr (std::is_same_v<Value, float>) {
+    using L = Scatter<FloatsIntoDoubles>;
+    if (problem.is<IntoDoubles>())
+      return {L::clear, L::merge, L::finish_wide, L::finish_wide, L::scatter};
+  }
+  return visit_reduction<Value>(problem.fold, [](auto reduction) {
     using L = Scatter<decltype(reduction)>;
     return RowLoops{L::clear, L::merge, L::finish_row, L::finish_wide, L::scatter};
   });
 }
 
-// A template, so that an integer type leaves out the floats' code.
+RowLoops row_loops_for(const Problem& problem) { return row_loops_of_problem(problem); }
+
 template <class Value = T>
 RunLoops run_loops_of_problem(const Problem& problem) {
   if constexpr (is_float<Value>) {
@@ -61,10 +74,10 @@ HWY_EXPORT(run_loops_for);
 HWY_EXPORT(write_softmax_for);
 
 template <class T>
-RowLoops row_loops(Fold fold) {
-  return HWY_DYNAMIC_DISPATCH(row_loops_for)(fold);
+RowLoops row_loops(const Problem& problem) {
+  return HWY_DYNAMIC_DISPATCH(row_loops_for)(problem);
 }
-template RowLoops row_loops<STREW_VALUE_TYPE>(Fold);
+template RowLoops row_loops<STREW_VALUE_TYPE>(const Problem&);
 
 template <class T>
 RunLoops run_loops(const Problem& problem) {

@@ -31,6 +31,8 @@ struct ScatterJob {
   const void* upcoming = nullptr;
   // How many bytes after a scalar lies the one to fetch meanwhile.
   std::int64_t values_ahead = kStreamAhead;
+  // How many bytes of `upcoming` have been fetched already.
+  std::int64_t upcoming_offset = 0;
 };
 
 struct RowLoops {
@@ -96,7 +98,7 @@ struct SoftmaxJob {
 
 // For the best Highway target that this CPU has. Defined in one translation unit for each T.
 template <class T>
-RowLoops row_loops(Fold fold);
+RowLoops row_loops(const Problem& problem);
 template <class T>
 RunLoops run_loops(const Problem& problem);
 template <class T>
@@ -106,11 +108,11 @@ void write_softmax(const SoftmaxJob& job);
 RowLoops exact_table_loops(const Problem& problem);
 
 inline RowLoops row_loops(const Problem& problem) {
-  if (problem.sums_into_table()) return exact_table_loops(problem);
+  if (problem.is<IntoEstimates>() || problem.is<IntoDigits>()) return exact_table_loops(problem);
   RowLoops loops{};
   visit_dtype(problem.dtype, [&](auto entry) {
     using T = TypeOf<decltype(entry)>;
-    if constexpr (is_value_type<T>) loops = row_loops<T>(problem.fold);
+    if constexpr (is_value_type<T>) loops = row_loops<T>(problem);
   });
   if (problem.wide_out) loops.finish = loops.finish_wide;
   return loops;

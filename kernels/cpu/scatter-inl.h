@@ -36,6 +36,7 @@ struct Scatter : AccumulatorRows<R> {
     const std::int64_t count = job.count;
     // The slots are in L1, so asking for them stands in for a branch.
     const void* const upcoming = job.upcoming != nullptr ? job.upcoming : slots;
+    const std::int64_t upcoming_offset = job.upcoming_offset;
     const bool is_stream =
         job.values != nullptr && job.positions == nullptr && job.value_stride == 1;
     const void* const stream = is_stream ? job.values : slots;
@@ -53,7 +54,7 @@ struct Scatter : AccumulatorRows<R> {
     std::int64_t i = 0;
     for (; i + kGroup <= count; i += kGroup) {
       prefetch_slots(i + kAhead, i + kAhead + kGroup);
-      prefetch_at(upcoming, i * sizeof(std::int64_t));
+      prefetch_at(upcoming, upcoming_offset + i * sizeof(std::int64_t));
       prefetch_at(stream, values_ahead + i * sizeof(T));
       if (HWY_UNLIKELY(all_equal<kGroup>(slots + i))) {
         Acc group = value_at(i);

@@ -6,8 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "strew/kernels/cpu/fused_runs.h"
 #include "strew/kernels/cpu/grouping.h"
+#include "strew/kernels/cpu/long_runs.h"
 #include "strew/kernels/cpu/row_loops.h"
 #include "strew/kernels/cpu/strategies.h"
 #include "strew/kernels/cpu/table.h"
@@ -29,7 +29,10 @@ std::int64_t count_tasks(const Machine& machine, const Problem& problem) {
   // Each task's carries cost as much as a few updates.
   constexpr std::int64_t kLeastTaskUpdates = 32;
   const std::int64_t affordable = problem.batches * problem.updates / kLeastTaskUpdates / threads;
-  return threads == 1 ? 1 : threads * std::clamp<std::int64_t>(affordable, 1, kTasksPerThread);
+  // The pieces of a run are added one after another, so they too must be few.
+  constexpr int kMostTasks = kMostAdditions - 2 * LongRuns::kBlockUpdates;
+  const int most_each = std::min(kTasksPerThread, kMostTasks / threads);
+  return threads == 1 ? 1 : threads * std::clamp<std::int64_t>(affordable, 1, most_each);
 }
 
 // The first and last run of each share of the updates, as rows of partial results. Share s has
@@ -60,13 +63,13 @@ void finish_carries(const Runs& runs, const RunLoops& loops, const Carries& carr
 }
 
 void reduce_share(const Runs& runs, const RunLoops& loops, const Carries& carries, int shares,
-                  int mine) {
+                  int mine, const LongRuns& long_runs, int task) {
   const Range range = share(runs.count, shares, mine);
   const RunsJob job{runs, runs.updates + range.begin, range.size(), carries.at(2 * mine),
                     carries.at(2 * mine + 1)};
   loops.clear(job.head, runs.problem.width);
   loops.clear(job.tail, runs.problem.width);
-  runs.problem.is_fused() ? reduce_fused_runs(loops, job) : loops.reduce_runs(job);
+  long_runs.reduce(loops, job, task);
   if (shares == 1) finish_carries(runs, loops, carries, shares, mine);
 }
 
@@ -83,6 +86,7 @@ Fault run_segmented(const Machine& machine, const Problem& problem, bool may_sor
   const std::int64_t row_bytes = round_up(loops.row_bytes(problem.width), 2 * kLineBytes);
   const Carries all{static_cast<std::byte*>(arena.take(2 * most_shares * batch_parts, row_bytes)),
                     row_bytes};
+  const LongRuns long_runs(problem, most_shares * batch_parts, arena);
   if (arena.measuring()) return {};
   if (const Fault fault = grouping.run()) return fault;
   if (grouping.count() == 0) return {};
@@ -93,13 +97,17 @@ Fault run_segmented(const Machine& machine, const Problem& problem, bool may_sor
       const Range batches = share(problem.batches, batch_parts, task / shares);
       const Carries carries{all.at(2 * most_shares * (task / shares)), row_bytes};
       for (std::int64_t batch = batches.begin; batch < batches.end; ++batch) {
-        step({problem, batch, grouping.updates(), grouping.count()}, loops, carries, shares,
-             task % shares);
+        step(Runs{problem, batch, grouping.updates(), grouping.count()}, carries, task);
       }
     });
   };
-  for_each_share(reduce_share);
-  if (shares > 1) for_each_share(finish_carries);
+  for_each_share([&](const Runs& runs, const Carries& carries, int task) {
+    reduce_share(runs, loops, carries, shares, task % shares, long_runs, task);
+  });
+  if (shares == 1) return {};
+  for_each_share([&](const Runs& runs, const Carries& carries, int task) {
+    finish_carries(runs, loops, carries, shares, task % shares);
+  });
   return {};
 }
 

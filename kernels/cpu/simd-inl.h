@@ -46,11 +46,11 @@ HWY_INLINE hn::Vec<D> convert(D d, V v) {
   }
 }
 
-// Loads values of type T into lanes of Wide<T>.
+// Loads values of type T into lanes of Wide<T>, or floats into lanes of double.
 template <class D, class T>
 HWY_INLINE hn::Vec<D> load_wide(D d, const T* values) {
   if constexpr (!is_narrow_float<T>) {
-    return hn::LoadU(d, values);
+    return convert(d, hn::LoadU(hn::Rebind<T, D>(), values));
   } else if constexpr (!kConvertsF16 && !std::is_same_v<T, bf16>) {
     float lanes[hn::MaxLanes(d)];
     for (std::size_t i = 0; i < hn::Lanes(d); ++i) lanes[i] = static_cast<float>(values[i]);

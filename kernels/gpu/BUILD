@@ -17,6 +17,7 @@ gpu_library(
         "buckets.cu",
         "counting_sort.cu",
         "device.cu",
+        "evictions.cu",
         "grouping.cu",
         "ordering.cu",
         "partition.cu",

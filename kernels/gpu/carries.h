@@ -8,6 +8,7 @@
 
 #include "strew/kernels/common/arena.h"
 #include "strew/kernels/common/elements.h"
+#include "strew/kernels/common/long_sums.h"
 #include "strew/kernels/gpu/thread_layout.h"
 #include "strew/kernels/gpu/tiles.h"
 
@@ -32,6 +33,24 @@ __device__ void merge_spans(Carry& total, const Rows<Carry>& carries, Place at, 
 #pragma unroll kInFlight
   for (std::int64_t span = begin; span < end; span += step)
     Join::merge(total, carries.row(at.batch, 2 * span)[at.column]);
+}
+
+// The same for whole leaps. A float sum takes them in blocks, so that no partial sum has many
+// terms. Any wider carry is part of an exact sum, and would be dear to hold twice.
+template <class Join, class Carry>
+__device__ void merge_whole_leaps(Carry& total, const Rows<Carry>& carries, Place at,
+                                  std::int64_t begin, std::int64_t end) {
+  if constexpr (sizeof total > sizeof(double)) {
+    merge_spans<Join>(total, carries, at, begin, end, kLeapSpans);
+  } else {
+    constexpr std::int64_t kBlockSpans = std::int64_t{kEvictionPeriod} * kLeapSpans;
+    for (std::int64_t first = begin; first < end; first += kBlockSpans) {
+      Carry block = carries.row(at.batch, 2 * first)[at.column];
+      merge_spans<Join>(block, carries, at, first + kLeapSpans, std::min(first + kBlockSpans, end),
+                        kLeapSpans);
+      Join::merge(total, block);
+    }
+  }
 }
 
 // A Join has a type Carry, and wants(place), merge(total, carry) and finish(place, total).
@@ -72,7 +91,7 @@ __global__ void __launch_bounds__(kBlockThreads)
       has_leaps ? std::min(round_up<std::int64_t>(first + 1, kLeapSpans), end) : end;
   const std::int64_t leaps_end = std::max(end / kLeapSpans * kLeapSpans, leaps_begin);
   merge_spans<Join>(total, carries, at, first + 1, leaps_begin, 1);
-  merge_spans<Join>(total, carries, at, leaps_begin, leaps_end, kLeapSpans);
+  merge_whole_leaps<Join>(total, carries, at, leaps_begin, leaps_end);
   merge_spans<Join>(total, carries, at, leaps_end, end, 1);
   join.finish(at, total);
 }

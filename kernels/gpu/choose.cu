@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "strew/kernels/common/long_sums.h"
 #include "strew/kernels/gpu/locating.h"
 #include "strew/kernels/gpu/pipelines.h"
 #include "strew/kernels/gpu/table_plans.h"
@@ -80,7 +81,10 @@ double cost_by_atomics(const vendor::Properties& device, const Problem& problem)
   const std::int64_t touched = std::min(rows * row_bytes, problem.accumulator_bytes());
   // Any fold but a sum waits for a load before each atomic.
   const double each = (touched > device.l2_bytes ? 1.7 : 1) * (problem.fold == Fold::sum ? 1 : 1.5);
-  return widening + each * real(rows * ceil_div(row_bytes, kSectorBytes)) + 0.067 * elements;
+  const bool evicts = problem.sums_in_f32() && problem.updates > kMostAdditions;
+  const double launches = evicts ? real(device.resident_threads()) : 0;
+  return widening + launches + each * real(rows * ceil_div(row_bytes, kSectorBytes)) +
+         0.067 * elements;
 }
 
 double cost_by_sorting(const vendor::Properties& device, const Problem& problem) {

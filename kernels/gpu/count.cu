@@ -16,10 +16,10 @@ void count_samples(Queue& queue, const Problem& problem, Strategy strategy, cons
                    const Cells& cells) {
   auto* const out = static_cast<std::int64_t*>(problem.out.data);
   const SampleUpdates updates(problem, samples, cells);
-  if (strategy == Strategy::direct) return run_direct<Count>(queue, updates, out, /*merges=*/false);
-  run_privatized<Count, BlockCount>(
-      queue, {1, problem.updates, 1}, cells.count(), updates,
-      [&](unsigned /*columns*/) { return updates; }, out);
+  if (strategy == Strategy::direct)
+    return run_direct<Count>(queue, updates, {out}, /*merges=*/false);
+  run_privatized<Count, BlockCount>(queue, {1, problem.updates, 1}, cells.count(), updates,
+                                    [&](unsigned /*columns*/) { return updates; }, {out});
 }
 
 // tile_sort.h says what a source of slots is.

@@ -27,7 +27,10 @@ int most_shift(const vendor::Properties& device) {
 // Whether a row of atomics for each slot of each tile costs less than the second pass.
 bool has_few_runs(const Problem& problem) {
   const Slot most_slots = problem.fold == Fold::sum ? 1 << 11 : 1 << 9;
-  return problem.slots <= most_slots && problem.out_elements() <= 1 << 15;
+  // Those atomics evict nothing, so an f32 sum must not have many tiles.
+  constexpr std::int64_t kMostSummed = 1 << 23;
+  return problem.slots <= most_slots && problem.out_elements() <= 1 << 15 &&
+         (!problem.sums_in_f32() || problem.updates <= kMostSummed);
 }
 
 // Calls use(counters, keys, first) for each bunch. Where a slot has several counters, the top

@@ -56,8 +56,8 @@ struct DirectTable : GlobalTable<R, Updates> {
 
 template <class R, class Updates, class Split>
 __global__ void __launch_bounds__(kBlockThreads)
-    apply_directly(Turn turn, const Updates whole, const Split split, typename R::Acc* out,
-                   bool merges) {
+    apply_directly(Turn turn, const Updates whole, const Split split,
+                   const Accumulators<typename R::Acc> out, bool merges) {
   if (!turn.take()) return;
   const auto& updates = split(whole);
   const DirectTable<R, std::decay_t<decltype(updates)>> table{{updates, out}, merges};
@@ -65,8 +65,8 @@ __global__ void __launch_bounds__(kBlockThreads)
 }
 
 template <class R, class Updates, class Split = Unsplit>
-void run_direct(Queue& queue, Updates updates, typename R::Acc* out, bool merges,
-                const Split& split = {}) {
+void run_direct(Queue& queue, Updates updates, const Accumulators<typename R::Acc>& out,
+                bool merges, const Split& split = {}) {
   // A thread for each update, as far as a grid allows: nothing here rewards a longer life.
   const std::int64_t threads =
       updates.spread(std::numeric_limits<std::int32_t>::max(), kBlockThreads);

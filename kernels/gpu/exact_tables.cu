@@ -1,4 +1,5 @@
-// Direct, privatized and partitioned for exact sums: into estimates, or at full width into digits.
+// Direct, privatized and partitioned into cells that are wider than the values: doubles, or for
+// exact sums, estimates or digits.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -141,6 +142,10 @@ void measure_values(Queue& queue, const Problem& problem, Magnitudes* magnitudes
 }  // namespace
 
 void sum_into_table(Queue& queue, const Problem& problem, Strategy strategy, Arena& arena) {
+  if (problem.is<IntoDoubles>()) {
+    return run_by_atomics<Sum<double>, Sum<double>, float>(queue, problem, strategy,
+                                                           problem.out.as<double>(), arena);
+  }
   if (const auto* const digits = std::get_if<IntoDigits>(&problem.exactness)) {
     const IntoWords splitter{digits->layout(), digits->words(), problem.only_if.flag == nullptr};
     return problem.dtype == DType::f32

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "strew/kernels/common/elements.h"
+#include "strew/kernels/common/evicted_sums.h"
 #include "strew/kernels/common/problem.h"
 #include "strew/kernels/gpu/row_piece.h"
 #include "strew/kernels/gpu/tile_walk.h"
@@ -19,11 +20,13 @@ struct FoldedRuns {
   // A product has no atomic instruction.
   static constexpr bool kTakesRepeats =
       accumulates_in_place<R> && !std::is_same_v<typename R::Combine, op::Mul>;
+  static constexpr bool kEvicts = is_f32_sum<R>;
   static constexpr bool kIsLight = true;
 
   ByteRows out;               // Of R's values or accumulators.
   Rows<Acc> carries;          // If null, the pieces of a run meet in the output, atomically.
   Slot slot_mask = ~Slot{0};  // Any other says that a slot may have several runs.
+  EvictedSums evicted = {};   // For the pieces that meet in the output.
 
   template <class Piece>
   class Writer {
@@ -69,7 +72,13 @@ struct FoldedRuns {
     __device__ void share_run(Slot slot, std::int64_t row, const Piece& piece,
                               std::int64_t batch) const {
       if (sink_.carries.data == nullptr) {
-        piece.share(typename R::Combine{}, out_.at<Acc>(sink_.slot_of(slot)), accs_);
+        Acc* const first = out_.at<Acc>(sink_.slot_of(slot));
+        piece.share(typename R::Combine{}, first, accs_);
+        if constexpr (kEvicts) {
+          EvictionDraws draws(2 * thread_number() + row % 2);
+          sink_.evicted.template maybe_evict<Piece::kElements>(
+              draws, [&](int i) { return first + (piece.column(i) - piece.column(0)); });
+        }
       } else {
         piece.store(sink_.carries.row(batch, row) + piece.column(0), accs_);
       }

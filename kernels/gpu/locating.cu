@@ -70,13 +70,13 @@ void bid_from_values(Queue& queue, const Problem& auction, Strategy strategy,
   };
   const WholeRows whole(auction, best);
   if (strategy == Strategy::direct) {
-    return run_direct<Max<Bid>>(queue, stream(std::integral_constant<int, 1>(), whole), best.data,
+    return run_direct<Max<Bid>>(queue, stream(std::integral_constant<int, 1>(), whole), {best.data},
                                 is_worth_merging(auction));
   }
   const std::integral_constant<int, 4> depth;
   run_privatized<Max<Bid>, Max<Bid>>(
       queue, auction.value_grid(), auction.slots, stream(depth, whole),
-      [&](unsigned columns) { return stream(depth, Panels(auction, best, columns)); }, best.data);
+      [&](unsigned columns) { return stream(depth, Panels(auction, best, columns)); }, {best.data});
 }
 
 template <class Acc>

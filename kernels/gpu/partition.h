@@ -112,7 +112,8 @@ struct PartUpdates {
 template <class R, class Local, class T, class Split>
 __global__ void __launch_bounds__(kMaxBlockThreads, 1)
     reduce_buckets(Turn turn, const Partitioned from, const Split split,
-                   const Rows<typename R::Acc> out, std::int64_t width) {
+                   const Accumulators<typename R::Acc> out, std::int64_t row_stride,
+                   std::int64_t width) {
   // As many loads in flight as there are registers for.
   constexpr int kDepth = std::is_same_v<Split, Unsplit> && sizeof(typename R::Acc) == 4 ? 4 : 2;
   if (!turn.take()) return;
@@ -120,7 +121,7 @@ __global__ void __launch_bounds__(kMaxBlockThreads, 1)
   for_each_part(buckets, [&](const Part& part) {
     const unsigned slots = 1U << buckets.shift;
     for (std::int64_t column = 0; column < width; ++column) {
-      const PartUpdates<T, kDepth> updates{from, part, column, out.row_stride, slots};
+      const PartUpdates<T, kDepth> updates{from, part, column, row_stride, slots};
       constexpr unsigned kLine = 128 / sizeof *out.data;
       const unsigned whole =
           std::min(slots, (buckets.dropped - (part.bucket << buckets.shift)) & ~31U);
@@ -129,9 +130,9 @@ __global__ void __launch_bounds__(kMaxBlockThreads, 1)
         vendor::prefetch(out.data + split(updates).offset_of(split.words().cell(slot, 0)));
       }
       if (from.holds_buckets) {
-        reduce_in_block<DenseStore, R, Local>(updates, split, out.data, /*store_size=*/1);
+        reduce_in_block<DenseStore, R, Local>(updates, split, out, /*store_size=*/1);
       } else {
-        reduce_in_block<NoStore, R, Local>(updates, split, out.data, /*store_size=*/0);
+        reduce_in_block<NoStore, R, Local>(updates, split, out, /*store_size=*/0);
       }
       __syncthreads();
     }
@@ -159,10 +160,11 @@ class Partition {
   // Reduces the buckets if there are any, and else does what otherwise() launches.
   template <class R, class Local, class T, class Otherwise, class Split = Unsplit>
   void reduce(Queue& queue, const Rows<typename R::Acc>& out, Otherwise otherwise,
-              const Split& split = {}) const {
+              const Split& split = {}, const EvictedSums& evicted = {}) const {
     queue.only_if({&to_.buckets.progress->wants_buckets}, [&] {
       queue.launch_lasting(reduce_buckets<R, Local, T, Split>, to_.buckets.most_parts(), to_.block,
-                           to_, split, out, problem_.width);
+                           to_, split, Accumulators<typename R::Acc>{out.data, evicted},
+                           out.row_stride, problem_.width);
     });
     if (most_repeats_ < kSamples) queue.only_if({&to_.buckets.progress->wants_none}, otherwise);
   }

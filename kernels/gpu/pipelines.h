@@ -24,7 +24,7 @@ void scatter(Queue& queue, const Problem& problem, Strategy strategy, Arena& are
 template <class T>
 void round_runs(Queue& queue, const Problem& problem, bool may_sort, Arena& arena);
 
-// For IntoEstimates and IntoDigits.
+// For IntoDoubles, IntoEstimates and IntoDigits.
 void sum_into_table(Queue& queue, const Problem& problem, Strategy strategy, Arena& arena);
 
 // For problems whose values are the constant 1.

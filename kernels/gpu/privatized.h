@@ -24,7 +24,7 @@ struct HotCellFinder {
 
   template <int Count>
   __device__ void add(const Cell (&elements)[Count],
-                      const Pack<Acc, 1> (& /*values*/)[Count]) const {
+                      const Pack<Acc, 1> (&/*values*/)[Count]) const {
     store.split_hot(elements);
   }
 };
@@ -34,7 +34,8 @@ template <template <class, class> class Store, class R, class Local, class Updat
           class Shortcut>
 __global__ void __launch_bounds__(kMaxBlockThreads)
     apply_privately(Turn turn, const Updates updates, const Split split, const Shortcut shortcut,
-                    typename R::Acc* out, const TablePlan plan, unsigned table_blocks) {
+                    const Accumulators<typename R::Acc> out, const TablePlan plan,
+                    unsigned table_blocks) {
   if (!turn.take() || shortcut.take(out) || blockIdx.x >= table_blocks) return;
   reduce_in_block<Store, R, Local>(updates, split, out, plan.size,
                                    [&]([[maybe_unused]] auto& store) {
@@ -48,7 +49,7 @@ __global__ void __launch_bounds__(kMaxBlockThreads)
 template <template <class, class> class Store, class R, class Local, class Updates, class Split,
           class Shortcut>
 void launch_privatized(Queue& queue, Updates updates, const Split& split, Shortcut shortcut,
-                       typename R::Acc* out, const TablePlan& plan) {
+                       const Accumulators<typename R::Acc>& out, const TablePlan& plan) {
   const auto kernel = apply_privately<Store, R, Local, Updates, Split, Shortcut>;
   const std::int64_t resident = queue.resident_threads(kernel, plan.block);
   const std::int64_t threads = updates.spread(resident, plan.block.threads);
@@ -63,7 +64,8 @@ void launch_privatized(Queue& queue, Updates updates, const Split& split, Shortc
 template <class R, class Local, class Updates, class InPanels, class Split = Unsplit,
           class Shortcut = NoShortcut>
 void run_privatized(Queue& queue, Grid values, Slot slots, const Updates& whole, InPanels in_panels,
-                    typename R::Acc* out, const Split& split = {}, const Shortcut& shortcut = {}) {
+                    const Accumulators<typename R::Acc>& out, const Split& split = {},
+                    const Shortcut& shortcut = {}) {
   const vendor::Properties& device = queue.properties();
   const TableNeeds needs = table_needs<Local>(split);
   if (const unsigned columns = panel_columns(device, needs, values, slots)) {

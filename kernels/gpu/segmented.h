@@ -11,6 +11,7 @@
 #include "strew/kernels/common/arena.h"
 #include "strew/kernels/common/problem.h"
 #include "strew/kernels/gpu/carries.h"
+#include "strew/kernels/gpu/evictions.h"
 #include "strew/kernels/gpu/fill.h"
 #include "strew/kernels/gpu/folded_runs.h"
 #include "strew/kernels/gpu/grouping.h"
@@ -41,8 +42,20 @@ Tiles tiles_for(Queue& queue, const Problem& problem, Kernel kernel, int threads
   const std::int64_t resident = queue.resident_threads(kernel, {threads});
   const std::int64_t least_size =
       std::min<std::int64_t>(problem.value_elements() / Piece::kElements / resident, 16);
+  // A thread adds its tile's terms one after another, which for a sum must be few.
+  const std::int64_t most_size = problem.is<RoundedRuns>() ? kMaxGrouped : 2 * kEvictionPeriod;
   return cut_tiles(queue.properties(), problem,
-                   {waves * resident, Piece::kElements, threads, least_size});
+                   {waves * resident, Piece::kElements, threads, least_size, most_size});
+}
+
+// For an f32 sum whose spans meet in the output: a table, unless the additions are few.
+inline EvictedSums take_evicted(const Problem& problem, const Tiles& tiles, bool repeats_slots,
+                                Arena& arena) {
+  constexpr std::int64_t kLeastSortedTile = 1 << 12;
+  const std::int64_t runs = repeats_slots ? problem.updates / kLeastSortedTile : 0;
+  if (tiles.size + tiles.per_span + tiles.spans + runs <= kMostAdditions) return {};
+  return EvictedSums::take(2 * tiles.spans * problem.batches * problem.width,
+                           problem.out_elements(), arena);
 }
 
 // The sink is also the Join of its carries, and is given them if it `has_carries`.
@@ -60,10 +73,16 @@ void walk_runs(Queue& queue, const Problem& problem, const Source& source, Sink 
   const int waves = has_carries ? 4 : (problem.is_fused() ? 8 : kManyWaves);
   Tiles tiles = tiles_for<Piece>(queue, problem, kernel, kBlockThreads, waves);
   if (has_carries) sink.carries = take_carries<typename Sink::Carry>(tiles, arena);
+  const EvictedSums evicted = Sink::kEvicts && !has_carries
+                                  ? take_evicted(problem, tiles, grouping.repeats_slots(), arena)
+                                  : EvictedSums{};
+  if constexpr (Sink::kEvicts) sink.evicted = evicted;
   if (arena.measuring()) return;
+  clear_evicted(queue, evicted);
   tiles.groups = grouping.run();
   queue.launch(kernel, tiles.blocks() * kBlockThreads, {}, tiles, source, sink);
   if (has_carries) join_carries(queue, tiles, sink.carries, sink);
+  give_back_evicted(queue, evicted);
 }
 
 // Whether the rows of values and of the output, and the heads, divide into aligned packs of N.

@@ -12,10 +12,20 @@
 #include <type_traits>
 
 #include "strew/atomics/atomics.h"
+#include "strew/kernels/common/long_sums.h"
 #include "strew/kernels/common/reductions.h"
 #include "strew/kernels/gpu/queue.h"
 
 namespace strew::detail::gpu {
+
+// array[i], for an array in registers, which an index known only at run time would move to memory.
+template <class T, int N>
+__device__ T element_at(const T (&array)[N], unsigned i) {
+  T element = array[0];
+#pragma unroll
+  for (unsigned other = 1; other < N; ++other) element = i == other ? array[other] : element;
+  return element;
+}
 
 template <class R>
 class SharedCells {
@@ -33,7 +43,7 @@ class SharedCells {
   // The spares and then the cells begin the block's dynamic shared memory. Every thread constructs
   // them, and flushes them.
   __device__ SharedCells(unsigned count, unsigned replicas)
-      : cells_(accs() + kSpares, count, replicas), replicas_(replicas) {}
+      : cells_(accs() + kSpares, count, replicas), replicas_(replicas), draws_(~thread_number()) {}
 
   // What follows that many cells.
   __device__ static void* after(unsigned count) { return accs() + kSpares + count; }
@@ -72,10 +82,10 @@ class SharedCells {
     __syncthreads();
   }
 
-  // A cell of `none` is left out.
-  template <int N>
-  __device__ void add(const std::uint32_t (&cells)[N], const Acc (&values)[N],
-                      std::uint32_t none) const {
+  // A cell of `none` is left out. If it then evicts the ith cell, it calls take_evicted(i, sum).
+  template <int N, class TakeEvicted>
+  __device__ void add(const std::uint32_t (&cells)[N], const Acc (&values)[N], std::uint32_t none,
+                      [[maybe_unused]] TakeEvicted take_evicted) const {
     unsigned places[N];
 #pragma unroll
     for (int i = 0; i < N; ++i) places[i] = place_of(cells[i]);
@@ -93,6 +103,14 @@ class SharedCells {
 #pragma unroll
     for (int i = 0; i < N; ++i) {
       if (cells[i] != none) add_at(accs() + places[i], values[i]);
+    }
+    if constexpr (is_f32_sum<R>) {
+      // The evicted sums of a few slots all queue on one line of L2, so there are half as many.
+      const unsigned i = draws_.template below<2 * kEvictionPeriod>();
+      if (__builtin_expect(i < N, 0) && element_at(cells, i) != none) {
+        take_evicted(i, atomic_exchange<MemoryScope::block>(accs() + element_at(places, i),
+                                                            Acc{R::kIdentity}));
+      }
     }
   }
 
@@ -146,6 +164,7 @@ class SharedCells {
   BlockAccumulator<typename R::Combine, Acc> cells_;
   unsigned replicas_;
   unsigned groups_ = 0;
+  mutable EvictionDraws draws_;
 };
 
 }  // namespace strew::detail::gpu

@@ -42,6 +42,12 @@ class NoStore {
       global_.add(cell, Pack<typename Global::Acc, 1>{{value}});
   }
 
+  // For a sum that is evicted from shared memory after update i.
+  template <int Count>
+  [[nodiscard]] __device__ auto spilling(const Cell (&cells)[Count]) const {
+    return [this, &cells](unsigned i, Acc sum) { spill(element_at(cells, i), sum); };
+  }
+
   Global global_;
   Cell cells_;
   CellWords words_;
@@ -72,7 +78,7 @@ class DenseStore : public NoStore<Local, Global> {
   __device__ void add(const Cell (&cells)[Count], const Acc (&values)[Count]) const {
     Cell packed[Count];
     for (int i = 0; i < Count; ++i) packed[i] = words_.packed(cells[i]);
-    accs_.add(packed, values, words_.packed(cells_));
+    accs_.add(packed, values, words_.packed(cells_), this->spilling(cells));
   }
   __device__ void count(Cell cell, Acc value) const { accs_.add(cell, value); }
 
@@ -122,7 +128,7 @@ class CacheStore : public NoStore<Local, Global> {
     for (int i = 0; i < Count; ++i) {
       if (hits[i] == kVacant) this->spill(cells[i], values[i]);
     }
-    accs_.add(hits, values, kVacant);
+    accs_.add(hits, values, kVacant, this->spilling(cells));
   }
 
   __device__ void flush() const {
@@ -213,8 +219,9 @@ TableNeeds table_needs(const Split& split) {
 // given to split_hot(store) before the first of them has less need of merging.
 template <template <class, class> class Store, class R, class Local, class Updates, class Split,
           class SplitHot = std::nullptr_t>
-__device__ void reduce_in_block(const Updates& whole, const Split& split, typename R::Acc* out,
-                                unsigned store_size, SplitHot split_hot = nullptr) {
+__device__ void reduce_in_block(const Updates& whole, const Split& split,
+                                const Accumulators<typename R::Acc>& out, unsigned store_size,
+                                SplitHot split_hot = nullptr) {
   constexpr bool kSplits = !std::is_null_pointer_v<SplitHot>;
   const auto& updates = split(whole);
   using Global = GlobalTable<R, std::decay_t<decltype(updates)>>;

@@ -16,7 +16,10 @@ namespace strew::detail::gpu {
 
 struct NoShortcut {
   static std::int64_t spread(bool /*is_dense*/, std::int64_t /*most*/) { return 0; }
-  __device__ static bool take(void* /*out*/) { return false; }
+  template <class Out>
+  __device__ static bool take(const Out& /*out*/) {
+    return false;
+  }
 };
 
 template <class R, class T>
@@ -24,9 +27,9 @@ class Shortcut {
   using Acc = typename R::Acc;
 
  public:
-  Shortcut(const Queue& queue, const Problem& problem, const Rows<Acc>& out)
+  Shortcut(const Queue& queue, const Problem& problem, const Rows<Acc>& out, bool is_allowed)
       : in_vectors_(takes_vector_atomics<R, T>(problem, out)),
-        plan_(plan_shortcut(queue.properties(), problem)),
+        plan_(is_allowed ? plan_shortcut(queue.properties(), problem) : ShortcutPlan{}),
         map_(queue.index_of(problem).map),
         scalars_(queue, problem, {problem, out}),
         vectors_(queue, problem, {problem, out, in_vectors_ ? kVector : 1}) {}
@@ -42,7 +45,7 @@ class Shortcut {
   }
 
   // Every thread calls it. Returns whether the updates are done.
-  __device__ bool take(Acc* out) const {
+  __device__ bool take(const Accumulators<Acc>& out) const {
     if (!is_open_) return false;
     if constexpr (kVector > 1) {
       if (in_vectors_) return take(vectors_, out);
@@ -88,7 +91,7 @@ class Shortcut {
   }
 
   template <class Updates>
-  __device__ bool take(const Updates& updates, Acc* out) const {
+  __device__ bool take(const Updates& updates, const Accumulators<Acc>& out) const {
     // Only the low word, as it is: any arithmetic here would wait for it, ahead of the updates.
     const auto* const words = static_cast<const std::uint32_t*>(map_.data);
     std::uint32_t entry = 0;

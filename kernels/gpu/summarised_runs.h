@@ -124,6 +124,7 @@ template <class Summary>
 struct SummarisedRuns {
   using Carry = typename Summary::State;
   static constexpr bool kTakesRepeats = false;
+  static constexpr bool kEvicts = false;
   static constexpr bool kIsLight = Summary::kMostElements <= 4;
 
   Summary summary;

@@ -2,6 +2,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "strew/kernels/common/long_sums.h"
 #include "strew/kernels/gpu/table_plans.h"
 
 namespace strew::detail::gpu {
@@ -15,6 +16,8 @@ constexpr unsigned kEnoughReplicas = 32;
 
 // With fewer values for each block, looking for hot cells takes longer than they would.
 constexpr std::int64_t kRepaysLooking = 1 << 13;
+
+constexpr std::int64_t kLeastWarpLanes = 32;
 
 std::int64_t power_within(std::int64_t number) { return std::int64_t{1} << floor_log2(number | 1); }
 
@@ -110,11 +113,29 @@ std::int64_t turns_for_each_update(const Problem& problem) {
 }
 
 bool is_worth_merging(const Problem& problem) {
-  constexpr std::int64_t kLeastWarpLanes = 32;
   const std::int64_t lanes = problem.width / (suits_vector_atomics(problem) ? kAtomicVector : 1);
   const std::int64_t turns = problem.updates * turns_for_each_update(problem);
   return turns > kShortQueue && turns <= kLeastWarpLanes / lanes * kShortQueue &&
          problem.accumulator_span() <= kMaxSlots;
+}
+
+AtomicsPlan plan_atomics(const vendor::Properties& device, const Problem& problem,
+                         Strategy strategy, TableNeeds needs, int thread_elements) {
+  const bool merges = is_worth_merging(problem);
+  if (!problem.sums_in_f32() || problem.updates <= kMostAdditions) return {merges};
+  if (strategy == Strategy::direct) {
+    const std::int64_t warps =
+        ceil_div(problem.updates * (problem.width / thread_elements), kLeastWarpLanes);
+    if (warps < kMostAdditions && problem.accumulator_span() <= kMaxSlots) return {/*merges=*/true};
+  } else if (strategy == Strategy::privatized &&
+             panel_columns(device, needs, problem.value_grid(), problem.slots) != 0) {
+    // A cell gets the total of each block, and what they evict. The rest of the allowance is for
+    // the additions in shared memory.
+    const std::int64_t atomics =
+        2 * std::int64_t{device.multiprocessors} + problem.updates / (2 * kEvictionPeriod);
+    if (atomics <= kMostAdditions / 2) return {merges, /*evicts=*/false, /*allows_shortcut=*/false};
+  }
+  return {merges, /*evicts=*/true};
 }
 
 ShortcutPlan plan_shortcut(const vendor::Properties& device, const Problem& problem) {

@@ -52,6 +52,17 @@ inline constexpr std::int64_t kShortQueue = 2'500;
 // and that is enough. Misaligned rows have no vector atomic, and can queue four times as long.
 bool is_worth_merging(const Problem& problem);
 
+struct AtomicsPlan {
+  bool merges;                  // Within each warp, in the direct strategy.
+  bool evicts = false;          // From the output, as long_sums.h describes.
+  bool allows_shortcut = true;  // In the privatized strategy.
+};
+
+// Evictions cost two more launches, so this avoids them wherever it can bound the atomics that one
+// cell receives. A thread of the direct strategy takes `thread_elements` of a row.
+AtomicsPlan plan_atomics(const vendor::Properties& device, const Problem& problem,
+                         Strategy strategy, TableNeeds needs, int thread_elements);
+
 inline constexpr int kShortcutSamples = 32;
 
 struct ShortcutPlan {

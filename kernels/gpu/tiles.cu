@@ -39,8 +39,8 @@ Tiles cut_tiles(const vendor::Properties& device, const Problem& problem,
   const std::int64_t wanted =
       std::max<std::int64_t>(request.threads / (lanes * problem.batches), 1);
   const std::int64_t least_size = std::min(request.least_size, count);
-  const auto size =
-      round_up<std::int64_t>(std::max(ceil_div(count, wanted), least_size), Groups::kStep);
+  const auto size = round_up<std::int64_t>(
+      std::clamp(ceil_div(count, wanted), least_size, request.most_size), Groups::kStep);
   const std::int64_t per_block = request.block_threads / panel_lanes;
   const std::int64_t per_span = std::min(per_block, ceil_div(count, size));
   return {{},

@@ -93,6 +93,7 @@ struct TileRequest {
   int elements;
   int block_threads;
   std::int64_t least_size;
+  std::int64_t most_size = kMaxGrouped;
 };
 
 // Their groups are yet to be set.

@@ -13,7 +13,9 @@
 #include <cstdint>
 
 #include "strew/atomics/dispatch.h"
+#include "strew/kernels/common/evicted_sums.h"
 #include "strew/kernels/gpu/pack.h"
+#include "strew/kernels/gpu/queue.h"
 
 namespace strew::detail::gpu {
 
@@ -47,22 +49,31 @@ struct Unsplit {
   }
 };
 
-// The accumulators in global memory, addressed by the cells of a stream of updates.
+// The accumulators in global memory, and for a long f32 sum, the table that they are evicted to.
+template <class Acc>
+struct Accumulators {
+  Acc* data;
+  EvictedSums evicted = {};
+};
+
+// Accumulators, addressed by the cells of a stream of updates.
 template <class R, class Updates>
 class GlobalTable {
  public:
   using Cell = std::int64_t;
   using Acc = typename R::Acc;
 
-  __device__ GlobalTable(const Updates& updates, Acc* out) : updates_(updates), out_(out) {}
+  __device__ GlobalTable(const Updates& updates, const Accumulators<Acc>& out)
+      : updates_(updates), out_(out), draws_(thread_number()) {}
 
   template <int N>
   __device__ void add(Cell cell, const Pack<Acc, N>& values) const {
     const std::int64_t offset = updates_.offset_of(cell);
-    if (offset >= 0) {
-      apply_atomically(typename R::Combine{}, reinterpret_cast<Pack<Acc, N>*>(out_ + offset),
-                       values);
-    }
+    if (offset < 0) return;
+    Acc* const first = out_.data + offset;
+    apply_atomically(typename R::Combine{}, reinterpret_cast<Pack<Acc, N>*>(first), values);
+    if constexpr (is_f32_sum<R>)
+      out_.evicted.template maybe_evict<N>(draws_, [=](int i) { return first + i; });
   }
 
   template <int N, int Count>
@@ -77,7 +88,8 @@ class GlobalTable {
   const Updates& updates_;
 
  private:
-  Acc* out_;
+  Accumulators<Acc> out_;
+  mutable EvictionDraws draws_;
 };
 
 }  // namespace strew::detail::gpu

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "strew/atomics/warp.h"
+#include "strew/kernels/common/long_sums.h"
 #include "strew/kernels/common/reductions.h"
 #include "strew/kernels/gpu/pack.h"
 
@@ -77,9 +78,12 @@ class WarpMerge {
     }
     const Cell cell = cells[0];
     const Acc sum = sums[0];
-    cells[0] = cell == held_cell_ ? no_cell_ : held_cell_;
+    // An f32 sum is passed on now and then, so that it never has many terms.
+    const bool is_due = is_f32_sum<R> && ++rounds_ % kEvictionPeriod == 0;
+    const bool joins = cell == held_cell_ && !is_due;
+    cells[0] = joins ? no_cell_ : held_cell_;
     sums[0] = held_;
-    held_ = cell == held_cell_ ? combine<R>(held_, sum) : sum;
+    held_ = joins ? combine<R>(held_, sum) : sum;
     held_cell_ = cell;
     return warp.ballot(any || cells[0] != no_cell_) != 0;
   }
@@ -98,6 +102,7 @@ class WarpMerge {
   int word_bits_;
   Cell held_cell_;
   Acc held_ = R::kIdentity;
+  unsigned rounds_ = 0;
 };
 
 }  // namespace strew::detail::gpu

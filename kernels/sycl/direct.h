@@ -5,21 +5,25 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "strew/atomics/dispatch.h"
 #include "strew/kernels/common/arena.h"
 #include "strew/kernels/common/backend.h"
 #include "strew/kernels/common/elements.h"
+#include "strew/kernels/common/evicted_sums.h"
 #include "strew/kernels/common/problem.h"
 #include "strew/kernels/sycl/queue.h"
 
 namespace strew::detail::on_sycl {
 
 // slot_of(position) places each update, and value_of(batch, position, column) is an R::Acc.
-template <class R, class SlotOf, class ValueOf>
+// A long f32 sum brings an EvictedSums. The rest compile without its f64, which a device may lack.
+template <class R, class SlotOf, class ValueOf, class Evicted = std::nullptr_t>
 void run_direct(Queue& queue, const Problem& problem, Rows<typename R::Acc> accs, SlotOf slot_of,
-                ValueOf value_of) {
+                ValueOf value_of, Evicted evicted = nullptr) {
   constexpr std::int64_t kUpdatesPerItem = 16;
   const std::int64_t updates = problem.updates;
   const Slot dropped = problem.slots;
@@ -28,20 +32,25 @@ void run_direct(Queue& queue, const Problem& problem, Rows<typename R::Acc> accs
     const Place at = grid.place(item);
     Slot run = dropped;
     typename R::Acc acc = R::kIdentity;
-    const auto end_run = [&] {
+    const auto end_run = [&]([[maybe_unused]] std::int64_t last) {
       if (run == dropped) return;
-      apply_atomically(typename R::Combine{}, accs.row(at.batch, run) + at.column, acc);
+      typename R::Acc* const cell = accs.row(at.batch, run) + at.column;
+      apply_atomically(typename R::Combine{}, cell, acc);
+      if constexpr (!std::is_null_pointer_v<Evicted>) {
+        EvictionDraws draws(item * kUpdatesPerItem + last % kUpdatesPerItem);
+        evicted.template maybe_evict<1>(draws, [=](int /*i*/) { return cell; });
+      }
     };
     const std::int64_t first = at.row * kUpdatesPerItem;
     for (std::int64_t i = first; i < std::min(first + kUpdatesPerItem, updates); ++i) {
       if (const Slot slot = slot_of(i); slot != run) {
-        end_run();
+        end_run(i - 1);
         run = slot;
         acc = R::kIdentity;
       }
       acc = combine<R>(acc, value_of(at.batch, i, at.column));
     }
-    end_run();
+    end_run(kUpdatesPerItem - 1);
   });
 }
 

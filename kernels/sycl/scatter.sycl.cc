@@ -5,13 +5,22 @@
 namespace strew::detail::on_sycl {
 namespace {
 
-template <class R>
-void accumulate(Queue& queue, const Problem& problem, Rows<typename R::Acc> accs) {
-  const auto values = problem.values.as<const typename R::Value>();
-  run_direct<R>(queue, problem, accs, IndexSlots{queue.index_of(problem)},
-                [=](std::int64_t batch, std::int64_t position, std::int64_t column) {
-                  return typename R::Acc(values.row(batch, position)[column]);
-                });
+template <class R, class Value = typename R::Value>
+void accumulate(Queue& queue, const Problem& problem, Rows<typename R::Acc> accs,
+                const EvictedSums& evicted = {}) {
+  const IndexSlots slots{queue.index_of(problem)};
+  const auto value_of = [values = problem.values.as<const Value>()](
+                            std::int64_t batch, std::int64_t position, std::int64_t column) {
+    return typename R::Acc(values.row(batch, position)[column]);
+  };
+  if constexpr (is_f32_sum<R>) {
+    if (evicted.size != 0) {
+      queue.for_each(evicted.size, [=](std::int64_t i) { evicted.entries[i] = {}; });
+      run_direct<R>(queue, problem, accs, slots, value_of, evicted);
+      return queue.for_each(evicted.size, [=](std::int64_t i) { evicted.give_back(i); });
+    }
+  }
+  run_direct<R>(queue, problem, accs, slots, value_of);
 }
 
 // A narrow type is reduced in a wide copy of the output, and so rounded once.
@@ -19,14 +28,18 @@ template <class R>
 void scatter_with(Queue& queue, const Problem& problem, Arena& arena) {
   using Acc = typename R::Acc;
   const auto out = problem.out.as<typename R::Value>();
+  const EvictedSums evicted =
+      problem.sums_in_f32() && problem.updates > kMostAdditions
+          ? EvictedSums::take(problem.value_elements(), problem.out_elements(), arena)
+          : EvictedSums{};
   if (problem.in_place()) {
-    if (!arena.measuring()) accumulate<R>(queue, problem, problem.out.as<Acc>());
+    if (!arena.measuring()) accumulate<R>(queue, problem, problem.out.as<Acc>(), evicted);
   } else if constexpr (!accumulates_in_place<R>) {
     const Grid grid{problem.batches, problem.slots, problem.width};
     Acc* const wide = arena.take<Acc>(grid.size());
     if (arena.measuring()) return;
     queue.for_each(grid.size(), [=](std::int64_t i) { wide[i] = R::kIdentity; });
-    accumulate<R>(queue, problem, {wide, grid.rows * grid.width, grid.width});
+    accumulate<R>(queue, problem, {wide, grid.rows * grid.width, grid.width}, evicted);
     queue.for_each(grid.size(), [=](std::int64_t i) {
       if (is_identity<R>(wide[i])) return;
       const Place at = grid.place(i);
@@ -57,6 +70,11 @@ void add_digits(Queue& queue, const Problem& problem, IntoDigits digits) {
 }  // namespace
 
 void scatter(Queue& queue, const Problem& problem, Arena& arena) {
+  if (problem.is<IntoDoubles>()) {
+    if (!arena.measuring())
+      accumulate<Sum<double>, float>(queue, problem, problem.out.as<double>());
+    return;
+  }
   if (const auto* const digits = std::get_if<IntoDigits>(&problem.exactness)) {
     if (!arena.measuring())
       (problem.dtype == DType::f32 ? add_digits<float> : add_digits<double>)(queue, problem,

@@ -18,7 +18,7 @@ from strew._arguments import (
     size_from_index,
 )
 from strew._bins import Bins, confined, is_narrow, is_sequence, make_bins, real_array, widths_of
-from strew._dtypes import FORMATS, INTEGER, widens
+from strew._dtypes import COMPLEX, FORMATS, INTEGER, widens
 from strew._framework import Array, Framework
 from strew._frameworks import framework_of
 from strew._ranges import float_bits
@@ -322,6 +322,17 @@ def total_dtype(on: Framework, terms: Array) -> Any:
     return on.dtype("int64") if widens(given, FORMATS["int64"]) else terms.dtype
 
 
+def needs_wider_sums(on: Framework, terms: Array, exact: bool | None) -> bool:
+    """Whether sums in the dtype of the counts would be less accurate than NumPy's."""
+    if on.is_deterministic() if exact is None else exact:
+        return False
+    return on.format_of("weights", total_dtype(on, terms)).name in ("float32", "complex64")
+
+
+def is_complex(on: Framework, array: Array) -> bool:
+    return on.format_of("array", array.dtype).kind == COMPLEX
+
+
 def _add_up(
     on: Framework,
     places: Array,
@@ -343,7 +354,12 @@ def _add_up(
             return on.apply("bincount", spec, into, places, terms)  # A scatter would wrap.
         return scatter(terms, places, 0, slots, out=into, dtype=total, exact=exact, bounds=bounds)
 
-    return _accumulate(on, add, shape, terms, out, dtype)
+    if terms is None or not needs_wider_sums(on, terms, exact):
+        return _accumulate(on, add, shape, terms, out, dtype)
+    # Where there is no float64, only an exact sum is as accurate.
+    exact = is_narrow(on)
+    wide = None if exact else on.dtype("complex128" if is_complex(on, terms) else "float64")
+    return _accumulate(on, add, shape, terms, out, dtype, wide)
 
 
 def _accumulate(
@@ -353,8 +369,12 @@ def _accumulate(
     terms: Array,
     out: Array,
     dtype: object,
+    wide: Any = None,
 ) -> Array:
-    """Gives counts their shape and dtype. `add(into, dtype)` makes flat ones, or adds to them."""
+    """Gives counts their shape and dtype. `add(into, dtype)` makes flat ones, or adds to them.
+
+    With `wide`, counts precise enough to show it are summed in that dtype and then rounded.
+    """
     columns = () if terms is None else tuple(terms.shape[1:])
     shape = (*bins_shape, *columns)
     given = FORMATS["int64"] if terms is None else on.format_of("weights", terms.dtype)
@@ -369,7 +389,9 @@ def _accumulate(
     if held.kind < given.kind or held.name == "bool":
         raise TypeError(f"{name} is {wanted}, which cannot hold sums of {given.name}")
 
-    if wanted != total and (terms is None or not widens(given, held)):
+    is_rounded = wide is not None and held.bits >= 32
+    total = wide if is_rounded else total
+    if wanted != total and (terms is None or is_rounded or not widens(given, held)):
         counts = on.cast(add(None, total).reshape(shape), wanted)
         return counts if out is None else on.assign(out, out + counts)
     if out is None:
@@ -384,8 +406,7 @@ def _density(on: Framework, counts: Array, bins: list[Bins], batch_rank: int, fl
     if flow:
         raise ValueError("density is true, but the bins for flow have no width")
     real = on.dtype("float64")
-    is_complex = on.format_of("out", counts.dtype).name.startswith("complex")
-    density = counts if is_complex else on.cast(counts, real)
+    density = counts if is_complex(on, counts) else on.cast(counts, real)
     total = density.sum(tuple(range(batch_rank, batch_rank + len(bins))), keepdims=True)
     for k, one in enumerate(bins):
         widths = widths_of(on, one)

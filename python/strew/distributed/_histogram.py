@@ -9,7 +9,7 @@ from strew._arguments import ArrayT
 from strew._bins import is_narrow, is_sequence, make_bins, real_array
 from strew._framework import Array
 from strew._gather import gather
-from strew._histogram import as_terms, count, locate, total_dtype
+from strew._histogram import as_terms, count, locate, needs_wider_sums, total_dtype
 from strew._scatter import scatter
 from strew.distributed._ranks import Ranks, ranks_of
 from strew.distributed._scatter import CHUNK_BYTES, scatter_over
@@ -49,8 +49,10 @@ def histogram(
     made = make_bins(on, source, bins, range)
     size = made.size + 2 * bool(flow)
     is_bounded = terms is None and ranks.count * len(samples) < 2**31
-    if terms is None and len(samples) >= size:
-        terms, places = count(on, samples, [made], -1, flow), on.arange(size, samples)
+    # A rank's own histogram sums its weights more accurately than a scatter would.
+    if len(samples) >= size if terms is None else needs_wider_sums(on, terms, exact):
+        terms = count(on, samples, [made], -1, flow, terms, exact=False)
+        places = on.arange(size, samples)
     else:
         places = locate(on, samples, [made], -1, flow, size)
         if terms is None:

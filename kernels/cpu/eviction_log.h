@@ -1,0 +1,89 @@
+// Evictions from one task's table of f32 sums. long_sums.h says why there are any.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "strew/kernels/common/arena.h"
+#include "strew/kernels/common/long_sums.h"
+#include "strew/kernels/common/problem.h"
+#include "strew/kernels/cpu/row_loops.h"
+#include "strew/kernels/cpu/tasks.h"
+
+namespace strew::detail::cpu {
+
+// Scratch memory for the entries of logs. Each is the address of a row, and then its sums.
+class LogEntries {
+ public:
+  // It takes nothing for a problem whose sums cannot be long.
+  LogEntries(const Problem& problem, std::int64_t width, std::int64_t count, Arena& arena);
+
+  // The most that follow that many updates.
+  static std::int64_t count_for(std::int64_t updates) { return updates / kEvictionPeriod + 1; }
+
+  [[nodiscard]] bool exist() const { return data_ != nullptr; }
+  [[nodiscard]] std::int64_t width() const { return width_; }
+  [[nodiscard]] float*& row(std::int64_t entry) const {
+    return *reinterpret_cast<float**>(data_ + entry * entry_bytes_);
+  }
+  [[nodiscard]] float* sums(std::int64_t entry) const {
+    return reinterpret_cast<float*>(&row(entry) + 1);
+  }
+
+ private:
+  std::int64_t width_;
+  std::int64_t entry_bytes_;
+  std::byte* data_ = nullptr;
+};
+
+// Where the entries do not exist, it only passes the jobs on.
+class EvictionLog {
+ public:
+  // It writes the entries from number `first` on.
+  EvictionLog(const Problem& problem, const RowLoops& loops, const LogEntries& entries,
+              std::int64_t first);
+
+  // RowLoops::scatter, with evictions.
+  void scatter(const ScatterJob& job) {
+    scatter(job, [&](Range piece) {
+      // Some strategies have many short jobs, for which even a copy counts.
+      piece.size() == job.count ? loops_.scatter(job) : loops_.scatter(piece_of(job, piece));
+    });
+  }
+
+  // The same, where add(piece) applies some of the job's updates.
+  template <class Add>
+  void scatter(const ScatterJob& job, const Add& add) {
+    if (!entries_.exist()) return add(Range{0, job.count});
+    for_each_piece({0, job.count}, kPieceUpdates, [&](Range piece) {
+      add(piece);
+      if (drawn_ < seen_ + piece.size()) evict_drawn(job, piece);
+      seen_ += piece.size();
+    });
+  }
+
+  // Adds to a row what is already a sum of many terms. That takes an entry.
+  void add_total(void* row, const void* total);
+
+  // Adds back all that has been evicted.
+  void give_back();
+
+ private:
+  // Evictions come between pieces, so a hot slot takes this many terms. Each restarts prefetching.
+  static constexpr std::int64_t kPieceUpdates = 1024;
+
+  [[nodiscard]] ScatterJob piece_of(ScatterJob job, Range piece) const;
+  void evict_drawn(const ScatterJob& job, Range piece);
+  void evict(float* row);
+
+  RowLoops loops_;
+  LogEntries entries_;
+  std::int64_t value_size_;
+  std::int64_t first_;
+  std::int64_t end_;
+  EvictionDraws draws_;
+  std::int64_t seen_ = 0;
+  std::int64_t drawn_;  // The next update to evict after. There is one in each period.
+};
+
+}  // namespace strew::detail::cpu
