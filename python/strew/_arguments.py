@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, TypeVar
 
 from strew import _specs as specs
-from strew._dtypes import widens
+from strew._dtypes import FLOAT, INTEGER, Format, has_infinity, integer_range, overflow_of, widens
 from strew._framework import Array, Framework
 from strew._specs import Shape
 
@@ -33,7 +33,7 @@ BOUNDS = {"error": specs.ERROR, "drop": specs.DROP, "wrap": specs.WRAP, "clip": 
 SKIPS_NAN = {"propagate": False, "skip": True}
 STRATEGIES = {"direct": 1, "privatized": 2, "segmented": 3, "grouped": 4, "partitioned": 5}
 
-# A result that an index sizes may have this many elements, or this many slots for each update.
+# A call that an index sizes may hold this many numbers, or have this many slots for each update.
 _ALWAYS_AFFORDABLE, _SPARSEST = 2**28, 16
 
 Choice = TypeVar("Choice")
@@ -90,6 +90,26 @@ def as_fill(fill: Any, reduce: int) -> tuple[int, float]:
     return specs.REAL_FILL, real
 
 
+def check_holds(name: str, number: float, held: Format) -> None:
+    """A float format may round the number, but not overflow."""
+    if held.kind == INTEGER:
+        low, high = integer_range(held)
+        fits = low <= number <= high
+    else:
+        fits = not abs(number) >= overflow_of(held)
+        fits = fits or (abs(number) == math.inf and has_infinity(held))
+    if not fits:
+        raise ValueError(f"{name} is {number}, which {held.name} cannot hold")
+
+
+def check_keywords(options: Mapping[str, object], known: Mapping[str, object]) -> None:
+    for name in options:
+        if name not in known:
+            raise TypeError(
+                f"got an unexpected keyword argument {name!r}; the options are {', '.join(known)}"
+            )
+
+
 def check_plain_fold(reduce: object, reduction: int) -> None:
     """For the ops that have no product and no assignment."""
     if reduction in (specs.MUL, specs.ASSIGN):
@@ -98,6 +118,8 @@ def check_plain_fold(reduce: object, reduction: int) -> None:
 
 def asked_dtype(on: Framework, out: Array, dtype: object, default: Any) -> Any:
     """The dtype of `out`, or the one asked for, or the default."""
+    if dtype is float or dtype is int:
+        dtype = on.dtype("float64" if dtype is float else "int64")
     wanted = default if dtype is None else on.as_dtype(dtype)
     if out is None:
         return wanted
@@ -107,14 +129,17 @@ def asked_dtype(on: Framework, out: Array, dtype: object, default: Any) -> Any:
 
 
 def result_dtype(on: Framework, src: Array, out: Array, dtype: object) -> Any:
-    """The one that is asked for, which must hold the values of `src`."""
+    """The one that is asked for: one that holds the values of `src`, or for integers a float."""
     wanted = asked_dtype(on, out, dtype, src.dtype)
+    if wanted == src.dtype:
+        return wanted
     name = "dtype" if out is None else "out"
-    if wanted != src.dtype and not widens(
-        on.format_of("src", src.dtype), on.format_of(name, wanted)
-    ):
+    given, held = on.format_of("src", src.dtype), on.format_of(name, wanted)
+    if not widens(given, held) and (given.kind, held.kind) != (INTEGER, FLOAT):
+        floats = ", or a float" if given.kind == INTEGER else ""
         raise TypeError(
             f"{name} is {wanted}, but must be the {src.dtype} of src or a wider one of its kind"
+            + floats
         )
     return wanted
 
@@ -129,9 +154,16 @@ def size_from_index(on: Framework, index: Array, instead: str) -> int:
     return max(largest + 1, 0)
 
 
+def is_sparse(slots: int, updates: int) -> bool:
+    return slots > _SPARSEST * updates
+
+
 def check_not_stray(slots: int, updates: int, row: Shape, instead: str) -> None:
-    """Refuses a derived size that is huge, and far beyond what the updates could fill."""
-    if slots > _SPARSEST * updates and slots * math.prod(row) > _ALWAYS_AFFORDABLE:
+    """Refuses a derived size that is huge, and far beyond what the updates could fill.
+
+    `row` is the shape of the numbers that each slot takes. See _scratch.py.
+    """
+    if is_sparse(slots, updates) and slots * math.prod(row) > _ALWAYS_AFFORDABLE:
         raise IndexError(
             f"the index implies {slots} slots for {updates} updates, so it may have a stray entry; "
             f"if that size is meant, give {instead}"

@@ -1,5 +1,6 @@
 """Dtypes by name, so that one table serves every framework."""
 
+import math
 from typing import NamedTuple
 
 INTEGER, FLOAT, COMPLEX = range(3)
@@ -29,6 +30,35 @@ FORMATS = {
     **_formats(FLOAT, 13, True, float8_e5m2fnuz=8),
     **_formats(COMPLEX, 5, True, complex64=64, complex128=128),
 }
+
+# The least magnitude that rounds past the largest finite value.
+_OVERFLOWS = {
+    "float32": 2.0**128 - 2.0**103,
+    "complex64": 2.0**128 - 2.0**103,
+    "bfloat16": 2.0**128 - 2.0**119,
+    "float16": 65520.0,
+    "float8_e5m2": 61440.0,
+    "float8_e5m2fnuz": 61440.0,
+    "float8_e4m3fn": 464.0,
+    "float8_e4m3fnuz": 248.0,
+}
+
+
+def integer_range(held: Format) -> tuple[int, int]:
+    """The least and the greatest."""
+    bits = 1 if held.name == "bool" else held.bits - held.signed
+    return -(held.signed << bits), (1 << bits) - 1
+
+
+def overflow_of(held: Format) -> float:
+    """No finite value of the format is as large."""
+    if held.kind == INTEGER:
+        return integer_range(held)[1] + 2
+    return _OVERFLOWS.get(held.name, math.inf)
+
+
+def has_infinity(held: Format) -> bool:
+    return held.kind != INTEGER and "fn" not in held.name
 
 
 def widens(narrow: Format, wide: Format) -> bool:

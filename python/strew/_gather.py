@@ -5,11 +5,23 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from strew import _specs as specs
-from strew._arguments import BOUNDS, ArrayT, Bounds, Reduce, as_axis, check_plain_fold, choose
-from strew._dtypes import FLOAT
-from strew._frameworks import framework_of
+from strew._arguments import (
+    BOUNDS,
+    ArrayT,
+    Bounds,
+    Reduce,
+    as_axis,
+    as_real,
+    check_plain_fold,
+    choose,
+    slots_from_index,
+)
+from strew._dtypes import COMPLEX, FLOAT, INTEGER
+from strew._framework import Array, Framework
 from strew._plan import Plan, entries_of, slots_of
-from strew._scatter import Options, given_slots, in_order, make_spec
+from strew._real_results import apply_reduction
+from strew._scalars import NUMBERS, index_shape, source_of, spread
+from strew._scatter import Options, check_scratch, given_slots, in_order, make_spec
 from strew._specs import Gather, resized
 
 if TYPE_CHECKING:
@@ -26,8 +38,11 @@ def gather(
     >>> strew.gather(np.array([10, 20, 30]), np.array([2, 2, 7]), bounds="drop")
     array([30, 30,  0])
     """
-    on = framework_of(src)
-    values = on.array("src", src)
+    on, values = source_of(src, index, None, None)
+    if values.ndim == 0:
+        taken = gather(values[None], index, dim, bounds=bounds, exact=exact)
+        is_one = not isinstance(index, Plan) and on.array("index", index, values).ndim == 0
+        return taken.reshape(()) if is_one else taken  # type: ignore[no-any-return]
     dim = as_axis("dim", dim, values.ndim)
     entries, form = entries_of(on, "index", index, values, None, values.shape[dim])
     if isinstance(index, Plan):
@@ -65,45 +80,85 @@ def gather_scatter(
     covers both indices.
 
     Args:
-        src: The features of the sources.
+        src: The features of the sources, or one number for them all.
         src_index: The source of each message, 1-D or a `Plan`, which spares the gradient its sort.
             With None, message `e` is `src[e]`.
         index: The slot of each message, 1-D or a `Plan`.
         dim_size: The number of slots.
         reduce: "sum", "mean", "min" or "max".
-        weights: `[E]`, or `[E, H]` on `[N, H, C]` for heads. Beside narrow data they may be
-            float32.
+        weights: `[E]`, or `[E, H]` on `[N, H, C]` for heads, or one number. Beside narrow
+            data they may be float32.
 
     >>> sources, targets = np.array([0, 1, 1]), np.array([1, 1, 0])
     >>> strew.gather_scatter(np.array([1.0, 10.0]), sources, targets, weights=[2.0, 3.0, 4.0])
     array([40., 32.])
     """
-    on = framework_of(src)
-    values = on.array("src", src)
+    on, values = source_of(src, index, out, options.get("dtype"), is_real=weights is not None)
     target = None if out is None else on.output("out", out)
+    if values.ndim == 0:
+        values = _each_source(on, values, src_index, index, dim, target)
     dim = as_axis("dim", dim, values.ndim)
     rows, src_form, updates = None, specs.TENSOR, values.shape[dim]
     if src_index is not None:
         rows, src_form = entries_of(on, "src_index", src_index, values, None, values.shape[dim])
+        if rows.ndim == 0:
+            rows = on.xp.broadcast_to(rows, index_shape(on, "index", index, values)[:1])
         if rows.ndim != 1:
             raise ValueError(f"src_index has shape {tuple(rows.shape)}, but must have one axis")
         updates = src_index.updates if isinstance(src_index, Plan) else rows.shape[0]
     slots = given_slots(values, target, dim, dim_size)
     entries, form = entries_of(on, "index", index, values, updates, slots)
+    if entries.ndim == 0:
+        entries = on.xp.broadcast_to(entries, (updates,))
     if entries.ndim != 1:
         raise ValueError(f"index has shape {tuple(entries.shape)}, but must have one axis")
-    if weights is not None:
-        weights = on.array("weights", weights, values)
-        for name, array in (("weights", weights), ("src", values)):
-            if on.format_of(name, array.dtype).kind != FLOAT:
-                raise TypeError(f"{name} has dtype {array.dtype}, but weighing takes floats")
-    if slots is None:
-        slots = slots_of(on, index, entries, resized(values.shape, dim, updates), dim)
-    shape = resized(values.shape, dim, slots)
+    size = slots
+    if size is None:
+        size = slots_of(on, index, entries, resized(values.shape, dim, updates), dim)
+    shape = resized(values.shape, dim, size)
     route = (dim, form, src_form, updates)
     spec = make_spec(on, values, target, route, shape, reduce, in_order(options))
     check_plain_fold(reduce, spec.reduce)
     if spec.skip_nan:
         raise ValueError("nan is 'skip', which gather_scatter does not have")
-    result: ArrayT = on.apply("gather_scatter", spec, target, values, entries, rows, weights)
+    if slots is None:
+        check_scratch(on, "gather_scatter", spec, values, entries, updates, "dim_size")
+    if weights is not None:
+        weights = _as_weights(on, weights, values, spec.dtype, updates)
+    result: ArrayT = apply_reduction(
+        on, "gather_scatter", spec, target, values, entries, rows, weights
+    )
     return result
+
+
+def _each_source(
+    on: Framework, src: Array, src_index: object, index: object, dim: int, out: Array
+) -> Array:
+    """`src`, which has no axes, for every source that there is."""
+    messages = spread(on, src, index, dim, out)
+    if src_index is None:
+        return messages
+    if isinstance(src_index, Plan):
+        sources = src_index.dim_size
+    else:
+        rows = on.index("src_index", src_index, src)
+        line = index_shape(on, "src_index", rows, src)[:1]
+        sources = slots_from_index(on, rows, line, 0, "src with a row for each source")
+    axis = as_axis("dim", dim, messages.ndim)
+    return on.xp.broadcast_to(src, resized(messages.shape, axis, sources))
+
+
+def _as_weights(on: Framework, weights: object, src: Array, dtype: Any, updates: int) -> Array:
+    """Floats, with an axis for the messages. `dtype` is that of the result."""
+    if on.format_of("dtype", dtype).kind != FLOAT:
+        hint = ": give a float dtype" if on.format_of("src", src.dtype).kind == INTEGER else ""
+        raise TypeError(f"src has dtype {src.dtype}, but weighing takes real floats{hint}")
+    if isinstance(weights, NUMBERS):
+        return on.full((updates,), as_real("weights", weights), on.wide_dtype(dtype), src)
+    factors = on.array("weights", weights, src)
+    kind = on.format_of("weights", factors.dtype).kind
+    if kind == COMPLEX:
+        raise TypeError(f"weights has dtype {factors.dtype}, but must be real")
+    if kind == INTEGER:
+        factors = on.cast(factors, on.wide_dtype(dtype))
+    return on.xp.broadcast_to(factors, (updates,)) if factors.ndim == 0 else factors

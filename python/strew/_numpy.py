@@ -43,6 +43,12 @@ class NumPy(Framework):
     def apply(self, op: str, spec: Any, *arrays: Array) -> Any:
         return _kernels.KERNELS[op](self, spec, *arrays)
 
+    def cast(self, array: Array, dtype: Any) -> Array:
+        # Any byte but zero is true, and not every conversion knows it.
+        if array.dtype == bool and dtype != array.dtype:
+            array = array.view("uint8") != 0
+        return super().cast(array, dtype)
+
     def fresh(self, like: Like, beside: Array, zeroed: bool = False) -> Array:
         return (np.zeros if zeroed else np.empty)(like.shape, like.dtype)
 

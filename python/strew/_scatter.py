@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, overload
 
+from strew import _scratch
 from strew import _specs as specs
 from strew._arguments import (
     BOUNDS,
@@ -21,14 +22,18 @@ from strew._arguments import (
     as_axis,
     as_fill,
     as_size,
+    check_keywords,
     check_not_stray,
     choose,
+    is_sparse,
     result_dtype,
     size_from_index,
 )
 from strew._framework import Array, Framework
 from strew._frameworks import framework_of
 from strew._plan import entries_of, slots_of
+from strew._real_results import apply_reduction
+from strew._scalars import NUMBERS, source_of, spread
 from strew._specs import Scatter, Shape, resized
 
 if TYPE_CHECKING:
@@ -73,7 +78,7 @@ def scatter(
     Floats narrower than float32 accumulate in float32, and are rounded once.
 
     Args:
-        src: The updates.
+        src: The updates. A number, or an array with no axes, is the value of each.
         index: 1-D, lying along `dim`; or with the shape of `src`, or one that broadcasts to it with
             missing axes appended; or a `Plan`.
         dim: The axis that is reduced.
@@ -84,7 +89,7 @@ def scatter(
         include_self: If false, a slot of `out` that receives something forgets its old value.
         fill: Without `out`, what an empty slot holds: 0, or 1 for "mul", unless this is a number or
             "identity".
-        dtype: That of the result, if it is to be wider than that of `src`.
+        dtype: That of the result: a wider one than that of `src`, or for integers any float.
         exact: A sum or mean is the true one rounded once, and a product has a fixed order. None
             follows the library's deterministic switch.
         sorted: Says that the index never descends. If it does, the result is right or an error.
@@ -151,7 +156,7 @@ def scatter_mean(
     out: ArrayT | None = None,
     **options: Unpack[Options],
 ) -> ArrayT:
-    """`scatter` with `reduce="mean"`. A mean of integers rounds down.
+    """`scatter` with `reduce="mean"`. A mean of integers rounds down, unless `dtype` is a float.
 
     >>> strew.scatter_mean(np.array([1, 2, -1, -2]), np.array([0, 0, 1, 1]))
     array([ 1, -2])
@@ -262,8 +267,7 @@ def scatter_nd(
     array([[0, 5],
            [2, 0]])
     """
-    on = framework_of(src)
-    values = on.array("src", src)
+    on, values = source_of(src, index, out, options.get("dtype"))
     target = None if out is None else on.output("out", out)
     index = on.index("index", index, values)
     if index.ndim == 0:
@@ -275,15 +279,22 @@ def scatter_nd(
         sizes = tuple(target.shape)
     else:
         sizes = tuple([size_from_index(on, index[..., k], "shape") for k in range(named)])
-        row = values.shape[index.ndim - 1 :]
-        check_not_stray(math.prod(sizes), math.prod(index.shape[:-1]), row, "shape")
+        check_not_stray(math.prod(sizes), math.prod(index.shape[:-1]), (), "shape")
+    if values.ndim == 0:
+        row = (sizes if target is None else target.shape)[named:]
+        values = on.xp.broadcast_to(values, (*index.shape[:-1], *row))
     if len(sizes) == named:
         sizes += tuple(values.shape[index.ndim - 1 :])
     if target is not None and sizes != tuple(target.shape):
         raise ValueError(f"the result has shape {sizes}, but out has {tuple(target.shape)}")
     route = (0, specs.COORDINATES, specs.TENSOR, 0)
     spec = make_spec(on, values, target, route, sizes, reduce, in_order(options))
-    result: ArrayT = on.apply("scatter", spec, target, values, index)
+    if shape is None and target is None:
+        each = _scratch.of_scatter(
+            on, "scatter", spec, values.dtype, math.prod(sizes[named:]), True
+        )
+        check_not_stray(math.prod(sizes[:named]), math.prod(index.shape[:-1]), (each,), "shape")
+    result: ArrayT = apply_reduction(on, "scatter", spec, target, values, index)
     return result
 
 
@@ -304,9 +315,7 @@ _DEFAULTS_IN_ORDER = tuple(_DEFAULTS.values())
 def in_order(options: Options) -> tuple[Any, ...]:
     if not options:
         return _DEFAULTS_IN_ORDER
-    for name in options:
-        if name not in _DEFAULTS:
-            raise TypeError(f"got an unexpected keyword argument {name!r}")
+    check_keywords(options, _DEFAULTS)
     return tuple({**_DEFAULTS, **options}.values())
 
 
@@ -363,6 +372,16 @@ def given_slots(src: Array, out: Array, dim: int, dim_size: object) -> int | Non
     return shape[dim]  # type: ignore[no-any-return]
 
 
+def check_scratch(
+    on: Framework, op: str, spec: Scatter, src: Array, index: Array, updates: int, instead: str
+) -> None:
+    """The guard against a stray entry, for slots that came from the index."""
+    if spec.form == specs.TENSOR and is_sparse(spec.shape[spec.dim], updates):
+        row = math.prod(resized(spec.shape, spec.dim, 1))
+        each = _scratch.of_scatter(on, op, spec, src.dtype, row, index.ndim <= 1)
+        check_not_stray(spec.shape[spec.dim], updates, (each,), instead)
+
+
 def _along_dim(
     op: str,
     src: Array,
@@ -378,14 +397,26 @@ def _along_dim(
         result = on.scatter_plainly(src, index, dim, dim_size, reduce, out)
         if result is not None:
             return result
+    if isinstance(src, NUMBERS):
+        on, src = source_of(src, index, out, options[2])
     src = on.array("src", src)
     out = None if out is None else on.output("out", out)
     shape = src.shape
+    if len(shape) == 0:
+        if out is not None and out.ndim == 0:
+            slot = out[None]
+            result = _along_dim(op, src, index, dim, dim_size, reduce, slot, options)
+            values, *rest = result if op == "scatter_arg" else (result,)
+            values = out if values is slot else values.reshape(())
+            return (values, rest[0].reshape(())) if rest else values
+        src = spread(on, src, index, dim, out)
+        shape = src.shape
     dim = as_axis("dim", dim, len(shape))
     slots = given_slots(src, out, dim, dim_size)
     entries, form = entries_of(on, "index", index, src, shape[dim], slots)
+    size = slots_of(on, index, entries, shape, dim) if slots is None else slots
+    result_shape = resized(shape, dim, size) if out is None else out.shape
+    spec = make_spec(on, src, out, (dim, form, specs.TENSOR, 0), result_shape, reduce, options)
     if slots is None:
-        slots = slots_of(on, index, entries, shape, dim)
-    shape = resized(shape, dim, slots) if out is None else out.shape
-    spec = make_spec(on, src, out, (dim, form, specs.TENSOR, 0), shape, reduce, options)
-    return on.apply(op, spec, out, src, entries)
+        check_scratch(on, op, spec, src, entries, shape[dim], "dim_size")
+    return apply_reduction(on, op, spec, out, src, entries)

@@ -4,11 +4,27 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, TypedDict
 
+from strew import _scratch
 from strew import _specs as specs
-from strew._arguments import BOUNDS, ArrayT, Bounds, as_axis, as_real, as_size, choose, result_dtype
-from strew._dtypes import FLOAT
-from strew._frameworks import framework_of
+from strew._arguments import (
+    BOUNDS,
+    SKIPS_NAN,
+    ArrayT,
+    Bounds,
+    Nan,
+    as_axis,
+    as_real,
+    as_size,
+    check_keywords,
+    check_not_stray,
+    choose,
+    result_dtype,
+)
+from strew._derivatives.route import Route
+from strew._dtypes import FLOAT, INTEGER
+from strew._framework import Array, Framework
 from strew._plan import entries_of, slots_of
+from strew._scalars import source_of, spread
 from strew._specs import Statistic, resized
 
 if TYPE_CHECKING:
@@ -22,6 +38,10 @@ class Options(TypedDict, total=False):
     exact: bool | None
     sorted: bool
     bounds: Bounds
+    nan: Nan
+
+
+_DEFAULTS = {"dtype": None, "exact": None, "sorted": False, "bounds": "error", "nan": "propagate"}
 
 
 def scatter_softmax(
@@ -35,14 +55,14 @@ def scatter_softmax(
 ) -> ArrayT:
     """The softmax among the updates of each slot, or with `log` its logarithm.
 
-    The result has the shape of `src`, and a dropped update has probability 0. It takes `scatter`'s
-    `dtype`, `exact`, `sorted` and `bounds`.
+    The result has the shape of `src`, and an update that is dropped or skipped has probability 0.
+    It takes `scatter`'s `dtype`, `exact`, `sorted`, `bounds` and `nan`.
 
     >>> strew.scatter_softmax(np.array([3.0, 9.0, 3.0]), np.array([0, 1, 0]))
     array([0.5, 1. , 0.5])
     """
     kind = specs.LOG_SOFTMAX if log else specs.SOFTMAX
-    return _statistic(kind, src, index, dim, dim_size, 0.0, 0.0, **options)
+    return _statistic(kind, src, index, dim, dim_size, 0.0, 0.0, options)
 
 
 def scatter_logsumexp(
@@ -57,14 +77,14 @@ def scatter_logsumexp(
     """The logarithm of each slot's sum of exponentials.
 
     An empty slot holds `fill`, for which "identity" is minus infinity. It takes `scatter`'s
-    `dtype`, `exact`, `sorted` and `bounds`.
+    `dtype`, `exact`, `sorted`, `bounds` and `nan`.
 
     >>> strew.scatter_logsumexp(np.array([1000.0, 1000.0]), np.array([0, 0])).round(2)
     array([1000.69])
     """
     if isinstance(fill, str):
         fill = choose("fill", fill, {"identity": float("-inf")})
-    return _statistic(specs.LOGSUMEXP, src, index, dim, dim_size, fill, 0.0, **options)
+    return _statistic(specs.LOGSUMEXP, src, index, dim, dim_size, fill, 0.0, options)
 
 
 def scatter_var(
@@ -79,12 +99,12 @@ def scatter_var(
 ) -> ArrayT:
     """The variance of each slot. The divisor is its count less `correction`, NumPy's `ddof`.
 
-    An empty slot holds `fill`. It takes `scatter`'s `dtype`, `exact`, `sorted` and `bounds`.
+    An empty slot holds `fill`. It takes `scatter`'s `dtype`, `exact`, `sorted`, `bounds` and `nan`.
 
     >>> strew.scatter_var(np.array([1.0, 3.0, 5.0]), np.array([0, 0, 1]))
     array([1., 0.])
     """
-    return _statistic(specs.VARIANCE, src, index, dim, dim_size, fill, correction, **options)
+    return _statistic(specs.VARIANCE, src, index, dim, dim_size, fill, correction, options)
 
 
 def _statistic(
@@ -95,36 +115,54 @@ def _statistic(
     dim_size: int | None,
     fill: float | None,
     correction: float,
-    /,
-    *,
-    dtype: Any = None,
-    exact: bool | None = None,
-    sorted: bool = False,
-    bounds: Bounds = "error",
+    options: Options,
 ) -> ArrayT:
-    on = framework_of(src)
-    values = on.array("src", src)
-    if on.format_of("src", values.dtype).kind != FLOAT:
-        raise TypeError(f"src has dtype {values.dtype}, but must hold floats")
-    dim = as_axis("dim", dim, values.ndim)
-    slots = None if dim_size is None else as_size("dim_size", dim_size)
-    entries, form = entries_of(on, "index", index, values, values.shape[dim], slots)
-    if slots is None:
-        slots = slots_of(on, index, entries, values.shape, dim)
+    check_keywords(options, _DEFAULTS)
+    dtype, exact, is_sorted, bounds, nan = {**_DEFAULTS, **options}.values()
+    on, values = source_of(src, index, None, dtype, is_real=True)
+    if values.ndim == 0:
+        values = spread(on, values, index, dim, None)
     if dtype is None and on.wants_float32(values):
         dtype = on.wide_dtype(values.dtype)
+    wanted = computed = result_dtype(on, values, None, dtype)
+    is_whole = on.format_of("src", values.dtype).kind == INTEGER
+    if on.format_of("dtype", wanted).kind != FLOAT:
+        hint = ", or dtype must be a float" if is_whole else ""
+        raise TypeError(f"src has dtype {values.dtype}, but must hold floats{hint}")
+    if is_whole:
+        computed = on.dtype("float64")
+        values = on.cast(values, computed)
+    dim = as_axis("dim", dim, values.ndim)
+    given = None if dim_size is None else as_size("dim_size", dim_size)
+    entries, form = entries_of(on, "index", index, values, values.shape[dim], given)
+    slots = slots_of(on, index, entries, values.shape, dim) if given is None else given
     spec = Statistic(
         dim,
         form,
         choose("bounds", bounds, BOUNDS),
         on.is_deterministic() if exact is None else bool(exact),
         kind,
-        bool(sorted),
+        bool(is_sorted),
         0.0 if fill is None else as_real("fill", fill),
         as_real("correction", correction),
         slots,
         resized(values.shape, dim, slots if kind >= specs.LOGSUMEXP else values.shape[dim]),
-        result_dtype(on, values, None, dtype),
+        computed,
     )
+    skips_nan = choose("nan", nan, SKIPS_NAN)
+    if given is None and form == specs.TENSOR:
+        each = _scratch.of_statistic(spec, skips_nan)
+        check_not_stray(slots, values.shape[dim], (each,), "dim_size")
+    if skips_nan:
+        spec, entries = _without_nan(on, spec, values, entries)
     result: ArrayT = on.apply("statistic", spec, values, entries)
-    return result
+    return on.cast(result, wanted) if is_whole else result
+
+
+def _without_nan(
+    on: Framework, spec: Statistic, src: Array, index: Array
+) -> tuple[Statistic, Array]:
+    """The same call with an index for each element, which drops those that are NaN."""
+    route = Route(on, spec, index, resized(src.shape, spec.dim, spec.slots), src.shape)
+    places = on.xp.where(on.xp.isnan(on.widened(src)), -1, route.slots())
+    return spec._replace(form=specs.TENSOR, bounds=specs.DROP, sorted=False), places

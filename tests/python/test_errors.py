@@ -76,6 +76,8 @@ def test_out_cannot_overlap_src(library):
 def test_a_misspelt_keyword_is_refused():
     with pytest.raises(TypeError, match="exakt"):
         strew.scatter_add(SRC, INDEX, exakt=True)
+    with pytest.raises(TypeError, match="^got an .* 'strategy'; the options are dtype"):
+        strew.scatter_var(SRC, INDEX, strategy="direct")
 
 
 def test_libraries_do_not_mix():
@@ -129,6 +131,30 @@ def test_a_stray_index_does_not_size_the_result(library, call, instead):
     index = library.put(np.array([0, 2_000_000_000, 1], np.int32))
     with pytest.raises(IndexError, match=f"implies 2000000001 slots for 3 .*give {instead}"):
         call(library.put(SRC), index)
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "slots", "options"),
+    [
+        ("scatter_var", "float64", 2**26, {}),
+        ("scatter_softmax", "float32", 2**28, {}),
+        ("scatter_logsumexp", "float32", 2**27, {}),
+        ("scatter_mean", "float32", 2**28, {}),
+        ("scatter_max", "float32", 2**28, {}),
+        ("scatter_max", "float32", 2**27, {"return_arg": True}),
+        ("scatter_add", "float16", 2**28, {}),
+        ("scatter_add", "float32", 2**26, {"exact": True, "strategy": "direct"}),
+        ("scatter_add", "float32", 2**28, {"strategy": "privatized"}),
+        ("scatter_add", "float32", 2**28, {"nan": "skip"}),
+        ("scatter_nd", "float32", 2**28, {"reduce": "assign"}),
+        ("gather_scatter", "float32", 2**28, {"reduce": "mean"}),
+    ],
+)
+def test_scratch_memory_counts_against_a_stray_index(library, op, dtype, slots, options):
+    src, index = library.put(np.ones(1, dtype)), library.put(np.array([slots - 1]))
+    indices = {"scatter_nd": [index[:, None]], "gather_scatter": [None, index]}.get(op, [index])
+    with pytest.raises(IndexError, match=f"implies {slots} slots for 1 "):
+        getattr(strew, op)(src, *indices, **options)
 
 
 def test_what_is_stray_depends_on_the_whole_result():

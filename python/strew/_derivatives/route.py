@@ -51,6 +51,14 @@ class Route:
             thin.gather(self.on.full(thin.slot_shape, 1, self.on.dtype("int32"), self.index)) != 0
         )
 
+    def slots(self) -> Array:
+        """The slot of each update, or -1. It broadcasts to the updates."""
+        thin, dim = self.thin(), self.spec.dim
+        size = self.slot_shape[dim]
+        numbers = self.on.arange(size, self.index) + 1
+        numbers = numbers.reshape(resized((1,) * len(self.slot_shape), dim, size))
+        return thin.gather(self.on.xp.broadcast_to(numbers, thin.slot_shape)) - 1
+
     def positions(self) -> Array:
         """A number for each update, in the order that "assign" takes them."""
         shape = self.thin().update_shape
