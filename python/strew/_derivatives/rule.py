@@ -7,6 +7,11 @@ from typing import Any
 from strew._framework import Array, Framework, Like
 
 
+def ties(on: Framework, values: Array, best: Array) -> Array:
+    values, best = on.widened(values), on.widened(best)
+    return (values == best) | (on.xp.isnan(values) & on.xp.isnan(best))
+
+
 class Rule(ABC):
     """The derivative of one call. An absent tangent or gradient is None.
 
@@ -53,10 +58,6 @@ class Rule(ABC):
         for term in rest:
             first = self.on.widened(first) + self.on.widened(term)
         return self.on.cast(first, dtype)
-
-    def ties(self, values: Array, best: Array) -> Array:
-        values, best = self.on.widened(values), self.on.widened(best)
-        return (values == best) | (self.xp.isnan(values) & self.xp.isnan(best))
 
     def masked(self, mask: Array, values: Array) -> Array:
         """A product would let infinity and NaN through. Not every library selects among fp8."""

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from strew import _specs as specs
+from strew._derivatives.products import Products
 from strew._derivatives.route import Route
-from strew._derivatives.rule import Rule
+from strew._derivatives.rule import Rule, ties
 from strew._framework import Array
 
 Scaling = Callable[[Array], Array]
@@ -63,7 +64,7 @@ class ReductionRule(Rule):
         """`winners` counts the updates that tie with each result."""
         if not self.includes_out():
             return Slopes(unchanged, lambda x: self.shared(x, winners), self.kept_if_empty(count))
-        out_ties = self.ties(self.inputs[OUT], self.result)
+        out_ties = ties(self.on, self.inputs[OUT], self.result)
         divisor = winners + self.on.cast(out_ties, winners.dtype)
         return Slopes(
             of_slots=lambda x: self.shared(x, divisor),
@@ -124,7 +125,7 @@ class ScatterRule(ReductionRule):
             mask, last = self.last_updates(route, present)
             slopes = Slopes(of_out=lambda x: self.masked(last < 0, x))
         else:
-            mask = self.ties(self.inputs[SRC], route.gather(self.on.detach(self.result)))
+            mask = ties(self.on, self.inputs[SRC], route.gather(self.on.detach(self.result)))
             mask = mask if present is None else mask & present
             slopes = self.extreme_slopes(route.count(mask), count)
         return (
@@ -141,38 +142,21 @@ class ScatterRule(ReductionRule):
         return (positions >= 0) & (route.gather(last) == positions), last
 
     def product_slopes(self, route: Route, present: Array, count: Callable[[], Array]) -> Slopes:
-        """The product of the other factors.
-
-        Zeros are kept out of the division. Where just one other factor is zero it stays in as a
-        variable, which the second derivative needs.
-        """
-        on, where = self.on, self.xp.where
-        wide = on.wide_dtype(self.spec.dtype)
+        on, wide = self.on, self.on.wide_dtype(self.spec.dtype)
         factors = on.cast(self.inputs[SRC], wide)
         for mask in (present, route.placed()):
-            factors = factors if mask is None else where(mask, factors, 1)
-        is_zero = factors == 0
-        product = route.reduce(where(is_zero, 1, factors), specs.MUL, fill=1)
-        zeros = route.count(is_zero)
-        zero_sum = route.reduce(where(is_zero, factors, 0))
-        if self.includes_out():
-            old = on.cast(self.inputs[OUT], wide)
-            product = product * where(old == 0, 1, old)
-            zeros = zeros + on.cast(old == 0, zeros.dtype)
-            zero_sum = zero_sum + where(old == 0, old, 0)
-
-        def others(own: Array, product: Array, zeros: Array, zero_sum: Array) -> Array:
-            other_zeros = zeros - on.cast(own == 0, zeros.dtype)
-            lone_zero = where(other_zeros == 1, zero_sum - where(own == 0, own, 0), 0)
-            return product / where(own == 0, 1, own) * where(other_zeros == 0, 1, lone_zero)
+            factors = factors if mask is None else self.xp.where(mask, factors, 1)
+        old = on.cast(self.inputs[OUT], wide) if self.includes_out() else None
+        products = Products(on, route, factors, old)
 
         def of_updates(values: Array) -> Array:
-            slope = others(factors, *[route.gather(x) for x in (product, zeros, zero_sum)])
-            scaled = on.cast(values, wide) * slope
-            return scaled if present is None else self.masked(present, scaled)
+            slopes = products.without_each_update()
+            if present is None:
+                return on.cast(values, wide) * slopes
+            return self.masked(present, on.cast(values, wide) * self.masked(present, slopes))
 
         def of_out(values: Array) -> Array:
-            return on.cast(values, wide) * others(old, product, zeros, zero_sum)
+            return on.cast(values, wide) * products.without_old()
 
         return Slopes(
             of_updates, unchanged, of_out if self.includes_out() else self.kept_if_empty(count)

@@ -1,4 +1,8 @@
-"""The derivatives of softmax, logsumexp and variance."""
+"""The derivatives of softmax, logsumexp and variance.
+
+A mean is rounded at the scale of its terms, which may be far above that of their differences. So
+each one that is subtracted is followed by a second, of what is left, which removes that error.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,14 +21,18 @@ class StatisticRule(Rule):
         return (not is_softmax, True), is_softmax
 
     def push(self, tangents: Sequence[Array]) -> Array:
-        route, tangent = self.route(), self.wide(tangents[0])
+        route, pushed = self.route(), self.wide(tangents[0])
         if self.spec.kind == specs.SOFTMAX:
-            pushed = self.through_softmax(tangent)
+            pushed = self.through_softmax(pushed)
         elif self.spec.kind == specs.LOG_SOFTMAX:
-            shifts = route.reduce(self.xp.exp(self.wide(self.result)) * tangent)
-            pushed = self.only_placed(tangent - route.gather(shifts))
+            softmax = self.xp.exp(self.wide(self.result))
+            pushed = self.less_average(self.only_placed(pushed), softmax)
+            pushed = self.less_average(pushed, softmax)
+        elif self.spec.kind == specs.LOGSUMEXP:
+            pushed = route.reduce(pushed * self.softmax())
         else:
-            pushed = self.of_slots(route.reduce(tangent * self.slopes()))
+            deviations = self.only_placed(self.less_mean(self.distances()))
+            pushed = self.over_freedom(route.reduce(self.less_mean(pushed) * deviations))
         return self.on.cast(pushed, self.spec.dtype)
 
     def pull(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
@@ -34,8 +42,11 @@ class StatisticRule(Rule):
         elif self.spec.kind == specs.LOG_SOFTMAX:
             totals = route.gather(route.reduce(gradient))
             pulled = self.only_placed(gradient - self.xp.exp(self.wide(self.result)) * totals)
+        elif self.spec.kind == specs.LOGSUMEXP:
+            pulled = route.gather(gradient) * self.softmax()
         else:
-            pulled = route.gather(self.of_slots(gradient)) * self.slopes()
+            scaled = route.gather(self.over_freedom(gradient)) * self.distances()
+            pulled = self.only_placed(self.less_mean(scaled))
         return {0: self.on.cast(pulled, self.like(0).dtype)}
 
     def route(self) -> Route:
@@ -51,23 +62,36 @@ class StatisticRule(Rule):
         return by_update if placed is None else self.masked(placed, by_update)
 
     def through_softmax(self, values: Array) -> Array:
-        """Its Jacobian is symmetric."""
+        """Its Jacobian is symmetric, and so are these steps, for JAX runs them backwards."""
         route, softmax = self.route(), self.wide(self.result)
-        return softmax * (values - route.gather(route.reduce(softmax * values)))
+        terms = softmax * self.less_average(self.only_placed(values), softmax)
+        return terms - softmax * route.gather(route.reduce(terms))
 
-    def slopes(self) -> Array:
-        """Of logsumexp, or but for `of_slots` of the variance."""
-        route, src = self.route(), self.inputs[0]
-        if self.spec.kind == specs.VARIANCE:
-            src = self.wide(src)
-            return self.only_placed(src - route.gather(route.reduce(src, specs.MEAN)))
-        softmax = self.spec._replace(
-            kind=specs.SOFTMAX, shape=route.update_shape, dtype=self.on.wide_dtype(self.spec.dtype)
-        )
-        return self.on.apply("statistic", softmax, src, self.inputs[1])
+    def less_average(self, values: Array, weights: Array) -> Array:
+        route = self.route()
+        return values - route.gather(route.reduce(weights * values))
 
-    def of_slots(self, values: Array) -> Array:
-        if self.spec.kind != specs.VARIANCE:
-            return values
-        counts = self.on.cast(self.route().count(), values.dtype)
-        return 2 * values / self.xp.where(counts == 0, 1, counts - self.spec.correction)
+    def less_mean(self, values: Array) -> Array:
+        route = self.route()
+        return values - route.gather(route.reduce(values, specs.MEAN))
+
+    def distances(self) -> Array:
+        """From a centre near the mean.
+
+        It starts at one of the values, so that no sum overflows. That one may be an outlier.
+        """
+        route, src = self.route(), self.wide(self.inputs[0])
+        centres = route.reduce(self.on.detach(src), specs.MAX)
+        centres = centres + route.reduce(src - route.gather(centres), specs.MEAN)
+        return src - route.gather(centres)
+
+    def softmax(self) -> Array:
+        shape, dtype = tuple(self.like(0).shape), self.on.wide_dtype(self.spec.dtype)
+        spec = self.spec._replace(kind=specs.SOFTMAX, shape=shape, dtype=dtype)
+        return self.on.apply("statistic", spec, *self.inputs)
+
+    def over_freedom(self, by_slot: Array) -> Array:
+        """Twice the values, over the variance's divisor."""
+        counts = self.on.cast(self.route().count(), by_slot.dtype)
+        freedom = self.xp.where(counts > self.spec.correction, counts - self.spec.correction, 0)
+        return 2 * by_slot / self.xp.where(counts == 0, 1, freedom)

@@ -1,0 +1,101 @@
+"""The product of the other factors of a slot, which is the slope of a product."""
+
+from typing import NamedTuple
+
+from strew import _specs as specs
+from strew._derivatives.route import Route
+from strew._framework import Array, Framework
+
+# Two to this power, and to minus this, are normal numbers with room to spare.
+_SAFE_EXPONENTS = {"float32": 124, "float64": 1020}
+
+
+class _Sums(NamedTuple):
+    """What one factor adds to its slot, or the totals of those."""
+
+    zeros: Array  # A NaN counts as a zero and as an infinity, whose product it is.
+    infinities: Array
+    zero: Array  # The factor if it is zero: the second derivative needs it as a variable.
+    exponent: Array  # The binary logarithm of any other factor, as a whole number and the rest.
+    fraction: Array
+
+
+class Products:
+    """Divides each slot's product by one factor, where that is safe.
+
+    Zeros, infinities and NaN are counted, and kept out of the division. Where some of a slot's
+    factors could multiply to a number out of range, each is divided by its own magnitude, and the
+    magnitudes are multiplied as logarithms. Those are constants, so the result has derivatives.
+    """
+
+    def __init__(self, on: Framework, route: Route, factors: Array, old: Array) -> None:
+        """`old` is one more factor for each slot, or None."""
+        self._on, self._route, self._factors, self._old = on, route, factors, old
+        self._limit = _SAFE_EXPONENTS[on.format_of("src", factors.dtype).name]
+        self._own = self._sums_of(factors)
+        self._totals = _Sums(*[route.reduce(x) for x in self._own])
+        span = route.reduce(abs(self._own.exponent + self._own.fraction))
+        if old is not None:
+            self._of_old = self._sums_of(old)
+            self._totals = _Sums(*[a + b for a, b in zip(self._totals, self._of_old, strict=True)])
+            span = span + abs(self._of_old.exponent + self._of_old.fraction)
+        self._slot_is_scaled = span > self._limit
+        self._is_scaled = route.gather(on.cast(self._slot_is_scaled, on.dtype("int32"))) != 0
+        self._divisors = self._divisor_of(factors, self._is_scaled)
+        self._product = route.reduce(self._divisors, specs.MUL, fill=1)
+        if old is not None:
+            self._product = self._product * self._divisor_of(old, self._slot_is_scaled)
+
+    def without_each_update(self) -> Array:
+        gather = self._route.gather
+        totals = _Sums(*[gather(x) for x in self._totals])
+        return self._slope(
+            gather(self._product) / self._divisors, totals, self._own, self._is_scaled
+        )
+
+    def without_old(self) -> Array:
+        quotient = self._product / self._divisor_of(self._old, self._slot_is_scaled)
+        return self._slope(quotient, self._totals, self._of_old, self._slot_is_scaled)
+
+    def _is_ordinary(self, factors: Array) -> Array:
+        return self._on.xp.isfinite(factors) & (factors != 0)
+
+    def _magnitudes(self, factors: Array) -> Array:
+        return self._on.xp.where(self._is_ordinary(factors), abs(self._on.detach(factors)), 1)
+
+    def _sums_of(self, factors: Array) -> _Sums:
+        on, xp = self._on, self._on.xp
+        magnitudes = on.cast(self._magnitudes(factors), on.dtype("float64"))
+        exponents = xp.clip(xp.round(xp.log2(magnitudes)), -self._limit, self._limit)
+        return _Sums(
+            on.cast((factors == 0) | xp.isnan(factors), self._route.counter()),
+            on.cast(~xp.isfinite(factors), self._route.counter()),
+            xp.where(factors == 0, factors, 0),
+            exponents,
+            xp.log2(magnitudes * 2.0**-exponents),
+        )
+
+    def _divisor_of(self, factors: Array, is_scaled: Array) -> Array:
+        """An infinity leaves only its sign."""
+        where = self._on.xp.where
+        divisors = where(self._is_ordinary(factors), factors, 1)
+        divisors = where(factors == float("-inf"), -1, divisors)
+        # A GPU may divide a number by itself and miss 1, and those errors would add up.
+        constants = self._on.detach(divisors)
+        signs = self._on.xp.sign(constants) + (divisors - constants) / abs(constants)
+        return where(is_scaled, signs, divisors)
+
+    def _slope(self, quotient: Array, totals: _Sums, own: _Sums, is_scaled: Array) -> Array:
+        on, xp = self._on, self._on.xp
+        others = _Sums(*[a - b for a, b in zip(totals, own, strict=True)])
+        slope = quotient * xp.where(
+            others.zeros == 0, 1, xp.where(others.zeros == 1, others.zero, 0)
+        )
+        slope = slope * xp.where(others.infinities == 0, xp.ones_like(slope), float("inf"))
+        # The scale comes in two finite halves, so that a zero stays one.
+        carry = xp.round(others.fraction)
+        exponent = xp.clip(others.exponent + carry, -2 * self._limit, 2 * self._limit)
+        half = xp.floor(exponent / 2)
+        for scale in (2.0 ** (others.fraction - carry) * 2.0**half, 2.0 ** (exponent - half)):
+            slope = slope * on.cast(xp.where(is_scaled, scale, 1), slope.dtype)
+        return slope
