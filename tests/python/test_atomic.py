@@ -113,6 +113,7 @@ def test_an_array_with_no_axes(mutable):
         ("add", "int8", np.array([0, -4]), 1, IndexError, "is -4"),
         ("add", "int8", 0.5, 1, TypeError, "indices has dtype"),
         ("add", "int8", 0, 300, ValueError, "value is 300"),
+        ("min", "float16", 0, 70_000, ValueError, "value is 70000"),
         ("add", "uint8", 0, -1, ValueError, "value is -1"),
         ("add", "int8", 0, 0.5, TypeError, "value is 0.5"),
         ("add", "int8", np.array([0, 1]), np.array([1, 2, 3]), ValueError, "shapes"),
@@ -132,6 +133,37 @@ def test_bad_arguments(mutable, name, dtype, indices, value, error, message):
         getattr(atomic, f"fetch_{name}")(array, *arguments)
         check()
     assert mutable.is_gpu or mutable.get(array).tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "given", "fit", "misfit"),
+    [
+        ("int8", "int64", -128, 300),
+        ("int8", "uint8", 0, 128),
+        ("uint64", "int8", 0, -1),
+        ("int64", "uint64", 0, 2**63),
+        ("bool", "int32", 0, 2),
+        ("float16", "int32", -65_504, 70_000),
+        ("float32", "float64", -np.inf, -1e39),
+        ("float8_e4m3fn", "float32", -448, np.inf),
+    ],
+)
+def test_an_array_of_values_must_fit(mutable, dtype, given, fit, misfit):
+    if not mutable.has(dtype_of(dtype)):
+        pytest.skip(f"this library has no {dtype}")
+    ones = np.ones(2, dtype_of(dtype))
+    array, both = mutable.put(ones), (mutable.put(np.arange(2)),)
+    bad, good = (mutable.put(np.array([fit, x], given)) for x in (misfit, fit))
+    for call in (
+        lambda: atomic.fetch_min(array, both, bad),
+        lambda: atomic.compare_exchange(array, both, 1, bad),
+        lambda: atomic.compare_exchange(array, both, bad, 0),
+    ):
+        with pytest.raises(ValueError, match=f"at position 1, which {dtype} cannot hold"):
+            call()
+    assert_same(mutable.get(array), ones)
+    atomic.fetch_min(array, both, good)
+    assert_same(mutable.get(array), np.array([fit, fit], ones.dtype))
 
 
 def test_arrays_that_cannot_be_written_are_refused():

@@ -102,15 +102,171 @@ def test_a_bad_index_in_a_parallel_loop_raises_and_loses_no_other_update(positio
     assert claim(bins * 0, counts, owners) == 1
 
 
+@numba.njit
+def tally(counts, place, step=1):
+    return strew.atomic.fetch_add(counts, place, step)
+
+
+@numba.njit
+def tally_at_depth(counts, place, depth=2):
+    if depth == 0:
+        return tally(counts, place=place)
+    return tally_at_depth(counts, place, depth - 1)
+
+
+@numba.njit(inline="always")
+def tally_inline(counts, place):
+    strew.atomic.fetch_add(counts, place, 1)
+
+
+@numba.extending.register_jitable
+def tally_jitable(counts, place):
+    strew.atomic.fetch_add(counts, place, 1)
+
+
+def tally_overloaded(counts, place):
+    raise NotImplementedError
+
+
+@numba.extending.overload(tally_overloaded)
+def choose_tally(counts, place):
+    return lambda counts, place: strew.atomic.fetch_add(counts, place, 1)
+
+
+@numba.njit
+def apply(function, counts, place):
+    function(counts, place, 1)
+
+
+@numba.njit
+def tally_by_argument(counts, place):
+    apply(tally, counts, place)
+
+
+@pytest.mark.parametrize(
+    "helper",
+    [tally, tally_at_depth, tally_inline, tally_jitable, tally_overloaded, tally_by_argument],
+)
+def test_a_bad_index_in_a_helper_raises_and_loses_no_other_update(helper):
+    @numba.njit(parallel=True)
+    def count(bins, counts):
+        for i in numba.prange(len(bins)):
+            helper(counts, bins[i])
+
+    for position in (10, 990):
+        bins, counts = np.zeros(1_000, np.int64), np.zeros(1, np.int64)
+        bins[position] = 1
+        with pytest.raises(IndexError):
+            count(bins, counts)
+        assert counts[0] == 999
+    count(bins * 0, counts)
+    assert counts[0] == 1_999
+
+
+def test_a_method_and_a_function_argument_are_helpers():
+    @numba.experimental.jitclass([("counts", numba.int64[::1])])
+    class Counter:
+        def __init__(self, counts):
+            self.counts = counts
+
+        def add(self, place):
+            strew.atomic.fetch_add(self.counts, place, 1)
+
+    @numba.njit(parallel=True)
+    def count(bins, given, function):
+        made = Counter(given.counts)
+        for i in numba.prange(len(bins)):
+            given.add(bins[i])
+            made.add(bins[i])
+            function(given.counts, bins[i], 1)
+
+    bins, counter = np.arange(1_000) // 999, Counter(np.zeros(1, np.int64))
+    with pytest.raises(IndexError):
+        count(bins, counter, tally)
+    assert counter.counts[0] == 3 * 999
+
+
+def test_a_helper_keeps_its_signature_and_raises_when_it_is_called_alone():
+    @numba.njit("void(float64[::1], int64, float32)")
+    def add(totals, place, value):
+        strew.atomic.fetch_add(totals, place, value)
+
+    @numba.njit(parallel=True)
+    def spread(totals):
+        for i in numba.prange(len(totals)):
+            add(totals, i, 0.1)
+
+    totals = np.zeros(2)
+    spread(totals)
+    assert totals.tolist() == [float(np.float32(0.1))] * 2
+    with pytest.raises(IndexError):
+        add(totals, 2, 1)
+
+
+def test_closures_nested_loops_and_reductions_still_compile():
+    @numba.njit(parallel=True)
+    def count(bins, counts):
+        def add(places, k):
+            return tally(counts, places.ravel()[k])
+
+        tickets = 0
+        for i in numba.prange(len(bins)):
+            for j in numba.prange(bins.shape[1]):
+                tickets += add(bins[i], j)
+        return tickets
+
+    assert count(np.zeros((50, 2), np.int64), np.zeros(1, np.int64)) == sum(range(100))
+    with pytest.raises(IndexError):
+        count(np.arange(100).reshape(50, 2) // 99, np.zeros(1, np.int64))
+
+
+def test_no_read_moves_across_a_loop_whose_helper_writes():
+    @numba.njit(parallel=True)
+    def count(size):
+        counts, copy = np.zeros(size, np.int64), np.empty(size, np.int64)
+        before = counts[0]
+        for i in numba.prange(size):
+            tally(counts, size - 1 - i)
+        after = counts[0]
+        for i in numba.prange(size):
+            copy[i] = counts[i]
+        return before, after, copy.sum()
+
+    assert count(10_000) == (0, 1, 10_000)
+    assert "numba_parallel_for" in count.inspect_llvm(count.signatures[0])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "misfit", "fit"),
+    [
+        ("int8", 300, -128),
+        ("int64", np.uint64(2**63), np.uint64(0)),
+        ("uint64", -1, 0),
+        ("bool", 2, 0),
+        ("float32", -1e39, -np.inf),
+    ],
+)
+def test_a_value_that_does_not_fit_is_refused(dtype, misfit, fit):
+    lower = numba.njit(lambda array, value: strew.atomic.fetch_min(array, 0, value))
+    array = np.ones(1, dtype)
+    with pytest.raises(ValueError, match="cannot hold"):
+        lower(array, misfit)
+    assert lower(array, fit) == 1 and array[0] == fit
+
+
 def test_a_cached_function_runs_in_another_process(tmp_path):
     (tmp_path / "cached.py").write_text(
         "import numba, numpy, strew\n"
+        "@numba.njit\n"
+        "def add(total):\n"
+        "    strew.atomic.fetch_add(total, 0, 1)\n"
         "@numba.njit(parallel=True, cache=True)\n"
         "def count(total):\n"
         "    for _ in numba.prange(9):\n"
         "        strew.atomic.fetch_add(total, 0, 1)\n"
+        "        add(total)\n"
         "    return total[0]\n"
         "print(count(numpy.zeros(1, int)), len(count.stats.cache_hits))\n"
     )
     program = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); import cached"
-    assert [run_python(program).stdout.split() for _ in range(2)] == [["9", "0"], ["9", "1"]]
+    assert [run_python(program).stdout.split() for _ in range(2)] == [["18", "0"], ["18", "1"]]

@@ -13,7 +13,7 @@ A tuple of arrays names a batch, which is applied in any order. That hands out s
 >>> sorted(strew.atomic.fetch_add(taken, (np.array([1, 1, 1]),), 1).tolist())
 [0, 1, 2]
 
-Negative indices count from the end, and values are converted to the array's dtype.
+Negative indices count from the end. A value that the array's dtype cannot hold is an error.
 """
 
 from typing import Any

@@ -1,11 +1,13 @@
 """An atomic operation on one element of an array, or on a batch of them."""
 
+import math
 import operator
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
-from strew._dtypes import COMPLEX, FLOAT, Format
+from strew._arguments import check_holds
+from strew._dtypes import COMPLEX, FLOAT, Format, has_infinity, integer_range, overflow_of
 from strew._framework import Array, Framework, Like
 from strew._frameworks import framework_of
 
@@ -77,21 +79,40 @@ def _as_scalar(name: str, value: Any, held: Format) -> float | None:
         if not hasattr(type(value), "itemsize") or hasattr(value, "__len__"):
             return None
         value = value.item()  # One of NumPy's scalars.
-    if held.kind == FLOAT and isinstance(value, (int, float)):
-        return float(value)
-    if not isinstance(value, int):
+    if not isinstance(value, (int, float) if held.kind == FLOAT else int):
         raise TypeError(f"{name} is {value!r}, but array has dtype {held.name}")
-    bits = 1 if held.name == "bool" else held.bits - held.signed
-    if not -(held.signed << bits) <= value < 1 << bits:
-        raise ValueError(f"{name} is {value}, which {held.name} cannot hold")
-    return value
+    check_holds(name, value, held)
+    return float(value) if held.kind == FLOAT else value
 
 
 def _as_array(on: Framework, name: str, value: Any, held: Format, array: Array) -> Array:
     values = on.array(name, value, array)
-    if on.format_of(name, values.dtype).kind > held.kind:
+    given = on.format_of(name, values.dtype)
+    if given.kind > held.kind:
         raise TypeError(f"{name} has dtype {values.dtype}, but array has {held.name}")
+    misfits = _misfits(on, values, given, held)
+    if misfits is not None and on.read_integer(misfits.any, array, f"{name} of dtype {held.name}"):
+        first = int(on.cast(misfits, on.dtype("uint8")).argmax())
+        number = values.reshape(-1)[first].item()
+        raise ValueError(f"{name} has {number} at position {first}, which {held.name} cannot hold")
     return on.cast(values, array.dtype)
+
+
+def _misfits(on: Framework, values: Array, given: Format, held: Format) -> Array:
+    """Which values the array's dtype cannot hold, or None if their own dtype rules that out."""
+    if held.kind == FLOAT:
+        loses_infinity = has_infinity(given) and not has_infinity(held)
+        if overflow_of(given) <= overflow_of(held) and not loses_infinity:
+            return None
+        sizes = abs(on.cast(values, on.dtype("float64")))
+        overflows = sizes >= overflow_of(held)
+        return overflows & (sizes != math.inf) if has_infinity(held) else overflows
+    (least, greatest), (low, high) = integer_range(given), integer_range(held)
+    if low <= least and greatest <= high:
+        return None
+    # Not every library compares the unsigned types. The top half of uint64 comes out negative.
+    wide = on.cast(values, on.dtype("int64"))
+    return (wide < max(low, least)) | (wide > min(high, 2**63 - 1))
 
 
 def _fetch_batch(

@@ -7,6 +7,7 @@ from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.core.errors import TypingError
+from numba.cpython import mathimpl
 from numba.extending import intrinsic, overload, register_jitable
 
 from strew import _native, atomic
@@ -16,7 +17,7 @@ from strew.atomic._fetch import OPS, DivisionByZeroError, check_operation
 # Called by name, so that Numba's cache holds no address.
 _SYMBOL = "strew_python_fetch"
 _BYTES, _INT = ir.IntType(8).as_pointer(), ir.IntType(32)
-_BAD_INDEX, _BAD_DIVISOR, _BAD_SHIFT = 1, 2, 3
+_BAD_INDEX, _BAD_DIVISOR, _BAD_SHIFT, _BAD_VALUE = 1, 2, 3, 4
 
 # For each atomic, one whose first argument is a cell, where it leaves a failure instead of raising.
 DEFERRING = {getattr(atomic, name): lambda *_: None for name in OPS}
@@ -29,6 +30,8 @@ def raise_for(status: int) -> None:
         raise DivisionByZeroError("value is 0, which is a division by zero")
     if status == _BAD_SHIFT:
         raise ValueError("value is a shift that is negative, or not below the width of the dtype")
+    if status == _BAD_VALUE:
+        raise ValueError("value is a number that the dtype of array cannot hold")
 
 
 def _raising(outcome: tuple[int, Any]) -> Any:
@@ -118,15 +121,20 @@ def _intrinsic_of(name: str, array: Any, indices: Any, *values: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         element, is_inside = _element(context, builder, signature.args[:2], arguments[:2])
         cells = cgutils.alloca_once(builder, context.get_data_type(array.dtype), size=2)
+        fits = cgutils.true_bit
         for k in range(2):
-            value = context.cast(builder, arguments[2 + k], signature.args[2 + k], array.dtype)
+            value, is_held = _converted(
+                context, builder, arguments[2 + k], signature.args[2 + k], array.dtype
+            )
+            fits = builder.and_(fits, is_held)
             context.pack_value(builder, array.dtype, value, builder.gep(cells, [_INT(k)]))
         kind = ir.FunctionType(_INT, [_BYTES, _INT, _INT, _BYTES])
         function = cgutils.get_or_insert_function(builder.module, kind, _SYMBOL)
         pointers = [builder.bitcast(x, _BYTES) for x in (element, cells)]
         numbers = _INT(held.dlpack), _INT(OPS.index(name))
-        slot = cgutils.alloca_once_value(builder, _INT(_BAD_INDEX))
-        with cgutils.if_likely(builder, is_inside):
+        slot = cgutils.alloca_once(builder, _INT)
+        builder.store(builder.select(is_inside, _INT(_BAD_VALUE), _INT(_BAD_INDEX)), slot)
+        with cgutils.if_likely(builder, builder.and_(is_inside, fits)):
             code = builder.call(function, [pointers[0], *numbers, pointers[1]])
             builder.store(builder.select(cgutils.is_null(builder, code), code, refusal), slot)
         status, before = builder.load(slot), context.unpack_value(builder, array.dtype, cells)
@@ -137,6 +145,24 @@ def _intrinsic_of(name: str, array: Any, indices: Any, *values: Any) -> Any:
         return outcome(array, indices, value, expected), generate
 
     return intrinsic(fetch)
+
+
+def _converted(context: Any, builder: Any, given: Any, kind: Any, dtype: Any) -> tuple[Any, Any]:
+    """The value in the array's dtype, and whether that holds it. A float may be rounded."""
+    value = context.cast(builder, given, kind, dtype)
+    kind = types.unliteral(kind)
+    if isinstance(kind, types.Float):
+        overflows = builder.and_(
+            mathimpl.is_finite(builder, given), mathimpl.is_inf(builder, value)
+        )
+        return value, builder.not_(overflows)
+    if isinstance(kind, types.Boolean) or isinstance(dtype, types.Float):
+        return value, cgutils.true_bit
+    fits = builder.icmp_unsigned("==", context.cast(builder, value, dtype, kind), given)
+    if isinstance(dtype, types.Integer) and dtype.signed != kind.signed:
+        is_negative = cgutils.is_neg_int(builder, given if kind.signed else value)
+        fits = builder.and_(fits, builder.not_(is_negative))
+    return value, fits
 
 
 def _element(context: Any, builder: Any, kinds: Any, arguments: Any) -> tuple[Any, Any]:

@@ -1,34 +1,30 @@
-"""Rewrites a function so that its atomics are safe in Numba's parallel loops.
+"""Rewrites a function with a parallel loop so that its atomics are safe, in its helpers too.
 
-Numba takes only `array[index] = value` for a write. It would move a read of the array ahead of a
-loop of atomics, or fuse that loop with one that reads it. So each atomic is followed by such a
-statement, with an index for which it does nothing.
+Numba takes only `array[index] = value` for a write. It would move a read of the array across a
+loop of atomics, or fuse that loop with one that reads it. It moves nothing across a call, so each
+loop gets one on either side, which does nothing.
 
-An exception ends its thread's share of a loop, and may then be lost. So in a function with a
-`prange`, an atomic that fails leaves its status in a cell, which the function raises as it returns.
+An exception ends its thread's share of a loop, and may then be lost. So an atomic that fails
+leaves its status in a cell, which the function raises as it returns. Helpers are given the cell.
 """
 
-import operator
-from collections.abc import Callable
-from types import ModuleType
 from typing import Any
 
 import numba
 import numpy as np
 from numba import types
 from numba.core import ir, ir_utils, rewrites
-from numba.core.imputils import lower_constant
-from numba.extending import models, overload, register_jitable, register_model, typeof_impl
+from numba.extending import register_jitable
 
-from strew.atomic._numba_fetch import DEFERRING, raise_for
-
-
-class _Nowhere:
-    pass
-
-
-class _NowhereType(types.Opaque):  # type: ignore[misc]
-    pass
+from strew.atomic._numba_fetch import raise_for
+from strew.atomic._numba_helpers import (
+    CELL,
+    bodies_of,
+    deferring,
+    leads_to_atomic,
+    members_of,
+    twin_of,
+)
 
 
 def _new_cell() -> Any:
@@ -39,31 +35,17 @@ def _raise_from(cell: Any) -> None:
     raise_for(cell[0])
 
 
-def _callee(function: Any, statement: Any) -> Any:
+def _barrier() -> None:
+    pass
+
+
+def _call_in(statement: Any) -> Any:
     call = statement.value if isinstance(statement, ir.Assign) else None
-    is_call = isinstance(call, ir.Expr) and call.op == "call"
-    return _named(function, statement.value.func) if is_call else None
+    return call if isinstance(call, ir.Expr) and call.op == "call" else None
 
 
-def _named(function: Any, variable: Any) -> Any:
-    """A global, or a member of a module. Every function comes through here, so it runs no code."""
-    source = ir_utils.guard(ir_utils.get_definition, function, variable)
-    if isinstance(source, (ir.Global, ir.FreeVar)):
-        return source.value
-    if isinstance(source, ir.Expr) and source.op == "getattr":
-        owner = _named(function, source.value)
-        return vars(owner).get(source.attr) if isinstance(owner, ModuleType) else None
-    return None
-
-
-def _deferring(callee: Any) -> Any:
-    """None if it is no atomic. What Numba calls need not be hashable."""
-    return next((twin for public, twin in DEFERRING.items() if callee is public), None)
-
-
-def _is_mark(statement: Any) -> bool:
-    source = statement.value if isinstance(statement, ir.Assign) else None
-    return isinstance(source, ir.Global) and isinstance(source.value, _Nowhere)
+def _starts_loop(callee: Any) -> bool:
+    return callee is numba.prange or callee is numba.pndindex
 
 
 class _Statements(list[Any]):
@@ -86,54 +68,99 @@ class _Statements(list[Any]):
 
 
 class _Rewrite(rewrites.Rewrite):  # type: ignore[misc]
-    """Numba asks block by block. The first that has an atomic rewrites them all."""
+    """Numba asks block by block. The first time does for them all."""
+
+    def __init__(self, state: Any) -> None:
+        super().__init__(state)
+        self._function, self._argument_types = state.func_ir, state.args
+        self._is_twin = CELL in state.func_ir.arg_names[:1]
+        self._was_asked = False
 
     def match(self, function: Any, block: Any, *_: Any) -> bool:
-        self._function, self._block = function, block
-        has_atomic = any(_deferring(_callee(function, x)) for x in block.body)
-        return has_atomic and not any(map(_is_mark, block.body))
+        if self._was_asked:
+            return False
+        self._was_asked, self._block = True, block
+        statements = [x for each in function.blocks.values() for x in each.body]
+        calls = [call for call in map(_call_in, statements) if call is not None]
+        self._loops = {id(call) for call in calls if _starts_loop(self._named(call.func))}
+        if not (self._loops or self._is_twin):
+            return False
+        self._changes = {id(call): change for call in calls if (change := self._change_for(call))}
+        return bool(self._changes)
 
     def apply(self) -> Any:
-        function, cell = self._function, None
-        blocks = [function.blocks[label] for label in sorted(function.blocks)]
-        callees = [[_callee(function, x) for x in block.body] for block in blocks]
-        is_parallel = any(callee is numba.prange for each in callees for callee in each)
-        for block, each in zip(blocks, callees, strict=True):
+        blocks, cell = self._function.blocks, None
+        exits = {x.terminator.falsebr for x in blocks.values() if self._steps_loop(x.terminator)}
+        for label, block in sorted(blocks.items()):
             body = _Statements(block)
-            if is_parallel and cell is None:
+            if cell is None and self._is_twin:
+                cell = body.assign(ir.Arg(CELL, 0, block.loc))
+            elif cell is None:
                 cell = body.call(_new_cell)
-            for statement, callee in zip(block.body, each, strict=True):
-                if cell is not None and isinstance(statement, ir.Return):
+            if label in exits:
+                body.call(_barrier)
+            for statement in block.body:
+                call = _call_in(statement)
+                if isinstance(statement, ir.Return) and not self._is_twin:
                     body.call(_raise_from, cell)
-                if _deferring(callee):
-                    _add_atomic(body, statement, _deferring(callee), cell)
-                else:
-                    body.append(statement)
+                elif id(call) in self._loops:
+                    body.call(_barrier)
+                elif id(call) in self._changes:
+                    callee, owners = self._changes[id(call)]
+                    call.func, call.args = body.constant(callee), [cell, *owners, *call.args]
+                body.append(statement)
             block.body = list(body)
-        function._definitions = ir_utils.build_definitions(function.blocks)
+        self._function._definitions = ir_utils.build_definitions(blocks)
         return self._block
 
+    def _change_for(self, call: Any) -> tuple[Any, list[Any]] | None:
+        """What to call instead, and for a method the instance."""
+        callee = self._named(call.func)
+        if deferring(callee):
+            return deferring(callee), []
+        if not bodies_of(callee):
+            return None
+        source = self._source(call.func)
+        is_member = isinstance(source, ir.Expr) and source.op == "getattr"
+        is_method = is_member and isinstance(self._named(source.value), types.ClassInstanceType)
+        owners = [source.value] if is_method else []
+        given = [self._named(x) for x in (*owners, *call.args, *dict(call.kws).values())]
+        return (twin_of(callee), owners) if leads_to_atomic(callee, *given) else None
 
-def _add_atomic(body: _Statements, statement: Any, deferring: Any, cell: Any) -> None:
-    call = statement.value
-    array = call.args[0] if call.args else dict(call.kws).get("array")
-    if cell is not None:
-        call.func, call.args = body.constant(deferring), [cell, *call.args]
-    body.append(statement)
-    nowhere = body.constant(_Nowhere())
-    if array is not None:
-        body.append(ir.SetItem(array, nowhere, nowhere, statement.loc))
+    def _source(self, variable: Any) -> Any:
+        return ir_utils.guard(ir_utils.get_definition, self._function, variable)
 
+    def _named(self, variable: Any) -> Any:
+        """A function or module, or the type of an instance. No code of the user's is run."""
+        source = self._source(variable)
+        if isinstance(source, (ir.Global, ir.FreeVar)):
+            return source.value
+        # A closure is rewritten before there are any types.
+        if isinstance(source, ir.Arg) and self._argument_types:
+            kind = self._argument_types[source.index]
+            return kind.dispatcher if isinstance(kind, types.Dispatcher) else kind
+        if isinstance(source, ir.Expr) and source.op == "getattr":
+            return members_of(self._named(source.value)).get(source.attr)
+        if isinstance(source, ir.Expr) and source.op == "call":
+            maker = self._named(source.func)
+            return (
+                vars(maker)["class_type"].instance_type
+                if isinstance(maker, type) and members_of(maker)
+                else None
+            )
+        return None
 
-def _set_nowhere(array: Any, index: Any, value: Any) -> Callable[..., None] | None:
-    return (lambda array, index, value: None) if isinstance(index, _NowhereType) else None
+    def _steps_loop(self, terminator: Any) -> bool:
+        """Whether it is the branch that goes into the body of a parallel loop, or past it."""
+        source = self._source(terminator.cond) if isinstance(terminator, ir.Branch) else None
+        for op in ("pair_second", "iternext", "getiter"):
+            if not (isinstance(source, ir.Expr) and source.op == op):
+                return False
+            source = self._source(source.value)
+        return id(source) in self._loops
 
 
 def register() -> None:
-    register_jitable(_new_cell)
-    register_jitable(_raise_from)
-    register_model(_NowhereType)(models.OpaqueModel)
-    typeof_impl.register(_Nowhere)(lambda *_: _NowhereType("nowhere"))
-    lower_constant(_NowhereType)(lambda context, *_: context.get_dummy_value())
-    overload(operator.setitem, strict=False)(_set_nowhere)
+    for helper in (_new_cell, _raise_from, _barrier):
+        register_jitable(helper)
     rewrites.register_rewrite("before-inference")(_Rewrite)
