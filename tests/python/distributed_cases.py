@@ -20,7 +20,22 @@ def scatters():
         yield wild, index - 1, options | {"reduce": "max", "bounds": "wrap"}
         yield whole, index - 1, options | {"reduce": "min", "bounds": "drop", "fill": "identity"}
         yield whole.astype(np.int8), index * 2, options | {"reduce": "mean", "bounds": "clip"}
+        yield whole + 2**31, index, options | {"dtype": float, "reduce": "mean"}
+        yield (whole > 0), index, options | {"dtype": int}
         yield (whole * 30).astype(dtype_of("bfloat16")), index, options
+
+
+def integer_means():
+    """src, index and the means. The sums overflow, and with so few slots, tables travel."""
+    index = np.arange(UPDATES) % 3
+    for dtype in (np.int32, np.int64):
+        limits = np.iinfo(dtype)
+        ends = np.array([limits.max - 9, limits.min, 0], dtype)
+        src = (
+            ends[index] + np.random.default_rng(2).integers(0, 9, UPDATES, dtype) - 9 * (index == 2)
+        )
+        means = [sum(src[index == slot].tolist()) // (UPDATES // 3) for slot in range(3)]
+        yield src.astype(dtype), index, np.array(means, dtype)
 
 
 def histograms():

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 import torch
 import torch.distributed as dist
-from distributed_cases import UPDATES, assert_same_bits, histograms, scatters
+from distributed_cases import UPDATES, assert_same_bits, histograms, integer_means, scatters
 from libraries import Torch
+from torch.autograd import forward_ad
 
 import strew
 
@@ -36,6 +37,11 @@ def check_results():
         for sharded in (False, True):
             result = strew.distributed.scatter(part(src), part(index), sharded=sharded, **options)
             assert_same_bits(ON.get(result), share_of(whole) if sharded else whole)
+    for src, index, means in integer_means():
+        result = strew.distributed.scatter(part(src), part(index), 0, 3, "mean")
+        assert_same_bits(ON.get(result), means)
+    degrees = strew.distributed.scatter(1, ON.put(np.array([1, 1])), 0, 2)
+    assert degrees.tolist() == [0, 2 * COUNT]
     for samples, weights, options in histograms():
         whole, edges = strew.histogram(samples, weights=weights, **options)
         for sharded in (False, True):
@@ -72,6 +78,10 @@ def check_errors():
         strew.distributed.histogram(src * (np.nan if is_last else 1))
     with pytest.raises(ValueError, match="requires a gradient"):
         strew.distributed.scatter(src.clone().requires_grad_(is_last), [0, 1], 0, 5)
+    with forward_ad.dual_level(), pytest.raises(ValueError, match="has a tangent"):
+        strew.distributed.scatter(forward_ad.make_dual(src, src) if is_last else src, [0, 1], 0, 5)
+    with pytest.raises(ValueError, match="requires a gradient"):
+        strew.distributed.histogram(src, 2, (0, 2), weights=src.clone().requires_grad_())
     if COUNT > 1:
         with pytest.raises(ValueError, match=r"shape is \(5,\) on rank 0, but \(6,\) on rank 1"):
             strew.distributed.scatter(src, [0, 1], 0, 5 + RANK)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from distributed_cases import assert_same_bits, histograms, scatters
+from distributed_cases import assert_same_bits, histograms, integer_means, scatters
 from libraries import Jax
 
 import strew
@@ -79,6 +79,28 @@ def test_the_gradient_of_a_mean_on_a_jax_mesh(on_mesh, slots):
     index = np.arange(60) % 3 % 2
     gradient = pytest.importorskip("jax").grad(lambda src: mean(src, index).sum())(np.ones(60))
     np.testing.assert_allclose(gradient, 1 / np.bincount(index)[index])
+
+
+def test_integer_means_do_not_overflow_on_a_jax_mesh(on_mesh):
+    mean = on_mesh(partial(strew.distributed.scatter, dim_size=3, reduce="mean", group="ranks"))
+    for src, index, means in integer_means():
+        assert_same_bits(np.asarray(mean(src, index)), means)
+
+
+@pytest.mark.parametrize("slots", [3, 500])
+@pytest.mark.parametrize(("reduce", "sign"), [("max", 1), ("min", -1)])
+def test_ties_share_the_gradient_evenly_across_ranks(on_mesh, slots, reduce, sign):
+    jax = pytest.importorskip("jax")
+    best = on_mesh(partial(strew.distributed.scatter, dim_size=slots, reduce=reduce, group="ranks"))
+    src, index, expected = np.zeros(120), np.zeros(120, int), np.zeros(120)
+    # The last slot is on one rank only, where it ties with the identity of the others.
+    for slot, places, value in (
+        (0, [0, 1, 2, 119], 5),
+        (1, [3, 60, 61], np.nan),
+        (2, [4], -np.inf),
+    ):
+        src[places], index[places], expected[places] = sign * value, slot, 1 / len(places)
+    np.testing.assert_allclose(jax.grad(lambda src: best(src, index).sum())(src), expected)
 
 
 def test_a_bad_index_on_one_device_hangs_none(on_mesh):

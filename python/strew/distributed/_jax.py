@@ -5,6 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 
@@ -12,6 +13,18 @@ import strew
 from strew._framework import Array
 from strew.distributed._ranks import Prepared, Ranks
 from strew.jax._framework import JAX
+
+
+@jax.custom_jvp
+def _with_scaled_tangent(array: Array, factors: Array) -> Array:
+    return array
+
+
+@_with_scaled_tangent.defjvp
+def _scale_tangent(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[Array, Array]:
+    array, factors = primals
+    scaled = (JAX.widened(tangents[0]) * factors).astype(array.dtype)
+    return _with_scaled_tangent(array, factors), scaled
 
 
 class JaxRanks(Ranks):
@@ -37,6 +50,10 @@ class JaxRanks(Ranks):
         suspect = jnp.where(are_bad.any(), entries[jnp.argmax(are_bad)], 0)
         zero = strew.gather(jnp.zeros(slots, jnp.int8), suspect[None])
         return index + zero.astype(index.dtype)
+
+    def scale_derivative(self, array: Array, factors: Callable[[], Array]) -> Array:
+        """Where nothing is differentiated, XLA removes the work for the factors."""
+        return _with_scaled_tangent(array, factors())
 
     def most(self, number: int) -> int:
         return number

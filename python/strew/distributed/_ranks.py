@@ -60,6 +60,14 @@ class Ranks(ABC):
     def own_rows(self, rows: Array, slots: int) -> Array:
         """The sharded result, from one that has a whole share of rows."""
 
+    def check_differentiable(self, name: str, array: Array) -> None:
+        """Raises if the array has a derivative that the engine would lose."""
+        return
+
+    def scale_derivative(self, array: Array, factors: Callable[[], Array]) -> Array:
+        """The same values, whose derivative, if the engine has one, is multiplied."""
+        return array
+
     def gather_result(self, array: Array) -> Array:
         """`gather`, where the engine has to be told that all ranks get the same."""
         return self.gather(array)

@@ -15,6 +15,8 @@ from strew._arguments import (
 )
 from strew._dtypes import COMPLEX
 from strew._framework import Array
+from strew._real_results import apply_reduction
+from strew._scalars import NUMBERS, source_of, spread
 from strew._scatter import in_order, make_spec
 from strew.distributed._ranks import Ranks, ranks_of
 
@@ -49,7 +51,8 @@ def scatter(
     Raises:
         IndexError: On every rank, if one has a bad index. So it is with the other errors.
     """
-    ranks = ranks_of("src", src, group)
+    name, array = ("index", index) if isinstance(src, NUMBERS) else ("src", src)
+    ranks = ranks_of(name, array, group)
     options = {"fill": fill, "dtype": dtype, "exact": exact}
     result: ArrayT = scatter_over(
         ranks, src, index, dim, dim_size, reduce, sharded, bounds, chunk_bytes, options
@@ -75,11 +78,14 @@ def scatter_over(
     on = ranks.on
 
     def prepare() -> tuple[tuple[Updates, int], dict[str, Any]]:
-        values = on.array("src", src)
-        if getattr(values, "requires_grad", False) and on.xp.is_grad_enabled():
-            raise ValueError("src requires a gradient, which a distributed scatter does not have")
+        values = source_of(src, index, None, options.get("dtype"))[1]
+        ranks.check_differentiable("src", values)
+        if values.ndim == 0:
+            values = spread(on, values, index, dim, None)
         axis = as_axis("dim", dim, values.ndim)
         values, entries = on.xp.moveaxis(values, axis, 0), on.index("index", index, values)
+        if entries.ndim == 0:
+            entries = on.xp.broadcast_to(entries, (len(values),))
         if tuple(entries.shape) != (len(values),):
             raise ValueError(f"index has shape {tuple(entries.shape)}, for {len(values)} updates")
         slots, route = as_size("dim_size", dim_size), (0, specs.TENSOR, specs.TENSOR, 0)
@@ -91,7 +97,8 @@ def scatter_over(
         places = _resolve(ranks, entries, slots, choose("bounds", bounds, BOUNDS))
         updates = Updates(values, places, spec._replace(bounds=specs.DROP))
         # What an empty scatter refuses, the real one would, when it is too late to tell the others.
-        on.apply("scatter", spec._replace(shape=(0, *shape[1:])), None, values[:0], entries[:0])
+        empty = spec._replace(shape=(0, *shape[1:]))
+        apply_reduction(on, "scatter", empty, None, values[:0], entries[:0])
         terms = {"dim": axis, "the result's shape": shape, "the dtype of src": values.dtype}
         terms |= {"sharded": bool(sharded), "chunk_bytes": as_size("chunk_bytes", chunk_bytes)}
         terms |= {"reduce": spec.reduce, "dtype": spec.dtype, "exact": spec.exact}

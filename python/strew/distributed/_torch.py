@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
+from torch.autograd import forward_ad
 
 import strew
 from strew._framework import Array
@@ -64,6 +65,14 @@ class TorchRanks(Ranks):
                 f"index[{first}] is {int(index[first])}, which is out of range for size {slots}"
             )
         return index
+
+    def check_differentiable(self, name: str, array: Array) -> None:
+        has_tangent = forward_ad.unpack_dual(array).tangent is not None
+        if has_tangent or (array.requires_grad and torch.is_grad_enabled()):
+            raise ValueError(
+                f"{name} {'has a tangent' if has_tangent else 'requires a gradient'}, but a "
+                "distributed call has no derivative in PyTorch: detach it"
+            )
 
     def most(self, number: int) -> int:
         return int(self.gather(torch.tensor(number, device=self._device)).max())
