@@ -16,6 +16,8 @@ from jax.typing import ArrayLike
 
 import strew
 from strew._arguments import Bounds, Reduce, as_size, choose, slots_from_index
+from strew._scatter import check_scratch, in_order, make_spec
+from strew._specs import TENSOR
 from strew.jax._framework import JAX
 
 __all__ = ["segment_max", "segment_min", "segment_prod", "segment_sum"]
@@ -40,6 +42,14 @@ class _SegmentOp(Protocol):
     ) -> jax.Array: ...
 
 
+def _segments_of(src: jax.Array, ids: jax.Array, reduce: Reduce) -> int:
+    slots = slots_from_index(JAX, ids, src.shape, 0, "num_segments")
+    shape, options = (slots, *src.shape[1:]), in_order({"fill": "identity"})
+    spec = make_spec(JAX, src, None, (0, TENSOR, TENSOR, 0), shape, reduce, options)
+    check_scratch(JAX, "scatter", spec, src, ids, len(ids), "num_segments")
+    return slots
+
+
 def _segment_op(reduce: Reduce) -> _SegmentOp:
     def run(
         data: ArrayLike,
@@ -53,13 +63,20 @@ def _segment_op(reduce: Reduce) -> _SegmentOp:
     ) -> jax.Array:
         name = mode.name.lower() if isinstance(mode, jax.lax.GatherScatterMode) else mode
         src, ids = JAX.array("data", data), JAX.index("segment_ids", segment_ids, None)
-        if ids.ndim != 1:
-            raise ValueError(f"segment_ids has shape {ids.shape}, but must have one axis")
-        shape = (*ids.shape, *src.shape[1:])
+        # As in JAX, a segment has all the axes of data but the first, whatever the ids have.
+        row = src.shape[1:]
+        try:
+            src = jnp.broadcast_to(src, (*ids.shape, *row)).reshape((ids.size, *row))
+        except ValueError:
+            raise ValueError(
+                f"data has shape {src.shape}, but must broadcast to {(*ids.shape, *row)}: that of "
+                "segment_ids, then its own axes but the first"
+            ) from None
+        ids = ids.reshape(-1)
         if num_segments is None:
-            num_segments = slots_from_index(JAX, ids, shape, 0, "num_segments")
+            num_segments = _segments_of(src, ids, reduce)
         result: jax.Array = strew.scatter(
-            jnp.broadcast_to(src, shape),
+            src,
             ids,
             dim_size=as_size("num_segments", num_segments),
             reduce=reduce,
