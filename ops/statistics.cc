@@ -164,13 +164,15 @@ Status scatter_var(const Context& context, const View& out, const Index& index,
                    // the values, and moves by the mean distance from there: twice, since that
                    // value may be an outlier.
                    const Elements means = sample.maxima();
+                   Elements offsets{};
                    for (int round = 0; round < 2; ++round) {
-                     run.each(grid,
-                              Recentre{means, sample.sums(Centring::distance, means), counts});
+                     offsets = sample.sums(Centring::distance, means);
+                     run.each(grid, Recentre{means, offsets, counts});
                    }
                    const Elements squares = sample.sums(Centring::square, means);
-                   run.each(grid, FinishVariance{run.output(out, form.slot_axes()), squares, counts,
-                                                 options.correction, options.fill});
+                   run.each(grid,
+                            FinishVariance{run.output(out, form.slot_axes()), squares, offsets,
+                                           counts, options.correction, options.fill});
                  });
 }
 

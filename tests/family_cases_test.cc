@@ -174,6 +174,10 @@ TEST_P(Forms, StatisticsAreStable) {
   outlier[5] = 1001;
   EXPECT_TRUE(is_ok(settle(scatter_var(context(), out, on(Sizes(kCount, 0)), on(outlier)))));
   EXPECT_NEAR(out.to_host()[0], 1001.0 * 1001 / kCount, 1e-4);
+
+  const std::vector<float> with_no_mean{1e7F, 1e7F + 1};
+  EXPECT_TRUE(is_ok(settle(scatter_var(context(), out, on(Sizes{0, 0}), on(with_no_mean)))));
+  EXPECT_EQ(out.to_host()[0], 0.25F);
 }
 
 TEST_P(Forms, ABadSourceDoesNotCount) {

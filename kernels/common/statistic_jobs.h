@@ -54,7 +54,8 @@ struct FinishLogSumExp {
   }
 };
 
-// Moves each centre by the mean of the distances from it.
+// Moves each centre by the mean of the distances from it. Their sum is replaced by the part of
+// that move which was lost to rounding.
 struct Recentre {
   Elements centres;
   Elements distances;
@@ -62,14 +63,18 @@ struct Recentre {
 
   STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
     const auto count = static_cast<double>(counts.get<std::int64_t>(at));
-    if (count != 0)
-      centres.store(at, centres.load<double>(at) + distances.load<double>(at) / count);
+    if (count == 0) return;
+    const auto before = centres.load<double>(at);
+    const double move = distances.load<double>(at) / count;
+    centres.store(at, before + move);
+    distances.store(at, move - (centres.load<double>(at) - before));
   }
 };
 
 struct FinishVariance {
   Elements out;
   Elements squares;
+  Elements offsets;  // Of each mean from the centre that the squares are about.
   Elements counts;
   double correction;
   double fill;
@@ -77,7 +82,11 @@ struct FinishVariance {
   STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
     const auto count = static_cast<double>(counts.get<std::int64_t>(at));
     const double freedom = count > correction ? count - correction : 0;
-    out.store(at, count == 0 ? fill : squares.load<double>(at) / freedom);
+    const auto sum = squares.load<double>(at);
+    const auto offset = offsets.load<double>(at);
+    const double excess = count * offset * offset;
+    // It is the smaller, unless one of them is out of range.
+    out.store(at, count == 0 ? fill : (excess < sum ? sum - excess : sum) / freedom);
   }
 };
 

@@ -215,7 +215,10 @@ def statistic(spec: Any, src: Tensor, index: Tensor) -> Tensor:
     route = _Route(spec, spec.form, index, resized(src.shape, spec.dim, spec.slots), src.shape)
     values, counts = src.to(SHAPES.wide_dtype(spec.dtype)), route.count()
     if spec.kind == specs.VARIANCE:
-        distances = values - route.gather(route.fold(values) / counts.clamp(min=1))
+        # The first mean is rounded at the scale of the values, and the second removes that error.
+        distances = values
+        for _ in range(2):
+            distances = distances - route.gather(route.fold(distances) / counts.clamp(min=1))
         result = route.fold(distances * distances) / (counts - spec.correction).clamp(min=0)
     else:
         centres = route.fold(values, specs.MAX, float("-inf"))
