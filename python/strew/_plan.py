@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 from strew._arguments import BOUNDS, Bounds, as_size, choose, slots_from_index
@@ -11,13 +12,19 @@ from strew._specs import ERROR, OFFSETS, PLAN, TENSOR, Grouping, Shape
 
 # A plan cannot know how wide its results will be when it looks for a stray entry.
 _LIKELY_WIDTH = 256
+# Such offsets fit an error's sizes once `updates` is given, but then lose their last slot.
+_IF_STARTS = (
+    "If the offsets are only the starts of the slots, as EmbeddingBag's are, give "
+    "Plan.from_offsets both updates and include_last_offset=False"
+)
 
 
 class Plan:
     """A 1-D index, sorted by slot once, for any values, width and reduction.
 
     It goes wherever an index does, and spares each call its sort. It is a snapshot, which lives in
-    an array of the index's library and device, and takes 12 bytes for each update.
+    an array of the index's library and device, and takes 12 bytes for each update. Pickling
+    stores its index, from which it is checked and built again when it is loaded.
 
     Args:
         index: The slot of each update.
@@ -42,21 +49,37 @@ class Plan:
         self._build(on, Grouping(TENSOR, policy, index.shape[0], _slots(dim_size)), index)
 
     @classmethod
-    def from_offsets(cls, offsets: Any, updates: int | None = None) -> Plan:
+    def from_offsets(
+        cls, offsets: Any, updates: int | None = None, *, include_last_offset: bool = True
+    ) -> Plan:
         """From CSR offsets: slot `i` takes the updates from `offsets[i]` up to `offsets[i + 1]`.
 
         `updates` is how many there are in all; any outside the offsets are dropped. Without it, it
         is the last offset, which on a GPU waits for the device.
 
+        With `include_last_offset=False` there is one offset for each slot, as EmbeddingBag has by
+        default, and the last slot runs to `updates`.
+
         >>> strew.scatter_add(np.array([1, 2, 4]), strew.Plan.from_offsets(np.array([0, 2, 2, 3])))
         array([3, 0, 4])
+        >>> bags = strew.Plan.from_offsets(np.array([0, 2]), 3, include_last_offset=False)
+        >>> strew.scatter_add(np.array([1, 2, 4]), bags)
+        array([3, 4])
         """
         on = framework_of(offsets)
         offsets = _line(on, "offsets", offsets)
+        if not include_last_offset:
+            if updates is None:
+                raise ValueError("updates must be given, since the offsets lack the last one")
+            end = on.full((1,), as_size("updates", updates), on.dtype("int64"), offsets)
+            offsets = on.xp.concatenate([offsets, end])
         if offsets.shape[0] == 0:
             raise ValueError("offsets is empty, but has one entry more than there are slots")
         if updates is None:
-            updates = max(on.read_integer(lambda: offsets[-1], offsets, "updates"), 0)
+            try:
+                updates = max(on.read_integer(lambda: offsets[-1], offsets, "updates"), 0)
+            except ValueError as error:
+                raise ValueError(f"{error}. {_IF_STARTS}") from None
         spec = Grouping(OFFSETS, ERROR, as_size("updates", updates), _slots(offsets.shape[0] - 1))
         plan = object.__new__(cls)
         plan._build(on, spec, offsets)
@@ -74,6 +97,24 @@ class Plan:
 
     def __repr__(self) -> str:
         return f"Plan(updates={self._updates}, dim_size={self._dim_size})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Not sooner: it imports NumPy.
+        from strew._saved_plans import state_of
+
+        return state_of(self._storage, self._updates, self._dim_size)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from strew._saved_plans import restore
+
+        self._storage, self._updates, self._dim_size = restore(state)
+
+    # A copy needs neither the host nor a sort.
+    def __copy__(self) -> Plan:
+        return unflatten(*flatten(self))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Plan:
+        return unflatten(*copy.deepcopy(flatten(self), memo))
 
     def _build(self, on: Framework, spec: Grouping, index: Array) -> None:
         self._storage = on.apply("plan", spec, index)
@@ -100,9 +141,11 @@ def entries_of(
     if not isinstance(index, Plan):
         return on.index(name, index, beside), TENSOR
     if updates is not None and updates != index._updates:
-        raise ValueError(f"{name} is a {index!r}, but there are {updates} updates")
+        advice = f". {_IF_STARTS}" if updates > index._updates else ""
+        raise ValueError(f"{name} is a {index!r}, but there are {updates} updates{advice}")
     if slots is not None and slots != index._dim_size:
-        raise ValueError(f"{name} is a {index!r}, but there are {slots} slots")
+        advice = f". {_IF_STARTS}" if slots == index._dim_size + 1 else ""
+        raise ValueError(f"{name} is a {index!r}, but there are {slots} slots{advice}")
     return on.array(name, index._storage), PLAN
 
 

@@ -1,0 +1,105 @@
+"""What is stored of a plan: its index, from which it is built again wherever it is loaded.
+
+The kernels trust a plan's groups, whose layout also differs between devices, so stored groups never
+reach them.
+"""
+
+import zlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from strew._framework import Array, Like
+from strew._frameworks import framework_of
+from strew._kernels import plan_index_start, plan_words
+from strew._specs import DROP, TENSOR, Grouping
+
+Words = NDArray[np.int32]
+
+# torch.save's pickle protocol takes less than 4 GiB at a time, and may double what it is given.
+_PIECE_BYTES = 2**30
+# The first 8 bytes of a plan's storage, by whether it is a GPU's.
+_STAMPS = (0x01_6E_61_6C_70_53_00, 0x01_6E_61_6C_70_53_01)
+
+
+def state_of(storage: Array, updates: int, slots: int) -> dict[str, Any]:
+    """The index is bytes, since a loader may fill its arrays only after it has made the plan."""
+    on, start = framework_of(storage), plan_index_start(updates)
+    index = _to_host(storage[..., start : start + updates]).astype("<i4")
+    data = index.tobytes()
+    return {
+        "index": [data[k : k + _PIECE_BYTES] for k in range(0, len(data), _PIECE_BYTES)],
+        "shape": index.shape,
+        "dim_size": slots,
+        "crc32": _checksum(data, index.shape, slots),
+        # The library restores it to a device, as torch.load's map_location says.
+        "beside": on.full((0,), 0, storage.dtype, storage),
+    }
+
+
+def restore(state: dict[str, Any]) -> tuple[Array, int, int]:
+    """The storage, updates and slots, from `state_of` or from a plan's attributes."""
+    if "_storage" in state:
+        storage, sizes = state["_storage"], (state["_updates"], state["_dim_size"])
+        return rebuild(storage, sizes), *sizes
+    data, shape, slots = b"".join(state["index"]), tuple(state["shape"]), state["dim_size"]
+    _require(state["crc32"] == _checksum(data, shape, slots))
+    index = np.frombuffer(data, "<i4").astype(np.int32).reshape(shape)
+    return _build(index, slots, state["beside"]), shape[-1], slots
+
+
+def rebuild(storage: Array, sizes: tuple[int, int] | None = None) -> Array:
+    """New storage, from a copy of some that any device built. It has no checksum, but its groups
+    repeat its index, and its header repeats the sizes."""
+    words = _to_host(storage)
+    _require(words.dtype == np.int32 and words.ndim > 0 and words.shape[-1] >= plan_words(0))
+    rows = words.reshape(-1, words.shape[-1])
+    updates, slots = sizes or (int(rows[0, 3]) % 2**32, int(rows[0, 2]))
+    index = np.stack([_checked_index(row, updates, slots) for row in rows])
+    return _build(index.reshape(*words.shape[:-1], updates), slots, storage)
+
+
+def _checked_index(words: Words, updates: int, slots: int) -> Words:
+    stamp, sizes = np.ascontiguousarray(words[:4]).view(np.uint64).tolist()
+    _require(stamp in _STAMPS and sizes == updates << 32 | slots)
+    _require(len(words) == plan_words(updates))
+    start = plan_index_start(updates)
+    index, groups = words[start : start + updates], words[4:start].view(np.uint32)
+    # A CPU pairs each slot with a position, and a GPU lists the slots and then the positions.
+    lists = groups.reshape(2, -1) if _STAMPS.index(stamp) else groups.reshape(-1, 2).T
+    grouped, positions = lists[:, :updates][:, lists[0, :updates] != slots]
+    _require(bool((positions < updates).all() and (grouped < slots).all()))
+    implied = np.full(updates, slots, np.int32)
+    implied[positions] = grouped
+    _require(np.array_equal(implied, np.where(index == -1, slots, index)))
+    return index
+
+
+def _build(index: Words, slots: int, beside: Array) -> Array:
+    on = framework_of(beside)
+    if index.ndim > 1:  # A batch of plans, from vmap.
+        return on.xp.stack([_build(row, slots, beside) for row in index])
+    if hasattr(beside, "new_tensor"):
+        entries = beside.new_tensor(index, dtype=on.dtype("int32"))
+    elif hasattr(beside, "set"):
+        entries = on.fresh(Like(index.shape, index.dtype), beside)
+        entries.set(np.ascontiguousarray(index))
+    else:
+        entries = on.xp.asarray(index)
+    return on.apply("plan", Grouping(TENSOR, DROP, len(index), slots), entries)
+
+
+def _to_host(array: Array) -> Words:
+    array = array.cpu().numpy() if hasattr(array, "new_tensor") else array
+    words: Words = array.get() if hasattr(array, "set") else np.asarray(array)
+    return words
+
+
+def _checksum(data: bytes, shape: tuple[int, ...], slots: int) -> int:
+    return zlib.crc32(data, zlib.crc32(np.array([*shape, slots], "<i8").tobytes()))
+
+
+def _require(is_intact: bool) -> None:
+    if not is_intact:
+        raise ValueError("the saved Plan is damaged: build it again from its index")
