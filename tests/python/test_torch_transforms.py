@@ -113,6 +113,105 @@ def test_an_exported_model_runs_and_lowers_to_aten(device, name):
         assert_close(model.module()(*other), ALL[name](*other))
 
 
+@pytest.mark.parametrize("name", ["sum", "mean", "mul", "messages sum", "softmax", "histogram"])
+def test_an_exact_op_is_lowered_only_by_consent(name):
+    example = inputs("cpu", requires_grad=False)
+    torch.use_deterministic_algorithms(True)
+    try:
+        program = torch.export.export(Model(CALLS[name]), example, strict=False)
+    finally:
+        torch.use_deterministic_algorithms(False)
+    with pytest.raises(ValueError, match="allow_inexact=True"):
+        strew.torch.lower(program)
+    with pytest.raises(ValueError, match="allow_inexact=True"):
+        program.run_decompositions(strew.torch.decompositions())
+    lowered = strew.torch.lower(program, allow_inexact=True)
+    assert_close(lowered.module()(*example), CALLS[name](*example))
+
+
+def run_lowered(call, src, index):
+    example = src, torch.zeros(()), index
+    program = torch.export.export(Model(lambda x, _, index: call(x, index)), example)
+    return strew.torch.lower(program).module()(*example).tolist()
+
+
+def test_lowering_keeps_what_does_not_depend_on_exact():
+    def reduced(src, reduce):
+        call = lambda x, index: strew.scatter(x, index, 0, 1, reduce, exact=True)  # noqa: E731
+        return run_lowered(call, torch.tensor(src), torch.tensor([0, 0, 0]))
+
+    assert reduced([2**60, 1, -(2**60)], "sum") == [1]
+    assert reduced([-1e30, 1, -1e30], "max") == [1]
+    with pytest.raises(ValueError, match="scatter is exact"):
+        reduced([1e30, 1, -1e30], "sum")
+
+
+def test_a_lowered_sum_does_not_stall_and_a_mean_does_not_overflow():
+    src, index = torch.ones(4097), torch.zeros(4097, dtype=torch.long)
+    src[0] = 2**24
+    assert run_lowered(lambda x, i: strew.scatter_add(x, i, 0, 1), src, index) == [2**24 + 4096]
+    values = [2**62, 2**62 + 3, -(2**63), -(2**63) + 1, -1]
+    means = run_lowered(
+        lambda x, i: strew.scatter_mean(x, i, 0, 3),
+        torch.tensor(values),
+        torch.tensor([0, 0, 2, 2, 2]),
+    )
+    assert means == [sum(values[:2]) // 2, 0, sum(values[2:]) // 3]
+
+
+def test_a_lowered_plan_checks_its_offsets():
+    def sums(src, offsets):
+        return strew.scatter_add(src, strew.Plan.from_offsets(offsets, 6))
+
+    with pytest.raises(RuntimeError, match="offset"):
+        run_lowered(sums, torch.ones(6), torch.tensor([0, 5, 2, 6]))
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_a_trace_serves_every_size(device, name):
+    file = io.BytesIO()
+    torch.jit.save(torch.jit.trace(Model(ALL[name]), inputs(device)), file)
+    file.seek(0)
+    traced = torch.jit.load(file)
+    # TorchScript optimises a function once it has seen a few calls.
+    for updates in (7, 13, 13, 9):
+        results = [forward_and_backward(f, *inputs(device, updates)) for f in (traced, ALL[name])]
+        assert_close(*results)
+
+
+def test_a_trace_follows_the_number_of_slots(device):
+    def sums(x, index):
+        return (
+            strew.scatter_add(x, index),
+            strew.scatter_add(x, index, dim_size=2 * x.shape[0]),
+            strew.scatter_add(x, strew.Plan(index)),
+            strew.bincount(index, minlength=2),
+        )
+
+    def arguments(*index):
+        return torch.ones(len(index), device=device), torch.tensor(index, device=device)
+
+    traced = torch.jit.trace(sums, arguments(0, 2))
+    results = [x.tolist() for x in traced(*arguments(1, 1, 4))]
+    assert results == [[0, 2, 0, 0, 1], [0, 2, 0, 0, 1, 0], [0, 2, 0, 0, 1], [0, 2, 0, 0, 1]]
+    assert [x.tolist() for x in traced(*arguments(0))] == [[1], [1, 0], [1], [1, 0]]
+
+
+def test_a_trace_does_not_leave_out_an_atomic_in_silence():
+    with pytest.raises(ValueError, match="cannot record an atomic"):
+        torch.jit.trace(lambda x: strew.atomic.fetch_add(x, 0, 1), torch.zeros(2))
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_the_profiler_sees_each_eager_call_once(device, name):
+    arguments = inputs(device, requires_grad=False)
+    expected = [op._schema.name for op, _ in ops_called_by(lambda: ALL[name](*arguments))]
+    activities = [torch.profiler.ProfilerActivity.CPU]
+    with torch.profiler.profile(activities=activities, record_shapes=True) as profile:
+        ALL[name](*arguments)
+    assert [x.name for x in profile.events() if x.name.startswith("strew::")] == expected
+
+
 def test_an_exported_model_is_saved_and_loaded():
     x, y, index = inputs("cpu", requires_grad=False)
     arguments = x, y, strew.Plan(index, SLOTS)
@@ -179,6 +278,15 @@ def test_the_schemas_name_the_fields_of_the_specs():
     for op in strew.torch._ops.OPS:
         names = [x.name for x in getattr(torch.ops.strew, op.name).default._schema.arguments]
         assert tuple(names[len(op.arrays.split()) :]) == op.spec._fields
+
+
+@pytest.mark.parametrize("name", ["mean", "max into", "positions", "messages sum", "softmax"])
+@pytest.mark.parametrize("jacobian", [torch.func.jacrev, torch.func.jacfwd])
+def test_torch_func_within_a_compiled_function(device, name, jacobian):
+    x, y, index = inputs(device, requires_grad=False)
+    expected = torch.autograd.functional.jacobian(lambda x: CALLS[name](x, y, index), x)
+    compiled = torch.compile(jacobian(CALLS[name]), backend="aot_eager", fullgraph=True)
+    assert_close(compiled(x, y, index), expected)
 
 
 def test_forward_mode_within_a_compiled_function():

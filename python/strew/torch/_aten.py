@@ -74,12 +74,16 @@ class _Route:
         return torch.cat([by_slot, spare], self.dim).gather(self.dim, self.index)
 
     def fold(self, by_update: Tensor, reduce: int = specs.SUM, identity: float = 0) -> Tensor:
+        dtype = by_update.dtype
+        if reduce not in _FOLDS and (dtype.is_floating_point or dtype.is_complex):
+            # ATen adds one term at a time, so in float32 a long sum would stall.
+            by_update = by_update.to(torch.promote_types(dtype, torch.float64))
         slots = by_update.new_full(resized(self.slot_shape, self.dim, self.size + 1), identity)
         if reduce in _FOLDS:
             slots = slots.scatter_reduce(self.dim, self.index, by_update, _FOLDS[reduce])
         else:
             slots = slots.scatter_add(self.dim, self.index, by_update)
-        return slots.narrow(self.dim, 0, self.size)
+        return slots.narrow(self.dim, 0, self.size).to(dtype)
 
     def count(self) -> Tensor:
         return self.fold(torch.ones_like(self.index))
@@ -110,6 +114,13 @@ def _ties(a: Tensor, b: Tensor) -> Tensor:
     return (a == b) | ((a != a) & (b != b))
 
 
+def _whole_mean(route: _Route, values: Tensor, old: Tensor, divisor: Tensor) -> Tensor:
+    """Divides each term first, since their sum may overflow."""
+    each = route.gather(divisor).clamp(min=1)
+    remainders = route.fold(values % each) + old % divisor
+    return route.fold(values // each) + old // divisor + remainders // divisor
+
+
 def _reduce(spec: Any, route: _Route, old: Tensor | None, values: Tensor) -> tuple[Tensor, Tensor]:
     """The result, and what the updates alone come to."""
     wide, reduce = _accumulator(spec), spec.reduce
@@ -135,7 +146,10 @@ def _reduce(spec: Any, route: _Route, old: Tensor | None, values: Tensor) -> tup
         result = combine.get(reduce, torch.add)(own, before)
     if reduce == specs.MEAN:
         divisor = (counts + int(includes_old)).clamp(min=1)
-        result = result.div(divisor, rounding_mode="floor" if wide == torch.int64 else None)
+        if wide == torch.int64:
+            result = _whole_mean(route, values, before * int(includes_old), divisor)
+        else:
+            result = result / divisor
     result = torch.where(counts > 0, result, before)
     if spec.saturate and SHAPES.wide_dtype(spec.dtype) != spec.dtype:
         limit = torch.finfo(spec.dtype).max
@@ -237,6 +251,8 @@ def statistic(spec: Any, src: Tensor, index: Tensor) -> Tensor:
 def plan(spec: Any, index: Tensor) -> Tensor:
     """Only the slot of each update, which is all that the ops here read of a plan."""
     if spec.form == specs.OFFSETS:
+        limits = torch.cat([index.new_zeros(1), index, index.new_full((1,), spec.updates)])
+        torch._assert_async((limits[:-1] <= limits[1:]).all(), "Plan: an offset is out of order")
         positions = torch.arange(spec.updates, device=index.device)
         slots = torch.searchsorted(index.long().contiguous(), positions, right=True) - 1
     else:

@@ -1,6 +1,6 @@
 """Sends each call on tensors straight to its kernel, or if anything is watching, to its op."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -14,16 +14,20 @@ from strew._arguments import REDUCTIONS
 from strew._derivatives import RULES
 from strew._framework import Array
 from strew._kernels import ACCUMULATING
-from strew.torch import _autograd, _vmap
+from strew.torch import _autograd, _loaded_plans, _lowering, _tracing, _vmap
 from strew.torch._state import (
     are_plain,
+    has_transforms,
     is_deterministic,
     is_in_forward_mode,
+    is_jit_tracing,
     is_locked,
+    is_profiled,
     is_transformed,
     is_unobserved,
     is_watched,
     mark_changed,
+    profiler_event,
 )
 from strew.torch._tensors import EAGER, Tensors
 
@@ -49,6 +53,7 @@ class Torch(Tensors):
         if (
             is_compiling()
             or is_watched()
+            or is_profiled()
             or is_deterministic()
             or type(src) is not Tensor
             or type(index) is not Tensor
@@ -98,43 +103,68 @@ class Torch(Tensors):
     ) -> None:
         if is_compiling():
             torch.compiler.disable(self.launch_in_place)(call, numbers, outputs, inputs)
+        elif is_jit_tracing():
+            raise ValueError("torch.jit.trace cannot record an atomic: call it outside the trace")
         elif are_plain((*outputs, *inputs)):
-            EAGER.launch(call, numbers, outputs, inputs)
+            with profiler_event(f"strew::{call}", [*outputs, *inputs]):
+                EAGER.launch(call, numbers, outputs, inputs)
             mark_changed(outputs)
         else:
             raise ValueError("array and value must be plain tensors that need no gradient")
+
+    def read_integer(self, compute: Callable[[], Array], beside: Array, instead: str) -> int:
+        if not is_compiling() and is_jit_tracing():
+            # As a tensor, it is found again by each run of the trace.
+            return compute().to("cpu", torch.long)  # type: ignore[no-any-return]
+        return super().read_integer(compute, beside, instead)
 
     def apply(self, op: str, spec: Any, *arrays: Array) -> Any:
         out = arrays[0] if op in ACCUMULATING else None
         compiling = is_compiling()
         # The dispatcher costs more than a small op does.
         if not compiling and is_unobserved(arrays) and (out is None or not is_locked(out)):
-            result = EAGER.apply(op, spec, *arrays)
+            if is_profiled():
+                with profiler_event(f"strew::{op}", list(arrays)):
+                    result = EAGER.apply(op, spec, *arrays)
+            else:
+                result = EAGER.apply(op, spec, *arrays)
             if out is not None:
                 mark_changed((out,))
+            elif op == "plan":
+                _loaded_plans.trust(result)
             return result
 
         # The gradient may need the old values, which are about to be overwritten.
         if out is not None and op in RULES and RULES[op].reads(spec, (True,) * len(arrays))[0][0]:
             arrays = (out.clone(), *arrays[1:])
-        if op in RULES and not compiling and is_transformed():
-            result = self._transformably(op, spec, arrays)
+        if (compiling or is_jit_tracing()) and torch.onnx.is_in_onnx_export():
+            result = _lowering.in_aten(op, spec, arrays)
+        elif op in RULES and not compiling and is_transformed():
+            result = self.transformably(op, spec, arrays)
+        elif op in RULES and has_transforms():
+            from strew.torch._compiled import transformably
+
+            result = transformably(op, *arrays, *spec)
         elif op in RULES and is_in_forward_mode():
             # A compiled op would drop the tangents in silence.
-            result = torch.compiler.disable(self._transformably)(op, spec, arrays)
+            result = torch.compiler.disable(self.transformably)(op, spec, arrays)
+        elif not compiling and is_jit_tracing():
+            result = _tracing.record(getattr(torch.ops.strew, op).default, *arrays, *spec)
         else:
             result = getattr(torch.ops.strew, op).default(*arrays, *spec)
         if out is None:
             return result
         return (out.copy_(result[0]), result[1]) if op == "scatter_arg" else out.copy_(result)
 
-    def _transformably(self, op: str, spec: Any, arrays: Sequence[Array]) -> Any:
+    def transformably(self, op: str, spec: Any, arrays: Sequence[Array]) -> Any:
         return _autograd.Transformable.apply(_autograd.Call(self, op, spec), *arrays)
 
 
 TORCH = Torch()
 _autograd.register(TORCH)
 _vmap.register()
+# Loading checks it, and runs nothing that the file names.
+torch.serialization.add_safe_globals([_plan.Plan])
 _pytree.register_pytree_node(
     _plan.Plan,
     _plan.flatten,

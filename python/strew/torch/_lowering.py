@@ -1,22 +1,42 @@
 """Rewrites an exported model without Strew's ops."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch.export import ExportedProgram
 
+from strew import _specs as specs
 from strew.torch import _aten
 from strew.torch._ops import OPS, Op
 
 
-def decompositions() -> dict[Any, Callable[..., Any]]:
-    """Each of Strew's ops in ATen's, as a table for `ExportedProgram.run_decompositions`."""
+def _needs_exactness(spec: Any) -> bool:
+    """The other results are the same bits in both modes. A gather's `exact` is for its gradient."""
+    if isinstance(spec, specs.Gather) or not getattr(spec, "exact", False):
+        return False
+    selects = getattr(spec, "reduce", None) in (specs.MIN, specs.MAX, specs.ASSIGN)
+    return not selects and bool(spec.dtype.is_floating_point or spec.dtype.is_complex)
+
+
+def in_aten(op: str, spec: Any, arrays: Sequence[Any], allow_inexact: bool = False) -> Any:
+    if _needs_exactness(spec) and not allow_inexact:
+        raise ValueError(
+            f"{op} is exact, by its argument or by use_deterministic_algorithms, but ATen's ops "
+            "are not: export it with exact=False, or give strew.torch.lower allow_inexact=True"
+        )
+    return getattr(_aten, op)(spec, *arrays)
+
+
+def decompositions(*, allow_inexact: bool = False) -> dict[Any, Callable[..., Any]]:
+    """Each of Strew's ops in ATen's, as a table for `ExportedProgram.run_decompositions`.
+
+    `allow_inexact` is as for `lower`.
+    """
 
     def decomposition(op: Op) -> Callable[..., Any]:
         def run(*arguments: Any) -> Any:
-            spec, arrays = op.split(arguments)
-            return getattr(_aten, op.name)(spec, *arrays)
+            return in_aten(op.name, *op.split(arguments), allow_inexact)
 
         return run
 
@@ -27,12 +47,18 @@ def decompositions() -> dict[Any, Callable[..., Any]]:
     }
 
 
-def lower(program: ExportedProgram) -> ExportedProgram:
+def lower(program: ExportedProgram, *, allow_inexact: bool = False) -> ExportedProgram:
     """The same program in plain ATen ops, to run where Python does not.
 
-    It then has ATen's speed, its order of addition and its errors for a bad index, and it stores
-    the messages of `gather_scatter`. Narrow floats still accumulate in float32. `exact` sums
-    accumulate in float64, which is not exact.
+    It then has ATen's speed and its errors for a bad index, and it stores the messages of
+    `gather_scatter`. Sums accumulate in float64.
+
+    Args:
+        program: From `torch.export.export`.
+        allow_inexact: Lowers an `exact` op as an ordinary one, whose bits may vary between runs.
+
+    Raises:
+        ValueError: Without that, for an op whose result depends on `exact`.
 
     >>> class Pool(torch.nn.Module):
     ...     def forward(self, src, index):
@@ -41,5 +67,7 @@ def lower(program: ExportedProgram) -> ExportedProgram:
     >>> strew.torch.lower(torch.export.export(Pool(), inputs)).module()(*inputs)
     tensor([1., 3.])
     """
-    lowered: ExportedProgram = program.run_decompositions(decompositions())
+    lowered: ExportedProgram = program.run_decompositions(
+        decompositions(allow_inexact=allow_inexact)
+    )
     return lowered

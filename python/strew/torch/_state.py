@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.autograd import forward_ad
+from torch.autograd import forward_ad, profiler
 
 
 def _private(name: str, otherwise: Callable[..., Any]) -> Callable[..., Any]:
@@ -23,10 +23,14 @@ is_deterministic = _private(
 )
 mark_changed = _private("_increment_version", torch.autograd.graph.increment_version)
 _has_storage = _private("_has_storage", lambda tensor: False)
-_has_transforms = _private("_are_functorch_transforms_active", lambda: True)
+has_transforms = _private("_are_functorch_transforms_active", lambda: True)
 _has_dispatch_mode = _private("_len_torch_dispatch_stack", lambda: True)
 _has_function_mode = _private("_is_torch_function_mode_enabled", lambda: True)
-_is_jit_tracing = _private("_is_tracing", torch.jit.is_tracing)
+is_jit_tracing = _private("_is_tracing", torch.jit.is_tracing)
+# Unlike the public one, it makes an op's kind of event, which is credited with its GPU time.
+profiler_event = getattr(
+    torch._C._profiler, "_RecordFunctionFast", lambda name, _: profiler.record_function(name)
+)
 # Autograd has tensors of zeros with no memory.
 _is_only_zeros = getattr(torch.Tensor, "_is_zerotensor", lambda tensor: True)
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
@@ -34,11 +38,15 @@ _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 
 def is_transformed() -> bool:
     """By torch.func, or by forward-mode differentiation."""
-    return bool(_has_transforms()) or is_in_forward_mode()
+    return bool(has_transforms()) or is_in_forward_mode()
 
 
 def is_in_forward_mode() -> bool:
     return getattr(forward_ad, "_current_level", 0) >= 0
+
+
+def is_profiled() -> bool:
+    return getattr(profiler, "_is_profiler_enabled", True)
 
 
 def is_watched() -> bool:
@@ -46,8 +54,8 @@ def is_watched() -> bool:
     return bool(
         _has_dispatch_mode()
         or _has_function_mode()
-        or _is_jit_tracing()
-        or _has_transforms()
+        or is_jit_tracing()
+        or has_transforms()
         or is_in_forward_mode()
     )
 
