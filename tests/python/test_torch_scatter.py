@@ -1,7 +1,9 @@
 """strew.compat.torch_scatter, beside the real package where that is installed."""
 
 import inspect
+import re
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +11,7 @@ from reference import problems
 from test_process import run_python
 from torch_calls import gradients, torch
 
+import strew
 from strew.compat import torch_scatter as ours
 
 assert_close = torch.testing.assert_close
@@ -143,6 +146,115 @@ def test_every_function_can_be_scripted(device, name):
         assert_close(*[gradients(x, src) for x in values], equal_nan=True)
 
 
+@pytest.mark.parametrize("name", ours.__all__)
+def test_every_function_can_be_traced_for_any_size(device, name):
+    function = getattr(ours, name)
+
+    def arguments(*index):
+        if name.endswith("csr"):
+            index = [0, *range(2, len(index) + 1), len(index)]
+        src = torch.arange(len(index) - name.endswith("csr") * 1.0, device=device).square()
+        return src.requires_grad_(), torch.tensor(index, device=device)
+
+    traced = torch.jit.trace(function, arguments(0, 0, 1, 1))
+    graph = torch.fx.symbolic_trace(lambda src, index: function(src, index))
+    for src, index in (arguments(0, 0, 1, 1, 3, 3), arguments(0, 0, 0)) * 2:
+        for recorded in (traced, graph):
+            results = [f(src, index) for f in (recorded, function)]
+            assert_close(*results)
+            values = [x[0] if isinstance(x, tuple) else x for x in results]
+            assert_close(*[gradients(x, src) for x in values], equal_nan=True)
+
+
+def test_a_trace_follows_dim_size_and_sees_what_was_written_to_out():
+    def sums(src, index):
+        out = ours.scatter_add(src, index, dim_size=src.shape[0])
+        ours.scatter_add(src, index, out=out)
+        return out + 1
+
+    traced = torch.jit.trace(sums, (torch.ones(2), torch.tensor([0, 1])))
+    for _ in range(4):
+        assert traced(torch.ones(3), torch.tensor([0, 1, 1])).tolist() == [3, 5, 1]
+
+
+@pytest.mark.parametrize("bad", [[0, 5, 2, 6], [-1, 2, 4, 6], [0, 2, 4, 7]])
+@pytest.mark.parametrize("name", ["segment_csr", "segment_max_csr", "gather_csr", "compiled"])
+def test_a_bad_row_of_offsets_is_the_error_of_that_row_alone(device, bad, name):
+    def error_of(*rows):
+        indptr = torch.tensor(rows, device=device).squeeze(0)
+        src = torch.ones(*indptr.shape[:-1], 6, device=device)
+        function = getattr(ours, name, ours.segment_csr)
+        if name == "compiled":
+            torch.compiler.reset()
+            function = torch.compile(function, backend="aot_eager", fullgraph=True)
+        with pytest.raises(ValueError, match="offset") as error:
+            if name == "gather_csr":
+                function(src[..., :3], indptr, torch.empty_like(src))
+            else:
+                function(src, indptr)
+            strew.check()
+        # The rest of a GPU's error depends on which call found it.
+        return re.search(r"offsets\[.*? updates", str(error.value))[0]
+
+    good = [0, 2, 4, 6]
+    assert error_of(bad, good) == error_of(good, good, bad) == error_of(bad)
+
+
+def test_out_may_be_larger_on_any_axis(device):
+    out = torch.zeros(2, 2, device=device)
+    src, index = torch.tensor([[5.0]], device=device), torch.tensor([[1]], device=device)
+    assert ours.scatter_add(src, index, 1, out=out) is out
+    assert out.tolist() == [[0, 5], [0, 0]]
+
+
+@pytest.mark.parametrize("name", ["sum", "mean", "std", "logsumexp"])
+@pytest.mark.parametrize("index", [[1, 0, 1], [[1, 0, 1]]])
+def test_a_larger_out(real, name, index):
+    src, old = np.array([[1.0, 2, 4]]), np.arange(1.0, 7).reshape(3, 2)
+    compare(real, f"scatter_{name}", src, index, old, differentiable=name in ("sum", "mean"), dim=1)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"scatter_{name}" for name in ("min", "max", "logsumexp", "softmax", "log_softmax")),
+        *(f"segment_{name}" for name in ("min_coo", "max_coo", "min_csr", "max_csr")),
+    ],
+)
+def test_infinities_and_nan(real, name):
+    low = torch.finfo(torch.float32).min
+    src = torch.tensor([-np.inf, -np.inf, -np.inf, 1, np.inf, np.nan, 2, low, -low])
+    index = torch.tensor([0, 0, 1, 1, 2, 3, 3, 4, 6])
+    if name.endswith("csr"):
+        index = torch.searchsorted(index, torch.arange(8))
+    if name.endswith("softmax"):
+        # That package does not subtract a maximum that is the lowest float, and so fails there.
+        src, index = src[:7], index[:7]
+    results = [getattr(package, name)(src, index) for package in (ours, real)]
+    if name.startswith("segment"):
+        # On the CPU, that package leaves a stale position where nothing wins.
+        results = [values for values, _ in results]
+    assert_close(*results, equal_nan=True)
+
+
+def test_a_slot_of_only_minus_infinity_is_empty(device):
+    src, index = torch.tensor([-np.inf, 1], device=device), torch.tensor([0, 1], device=device)
+    assert [x.tolist() for x in ours.scatter_max(src, index)] == [[0, 1], [2, 1]]
+    assert ours.scatter_log_softmax(src, index).tolist() == [-np.inf, 0]
+
+
+def test_autocast_changes_no_dtype(device):
+    src = torch.ones(2, dtype=torch.bfloat16, device=device)
+    with torch.autocast(device, torch.bfloat16):
+        for function in (ours.scatter_mul, ours.scatter_softmax, ours.scatter_logsumexp):
+            assert function(src, torch.tensor([0, 0], device=device)).dtype == src.dtype
+
+
+def test_a_sparse_index_gets_the_slots_that_it_implies():
+    sums = ours.scatter_add(torch.ones(1, dtype=torch.int8), torch.tensor([2**28]))
+    assert (len(sums), sums[-1]) == (2**28 + 1, 1)
+
+
 def test_a_script_sees_what_was_written_to_out():
     @torch.jit.script
     def twice(src, index):
@@ -161,6 +273,30 @@ def test_it_compiles_whole(device):
 
     arguments = [torch.tensor(x, device=device) for x in ([1.0, 2, 4], [0, 1, 1], [0, 1, 3])]
     assert torch.compile(pool, backend="aot_eager", fullgraph=True)(*arguments).tolist() == [2, 10]
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean"])
+def test_a_size_from_the_data_is_compiled_and_exported(device, reduce):
+    class Pool(torch.nn.Module):
+        def forward(self, src, index):
+            return ours.scatter(src, index, reduce=reduce)
+
+    src = torch.tensor([1.0, 2, 4], device=device)
+    example, index = torch.tensor([[0, 1, 1], [3, 0, 2]], device=device)
+    torch.compiler.reset()
+    program = torch.export.export(Pool(), (src, example), strict=False)
+    for model in (torch.compile(Pool(), backend="aot_eager"), program.module()):
+        assert model(src, index).tolist() == [2, 0, 4, 1]
+
+
+def test_an_onnx_export_gets_only_atens_ops(monkeypatch):
+    """ONNX's exporters are a trace and an export, with this switch on."""
+    monkeypatch.setattr(torch.onnx, "is_in_onnx_export", lambda: True)
+    src, index = torch.tensor([1.0, 2, 4]), torch.tensor([0, 2, 2])
+    traced = torch.jit.trace(lambda x, i: ours.scatter_mean(x, i, dim_size=3), (src, index))
+    assert "strew::" not in str(traced.inlined_graph)
+    assert "strew_torch_scatter::" not in str(traced.inlined_graph)
+    assert traced(src, index.flip(0)).tolist() == [4, 0, 1.5]
 
 
 def test_install_takes_the_name():

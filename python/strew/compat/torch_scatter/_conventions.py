@@ -11,8 +11,11 @@ from torch.compiler import is_compiling
 
 import strew
 import strew.torch
-from strew._arguments import as_axis, choose
-from strew.torch._state import is_unobserved
+from strew._arguments import as_axis, choose, size_from_index
+from strew._specs import MOST_SLOTS
+from strew.torch import _tracing
+from strew.torch._framework import TORCH
+from strew.torch._state import is_jit_tracing, is_unobserved
 
 _LIBRARY = torch.library.Library("strew_torch_scatter", "DEF")
 _REDUCTIONS = {"add": "sum", **{name: name for name in ("sum", "mul", "mean", "min", "max")}}
@@ -22,7 +25,30 @@ SCATTER, COO, CSR = "scatter", "coo", "csr"
 
 
 def _line_of(index: Tensor, src: Tensor, dim: int) -> Tensor:
-    return index.expand(src.shape[dim]) if index.dim() == 1 else index
+    return index.expand(src.shape[dim]) if index.dim() <= 1 else index
+
+
+def _slots(index: Tensor, dim: int, out: Tensor | None, dim_size: int | None) -> int:
+    """That package allocates whatever an index implies, so there is no guard on stray entries."""
+    if out is not None:
+        return out.shape[dim]
+    if dim_size is not None:
+        return dim_size
+    if is_compiling() and index.numel() > 0:
+        # Where the compiler can follow a size that comes from the data, it needs its range.
+        largest: Any = index.max().item()
+        torch._check(largest >= 0)
+        torch._check(largest < MOST_SLOTS)
+        return largest + 1  # type: ignore[no-any-return]
+    return size_from_index(TORCH, TORCH.index("index", index, None), "dim_size")
+
+
+def _corner(out: Tensor, src: Tensor, dim: int) -> Tensor:
+    """The part that `src` reaches. As for `scatter_add_`, `out` may be larger on any axis."""
+    for axis in range(src.dim() if out.dim() == src.dim() else 0):
+        if axis != dim and out.shape[axis] > src.shape[axis]:
+            out = out.narrow(axis, 0, src.shape[axis])
+    return out
 
 
 def _from_offsets(indptr: Tensor, updates: int, dim: int) -> Any:
@@ -30,8 +56,16 @@ def _from_offsets(indptr: Tensor, updates: int, dim: int) -> Any:
         return torch.full((updates,), -1, device=indptr.device)
     if all(indptr.shape[k] == 1 or indptr.stride(k) == 0 for k in range(dim)):
         return strew.Plan.from_offsets(indptr[(0,) * dim], updates)
-    positions = torch.arange(updates, device=indptr.device).expand(*indptr.shape[:-1], updates)
-    return torch.searchsorted(indptr.contiguous(), positions.contiguous(), right=True) - 1
+    rows = indptr.reshape(-1, indptr.shape[-1]).contiguous()
+    positions = torch.arange(updates, device=rows.device).expand(rows.shape[0], updates)
+    slots = torch.searchsorted(rows, positions.contiguous(), right=True) - 1
+    # The first bad row, or else the first row, goes through a plan. That reports it with no wait
+    # for a GPU, and since its slots are used, a compiler cannot leave it out.
+    is_bad = (rows[:, 1:] < rows[:, :-1]).any(1) | (rows[:, 0] < 0) | (rows[:, -1] > updates)
+    suspect = is_bad.int().argmax().reshape(1)
+    plan = strew.Plan.from_offsets(rows.index_select(0, suspect)[0], updates)
+    checked = strew.gather(torch.arange(1, rows.shape[1], device=rows.device), plan) - 1
+    return slots.index_copy(0, suspect, checked[None]).reshape(*indptr.shape[:-1], updates)
 
 
 def _last_axis(name: str, index: Tensor, src: Tensor) -> int:
@@ -55,36 +89,51 @@ def reduce(
         dim = as_axis("dim", dim, src.dim())
     else:
         dim = _last_axis("indptr" if form == CSR else "index", index, src)
-    options: dict[str, Any] = {"dim": dim, "dim_size": dim_size if out is None else None}
+    options: dict[str, Any] = {"dim": dim}
     if form == CSR:
         options |= {"dim_size": max(index.shape[-1] - 1, 0), "bounds": "drop"}
         route = _from_offsets(index, src.shape[dim], dim)
     else:
         route = _line_of(index, src, dim)
+        options["dim_size"] = _slots(route, dim, out, dim_size)
     if out is not None:
         options["dim_size"] = out.shape[dim]
 
     if name in ("min", "max"):
         return _extreme(src, route, out, name, form, options)
-    has_old = out is not None and form != CSR
+    old = None if form == CSR else out
     # A mean of integers rounds down in a scatter, but towards zero in a segment.
     is_whole = not (src.is_floating_point() or src.is_complex())
-    divides = name == "mean" and (has_old or (is_whole and form != SCATTER))
+    divides = name == "mean" and (old is not None or (is_whole and form != SCATTER))
     name = "sum" if divides else name
-    result = strew.scatter(src, route, reduce=name, out=out if has_old else None, **options)
+    if old is None:
+        # Autocast would widen a product, which it does not do in that package.
+        dtype = src.dtype if name == "mul" else None
+        result = strew.scatter(src, route, reduce=name, dtype=dtype, **options)
+    else:
+        strew.scatter(src, route, reduce=name, out=_corner(old, src, dim), **options)
+        result = old
     if divides:
         rounding = "floor" if form == SCATTER else "trunc"
         counts = _counts(src, route, options).clamp(min=1)
         result.div_(counts, rounding_mode=rounding if is_whole else None)
-    return result if out is None or has_old else out.copy_(result), index.new_empty(0)
+    return result if out is None or old is not None else out.copy_(result), index.new_empty(0)
 
 
 def _counts(src: Tensor, index: Any, options: dict[str, Any]) -> Tensor:
     """They broadcast to the result."""
-    rank = index.dim() if isinstance(index, Tensor) else 1
-    shape = [n if k == options["dim"] or 1 < rank > k else 1 for k, n in enumerate(src.shape)]
+    varied = index.shape if isinstance(index, Tensor) and index.dim() > 1 else ()
+    shape = [*varied, *[1] * (src.dim() - len(varied))]
+    shape[options["dim"]] = src.shape[options["dim"]]
     counts: Tensor = strew.scatter_add(src.new_ones(shape, dtype=torch.long), index, **options)
     return counts
+
+
+def _worst(dtype: torch.dtype, name: str) -> float:
+    if dtype == torch.bool:
+        return name == "min"
+    limits = torch.finfo(dtype) if dtype.is_floating_point else torch.iinfo(dtype)
+    return limits.max if name == "min" else limits.min
 
 
 def _extreme(
@@ -92,16 +141,20 @@ def _extreme(
 ) -> tuple[Tensor, Tensor]:
     dim, find = options["dim"], strew.scatter_min if name == "min" else strew.scatter_max
     values, positions = find(src.detach(), index, return_arg=True, nan="skip", **options)
-    if out is not None and form != CSR:
-        # The old value keeps a tie.
-        wins = values < out if name == "min" else values > out
-        positions = torch.where(wins, positions, -1)
+    if form != CSR:
+        # That package starts from `out` or the last finite value, which keeps a tie.
+        start = _worst(src.dtype, name) if out is None else out
+        loses = ~(values < start if name == "min" else values > start)
+        values, positions = values.masked_fill(loses, 0), positions.masked_fill(loses, -1)
     # requires_grad does not tell of vmap, forward mode or export.
     if is_compiling() or not is_unobserved((src,)):
         values = strew.gather(src, positions, dim, bounds="drop")
+    if form == CSR and src.is_floating_point():
+        worst = _worst(src.dtype, name)
+        values = values.clamp(max=worst) if name == "min" else values.clamp(min=worst)
     if out is not None:
         values = out.copy_(values if form == CSR else torch.where(positions < 0, out, values))
-    return values, torch.where(positions < 0, src.shape[dim], positions)
+    return values, positions.masked_fill(positions < 0, src.shape[dim])
 
 
 def gather(src: Tensor, index: Tensor, out: Tensor | None, form: str) -> Tensor:
@@ -128,22 +181,46 @@ def statistic(
         raise ValueError(f"src has dtype {src.dtype}, but scatter_{kind} takes floats")
     dim = as_axis("dim", dim, src.dim())
     index = _line_of(index, src, dim)
-    size = dim_size if out is None else out.shape[dim]
-    if kind in ("softmax", "log_softmax"):
-        return strew.scatter_softmax(src, index, dim, size, log=kind == "log_softmax")
+    size = _slots(index, dim, out, dim_size)
+    if kind == "softmax":
+        return strew.scatter_softmax(src, index, dim, size, dtype=src.dtype)
+    if kind == "log_softmax":
+        result = strew.scatter_softmax(src, index, dim, size, log=True, dtype=src.dtype)
+        # That package gives no NaN for a slot that is all masked.
+        return result.masked_fill(result.isnan() & src.isneginf(), float("-inf"))
     if kind == "logsumexp":
-        result = strew.scatter_logsumexp(src, index, dim, size, fill="identity")
-        result = result if out is None else torch.logaddexp(result, out.clone())
-        result = result.masked_fill(result == float("-inf"), 0)
-        return result if out is None else out.copy_(result)
+        terms = src.masked_fill(src.isnan(), float("-inf"))
+        result = strew.scatter_logsumexp(terms, index, dim, size, fill="identity", dtype=src.dtype)
+        if out is None:
+            return result.nan_to_num(neginf=0)
+        corner = _corner(out, src, dim)
+        corner.copy_(torch.logaddexp(result, corner.clone()).nan_to_num(neginf=0))
+        return out
 
     wide = torch.promote_types(src.dtype, torch.float32)
     variance = strew.scatter_var(src, index, dim, size, dtype=wide)
     counts = _counts(src, index, {"dim": dim, "dim_size": variance.shape[dim]}).to(wide)
-    squares = variance * counts if out is None else out.add_(variance * counts)
+    squares = variance * counts
+    if out is not None:
+        _corner(out, src, dim).add_(squares)
+        squares = out
     # That package's guard against a zero divisor shows in its results, so it is kept.
     divisor = (counts - int(kind == "std")).clamp(min=1) + 1e-6
     return (squares / divisor).sqrt().to(src.dtype)
+
+
+_FUNCTIONS: dict[str, Any] = {"reduce": reduce, "gather": gather, "statistic": statistic}
+
+
+def call(name: str, src: Tensor, *arguments: Any) -> Any:
+    """A tracer gets the op, so that it records none of the sizes and branches within."""
+    if not is_compiling():
+        if is_jit_tracing() and not torch.onnx.is_in_onnx_export():
+            op = getattr(torch.ops.strew_torch_scatter, name).default
+            return _tracing.record(op, src, *arguments)
+        if isinstance(src, torch.fx.Proxy):
+            return getattr(torch.ops.strew_torch_scatter, name)(src, *arguments)
+    return _FUNCTIONS[name](src, *arguments)
 
 
 for _function, _schema in (
