@@ -2,6 +2,7 @@
 
 import math
 import operator
+import sys
 from collections.abc import Mapping
 from typing import Any, Literal, TypeVar
 
@@ -55,7 +56,17 @@ def as_integer(name: str, value: Any) -> int:
         raise TypeError(f"{name} is {value!r}, but must be an integer") from None
 
 
+def _is_traced_size(value: Any) -> bool:
+    """Under torch.jit.trace a size is a tensor, which converting would make a constant."""
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(value, torch.Tensor) or not torch.jit.is_tracing():
+        return False
+    return bool(value.ndim == 0 and value.dtype in (torch.int64, torch.int32))
+
+
 def as_size(name: str, value: Any) -> int:
+    if type(value) is not int and _is_traced_size(value):
+        return value  # type: ignore[no-any-return]
     size = as_integer(name, value)
     # Comparing a traced size would tie the program to one side of the limit.
     if type(size) is int and not 0 <= size <= specs.MOST_SLOTS:

@@ -183,7 +183,9 @@ def bincount(
     elif out is not None and on.output("out", out).ndim > 0:
         size = on.output("out", out).shape[0]
     else:
-        size = max(size_from_index(on, index, "length"), least)
+        size = size_from_index(on, index, "length")
+        # The larger of the two, with no branch for torch.jit.trace to freeze.
+        size = (size + least + abs(size - least)) // 2
         if size > least:
             check_not_stray(size, index.shape[0], (), "length")
     if size < least:

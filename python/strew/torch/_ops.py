@@ -11,6 +11,7 @@ import torch
 from strew import _specs as specs
 from strew._framework import Array
 from strew._kernels import ACCUMULATING
+from strew.torch import _loaded_plans
 from strew.torch._tensors import EAGER, SHAPES, Tensors
 
 _ROUTE = "int dim, int form, int bounds, bool exact"
@@ -94,9 +95,14 @@ def _kernel(op: Op, on: Tensors) -> Callable[..., Any]:
         spec, (first, *rest) = op.split(arguments)
         if on is SHAPES:
             _check_all_or_none_are_meta(op, (first, *rest))
+        else:
+            _loaded_plans.check(spec, op.arrays, (first, *rest))
         if op.name in ACCUMULATING and first is not None:
             first = first.clone(memory_format=torch.contiguous_format)
-        return on.apply(op.name, spec, first, *rest)
+        result = on.apply(op.name, spec, first, *rest)
+        if op.name == "plan" and on is EAGER:
+            _loaded_plans.trust(result)
+        return result
 
     return run
 
