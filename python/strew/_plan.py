@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import sys
 from typing import Any
 
 from strew._arguments import BOUNDS, Bounds, as_size, choose, slots_from_index
@@ -39,6 +40,7 @@ class Plan:
     _storage: Array
     _updates: int
     _dim_size: int
+    _is_unchecked = False  # It was loaded before its storage had been read from the file.
 
     def __init__(self, index: Any, dim_size: int | None = None, *, bounds: Bounds = "error"):
         on = framework_of(index)
@@ -102,12 +104,24 @@ class Plan:
         # Not sooner: it imports NumPy.
         from strew._saved_plans import state_of
 
-        return state_of(self._storage, self._updates, self._dim_size)
+        return state_of(self._checked_storage(), self._updates, self._dim_size)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        from strew._saved_plans import restore
+        from strew._saved_plans import is_filled_later, restore
 
-        self._storage, self._updates, self._dim_size = restore(state)
+        if is_filled_later(state):
+            vars(self).update(state, _is_unchecked=True)
+        else:
+            self._storage, self._updates, self._dim_size = restore(state)
+
+    def _checked_storage(self) -> Array:
+        # In a compiled function the op itself makes the check.
+        if self._is_unchecked and not sys.modules["torch"].compiler.is_compiling():
+            from strew._saved_plans import rebuild
+
+            self._storage = rebuild(self._storage, (self._updates, self._dim_size))
+            self._is_unchecked = False
+        return self._storage
 
     # A copy needs neither the host nor a sort.
     def __copy__(self) -> Plan:
@@ -124,7 +138,7 @@ class Plan:
 
 def flatten(plan: Plan) -> tuple[list[Array], tuple[int, int]]:
     """For the libraries' trees of arrays."""
-    return [plan._storage], (plan._updates, plan._dim_size)
+    return [plan._checked_storage()], (plan._updates, plan._dim_size)
 
 
 def unflatten(arrays: Any, sizes: Any) -> Plan:
@@ -146,7 +160,7 @@ def entries_of(
     if slots is not None and slots != index._dim_size:
         advice = f". {_IF_STARTS}" if slots == index._dim_size + 1 else ""
         raise ValueError(f"{name} is a {index!r}, but there are {slots} slots{advice}")
-    return on.array(name, index._storage), PLAN
+    return on.array(name, index._checked_storage()), PLAN
 
 
 def slots_of(on: Framework, index: object, entries: Array, shape: Shape, dim: int) -> int:

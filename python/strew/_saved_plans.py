@@ -4,6 +4,8 @@ The kernels trust a plan's groups, whose layout also differs between devices, so
 reach them.
 """
 
+import sys
+import traceback
 import zlib
 from typing import Any
 
@@ -36,6 +38,19 @@ def state_of(storage: Array, updates: int, slots: int) -> dict[str, Any]:
         # The library restores it to a device, as torch.load's map_location says.
         "beside": on.full((0,), 0, storage.dtype, storage),
     }
+
+
+def is_filled_later(state: dict[str, Any]) -> bool:
+    """Whether these are a plan's attributes, and their tensor does not have its values yet.
+
+    From a file that is not a zip archive, torch.load reads the tensors after it makes the objects.
+    """
+    loader = getattr(sys.modules.get("torch.serialization"), "_legacy_load", None)
+    if "_storage" not in state or loader is None:
+        return False
+    return any(
+        frame.f_code is loader.__code__ for frame, _ in traceback.walk_stack(sys._getframe())
+    )
 
 
 def restore(state: dict[str, Any]) -> tuple[Array, int, int]:

@@ -100,6 +100,23 @@ def test_torch_moves_a_plan_as_it_loads(device, zipped):
         assert sums_of(loaded, torch.tensor(SRC, device=end)) == SUMS
 
 
+def test_the_first_release_in_torchs_older_format(monkeypatch):
+    files = []
+    for damage in (0, 1):
+        plan = plan_of(torch.tensor(INDEX))
+        storage_of(plan)[plan_index_start(len(INDEX))] ^= damage
+        with monkeypatch.context() as patch:
+            patch.setattr(strew.Plan, "__getstate__", lambda plan: dict(vars(plan)))
+            files.append(io.BytesIO())
+            torch.save(plan, files[-1], _use_new_zipfile_serialization=False)
+    intact, damaged = [torch.load(io.BytesIO(f.getvalue()), weights_only=False) for f in files]
+    compiled = torch.compile(strew.scatter_add, fullgraph=True, backend="aot_eager")
+    assert compiled(torch.tensor(SRC), intact).tolist() == SUMS
+    assert sums_of(intact, torch.tensor(SRC)) == SUMS
+    with pytest.raises(ValueError, match="damaged"):
+        strew.scatter_add(torch.tensor(SRC), damaged)
+
+
 def test_a_batch_of_plans_loads():
     plans = torch.vmap(plan_of)(torch.tensor(np.stack([INDEX, INDEX[::-1]])))
     for data in (pickle.dumps(plans), as_first_release_saved(storage_of(plans))):
