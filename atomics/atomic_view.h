@@ -102,7 +102,7 @@ STREW_INLINE auto atomic_view(Object&& object) {
 // Over N-d memory, as in atomic_view(pointer, {rows, columns}, {1, rows}). Strides count elements.
 // Indices are not checked against the shape.
 template <auto... Options, class T, std::size_t Rank>
-STREW_INLINE auto atomic_view(T* data, const detail::Extent (&/*shape*/)[Rank],
+STREW_INLINE auto atomic_view(T* data, const detail::Extent (& /*shape*/)[Rank],
                               const detail::Extent (&strides)[Rank]) {
   detail::StridedElements<T, Rank> elements{data, {}};
   for (std::size_t axis = 0; axis < Rank; ++axis) elements.strides[axis] = strides[axis].value;

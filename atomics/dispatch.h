@@ -67,10 +67,9 @@ STREW_INLINE T extreme_as_integers(op::Extreme<Largest, SkipsNan> op, T* address
 
 // Whether some instruction does the work, at least for most operands.
 template <class Backend, class Op, class T>
-inline constexpr bool has_instruction = has_fetch<Backend, Op, T> ||
-                                        (is_reducing<Backend> && op::is_extreme<Op> &&
-                                         std::is_floating_point_v<T> &&
-                                         has_fetch<Backend, Op, Bits<T>>);
+inline constexpr bool has_instruction =
+    has_fetch<Backend, Op, T> || (is_reducing<Backend> && op::is_extreme<Op> &&
+                                  std::is_floating_point_v<T> && has_fetch<Backend, Op, Bits<T>>);
 template <class Backend, class Op, class T, int N>
 inline constexpr bool has_instruction<Backend, Op, Pack<T, N>> =
     has_fetch<Backend, Op, Pack<T, N>> || has_instruction<Backend, Op, HalfOf<Pack<T, N>>>;

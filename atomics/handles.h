@@ -49,8 +49,8 @@ template <class Plain, int Options, template <class> class MakePointer>
 inline constexpr bool is_eigen_map<Eigen::TensorMap<Plain, Options, MakePointer>> = true;
 
 template <class T>
-inline constexpr bool is_handle = std::is_pointer_v<T> || is_mdspan<T> || is_eigen_map<T> ||
-                                  (is_shallow<T> &&
-                                   (std::is_trivially_copyable_v<T> || counts_references<T>));
+inline constexpr bool is_handle =
+    std::is_pointer_v<T> || is_mdspan<T> || is_eigen_map<T> ||
+    (is_shallow<T> && (std::is_trivially_copyable_v<T> || counts_references<T>));
 
 }  // namespace strew::detail

@@ -15,8 +15,8 @@
 namespace strew::detail {
 
 template <class T>
-inline constexpr bool is_scalar = is_float<Canonical<T>> ||
-                                  (std::is_integral_v<T> && sizeof(T) <= 8);
+inline constexpr bool is_scalar =
+    is_float<Canonical<T>> || (std::is_integral_v<T> && sizeof(T) <= 8);
 template <>
 inline constexpr bool is_scalar<void> = false;
 
@@ -27,10 +27,9 @@ using Stored = std::conditional_t<std::is_same_v<Scalar, bool>, std::uint8_t, Ca
 template <class V, class Lane = typename LaneType<V>::type, bool = is_scalar<Lane>>
 inline constexpr bool is_vector = false;
 template <class V, class Lane>
-inline constexpr bool is_vector<V, Lane, true> = (sizeof(V) == 2 * sizeof(Lane) ||
-                                                  sizeof(V) == 4 * sizeof(Lane)) &&
-                                                 (alignof(V) >= sizeof(V) ||
-                                                  alignof(V) >= kVectorBytes);
+inline constexpr bool is_vector<V, Lane, true> =
+    (sizeof(V) == 2 * sizeof(Lane) || sizeof(V) == 4 * sizeof(Lane)) &&
+    (alignof(V) >= sizeof(V) || alignof(V) >= kVectorBytes);
 
 // `Lane` is the user's scalar type, and `Value` is what Strew computes on.
 template <class T, bool = is_vector<T>>

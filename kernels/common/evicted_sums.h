@@ -32,7 +32,7 @@ struct EvictedSums {
     return {arena.take<Entry>(size), static_cast<std::uint32_t>(size)};
   }
 
-  // Call it after adding to `Count` cells, of which the ith is cell_at(i).
+  // Call it beside each add to `Count` cells, of which the ith is cell_at(i).
   template <int Count, class CellAt>
   STREW_INLINE void maybe_evict(EvictionDraws& draws, CellAt cell_at) const {
     const unsigned drawn = draws.below<kEvictionPeriod>();

@@ -26,7 +26,7 @@ inline constexpr int kEvictionPeriod = 256;
 // Whether a reduction needs that care. An f64 sum would need 10^12 terms to lose as much.
 template <class R>
 inline constexpr bool is_f32_sum =
-    std::is_same_v<typename R::Acc, float>&& std::is_same_v<typename R::Combine, op::Add>;
+    std::is_same_v<typename R::Acc, float> && std::is_same_v<typename R::Combine, op::Add>;
 
 // Draws the updates after which to evict. A fixed period would miss the slots of a periodic index.
 // It is a linear congruential generator, because the engines in <random> do not run on a GPU.

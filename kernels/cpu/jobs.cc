@@ -103,11 +103,8 @@ Fault run_job(const Machine& machine, const Job& job) {
   run_shares(machine.executor, threads, job.grid.size(), [&](int thread, Range mine) {
     unsigned claimed = 0;
     FaultRecord::Mailbox mailbox{};
-    std::visit(
-        [&](const auto& body) {
-          visit_share(body, job.grid, mine, {&claimed, &mailbox});
-        },
-        job.body);
+    std::visit([&](const auto& body) { visit_share(body, job.grid, mine, {&claimed, &mailbox}); },
+               job.body);
     if (claimed == 0) return;
     const std::scoped_lock lock(mutex);
     if (thread < first_thread) first = mailbox.fault;

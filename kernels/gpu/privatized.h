@@ -24,7 +24,7 @@ struct HotCellFinder {
 
   template <int Count>
   __device__ void add(const Cell (&elements)[Count],
-                      const Pack<Acc, 1> (&/*values*/)[Count]) const {
+                      const Pack<Acc, 1> (& /*values*/)[Count]) const {
     store.split_hot(elements);
   }
 };

@@ -124,9 +124,12 @@ AtomicsPlan plan_atomics(const vendor::Properties& device, const Problem& proble
   const bool merges = is_worth_merging(problem);
   if (!problem.sums_in_f32() || problem.updates <= kMostAdditions) return {merges};
   if (strategy == Strategy::direct) {
-    const std::int64_t warps =
-        ceil_div(problem.updates * (problem.width / thread_elements), kLeastWarpLanes);
-    if (warps < kMostAdditions && problem.accumulator_span() <= kMaxSlots) return {/*merges=*/true};
+    // The warps that evict add last, and without merging, even their adds could be too many.
+    const std::int64_t lanes = problem.width / thread_elements;
+    if (lanes < kLeastWarpLanes && problem.accumulator_span() <= kMaxSlots) {
+      const std::int64_t warps = ceil_div(problem.updates * lanes, kLeastWarpLanes);
+      return {/*merges=*/true, /*evicts=*/warps >= kMostAdditions};
+    }
   } else if (strategy == Strategy::privatized &&
              panel_columns(device, needs, problem.value_grid(), problem.slots) != 0) {
     // A cell gets the total of each block, and what they evict. The rest of the allowance is for

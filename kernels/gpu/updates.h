@@ -71,9 +71,10 @@ class GlobalTable {
     const std::int64_t offset = updates_.offset_of(cell);
     if (offset < 0) return;
     Acc* const first = out_.data + offset;
-    apply_atomically(typename R::Combine{}, reinterpret_cast<Pack<Acc, N>*>(first), values);
+    // Warps queue for a hot cell. If each added first, all the evictions would come after the adds.
     if constexpr (is_f32_sum<R>)
       out_.evicted.template maybe_evict<N>(draws_, [=](int i) { return first + i; });
+    apply_atomically(typename R::Combine{}, reinterpret_cast<Pack<Acc, N>*>(first), values);
   }
 
   template <int N, int Count>
