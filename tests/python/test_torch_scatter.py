@@ -1,7 +1,9 @@
 """strew.compat.torch_scatter, beside the real package where that is installed."""
 
 import inspect
+import math
 import re
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -205,6 +207,80 @@ def test_out_may_be_larger_on_any_axis(device):
     src, index = torch.tensor([[5.0]], device=device), torch.tensor([[1]], device=device)
     assert ours.scatter_add(src, index, 1, out=out) is out
     assert out.tolist() == [[0, 5], [0, 0]]
+
+
+@pytest.mark.parametrize(("rows", "out_rows"), [(1, 2), (2, 3), (2, 1)])
+@pytest.mark.parametrize("name", [name for name in ours.__all__ if "softmax" not in name])
+def test_an_out_that_does_not_fit_is_refused(device, name, rows, out_rows):
+    src, out = torch.ones(rows, 2, device=device), torch.zeros(out_rows, 2, device=device)
+    index = torch.tensor([[0, 1, 2] if name.endswith("csr") else [0, 1]] * rows, device=device)
+    takes_larger = name in ("scatter", "scatter_add", "scatter_sum") or (
+        rows == 1 and name in ("scatter_mean", "scatter_std", "scatter_logsumexp")
+    )
+    if takes_larger and out_rows > rows:
+        getattr(ours, name)(src, index, out=out)
+        assert not out[rows:].any()
+        return
+    with pytest.raises(ValueError, match=rf"out has shape \({out_rows}, 2\), but must"):
+        getattr(ours, name)(src, index, out=out)
+    assert not out.any()
+
+
+@pytest.mark.parametrize("slots", [1, 3])
+def test_an_out_of_the_wrong_length_is_refused(slots):
+    src, out = torch.ones(2, 2), torch.zeros(2, slots)
+    with pytest.raises(ValueError, match="indptr has 2 segments"):
+        ours.segment_csr(src, torch.tensor([[0, 1, 2], [0, 0, 2]]), out)
+    with pytest.raises(ValueError, match=r"index has \(2, 2\)"):
+        ours.gather_coo(src, torch.tensor([[0, 1], [0, 0]]), out)
+
+
+@pytest.mark.parametrize("has_out", [False, True])
+@pytest.mark.parametrize("name", ["scatter_mean", "segment_mean_coo", "segment_mean_csr"])
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int16", "int32", "int64"])
+def test_a_mean_of_integers_never_overflows(device, dtype, name, has_out):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    drawn = np.random.default_rng(0).integers(low, high, (8, 300), dtype).tolist()
+    slots = [[high] * 6, [low] * 2, [low, low + 1], [high, high - 1], [low, high], [], *drawn]
+    old = [0, 0, 1, 1, 0, high, *[low, high] * 4]
+    sizes = torch.tensor([0, *map(len, slots)], device=device)
+    index = sizes.cumsum(0) if name.endswith("csr") else torch.repeat_interleave(sizes[1:])
+    options = {"dtype": getattr(torch, dtype), "device": device}
+    src = torch.tensor([x for slot in slots for x in slot], **options)
+    out = torch.tensor(old, **options) if has_out else None
+
+    starts = old if has_out and not name.endswith("csr") else [0] * len(old)
+    rounded = math.floor if name == "scatter_mean" else math.trunc
+    means = [Fraction(sum(x) + start, len(x) or 1) for x, start in zip(slots, starts, strict=True)]
+    result = getattr(ours, name)(src, index, out=out)
+    assert (result.dtype, result.tolist()) == (src.dtype, list(map(rounded, means)))
+    assert out is None or result is out
+
+
+@pytest.mark.parametrize("name", ["scatter_mean", "segment_mean_coo"])
+def test_a_mean_into_narrow_floats_is_rounded_once(device, name):
+    src = torch.full((10_000,), 10, dtype=torch.float16, device=device, requires_grad=True)
+    index, out = torch.zeros(10_000, dtype=torch.long, device=device), src.new_tensor([10_000, 3])
+    assert getattr(ours, name)(src, index, out=out) is out
+    assert out.tolist() == [11, 3]
+    assert_close(torch.autograd.grad(out.sum(), src)[0], torch.full_like(src, 1e-4))
+
+
+def test_a_deviation_outlives_squares_that_out_cannot_hold(device):
+    src = torch.tensor([-300, 300], dtype=torch.float16, device=device)
+    index = torch.tensor([0, 0], device=device)
+    assert ours.scatter_std(src, index, out=src.new_zeros(1), unbiased=False).tolist() == [300]
+
+
+def test_a_mean_of_integers_compiles_whole(device):
+    def means(src, index, indptr):
+        return ours.scatter_mean(src, index, out=src.new_zeros(1)), ours.segment_mean_csr(
+            src, indptr
+        )
+
+    arguments = [torch.tensor(x, device=device) for x in ([-(2**62) - 1, -(2**62)], [0, 0], [0, 2])]
+    results = torch.compile(means, backend="aot_eager", fullgraph=True)(*arguments)
+    assert [x.item() for x in results] == [-(2**62) - 1, -(2**62)]
 
 
 @pytest.mark.parametrize("name", ["sum", "mean", "std", "logsumexp"])

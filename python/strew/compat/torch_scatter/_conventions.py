@@ -11,8 +11,10 @@ from torch.compiler import is_compiling
 
 import strew
 import strew.torch
-from strew._arguments import as_axis, choose, size_from_index
+from strew._arguments import as_axis, choose, result_dtype, size_from_index
+from strew._integer_sums import digits_of, divided, joined
 from strew._specs import MOST_SLOTS
+from strew.compat.torch_scatter._outputs import check_broadcast, check_out, corner
 from strew.torch import _tracing
 from strew.torch._framework import TORCH
 from strew.torch._state import is_jit_tracing, is_unobserved
@@ -41,14 +43,6 @@ def _slots(index: Tensor, dim: int, out: Tensor | None, dim_size: int | None) ->
         torch._check(largest < MOST_SLOTS)
         return largest + 1  # type: ignore[no-any-return]
     return size_from_index(TORCH, TORCH.index("index", index, None), "dim_size")
-
-
-def _corner(out: Tensor, src: Tensor, dim: int) -> Tensor:
-    """The part that `src` reaches. As for `scatter_add_`, `out` may be larger on any axis."""
-    for axis in range(src.dim() if out.dim() == src.dim() else 0):
-        if axis != dim and out.shape[axis] > src.shape[axis]:
-            out = out.narrow(axis, 0, src.shape[axis])
-    return out
 
 
 def _from_offsets(indptr: Tensor, updates: int, dim: int) -> Any:
@@ -89,6 +83,8 @@ def reduce(
         dim = as_axis("dim", dim, src.dim())
     else:
         dim = _last_axis("indptr" if form == CSR else "index", index, src)
+    if out is not None:
+        check_out(out, src, dim, may_be_larger=form == SCATTER and name in ("sum", "mean"))
     options: dict[str, Any] = {"dim": dim}
     if form == CSR:
         options |= {"dim_size": max(index.shape[-1] - 1, 0), "bounds": "drop"}
@@ -97,27 +93,57 @@ def reduce(
         route = _line_of(index, src, dim)
         options["dim_size"] = _slots(route, dim, out, dim_size)
     if out is not None:
+        if out.shape[dim] != options["dim_size"] and src.numel() > 0:
+            raise ValueError(
+                f"out has shape {tuple(out.shape)}, but indptr has {options['dim_size']} segments"
+            )
         options["dim_size"] = out.shape[dim]
 
     if name in ("min", "max"):
         return _extreme(src, route, out, name, form, options)
     old = None if form == CSR else out
-    # A mean of integers rounds down in a scatter, but towards zero in a segment.
-    is_whole = not (src.is_floating_point() or src.is_complex())
-    divides = name == "mean" and (old is not None or (is_whole and form != SCATTER))
-    name = "sum" if divides else name
-    if old is None:
+    if name == "mean":
+        result = _mean(src, route, old, form, options)
+    elif old is None:
         # Autocast would widen a product, which it does not do in that package.
         dtype = src.dtype if name == "mul" else None
         result = strew.scatter(src, route, reduce=name, dtype=dtype, **options)
     else:
-        strew.scatter(src, route, reduce=name, out=_corner(old, src, dim), **options)
+        strew.scatter(src, route, reduce=name, out=corner(old, src, dim), **options)
         result = old
-    if divides:
-        rounding = "floor" if form == SCATTER else "trunc"
-        counts = _counts(src, route, options).clamp(min=1)
-        result.div_(counts, rounding_mode=rounding if is_whole else None)
-    return result if out is None or old is not None else out.copy_(result), index.new_empty(0)
+    return result if out is None or result is out else out.copy_(result), index.new_empty(0)
+
+
+def _mean(
+    src: Tensor, index: Any, old: Tensor | None, form: str, options: dict[str, Any]
+) -> Tensor:
+    """An old value is added to the sum, and is not counted.
+
+    A mean of integers rounds down in a scatter, but towards zero in a segment.
+    """
+    dtype = result_dtype(TORCH, src, old, None)
+    is_whole = not (dtype.is_floating_point or dtype.is_complex)
+    truncates = is_whole and dtype.is_signed and form != SCATTER
+    if old is None and not truncates:
+        means: Tensor = strew.scatter(src, index, reduce="mean", **options)
+        return means
+    counts = _counts(src, index, options).clamp(min=1)
+
+    def summed(terms: Tensor, start: Tensor) -> Tensor:
+        strew.scatter(terms, index, out=corner(start, src, options["dim"]), **options)
+        return start
+
+    if old is None:
+        sums = [strew.scatter(x, index, dtype=torch.long, **options) for x in digits_of(TORCH, src)]
+    else:
+        check_broadcast(old, counts, src)
+        if not is_whole:
+            return summed(src, TORCH.widened(old)).div_(counts)
+        pairs = zip(digits_of(TORCH, src.to(dtype)), digits_of(TORCH, old), strict=True)
+        sums = [summed(terms, start.long()) for terms, start in pairs]
+    digits, remainders = divided(sums, counts)
+    means = joined(digits)
+    return (means + ((means < 0) & (remainders > 0)) if truncates else means).to(dtype)
 
 
 def _counts(src: Tensor, index: Any, options: dict[str, Any]) -> Tensor:
@@ -159,7 +185,13 @@ def _extreme(
 
 def gather(src: Tensor, index: Tensor, out: Tensor | None, form: str) -> Tensor:
     dim = _last_axis("indptr" if form == CSR else "index", index, src)
+    if out is not None:
+        check_out(out, src, dim)
     if form == COO:
+        if out is not None and out.shape[dim] != index.shape[dim]:
+            raise ValueError(
+                f"out has shape {tuple(out.shape)}, but index has {tuple(index.shape)}"
+            )
         result = strew.gather(src, index, dim)
         return result if out is None else out.copy_(result)
     if out is not None:
@@ -180,6 +212,8 @@ def statistic(
     if not src.is_floating_point():
         raise ValueError(f"src has dtype {src.dtype}, but scatter_{kind} takes floats")
     dim = as_axis("dim", dim, src.dim())
+    if out is not None:
+        check_out(out, src, dim, may_be_larger=True)
     index = _line_of(index, src, dim)
     size = _slots(index, dim, out, dim_size)
     if kind == "softmax":
@@ -193,8 +227,9 @@ def statistic(
         result = strew.scatter_logsumexp(terms, index, dim, size, fill="identity", dtype=src.dtype)
         if out is None:
             return result.nan_to_num(neginf=0)
-        corner = _corner(out, src, dim)
-        corner.copy_(torch.logaddexp(result, corner.clone()).nan_to_num(neginf=0))
+        check_broadcast(out, result, src)
+        reached = corner(out, src, dim)
+        reached.copy_(torch.logaddexp(result, reached.clone()).nan_to_num(neginf=0))
         return out
 
     wide = torch.promote_types(src.dtype, torch.float32)
@@ -202,8 +237,12 @@ def statistic(
     counts = _counts(src, index, {"dim": dim, "dim_size": variance.shape[dim]}).to(wide)
     squares = variance * counts
     if out is not None:
-        _corner(out, src, dim).add_(squares)
-        squares = out
+        check_broadcast(out, counts, src)
+        totals = TORCH.widened(out)
+        corner(totals, src, dim).add_(squares)
+        if totals.dtype != out.dtype:
+            out.copy_(totals)
+        squares = totals
     # That package's guard against a zero divisor shows in its results, so it is kept.
     divisor = (counts - int(kind == "std")).clamp(min=1) + 1e-6
     return (squares / divisor).sqrt().to(src.dtype)
