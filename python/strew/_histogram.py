@@ -2,7 +2,7 @@
 
 import builtins
 from collections.abc import Callable, Sequence
-from math import prod
+from math import inf, prod
 from typing import Any
 
 from strew import _specs as specs
@@ -247,8 +247,12 @@ def as_terms(on: Framework, weights: Any, beside: Array, shape: Shape) -> Array:
 def _as_weights(on: Framework, weights: Any, beside: Array) -> Array:
     """A number gets the dtype that NumPy would give it, and is not copied from the host."""
     name = _NUMBERS.get(type(weights))
-    if type(weights).__module__ == "numpy" and not hasattr(weights, "__len__"):
-        name, weights = weights.dtype.name, weights.item()
+    if type(weights).__module__ == "numpy":
+        if on.xp.__name__ == "torch" and on.xp.compiler.is_dynamo_compiling() and weights.ndim == 0:
+            # There the number is already a tensor underneath.
+            return on.array("weights", on.xp.as_tensor(weights).to(beside.device))
+        if not hasattr(weights, "__len__"):
+            name, weights = weights.dtype.name, weights.item()
     # JAX checks an integer that it must narrow.
     if name not in FORMATS or (name in ("int64", "uint64") and is_narrow(on)):
         return on.array("weights", weights, beside)
@@ -268,7 +272,8 @@ def count(
 ) -> Array:
     """With several axes of bins, `samples` are points or a list of their coordinates."""
     even = bins[0].even
-    if even is not None and len(bins) == 1 and axis < 0 and not flow and weights is None:
+    is_plain = len(bins) == 1 and axis < 0 and not flow and weights is None
+    if even is not None and is_plain and not _cannot_confine(on, bins[0]):
         samples = confined(on, samples, bins[0])
         add = lambda into, _: on.apply("histogram", even, into, samples)  # noqa: E731
         return _accumulate(on, add, (even.bins,), None, out, dtype)
@@ -286,10 +291,16 @@ def count(
     return _add_up(on, places, shape, terms, out, dtype, "drop", exact)
 
 
+def _cannot_confine(on: Framework, bins: Bins) -> bool:
+    return bins.limits is not None and is_narrow(on)
+
+
 def locate(
     on: Framework, samples: Array, bins: list[Bins], axis: int, flow: bool, slots: int
 ) -> Array:
     """The place of each sample in the flattened counts, or one outside them."""
+    if _cannot_confine(on, bins[0]):
+        return _locate_within_limits(on, samples, bins[0], axis, flow, slots)
     ranges: list[float] = []
     bits: list[int] = []
     edges = [None] * specs.MOST_AXES
@@ -301,6 +312,23 @@ def locate(
     sizes = tuple([one.size for one in bins])
     spec = Places(bool(flow), axis, slots, sizes, tuple(ranges), tuple(bits))
     return on.apply("places", spec, confined(on, samples, bins[0]), *edges)
+
+
+def _locate_within_limits(
+    on: Framework, samples: Array, bins: Bins, axis: int, flow: bool, slots: int
+) -> Array:
+    """With no float64 to move samples in, their places are moved. The kernels compare them."""
+    assert bins.limits is not None
+    where, size, (low, high) = on.xp.where, bins.size, bins.limits
+    above, below = [make_bins(on, samples, edges, None) for edges in ([-inf, high], [low, inf])]
+    width = size + 2 * bool(flow)
+    flowing = slots // width * (size + 2)
+    places = locate(on, samples, [bins._replace(limits=None)], axis, True, flowing)
+    own = (places % (size + 2)).clip(1, size)
+    own = where(locate(on, samples, [below], -1, True, 3) == 0, 0, own)
+    own = where(locate(on, samples, [above], -1, True, 3) == 2, size + 1, own) - (not flow)
+    is_kept = (places < flowing) & (own >= 0) & (own < width)
+    return where(is_kept, places // (size + 2) * width + own, slots)
 
 
 def _locate_by_axis(

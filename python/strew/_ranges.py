@@ -1,8 +1,8 @@
 """NumPy's rules for the dtypes of even bins, which depend on those of the range's ends."""
 
-import struct
+import sys
 from collections.abc import Sequence
-from math import copysign, inf
+from math import copysign, frexp, inf
 from typing import Any, NamedTuple
 
 from strew._arguments import as_real
@@ -33,21 +33,29 @@ def _bits_to_hold(held: Format) -> int:
 
 
 def _rounded(value: float, bits: int) -> float:
-    if bits == 64:
-        return float(value)
-    code = "<e" if bits == 16 else "<f"
-    try:
-        return float(struct.unpack(code, struct.pack(code, float(value)))[0])
-    except OverflowError:
-        return copysign(inf, value)
+    """In plain arithmetic, since torch.compile cannot follow `struct`."""
+    value = float(value)
+    if bits == 64 or not -inf < value < inf:
+        return value
+    digits, least, most = (11, -13, 16) if bits == 16 else (24, -125, 128)
+    unit = 2.0 ** (max(frexp(value)[1], least) - digits)
+    size = round(abs(value) / unit) * unit
+    return copysign(size if size < 2.0**most else inf, value)
 
 
 def _as_end(value: Any) -> End:
     if type(value) in _NUMBERS:
         return End(value, None)
-    held = FORMATS.get(str(getattr(value, "dtype", None)).removeprefix("torch."))
+    torch = sys.modules.get("torch")
+    if torch is not None and (torch.compiler.is_compiling() or torch.jit.is_tracing()):
+        from strew.torch._host_numbers import range_end
+
+        value, dtype = range_end(value)
+    else:
+        dtype = getattr(value, "dtype", None)
+    held = FORMATS.get(str(dtype).removeprefix("torch."))
     if held is not None and held.kind == COMPLEX:
-        raise TypeError(f"range has dtype {value.dtype}, but must be real")
+        raise TypeError(f"range has dtype {dtype}, but must be real")
     is_integer = held is not None and held.kind == INTEGER
     return End(int(value) if is_integer else as_real("range", value), held)
 

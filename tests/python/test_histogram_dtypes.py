@@ -7,6 +7,7 @@ from libraries import NumPy, Torch
 from reference import assert_same
 
 import strew
+from strew._ranges import _rounded
 
 NANOSECONDS = 1_700_000_000 * 10**9
 
@@ -118,6 +119,26 @@ def test_float16_edges_that_repeat_are_refused(library):
     with pytest.raises(ValueError, match="distinct f16 edges; a range of dtype f64"):
         strew.histogram(samples, 5000, (0, 1))
     assert library.get(strew.histogram(samples, 5000, np.float64([0, 1]))[0]).sum() == 2
+
+
+@pytest.mark.parametrize(
+    ("samples", "bins", "limits"),
+    [([100, 101], 64, None), ([0, 60000], 10, (0, 1e5)), ([-60000, 60000], 4, None)],
+)
+def test_the_way_out_of_float16_edges_is_named(samples, bins, limits):
+    with pytest.raises(ValueError, match="convert the samples to float32"):
+        strew.histogram(np.float16(samples), bins, limits)
+    assert strew.histogram(np.float32(samples), bins, limits)[0].sum() == 2
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_an_end_is_rounded_as_numpy_rounds_it(dtype):
+    info, rng = np.finfo(dtype), np.random.default_rng(0)
+    exponents = rng.integers(info.minexp - 2 * info.nmant - 4, info.maxexp - info.nmant, 3000)
+    # With two more bits than the float has, many are ties.
+    ends = np.ldexp(rng.integers(-(8 << info.nmant), 8 << info.nmant, 3000) / 1.0, exponents)
+    with np.errstate(over="ignore"):
+        assert [_rounded(x, info.bits) for x in ends] == ends.astype(dtype).tolist()
 
 
 def test_the_lowering_to_aten():

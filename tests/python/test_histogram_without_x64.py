@@ -55,6 +55,33 @@ def test_timestamps(library, options, density):
     np.testing.assert_allclose(library.get(count(library.put(SECONDS))), expected, 1e-6)
 
 
+@pytest.mark.parametrize(
+    "limits",
+    [
+        (np.float64(0), 0.1),
+        (0.7, np.float64(1)),
+        (np.float32(0), 0.7),
+        (np.float64(0.1 - 1e-12), 0.1),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_a_python_number_at_one_end_meets_samples_in_their_dtype(library, dtype, limits):
+    ends = np.array([0, 0.1, 0.7, 1], dtype)
+    rows = np.stack([ends, np.nextafter(ends, ends + 1), np.nextafter(ends, ends - 1)])
+    rows = np.pad(rows, [(0, 0), (0, 1)], constant_values=np.nan)
+    # NumPy keeps these samples, but can fail on one that lies beyond its edges.
+    kept = [row[(row >= limits[0]) & (row <= limits[1])].astype(np.float64) for row in rows]
+    edges = np.histogram_bin_edges(ends, 2, limits).astype(np.float64)
+    expected = np.int32([np.histogram(row.clip(edges[0], edges[-1]), edges)[0] for row in kept])
+    x = library.put(rows)
+    assert_same(library.get(strew.histogram(x, 2, limits)[0]), expected.sum(0, np.int32))
+    assert_same(library.get(strew.histogram(x, 2, limits, axis=1)[0]), expected)
+    flowing = jax.jit(lambda x: strew.histogram(x.T, 2, limits, axis=0, flow=True)[0])(x)
+    below, above = (rows < limits[0]).sum(1), (rows > limits[1]).sum(1)
+    assert_same(library.get(flowing), np.int32(np.column_stack([below, expected, above])))
+
+
 def test_timestamps_beside_floats(library):
     tenths = (SECONDS % 11 / 10).astype(np.float32)
     counts = strew.histogram2d(library.put(SECONDS), library.put(tenths), (5, 10))[0]
