@@ -106,9 +106,10 @@ Status make_even_axis(const char* op, BinRange range, std::int64_t count, DType 
   const DType edges =
       range.edge_dtype.value_or(are_points ? arithmetic : edge_dtype(samples, range.dtype));
   const double step = round(round(high - low) / round(static_cast<double>(count)));
-  const char* const remedy = edges == DType::f64 && arithmetic == DType::f64
-                                 ? ""
-                                 : "; a range of dtype f64 gives f64 edges";
+  const char* const remedy =
+      edges == DType::f64 && arithmetic == DType::f64
+          ? ""
+          : "; convert the samples to a wider float, or give the range the dtype f64";
   if (!std::isfinite(rounded(edges, low)) || !std::isfinite(rounded(edges, high)))
     return refuse("not finite in ", name_of(edges), remedy);
   if (!std::isfinite(step)) return refuse("not finite in ", name_of(arithmetic), remedy);

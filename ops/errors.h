@@ -51,8 +51,13 @@ inline Status to_status(const Fault& fault) {
       return invalid(fault.text, "edges[", fault.position + 1,
                      "] is below the edge before it, or one of them is NaN");
     case Fault::crowded_edges:
-      return invalid(fault.text, "the samples' range is too narrow for that many distinct edges");
-    case Fault::bad_range: return invalid(fault.text, "the samples' range is not finite");
+      return invalid(fault.text,
+                     "the samples' range is too narrow for that many distinct edges; use fewer "
+                     "bins, or convert the samples to a wider float");
+    case Fault::bad_range:
+      return invalid(fault.text,
+                     "the samples' range is not finite; give a range, or if no sample is NaN or "
+                     "infinite, convert the samples to a wider float");
     case Fault::overflow:
       return invalid(fault.text, "element ", fault.position, " of the result is ", fault.value,
                      ", which i32 cannot hold: use i64, for which JAX needs jax_enable_x64");

@@ -63,33 +63,14 @@ def make_bins(
             from strew.jax._bins import automatic_bins
 
             return automatic_bins(on, samples, spec)
-        return Bins(size, _even_edges(on, spec, samples))
+        return Bins(size, on.apply("edges", spec, samples))
     if not is_sequence(limits) or len(limits) != 2:
         raise ValueError(f"range is {limits!r}, but must be (low, high)")
     even, own = even_bins(limits, size, held, point_bits is not None)
-    return Bins(size, _even_edges(on, even, samples), even, own)
-
-
-def _even_edges(on: Framework, spec: EvenBins, samples: Array) -> Array:
-    """Where their float is too narrow for them, the error names a wider one."""
-    try:
-        return on.apply("edges", spec, samples)
-    except ValueError as error:
-        bits = min(spec.arithmetic, spec.precision)
-        if bits == 64 or not any(x in str(error) for x in ("too narrow", "not finite")):
-            raise
-        what = "the samples" if bits < spec.arithmetic else "the samples and the range"
-        # An automatic range is not finite if a sample is not, or if its width overflows.
-        when = (
-            "if no sample is NaN or inf" if str(error).endswith("not finite") else "for wider edges"
-        )
-        raise ValueError(f"{error}; {when}, convert {what} to float{2 * bits}") from None
+    return Bins(size, on.apply("edges", even, samples), even, own)
 
 
 def listed_bins(on: Framework, samples: Array, bins: Any) -> Bins:
-    is_traced = on.xp.__name__ == "torch" and on.xp.jit.is_tracing()
-    if is_traced and isinstance(bins, (list, tuple)) and any(map(on.xp.is_tensor, bins)):
-        raise ValueError("bins lists tensors, which torch.jit.trace would freeze: stack them")
     edges = real_array(on, "bins", bins, samples)
     if edges.ndim != 1 or edges.shape[0] < 2:
         raise ValueError(f"bins has shape {tuple(edges.shape)}, but must list 2 edges or more")

@@ -116,7 +116,7 @@ def test_densities(library, dtype):
 
 def test_float16_edges_that_repeat_are_refused(library):
     samples = library.put(np.float16([0, 1]))
-    with pytest.raises(ValueError, match="distinct f16 edges; a range of dtype f64"):
+    with pytest.raises(ValueError, match="distinct f16 edges; convert .* the dtype f64"):
         strew.histogram(samples, 5000, (0, 1))
     assert library.get(strew.histogram(samples, 5000, np.float64([0, 1]))[0]).sum() == 2
 
@@ -126,7 +126,7 @@ def test_float16_edges_that_repeat_are_refused(library):
     [([100, 101], 64, None), ([0, 60000], 10, (0, 1e5)), ([-60000, 60000], 4, None)],
 )
 def test_the_way_out_of_float16_edges_is_named(samples, bins, limits):
-    with pytest.raises(ValueError, match="convert the samples to float32"):
+    with pytest.raises(ValueError, match="convert the samples to a wider float"):
         strew.histogram(np.float16(samples), bins, limits)
     assert strew.histogram(np.float32(samples), bins, limits)[0].sum() == 2
 

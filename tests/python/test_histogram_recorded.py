@@ -80,6 +80,14 @@ def test_a_range_of_tensors_is_not_frozen():
         torch.jit.trace(lambda x: strew.histogram(x, [x.min(), 0.5, x.max()])[0], x)
 
 
+def test_a_list_of_tensors_never_loses_its_gradient():
+    weight = torch.ones((), requires_grad=True)
+    with pytest.raises(ValueError, match="stack them"):
+        strew.bincount(torch.tensor([0, 1]), [weight, weight])
+    with torch.no_grad():
+        assert strew.bincount(torch.tensor([0, 1]), [weight, weight]).tolist() == [1, 1]
+
+
 @pytest.mark.parametrize(
     "count",
     [

@@ -18,6 +18,15 @@ _FORMATS = {getattr(torch, name): held for name, held in FORMATS.items()}
 _DLPACK = {dtype: held.dlpack for dtype, held in _FORMATS.items()}
 
 
+def _loses_history(value: object) -> bool:
+    """Whether copying its numbers would cut it off from a trace or a gradient."""
+    if isinstance(value, (list, tuple)):
+        return any(_loses_history(item) for item in value)
+    if not isinstance(value, torch.Tensor):
+        return False
+    return bool(torch.jit.is_tracing()) or (value.requires_grad and torch.is_grad_enabled())
+
+
 class Tensors(Framework):
     """Gives each op's outputs and runs nothing, which is all that tracing needs."""
 
@@ -35,6 +44,8 @@ class Tensors(Framework):
             return value
         if beside is None or not isinstance(value, (list, tuple, range, int, float)):
             raise TypeError(f"{name} is a {type(value).__name__}, not a tensor")
+        if _loses_history(value):
+            raise ValueError(f"{name} lists tensors whose history would be lost: stack them")
         # Python's floats are doubles, and an edge must not move.
         is_float = torch.tensor(value, device="cpu").is_floating_point()
         return torch.tensor(value, dtype=torch.float64 if is_float else None, device=beside.device)
