@@ -14,14 +14,14 @@ def digit_count(held: Format) -> int:
     return -(-held.bits // _DIGIT_BITS)
 
 
-def digits_of(on: Framework, terms: Array) -> list[Array]:
+def digits_of(on: Framework, terms: Array, width: int = _DIGIT_BITS) -> list[Array]:
     """From the highest, which has the sign. An int64 result holds each."""
     held = on.format_of("src", terms.dtype)
-    if digit_count(held) == 1:
+    if held.bits <= width:
         return [terms]
     terms, digits = on.cast(terms, on.dtype("int64")), []
-    for shift in range(0, held.bits, _DIGIT_BITS):
-        digit, bits = terms >> shift, min(_DIGIT_BITS, held.bits - shift)
+    for shift in range(0, held.bits, width):
+        digit, bits = terms >> shift, min(width, held.bits - shift)
         has_sign = held.signed and shift + bits == held.bits
         digits.append(on.cast(digit if has_sign else digit & ((1 << bits) - 1), on.dtype("int32")))
     return digits[::-1]

@@ -6,6 +6,7 @@ from strew import _specs as specs
 from strew._dtypes import FLOAT, INTEGER
 from strew._framework import Array, Framework
 from strew._integer_sums import digits_of, divided, joined
+from strew._rounded_sums import rounded_sum
 from strew._specs import Scatter
 
 
@@ -20,11 +21,17 @@ def apply_reduction(
     if spec.reduce in (specs.MIN, specs.MAX, specs.ASSIGN) and not _has_weights(op, rest):
         return _select(on, op, spec, out, src, rest)
 
-    real = on.dtype("float64")
+    is_sum = spec.reduce in (specs.SUM, specs.MEAN)
+    real = on.wide_dtype(spec.dtype) if is_sum and spec.exact else on.dtype("float64")
     old = None if out is None else on.cast(out, real)
-    is_sum = spec.reduce in (specs.SUM, specs.MEAN) and not _has_weights(op, rest)
-    if is_sum and on.format_of("src", src.dtype).bits == 64:
-        result = _sum_in_digits(on, op, spec, old, src, rest)
+    converts = holds(on, real, src.dtype) and (real == spec.dtype or not spec.exact)
+    if is_sum and not converts and not _has_weights(op, rest):
+        result = _sum(on, op, spec, old, src, rest)
+    elif is_sum and not converts and spec.exact:
+        raise TypeError(
+            f"an exact sum with weights cannot take {src.dtype} to {spec.dtype}: "
+            "convert src first, or pass exact=False"
+        )
     else:
         result = on.apply(op, spec._replace(dtype=real), old, on.cast(src, real), *rest)
     if out is None:
@@ -34,6 +41,17 @@ def apply_reduction(
 
 def becomes_real(on: Framework, given: Any, wanted: Any) -> bool:
     return (on.format_of("src", given).kind, on.format_of("dtype", wanted).kind) == (INTEGER, FLOAT)
+
+
+def holds(on: Framework, real: Any, whole: Any) -> bool:
+    """Whether float32 or float64 has every value of an integer dtype."""
+    return on.format_of("src", whole).bits < on.format_of("dtype", real).bits
+
+
+def in_signed_order(on: Framework, src: Array) -> Array:
+    """The library's widest integers as signed ones, at the same distances from each other."""
+    held = on.format_of("src", src.dtype)
+    return src if held.signed else on.cast(src, on.dtype("int64")) ^ -(2 ** (held.bits - 1))
 
 
 def _has_weights(op: str, rest: tuple[Array, ...]) -> bool:
@@ -48,7 +66,7 @@ def _select(
     if op != "scatter_arg":
         return result
     if on.format_of("src", src.dtype).name == "uint64":
-        src = on.cast(src, on.dtype("int64")) ^ -(2**63)  # In the same order.
+        src = in_signed_order(on, src)
     positions = on.apply(op, _on_integers(spec, spec.reduce, src.dtype), None, src, *rest)[1]
     return result[0], on.xp.where(result[1] < 0, -1, positions)
 
@@ -57,22 +75,30 @@ def _on_integers(spec: Scatter, reduce: int, dtype: Any) -> Scatter:
     return spec._replace(reduce=reduce, fill_kind=specs.INTEGER_FILL, fill=0, dtype=dtype)
 
 
-def _sum_in_digits(
+def _sum(
     on: Framework, op: str, spec: Scatter, old: Array, src: Array, rest: tuple[Array, ...]
 ) -> Array:
-    """float64 does not hold every 64-bit term, so they are added as integers."""
-    xp, real = on.xp, on.dtype("float64")
+    """A sum or mean in which no term is rounded."""
     adding = _on_integers(spec, specs.SUM, on.dtype("int64"))
-    ones = xp.broadcast_to(on.full((), 1, on.dtype("int32"), src), src.shape)
-    counts, *sums = [on.apply(op, adding, None, x, *rest) for x in (ones, *digits_of(on, src))]
-    result = joined([on.cast(x, real) for x in sums])
-    if old is not None and spec.include_self:
-        result = (result + old) / (counts + 1 if spec.reduce == specs.MEAN else 1)
-    elif spec.reduce == specs.MEAN:
-        divisors = xp.where(counts == 0, 1, counts)
-        digits, remainders = divided(sums, divisors)
-        digits = [on.cast(x, real) for x in digits]
-        digits[-1] = digits[-1] + on.cast(remainders, real) / divisors
-        # A total that had to be rounded would be rounded again by the division.
-        result = xp.where(abs(result) < 2.0**53, result / divisors, joined(digits))
-    return xp.where(counts == 0, float(spec.fill) if old is None else old, result)
+    ones = on.xp.broadcast_to(on.full((), 1, on.dtype("int32"), src), src.shape)
+    counts = on.apply(op, adding, None, ones, *rest)
+    included = old if spec.include_self else None
+    if spec.exact or included is not None or on.format_of("src", src.dtype).bits < 64:
+        result = rounded_sum(on, spec, included, src, *rest[:2])
+    else:
+        sums = [on.apply(op, adding, None, x, *rest) for x in digits_of(on, src)]
+        result = _from_digits(on, spec, sums, counts)
+    return on.xp.where(counts == 0, float(spec.fill) if old is None else old, result)
+
+
+def _from_digits(on: Framework, spec: Scatter, sums: list[Array], counts: Array) -> Array:
+    xp, real = on.xp, on.dtype("float64")
+    total = joined([on.cast(x, real) for x in sums])
+    if spec.reduce == specs.SUM:
+        return total
+    divisors = xp.where(counts == 0, 1, counts)
+    digits, remainders = divided(sums, divisors)
+    digits = [on.cast(x, real) for x in digits]
+    digits[-1] = digits[-1] + on.cast(remainders, real) / divisors
+    # A total that had to be rounded would be rounded again by the division.
+    return xp.where(abs(total) < 2.0**53, total / divisors, joined(digits))

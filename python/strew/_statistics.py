@@ -24,6 +24,7 @@ from strew._derivatives.route import Route
 from strew._dtypes import FLOAT, INTEGER
 from strew._framework import Array, Framework
 from strew._plan import entries_of, slots_of
+from strew._real_results import holds, in_signed_order
 from strew._scalars import source_of, spread
 from strew._specs import Statistic, resized
 
@@ -131,7 +132,6 @@ def _statistic(
         raise TypeError(f"src has dtype {values.dtype}, but must hold floats{hint}")
     if is_whole:
         computed = on.dtype("float64")
-        values = on.cast(values, computed)
     dim = as_axis("dim", dim, values.ndim)
     given = None if dim_size is None else as_size("dim_size", dim_size)
     entries, form = entries_of(on, "index", index, values, values.shape[dim], given)
@@ -153,10 +153,32 @@ def _statistic(
     if given is None and form == specs.TENSOR:
         each = _scratch.of_statistic(spec, skips_nan)
         check_not_stray(slots, values.shape[dim], (each,), "dim_size")
+    if is_whole:
+        return on.cast(_of_integers(on, spec, values, entries), wanted)  # type: ignore[no-any-return]
     if skips_nan:
         spec, entries = _without_nan(on, spec, values, entries)
     result: ArrayT = on.apply("statistic", spec, values, entries)
-    return on.cast(result, wanted) if is_whole else result
+    return result
+
+
+def _of_integers(on: Framework, spec: Statistic, src: Array, index: Array) -> Array:
+    """Those that a float would round are first measured from the largest in their slot."""
+    if holds(on, spec.dtype, src.dtype):
+        return on.apply("statistic", spec, on.cast(src, spec.dtype), index)
+    held = on.format_of("src", src.dtype)
+    offset = 0 if held.signed else -(2 ** (held.bits - 1))
+
+    def as_unsigned(bits: Array) -> Array:
+        real = on.cast(bits, spec.dtype)
+        return on.xp.where(bits < 0, real + 2.0**held.bits, real)
+
+    route = Route(on, spec, index, resized(src.shape, spec.dim, spec.slots), src.shape)
+    src = in_signed_order(on, src)
+    largest = route.reduce(src, specs.MAX, fill=offset)
+    result = on.apply("statistic", spec, 0 - as_unsigned(route.gather(largest) - src), index)
+    if spec.kind != specs.LOGSUMEXP:
+        return result
+    return result + (on.cast(largest, spec.dtype) if held.signed else as_unsigned(largest ^ offset))
 
 
 def _without_nan(

@@ -78,6 +78,12 @@ class Arrays(Framework):
     def as_dtype(self, dtype: object) -> Any:
         return jax.dtypes.canonicalize_dtype(super().as_dtype(dtype))
 
+    def cast(self, array: Array, dtype: Any) -> Array:
+        # Any byte but zero is true, and older XLA converts the byte.
+        if array.dtype == bool and dtype != array.dtype:
+            array = jnp.minimum(array.astype(jnp.uint8), 1)
+        return super().cast(array, dtype)
+
     def assign(self, out: Array, values: Array) -> Array:
         return self.cast(values, out.dtype)
 

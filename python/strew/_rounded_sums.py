@@ -1,0 +1,66 @@
+"""Sums and means of integers that are rounded once, by the exact sum of their digits as floats."""
+
+import math
+
+from strew import _specs as specs
+from strew._derivatives.route import Route
+from strew._framework import Array, Framework
+from strew._integer_sums import digits_of
+from strew._specs import Gather, Scatter, plain_scatter, resized
+
+# float32 holds such a digit, and their number is a power of two, which scales one exactly.
+_DIGIT_BITS = 16
+_FLAT = Gather(0, specs.TENSOR, specs.DROP, True, ())
+
+
+def rounded_sum(
+    on: Framework, spec: Scatter, old: Array, src: Array, index: Array, rows: Array = None
+) -> Array:
+    """In float32 or float64, from which it converts to `spec.dtype` as the true result would.
+
+    `old` is one more term of each slot, and `rows` is the `src_index` of `gather_scatter`.
+    """
+    xp, real, is_mean = on.xp, on.wide_dtype(spec.dtype), spec.reduce == specs.MEAN
+    slots = on.arange(math.prod(spec.shape), src)
+    src, places = _flat_updates(on, spec, slots, src, index, rows)
+    digits = digits_of(on, src, _DIGIT_BITS)[::-1]
+    # A mean counts each digit as a term.
+    copies = len(digits) if is_mean else 1
+    terms = [on.cast(x, real) * (copies * 2.0 ** (_DIGIT_BITS * k)) for k, x in enumerate(digits)]
+    targets = [places] * len(digits)
+    if old is not None:
+        terms += [on.cast(old, real).reshape(slots.shape)] * copies
+        targets += [slots] * copies
+    values, places = xp.concatenate(terms), xp.concatenate(targets)
+    adding = plain_scatter(_FLAT, spec.reduce, 0, tuple(slots.shape), real)
+    result = on.apply("scatter", adding, None, values, places)
+    if real != spec.dtype:
+        nearest, owners = on.detach(result), places if is_mean else slots
+        taken = on.apply("gather", _FLAT._replace(shape=tuple(owners.shape)), nearest, owners)
+        both = xp.concatenate([on.detach(values), -taken]), xp.concatenate([places, owners])
+        excess = on.apply("scatter", adding._replace(reduce=specs.SUM), None, *both)
+        result = result + _step_to_odd(on, nearest, excess)
+    return result.reshape(spec.shape)
+
+
+def _flat_updates(
+    on: Framework, spec: Scatter, slots: Array, src: Array, index: Array, rows: Array
+) -> tuple[Array, Array]:
+    """Each element of the updates, and its place in the flattened result, or -1."""
+    shape = src.shape if rows is None else resized(src.shape, spec.dim, spec.updates)
+    places = Route(on, spec, index, spec.shape, shape).gather(slots.reshape(spec.shape) + 1)
+    if rows is not None:
+        sources = Route(on, spec._replace(form=spec.src_form), rows, src.shape, shape)
+        src, places = sources.gather(src), on.xp.where(sources.slots() < 0, 0, places)
+    size = math.prod(shape)
+    return src.reshape((size,)), places.reshape((size,)) - 1
+
+
+def _step_to_odd(on: Framework, nearest: Array, excess: Array) -> Array:
+    """An inexact result with an odd last bit cannot be taken for a tie by a narrower float."""
+    xp, is_inexact = on.xp, abs(excess) > 0
+    nearest = xp.where(is_inexact, nearest, 1)
+    beyond = xp.copysign(on.full((), math.inf, excess.dtype, excess), excess)
+    step = xp.nextafter(nearest, beyond) - nearest
+    # Halfway between two floats rounds to the even one.
+    return xp.where(is_inexact & (nearest + step / 2 == nearest), step, 0)
