@@ -20,7 +20,7 @@ from strew._dtypes import COMPLEX, FLOAT, INTEGER
 from strew._framework import Array, Framework
 from strew._plan import Plan, entries_of, slots_of
 from strew._real_results import apply_reduction
-from strew._scalars import NUMBERS, index_shape, source_of, spread
+from strew._scalars import NUMBERS, index_shape, is_weak, source_of, spread
 from strew._scatter import Options, check_scratch, given_slots, in_order, make_spec
 from strew._specs import Gather, resized
 
@@ -159,6 +159,6 @@ def _as_weights(on: Framework, weights: object, src: Array, dtype: Any, updates:
     kind = on.format_of("weights", factors.dtype).kind
     if kind == COMPLEX:
         raise TypeError(f"weights has dtype {factors.dtype}, but must be real")
-    if kind == INTEGER:
+    if kind == INTEGER or is_weak(factors):
         factors = on.cast(factors, on.wide_dtype(dtype))
     return on.xp.broadcast_to(factors, (updates,)) if factors.ndim == 0 else factors

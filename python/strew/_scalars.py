@@ -1,49 +1,89 @@
 """A number, or an array with no axes, as `src`: it is the value of every update."""
 
+import sys
 from typing import Any
 
 from strew._arguments import as_axis, asked_dtype, check_holds
-from strew._dtypes import COMPLEX, FLOAT, INTEGER
+from strew._dtypes import COMPLEX, FLOAT, INTEGER, widens
 from strew._framework import Array, Framework
 from strew._frameworks import framework_of
 from strew._plan import Plan, flatten
-from strew._specs import Shape, resized
+from strew._specs import ERROR, TENSOR, Gather, Shape, resized
 
 NUMBERS = (int, float, complex)
 
 
 def source_of(
-    src: object, index: object, out: Array, dtype: object, is_real: bool = False
+    src: Any, index: object, out: Array, dtype: object, is_real: bool = False
 ) -> tuple[Framework, Array]:
     """The library and `src`. A number takes the library, device and dtype of the result.
 
     If that has none yet and `is_real`, an integer counts as a float.
     """
-    if not isinstance(src, NUMBERS):
+    numpy = sys.modules.get("numpy")
+    is_numpys = numpy is not None and isinstance(src, (numpy.ndarray, numpy.generic))
+    is_number = isinstance(src, NUMBERS)
+    if not is_number and not (is_numpys and src.ndim == 0):
         on = framework_of(src)
-        return on, on.array("src", src)
+        values = on.array("src", src)
+        if is_weak(values):
+            values = _traced(on, values, asked_dtype(on, out, dtype, None), is_real)
+        return on, values
+    beside = out
     if out is None:
         beside = flatten(index)[0][0] if isinstance(index, Plan) else index
-        on = framework_of(beside)
-        beside = on.array("index", beside)
-    else:
-        on = framework_of(out)
-        beside = on.output("out", out)
+    on = framework_of(beside)
+    if not is_number and on.xp is numpy:
+        return on, on.array("src", src)
+    beside = on.array("index", beside) if out is None else on.output("out", out)
     wanted = asked_dtype(on, out, dtype, None)
-    if wanted is None and isinstance(src, int) and is_real:
-        src = float(src)
-    elif wanted is None and isinstance(src, int) and not isinstance(src, bool):
+    if isinstance(src, getattr(numpy, "ndarray", ())):
+        # To torch.compile a NumPy scalar is such an array. A product moves it without a wait.
+        value = on.xp.asarray(src)
+        return on, _traced(on, on.full((), 1, value.dtype, beside) * value, wanted, is_real)
+    return on, _constant(on, src.item() if is_numpys else src, wanted, is_real, beside)
+
+
+def is_weak(value: object) -> bool:
+    """Whether it is what JAX makes of a number, as when that is an argument of `jit`."""
+    return getattr(value, "ndim", None) == 0 and getattr(value, "weak_type", False)
+
+
+def _constant(on: Framework, number: Any, wanted: Any, is_real: bool, beside: Array) -> Array:
+    if wanted is None and isinstance(number, int) and is_real:
+        number = float(number)
+    elif wanted is None and isinstance(number, int) and not isinstance(number, bool):
         wanted = on.dtype("int64")
     if wanted is not None:
         held = on.format_of("dtype", wanted)
-        kind = INTEGER if isinstance(src, int) else FLOAT if isinstance(src, float) else COMPLEX
+        kind = (
+            INTEGER if isinstance(number, int) else FLOAT if isinstance(number, float) else COMPLEX
+        )
         if kind > held.kind:
-            raise TypeError(f"src is {src!r}, but the result has dtype {held.name}")
-        if not isinstance(src, complex):
-            check_holds("src", src, held)
-            src = src if held.kind == INTEGER else float(src)
-    number: Any = src
-    return on, on.full((), number, wanted, beside)
+            raise TypeError(f"src is {number!r}, but the result has dtype {held.name}")
+        if not isinstance(number, complex):
+            check_holds("src", number, held)
+            number = number if held.kind == INTEGER else float(number)
+    return on.full((), number, wanted, beside)
+
+
+def _traced(on: Framework, number: Array, wanted: Any, is_real: bool) -> Array:
+    """`_constant` for a number whose value is not known until the program runs."""
+    given = on.format_of("src", number.dtype)
+    if wanted is None:
+        zero = False if given.name == "bool" else (0, 0.0, 0j)[given.kind]
+        wanted = _constant(on, zero, None, is_real, number).dtype
+    held = on.format_of("dtype", wanted)
+    if given.kind > held.kind:
+        raise TypeError(f"src is a {given.name} number, but the result has dtype {held.name}")
+    converted = on.cast(number, wanted)
+    if held.kind != INTEGER or widens(given, held):
+        return converted
+    # A compiled program can raise only through a kernel, so one that does not fit is a bad index.
+    whole = on.cast(number, on.dtype("int64"))
+    fits = (on.cast(converted, whole.dtype) == whole) & ((whole >= 0) | held.signed)
+    spec = Gather(0, TENSOR, ERROR, False, (1,))
+    return on.apply("gather", spec, converted[None], on.xp.where(fits, 0, whole)[None])[0]
 
 
 def index_shape(on: Framework, name: str, index: object, beside: Array) -> Shape:

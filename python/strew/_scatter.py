@@ -33,7 +33,7 @@ from strew._framework import Array, Framework
 from strew._frameworks import framework_of
 from strew._plan import entries_of, slots_of
 from strew._real_results import apply_reduction
-from strew._scalars import NUMBERS, source_of, spread
+from strew._scalars import source_of, spread
 from strew._specs import Scatter, Shape, resized
 
 if TYPE_CHECKING:
@@ -392,13 +392,13 @@ def _along_dim(
     out: Array,
     options: tuple[Any, ...],
 ) -> Any:
+    if getattr(src, "ndim", 0) == 0:
+        src = source_of(src, index, out, options[2])[1]
     on = framework_of(src)
     if op == "scatter" and options == _DEFAULTS_IN_ORDER:
         result = on.scatter_plainly(src, index, dim, dim_size, reduce, out)
         if result is not None:
             return result
-    if isinstance(src, NUMBERS):
-        on, src = source_of(src, index, out, options[2])
     src = on.array("src", src)
     out = None if out is None else on.output("out", out)
     shape = src.shape

@@ -1,5 +1,7 @@
 """Numbers, and arrays with no axes, in place of arrays."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from reference import REDUCTIONS, assert_same
@@ -101,3 +103,45 @@ def test_one_value_gets_the_gradient_of_all_its_updates(device):
     src, weight = (torch.tensor(x, device=device, requires_grad=True) for x in (2.0, 5.0))
     strew.gather_scatter(src, None, INDEX.tolist(), weights=weight).sum().backward()
     assert (src.grad.item(), weight.grad.item()) == (15, 6)
+
+
+@pytest.mark.parametrize("number", [np.float64(1), np.float32(1), np.int64(1)])
+def test_a_numpy_scalar_beside_tensors_is_a_number(device, number):
+    torch = pytest.importorskip("torch")
+
+    def call(given, index):
+        out = torch.zeros(2, dtype=torch.int8 if is_whole else torch.half, device=index.device)
+        return (
+            strew.scatter_add(given, index, 0, 2),
+            strew.scatter_add(given, index, out=out),
+            strew.scatter_add(np.float64(1), index, 0, 2),
+        )
+
+    index, is_whole = torch.tensor(INDEX, device=device), isinstance(number, np.integer)
+    expected = call(number.item(), index)
+    assert [x.tolist() for x in expected] == [[1, 2]] * 3
+    for run in (call, torch.compile(call, backend="aot_eager", fullgraph=True)):
+        torch.testing.assert_close(run(number, index), expected, rtol=0, atol=0)
+
+
+def test_a_number_as_an_argument_of_jit():
+    jax = pytest.importorskip("jax")
+
+    @partial(jax.jit, static_argnums=1)
+    def add(number, dtype):
+        return strew.scatter_add(number, INDEX, out=jax.numpy.zeros(2, dtype))
+
+    @jax.jit
+    def weigh(number):
+        return strew.gather_scatter(jax.numpy.ones(3, "float32"), None, INDEX, 2, weights=number)
+
+    with jax.default_device(jax.devices("cpu")[0]):
+        for number, dtype in ((1.0, "bfloat16"), (1, "float16"), (1, "int8"), (1, "uint64")):
+            assert_same(np.asarray(add(number, dtype)), np.array([1, 2], dtype))
+        assert weigh(2.0).tolist() == [2, 4]
+        assert jax.grad(lambda x: add(x, "float32").sum())(1.0) == 3
+        with pytest.raises(TypeError, match="the result has dtype int8"):
+            add(0.5, "int8")
+        for number, dtype in ((300, "int8"), (-1, "uint64")):
+            with pytest.raises((jax.errors.JaxRuntimeError, ValueError), match=f"is {number},"):
+                add(number, dtype).block_until_ready()
