@@ -270,3 +270,55 @@ def test_a_cached_function_runs_in_another_process(tmp_path):
     )
     program = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); import cached"
     assert [run_python(program).stdout.split() for _ in range(2)] == [["18", "0"], ["18", "1"]]
+
+
+@pytest.mark.parametrize("source", ["tuple", "argument", "list", "helper", "compiled"])
+def test_a_helper_that_only_types_reveal_is_refused_in_a_parallel_loop(source):
+    signature = numba.void(numba.int64[::1], numba.int64)
+    jit = numba.njit(signature) if source in ("list", "compiled") else numba.njit
+
+    @jit
+    def up(counts, place):
+        strew.atomic.fetch_add(counts, place, 1)
+
+    @jit
+    def down(counts, place):
+        strew.atomic.fetch_sub(counts, place, 1)
+
+    given = both = (up, down)
+    if source == "list":
+        given = numba.typed.List.empty_list(signature.as_type())
+        given.append(up)
+
+    @numba.njit
+    def first(counts, place):
+        both[0](counts, place)
+
+    def from_tuple(counts, _):
+        for i in numba.prange(9):
+            both[0](counts, i // 9)
+
+    def from_helper(counts, _):
+        for i in numba.prange(9):
+            first(counts, i // 9)
+
+    def from_argument(counts, functions):
+        for i in numba.prange(9):
+            functions[0](counts, i // 9)
+
+    loop = {"tuple": from_tuple, "helper": from_helper}.get(source, from_argument)
+    with pytest.raises(numba.TypingError, match="by its own name"):
+        numba.njit(parallel=True)(loop)(np.zeros(1, np.int64), given)
+
+
+def test_such_a_helper_may_be_called_outside_the_loop_and_one_without_atomics_in_it():
+    helpers, plain = (tally,), (numba.njit(lambda x: 2 * x),)
+
+    @numba.njit(parallel=True)
+    def count(counts):
+        for i in numba.prange(len(counts)):
+            counts[i] = plain[0](i)
+        helpers[0](counts, 0)
+        return counts
+
+    assert count(np.zeros(3, np.int64)).tolist() == [1, 2, 4]

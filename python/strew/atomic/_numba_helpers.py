@@ -3,6 +3,7 @@
 A twin has the function's code and options, and one more argument in front: the caller's cell.
 """
 
+import gc
 import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -52,8 +53,29 @@ def leads_to_atomic(*values: Any) -> bool:
             for body in (*bodies, *bodies_of(value)):
                 waiting += _named_by(body)
             if not isinstance(value, ModuleType):
-                waiting += members_of(value).values()
+                waiting += [*members_of(value).values(), *_held_by(value)]
     return False
+
+
+def _held_by(value: Any) -> list[Any]:
+    """What a tuple holds, or what a value of one of Numba's types may be or hold."""
+    if isinstance(value, (tuple, types.BaseTuple)):
+        return list(value)
+    if isinstance(value, (types.List, types.ListType)):
+        return [value.dtype]
+    if isinstance(value, types.Dispatcher):
+        return [value.dispatcher]
+    if isinstance(value, types.Function):
+        return [value.typing_key]
+    if isinstance(value, types.BoundFunction) and members_of(value.this):
+        return [members_of(value.this).get(value.typing_key[1])]
+    if isinstance(value, types.UndefinedFunctionType):
+        return list(value.dispatchers)
+    if isinstance(value, types.FunctionType):
+        # It is only an address, which may be that of any function with its signature.
+        compiled = [x for x in gc.get_objects() if type(x) is CPUDispatcher]
+        return [x for x in compiled if value.signature in x.nopython_signatures]
+    return []
 
 
 def bodies_of(callee: Any) -> list[Any]:

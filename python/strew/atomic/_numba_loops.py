@@ -6,6 +6,7 @@ loop gets one on either side, which does nothing.
 
 An exception ends its thread's share of a loop, and may then be lost. So an atomic that fails
 leaves its status in a cell, which the function raises as it returns. Helpers are given the cell.
+One that is known only after typing can no longer be given it, so the loop is refused.
 """
 
 from typing import Any
@@ -14,6 +15,8 @@ import numba
 import numpy as np
 from numba import types
 from numba.core import ir, ir_utils, rewrites
+from numba.core.analysis import compute_cfg_from_blocks
+from numba.core.errors import TypingError
 from numba.extending import register_jitable
 
 from strew.atomic._numba_fetch import raise_for
@@ -25,6 +28,8 @@ from strew.atomic._numba_helpers import (
     members_of,
     twin_of,
 )
+
+_OWN = "$strew"  # The name of what the rewrite calls, which no global can have.
 
 
 def _new_cell() -> Any:
@@ -61,7 +66,7 @@ class _Statements(list[Any]):
         return variable
 
     def constant(self, value: Any) -> Any:
-        return self.assign(ir.Global("strew", value, self._place))
+        return self.assign(ir.Global(_OWN, value, self._place))
 
     def call(self, function: Any, *arguments: Any) -> Any:
         return self.assign(ir.Expr.call(self.constant(function), arguments, (), self._place))
@@ -80,11 +85,16 @@ class _Rewrite(rewrites.Rewrite):  # type: ignore[misc]
         if self._was_asked:
             return False
         self._was_asked, self._block = True, block
-        statements = [x for each in function.blocks.values() for x in each.body]
-        calls = [call for call in map(_call_in, statements) if call is not None]
+        calls = self._calls_in(function.blocks)
         self._loops = {id(call) for call in calls if _starts_loop(self._named(call.func))}
-        if not (self._loops or self._is_twin):
-            return False
+        return bool(self._loops or self._is_twin) and self._examine(calls)
+
+    def _calls_in(self, labels: Any) -> list[Any]:
+        statements = [x for label in labels for x in self._function.blocks[label].body]
+        return [call for call in map(_call_in, statements) if call is not None]
+
+    def _examine(self, calls: list[Any]) -> bool:
+        """Whether there is anything to rewrite."""
         self._changes = {id(call): change for call in calls if (change := self._change_for(call))}
         return bool(self._changes)
 
@@ -160,7 +170,38 @@ class _Rewrite(rewrites.Rewrite):  # type: ignore[misc]
         return id(source) in self._loops
 
 
+class _Refusal(_Rewrite):
+    """Looks, once there are types, for the calls in a parallel loop that the rewrite missed."""
+
+    def __init__(self, state: Any) -> None:
+        super().__init__(state)
+        self._types, self._is_parallel = state.typemap, state.flags.auto_parallel.enabled
+
+    def _examine(self, calls: list[Any]) -> bool:
+        if not self._is_twin:
+            blocks = self._function.blocks
+            loops = compute_cfg_from_blocks(blocks).loops().values() if self._is_parallel else ()
+            bodies = [x.body for x in loops if self._steps_loop(blocks[x.header].terminator)]
+            calls = self._calls_in(set().union(*bodies))
+        for call in calls:
+            source = self._source(call.func)
+            if isinstance(source, ir.Global) and source.name == _OWN:
+                continue
+            kinds = [self._types[x.name] for x in call.list_vars()]
+            # Arguments matter only to a function that may call them.
+            may_call = isinstance(kinds[0], types.Dispatcher) or bodies_of(self._named(call.func))
+            if leads_to_atomic(*(kinds if may_call else kinds[:1])):
+                raise TypingError(
+                    "a parallel loop may reach strew.atomic through this call, and Numba would "
+                    "lose its errors: call the function by its own name, or pass it as an argument "
+                    "by itself, instead of taking it from a tuple, a list or a branch",
+                    loc=call.loc,
+                )
+        return False
+
+
 def register() -> None:
     for helper in (_new_cell, _raise_from, _barrier):
         register_jitable(helper)
     rewrites.register_rewrite("before-inference")(_Rewrite)
+    rewrites.register_rewrite("after-inference")(_Refusal)
