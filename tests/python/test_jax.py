@@ -189,3 +189,20 @@ def test_without_x64_and_with_the_deterministic_flag():
             strew.scatter_add(x, np.array([0, 0, 2**32 + 1]), dim_size=3).block_until_ready()
             strew.check()
     """)
+
+
+def test_a_program_may_concatenate_and_end_in_an_op():
+    # In a process of its own, since JAX 0.6 would abort.
+    program = """
+import jax, jax.numpy as jnp, strew
+jax.config.update("jax_enable_x64", False)
+def twice(x):
+    return jnp.concatenate([x, x * 0 + 2])
+for call in (
+    lambda x: strew.scatter_add(twice(x), twice(x), 0, 3),
+    lambda x: strew.scatter_add(twice(x), twice(x), 0, 1, bounds="clip"),
+    lambda x: strew.bincount(twice(x), twice(x), length=3),
+):
+    print(*jax.jit(call)(jnp.arange(1)))
+"""
+    assert run_python(program).stdout.splitlines() == ["0 0 2", "2", "0 0 2"]

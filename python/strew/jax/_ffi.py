@@ -14,6 +14,8 @@ from strew.jax._arrays import Arrays
 
 # By whether it reports an error that a GPU has met earlier. Exported functions hold the first name.
 _TARGETS = {True: "strew", False: "strew_eager"}
+# Older XLA aborts on a CPU program that concatenates and ends in a foreign call.
+_CALL_CANNOT_BE_LAST = jax.__version_info__ < (0, 7, 2)
 
 for _reports_earlier, _target in _TARGETS.items():
     for _platform, _handler in _native.xla_handlers(_reports_earlier).items():
@@ -48,10 +50,20 @@ class Calls(Arrays):
             for x in (*outputs, *inputs)
         ]
         shapes = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in results]
-        return jax.ffi.ffi_call(self._target, shapes, input_output_aliases=aliases)(
+        arrays: Sequence[Array] = jax.ffi.ffi_call(
+            self._target, shapes, input_output_aliases=aliases
+        )(
             *operands,
             name=call,
             dtypes=np.array(dtypes, np.int64),
             integers=np.array([0 if isinstance(x, float) else x for x in scalars], np.int64),
             reals=np.array(scalars, np.float64),
         )
+        return [_rewritten(x) for x in arrays] if _CALL_CANNOT_BE_LAST else arrays
+
+
+def _rewritten(array: Array) -> Array:
+    """Writes the first element again, in place, in a way that XLA does not see through."""
+    first = array[(slice(1),) * array.ndim]
+    first = jnp.where(jax.lax.optimization_barrier(jnp.array(True)), first, jnp.zeros_like(first))
+    return jax.lax.dynamic_update_slice(array, first, (0,) * array.ndim)

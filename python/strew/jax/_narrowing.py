@@ -13,8 +13,7 @@ def narrowed(on: Framework, op: str, operands: Sequence[Array], result: Array, d
     if (result.dtype, dtype) != (jnp.int64, jnp.int32) or _must_fit(op, operands):
         return result.astype(dtype)
     line = on.launch("narrow", (), (Like((result.size,), dtype),), (result.reshape(-1),))[0]
-    # They are equal. JAX 0.6 aborts on a CPU program that concatenates and ends in a foreign call.
-    return line.reshape(result.shape) | result.astype(dtype)
+    return line.reshape(result.shape)
 
 
 def _must_fit(op: str, operands: Sequence[Array]) -> bool:
