@@ -33,7 +33,7 @@ def apply_reduction(
             "convert src first, or pass exact=False"
         )
     else:
-        result = on.apply(op, spec._replace(dtype=real), old, on.cast(src, real), *rest)
+        result = on.apply(op, specs.replaced(spec, dtype=real), old, on.cast(src, real), *rest)
     if out is None:
         return on.cast(result, spec.dtype)
     return out if result is out else on.assign(out, result)
@@ -72,7 +72,7 @@ def _select(
 
 
 def _on_integers(spec: Scatter, reduce: int, dtype: Any) -> Scatter:
-    return spec._replace(reduce=reduce, fill_kind=specs.INTEGER_FILL, fill=0, dtype=dtype)
+    return specs.replaced(spec, reduce=reduce, fill_kind=specs.INTEGER_FILL, fill=0, dtype=dtype)
 
 
 def _sum(

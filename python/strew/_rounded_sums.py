@@ -36,9 +36,11 @@ def rounded_sum(
     result = on.apply("scatter", adding, None, values, places)
     if real != spec.dtype:
         nearest, owners = on.detach(result), places if is_mean else slots
-        taken = on.apply("gather", _FLAT._replace(shape=tuple(owners.shape)), nearest, owners)
+        taken = on.apply(
+            "gather", specs.replaced(_FLAT, shape=tuple(owners.shape)), nearest, owners
+        )
         both = xp.concatenate([on.detach(values), -taken]), xp.concatenate([places, owners])
-        excess = on.apply("scatter", adding._replace(reduce=specs.SUM), None, *both)
+        excess = on.apply("scatter", specs.replaced(adding, reduce=specs.SUM), None, *both)
         result = result + _step_to_odd(on, nearest, excess)
     return result.reshape(spec.shape)
 
@@ -50,7 +52,7 @@ def _flat_updates(
     shape = src.shape if rows is None else resized(src.shape, spec.dim, spec.updates)
     places = Route(on, spec, index, spec.shape, shape).gather(slots.reshape(spec.shape) + 1)
     if rows is not None:
-        sources = Route(on, spec._replace(form=spec.src_form), rows, src.shape, shape)
+        sources = Route(on, specs.replaced(spec, form=spec.src_form), rows, src.shape, shape)
         src, places = sources.gather(src), on.xp.where(sources.slots() < 0, 0, places)
     size = math.prod(shape)
     return src.reshape((size,)), places.reshape((size,)) - 1

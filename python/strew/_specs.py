@@ -121,8 +121,18 @@ def plain_scatter(
 ) -> Scatter:
     """A scatter with no options, along the index of another op."""
     options = (False, 0, True, False, False, INTEGER_FILL, fill, TENSOR, 0)
-    return Scatter._make((*route[:4], reduce, *options, shape, dtype))
+    fields: tuple[Any, ...] = (*tuple(route)[:4], reduce, *options, shape, dtype)
+    return Scatter(*fields)
 
 
 def resized(shape: Shape, dim: int, size: int) -> Shape:
     return (*shape[:dim], size, *shape[dim + 1 :])
+
+
+_FIELDS = {kind: kind._fields for kind in (Scatter, Gather, Statistic)}
+
+
+def replaced(spec: Any, **changes: Any) -> Any:
+    """`spec._replace`, which PyTorch 2.7 cannot compile. Nor can it compile a slice of a spec."""
+    fields = zip(_FIELDS[type(spec)], spec, strict=True)
+    return type(spec)(*[changes.get(name, value) for name, value in fields])

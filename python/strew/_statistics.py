@@ -187,4 +187,4 @@ def _without_nan(
     """The same call with an index for each element, which drops those that are NaN."""
     route = Route(on, spec, index, resized(src.shape, spec.dim, spec.slots), src.shape)
     places = on.xp.where(on.xp.isnan(on.widened(src)), -1, route.slots())
-    return spec._replace(form=specs.TENSOR, bounds=specs.DROP, sorted=False), places
+    return specs.replaced(spec, form=specs.TENSOR, bounds=specs.DROP, sorted=False), places

@@ -25,7 +25,7 @@ class Route:
 
     def gather(self, by_slot: Array) -> Array:
         return self.on.apply(
-            "gather", Gather(*self.spec[:4], self.update_shape), by_slot, self.index
+            "gather", Gather(*tuple(self.spec)[:4], self.update_shape), by_slot, self.index
         )
 
     def reduce(
