@@ -2,6 +2,7 @@
 // run in the user's float mode, so their results must depend on neither.
 #pragma once
 
+#include <cstdint>
 #include <type_traits>
 
 #include "strew/atomics/annotations.h"
@@ -31,9 +32,24 @@ STREW_INLINE Float ieee_result(Op op, Float a, Float b) {
 
 #else
 
-// The hardware adds and multiplies wherever no subnormal can matter.
+// Whether this thread is known not to flush subnormals. On a host, trying one is cheaper than
+// looking at the operands, and unlike that, it does not wait for the cell.
+STREW_INLINE bool keeps_subnormals() {
+#if defined(__HIP_DEVICE_COMPILE__) || defined(__SYCL_DEVICE_ONLY__)
+  return false;
+#else
+  std::uint32_t smallest = 1;  // NOLINT(misc-const-correctness): the assembly may change it.
+  asm volatile("" : "+r"(smallest));
+  return to_bits(bit_cast<float>(smallest) + bit_cast<float>(smallest)) != 0;
+#endif
+}
+
+// The hardware adds and multiplies wherever no subnormal can be lost.
 template <class Op, class Float>
 STREW_INLINE Float ieee_result([[maybe_unused]] Op op, Float a, Float b) {
+  if constexpr (!std::is_same_v<Op, op::Div>) {
+    if (__builtin_expect(keeps_subnormals(), 1)) return op(a, b);
+  }
   const strew_detail_format format = layout_of(&a);
   const Bits<Float> x = to_bits(a);
   const Bits<Float> y = to_bits(b);
