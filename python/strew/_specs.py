@@ -4,7 +4,7 @@ The integers are those of the C API. The native side reads each spec's numbers i
 first tuple.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 Shape = tuple[int, ...]
 
@@ -129,10 +129,11 @@ def resized(shape: Shape, dim: int, size: int) -> Shape:
     return (*shape[:dim], size, *shape[dim + 1 :])
 
 
+SpecT = TypeVar("SpecT", Scatter, Gather, Statistic)
 _FIELDS = {kind: kind._fields for kind in (Scatter, Gather, Statistic)}
 
 
-def replaced(spec: Any, **changes: Any) -> Any:
+def replaced(spec: SpecT, **changes: Any) -> SpecT:
     """`spec._replace`, which PyTorch 2.7 cannot compile. Nor can it compile a slice of a spec."""
     fields = zip(_FIELDS[type(spec)], spec, strict=True)
     return type(spec)(*[changes.get(name, value) for name, value in fields])

@@ -24,9 +24,9 @@ class Route:
         self.update_shape = tuple(update_shape)
 
     def gather(self, by_slot: Array) -> Array:
-        return self.on.apply(
-            "gather", Gather(*tuple(self.spec)[:4], self.update_shape), by_slot, self.index
-        )
+        given = self.spec
+        spec = Gather(given.dim, given.form, given.bounds, given.exact, self.update_shape)
+        return self.on.apply("gather", spec, by_slot, self.index)
 
     def reduce(
         self, by_update: Array, reduce: int = specs.SUM, fill: int = 0, dtype: Any = None
