@@ -8,12 +8,20 @@ strew_library(
     hdrs = ["fake_runtime.h"],
 )
 
+strew_library(
+    name = "seeded_calls",
+    srcs = ["seeded_calls.cc"],
+    hdrs = ["seeded_calls.h"],
+    deps = ["//tests/support"],
+)
+
 gpu_library(
     name = "tests",
     testonly = True,
     srcs = glob(["*.cu"]),
     deps = [
         ":headers",
+        ":seeded_calls",
         "//ops:c_api",
         "//ops:gpu_faults",
         "//tests/support",
@@ -24,6 +32,10 @@ gpu_library(
 strew_test(
     name = "gpu_host_test",
     size = "small",
+    data = [
+        "choices_cuda.txt",
+        "choices_hip.txt",
+    ],
     # The vendor's sort may launch past the fake, and must reach no real GPU with made-up addresses.
     env = {
         "CUDA_VISIBLE_DEVICES": "-1",
