@@ -1,7 +1,6 @@
 exports_files(["LICENSE"])
 
-# Strew's folders are layers. Each group holds the layers that may use the one it is named for.
-
+# The packages that use the ops as a user would.
 package_group(
     name = "above_ops",
     packages = [
@@ -9,10 +8,4 @@ package_group(
         "//examples/...",
         "//tests/...",
     ],
-)
-
-package_group(
-    name = "above_kernels",
-    includes = [":above_ops"],
-    packages = ["//ops/..."],
 )

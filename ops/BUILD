@@ -2,82 +2,78 @@ load("//third_party/bazel:cc.bzl", "strew_binary", "strew_library")
 
 exports_files(["c_api.h"])
 
-_PUBLIC_HEADERS = [
-    "containers.h",
-    "context.h",
-    "fetch.h",
-    "gather.h",
-    "histogram.h",
-    "index.h",
-    "message_gradients.h",
-    "ops.h",
-    "partial_sums.h",
-    "plan.h",
-    "scatter.h",
-    "statistics.h",
-    "status.h",
-    "thread_pool.h",
-    "view.h",
-]
-
+# Apart from the sources, because the folders beneath this one include them too.
 strew_library(
-    name = "internal_headers",
-    hdrs = glob(
-        ["*.h"],
-        exclude = _PUBLIC_HEADERS + ["c_api.h"],
-    ),
-)
-
-strew_library(
-    name = "gpu_faults",
-    hdrs = ["gpu_faults.h"],
-    visibility = [
-        "//python/native:__pkg__",
-        "//tests/gpu_host:__pkg__",
+    name = "headers",
+    hdrs = [
+        "containers.h",
+        "context.h",
+        "fetch.h",
+        "gather.h",
+        "histogram.h",
+        "index.h",
+        "message_gradients.h",
+        "ops.h",
+        "partial_sums.h",
+        "plan.h",
+        "scatter.h",
+        "statistics.h",
+        "status.h",
+        "thread_pool.h",
+        "view.h",
     ],
-    deps = [":ops"],
+    visibility = ["//ops:__subpackages__"],
+    deps = [
+        "//atomics",
+        "//kernels/types",
+    ],
 )
 
 strew_library(
     name = "ops",
-    srcs = glob(
-        ["*.cc"],
-        exclude = ["c_*.cc"],
-    ),
-    hdrs = _PUBLIC_HEADERS,
+    srcs = [
+        "fetch.cc",
+        "gather.cc",
+        "gather_scatter.cc",
+        "histogram.cc",
+        "histogram_bins.cc",
+        "message_gradients.cc",
+        "partial_sums.cc",
+        "plan.cc",
+        "scatter.cc",
+        "statistics.cc",
+    ],
     implementation_deps = [
-        ":internal_headers",
-        "//kernels/common:jobs",
-        "//kernels/cpu",
-        "//kernels/gpu",
-        "//kernels/sycl",
-        "@strew_eigen//:eigen",
+        "//kernels/common",
+        "//ops/internal",
+        "//ops/lowering",
+        "//ops/runtime",
     ],
     visibility = ["//visibility:public"],
-    deps = [
-        "//atomics",
-        "//kernels/common",
+    deps = [":headers"],
+)
+
+strew_library(
+    name = "c_api_header",
+    hdrs = ["c_api.h"],
+    visibility = [
+        "//ops/c:__pkg__",
+        "//python/native:__pkg__",
     ],
+    deps = ["@strew_dlpack//:dlpack"],
 )
 
 strew_library(
     name = "c_api",
-    srcs = glob(["c_*.cc"]),
-    hdrs = ["c_api.h"],
-    implementation_deps = [
-        ":internal_headers",
-        ":ops",
-        "//kernels/common:jobs",
-    ],
+    implementation_deps = ["//ops/c"],
     visibility = ["//visibility:public"],
-    deps = ["@strew_dlpack//:dlpack"],
-    alwayslink = True,
+    deps = [":c_api_header"],
 )
 
 strew_binary(
     name = "libstrew.so",
-    additional_linker_inputs = ["exports.lds"],
-    linkopts = ["-Wl,--version-script=$(location exports.lds)"],
+    additional_linker_inputs = ["//ops/c:exports.lds"],
+    linkopts = ["-Wl,--version-script=$(location //ops/c:exports.lds)"],
     linkshared = True,
     visibility = ["//visibility:public"],
     deps = [":c_api"],
@@ -87,10 +83,9 @@ strew_binary(
 strew_library(
     name = "shared",
     srcs = [":libstrew.so"],
-    hdrs = ["c_api.h"],
     visibility = ["//visibility:public"],
     deps = [
-        "@strew_dlpack//:dlpack",
+        ":c_api_header",
         "@strew_highway//:hwy",
     ],
 )

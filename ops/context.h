@@ -3,7 +3,8 @@
 #include <memory>
 #include <utility>
 
-#include "strew/kernels/common/resources.h"
+#include "strew/kernels/types/allocator.h"
+#include "strew/kernels/types/executor.h"
 #include "strew/ops/status.h"
 
 // cudaStream_t and hipStream_t are pointers to these.
@@ -18,7 +19,7 @@ struct ContextAccess;
 }  // namespace detail
 
 // Where ops run, and where their scratch memory comes from. It is cheap to copy, and any number of
-// threads may share one. What it is lent must outlive it; null picks the default.
+// threads may share one. An executor or allocator must outlive it, and null picks the default.
 class Context {
  public:
   // The default executor is one thread pool for the process, as large as its affinity and quota.

@@ -6,9 +6,9 @@
 #include <type_traits>
 
 #include "strew/kernels/common/float_mode.h"
-#include "strew/ops/arguments.h"
-#include "strew/ops/errors.h"
-#include "strew/ops/run.h"
+#include "strew/ops/internal/arguments.h"
+#include "strew/ops/internal/errors.h"
+#include "strew/ops/internal/op_executor.h"
 
 namespace strew {
 namespace detail {
@@ -71,22 +71,22 @@ Status fetch(const Context& context, const View& before, const View& array,
       return invalid(name, line, " must have the dtype of ", target, ", for each row of ", index);
   }
 
-  return execute(context, name, [&](Run& run) {
+  return execute(context, name, [&](OpExecutor& exec) {
     const RowAxes rows{0, 1};
-    Fetch job{op,
-              {name, index.name, run.input(coordinates, rows), options.bounds},
-              array.rank,
-              {},
-              {},
-              array.data,
-              run.input(operands, rows),
-              run.input(expected, rows),
-              {}};
-    std::copy_n(array.shape.begin(), array.rank, job.sizes);
-    std::copy_n(array.strides.begin(), array.rank, job.strides);
-    if (run.backend().kind() == Backend::Kind::cpu) run.each(updates, job);
-    job.before = run.output(before, rows);
-    run.each(updates, job);
+    Fetch kernel{op,
+                 {name, index.name, exec.input(coordinates, rows), options.bounds},
+                 array.rank,
+                 {},
+                 {},
+                 array.data,
+                 exec.input(operands, rows),
+                 exec.input(expected, rows),
+                 {}};
+    std::copy_n(array.shape.begin(), array.rank, kernel.sizes);
+    std::copy_n(array.strides.begin(), array.rank, kernel.strides);
+    if (exec.backend().kind() == Backend::Kind::cpu) exec.for_each(updates, kernel);
+    kernel.before = exec.output(before, rows);
+    exec.for_each(updates, kernel);
   });
 }
 

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "strew/kernels/common/fetch_op.h"
-#include "strew/kernels/common/policies.h"
+#include "strew/kernels/types/fetch_op.h"
+#include "strew/kernels/types/policies.h"
 #include "strew/ops/context.h"
 #include "strew/ops/status.h"
 #include "strew/ops/view.h"

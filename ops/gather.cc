@@ -2,16 +2,17 @@
 
 #include <cstdint>
 
-#include "strew/ops/arguments.h"
-#include "strew/ops/errors.h"
-#include "strew/ops/placement.h"
+#include "strew/ops/internal/arguments.h"
+#include "strew/ops/internal/errors.h"
+#include "strew/ops/internal/index_form.h"
 
 namespace strew {
 namespace detail {
 namespace {
 
 // Copies rows in the largest pieces that their addresses allow.
-void take_rows(Run& run, Elements to, Elements from, Grid grid, const Placement& placement) {
+void take_rows(OpExecutor& exec, Elements to, Elements from, Grid grid,
+               const Placement& placement) {
   auto size = static_cast<std::int64_t>(size_of(to.dtype));
   const auto divides = [&](const Elements& rows) {
     return reinterpret_cast<std::intptr_t>(rows.data) % (2 * size) == 0 &&
@@ -23,8 +24,8 @@ void take_rows(Run& run, Elements to, Elements from, Grid grid, const Placement&
       *count /= 2;
     }
   }
-  run.each(grid,
-           TakeRows{to, from, static_cast<std::size_t>(size), placement.map, placement.slots});
+  exec.for_each(grid,
+                TakeRows{to, from, static_cast<std::size_t>(size), placement.map, placement.slots});
 }
 
 }  // namespace
@@ -48,10 +49,10 @@ Status gather(const Context& context, const View& out, const Index& index, const
   if (!status.ok()) return status;
 
   const View target = as_reals(out);
-  return execute(context, kOp, [&](Run& run) {
-    const Placement placement = form.resolve(run);
-    const Elements to = run.output(target, form.update_axes());
-    take_rows(run, to, run.input(as_reals(src), form.slot_axes()),
+  return execute(context, kOp, [&](OpExecutor& exec) {
+    const Placement placement = form.resolve(exec);
+    const Elements to = exec.output(target, form.update_axes());
+    take_rows(exec, to, exec.input(as_reals(src), form.slot_axes()),
               grid_of(target, form.update_axes()), placement);
   });
 }

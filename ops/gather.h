@@ -1,6 +1,6 @@
 #pragma once
 
-#include "strew/kernels/common/policies.h"
+#include "strew/kernels/types/policies.h"
 #include "strew/ops/context.h"
 #include "strew/ops/index.h"
 #include "strew/ops/status.h"

@@ -1,9 +1,13 @@
 #include <cstdint>
 
-#include "strew/ops/arguments.h"
-#include "strew/ops/errors.h"
-#include "strew/ops/messages.h"
-#include "strew/ops/reduction.h"
+#include "strew/ops/internal/arguments.h"
+#include "strew/ops/internal/errors.h"
+#include "strew/ops/internal/folds.h"
+#include "strew/ops/internal/messages.h"
+#include "strew/ops/internal/reduction_checks.h"
+#include "strew/ops/lowering/operands.h"
+#include "strew/ops/lowering/reduction.h"
+#include "strew/ops/lowering/route.h"
 #include "strew/ops/scatter.h"
 
 namespace strew {
@@ -12,15 +16,15 @@ namespace {
 
 constexpr const char* kOp = "gather_scatter";
 
-Gathering prepare(Run& run, const Messages& messages, const IndexForm& sources, Grid source,
+Gathering prepare(OpExecutor& exec, const Messages& messages, const IndexForm& sources, Grid source,
                   DType product, DType accumulator) {
   Gathering gathering{static_cast<Slot>(source.rows), source.width, messages.src_index.has_value()};
-  if (messages.src_index) gathering.rows = sources.resolve(run).map;
+  if (messages.src_index) gathering.rows = sources.resolve(exec).map;
   if (messages.weights && source.width != 0) {
     const Grid grid = grid_of(*messages.weights, {0, 1});
-    const Elements weights = run.input(run.packed_input(*messages.weights), {0, 1});
+    const Elements weights = exec.input(exec.packed_input(*messages.weights), {0, 1});
     gathering.weights =
-        converted(run, converted(run, weights, grid, product), grid, accumulator).data;
+        converted(exec, converted(exec, weights, grid, product), grid, accumulator).data;
     gathering.rounds_to_f32 = product != accumulator;
     gathering.heads = grid.width;
     gathering.head_width = source.width / grid.width;
@@ -64,24 +68,22 @@ Status gather_scatter(const Context& context, const View& out, const Index& inde
   const View target = as_reals(out);
   const ConstView source = as_reals(src);
   const Grid grid = grid_of(source, form.update_axes());
-  return execute(context, kOp, [&](Run& run) {
-    const Placement placement = form.resolve(run);
-    // An exact sum has the same terms whatever it is rounded to.
-    const DType product = accumulator_for(
-        is_exact_sum(target.dtype, reduce, options) ? source.dtype : target.dtype, reduce);
+  const Route route = lower({target.dtype, source.dtype, reduce, options});
+  // An exact sum has the same terms whatever it is rounded to.
+  const DType product = route.method == Route::Method::exact_sum
+                            ? accumulator_for(source.dtype, reduce)
+                            : route.accumulator;
+  return execute(context, kOp, [&](OpExecutor& exec) {
+    const Placement placement = form.resolve(exec);
     const Gathering gathering =
-        prepare(run, messages, forms.sources, grid, product, accumulator_for(target.dtype, reduce));
-    RowReduction reduction{reduce,
-                           options,
-                           placement,
-                           run.output(target, form.slot_axes()),
-                           run.input(source, form.update_axes()),
-                           grid};
+        prepare(exec, messages, forms.sources, grid, product, route.accumulator);
+    RowReduction reduction{options, placement, exec.output(target, form.slot_axes()),
+                           exec.input(source, form.update_axes()), grid};
     reduction.gathering = gathering;
     reduction.may_lack_sources =
         messages.src_index && (options.bounds != Bounds::clip || grid.rows == 0 ||
                                messages.src_index->form() == Index::Form::plan);
-    reduce_rows(run, reduction);
+    reduce_rows(exec, route, reduction);
   });
 }
 

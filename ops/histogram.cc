@@ -3,18 +3,21 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "strew/ops/arguments.h"
-#include "strew/ops/bin_edges.h"
-#include "strew/ops/errors.h"
-#include "strew/ops/layout.h"
-#include "strew/ops/placement.h"
-#include "strew/ops/reduction.h"
+#include "strew/ops/internal/arguments.h"
+#include "strew/ops/internal/bin_edges.h"
+#include "strew/ops/internal/errors.h"
+#include "strew/ops/internal/index_form.h"
+#include "strew/ops/internal/layout.h"
+#include "strew/ops/internal/reduction_checks.h"
+#include "strew/ops/lowering/reduction.h"
+#include "strew/ops/lowering/route.h"
 
 namespace strew {
 namespace detail {
 namespace {
 
-// How the axes of `counts` divide: batches, then bins, then one for several weights.
+// The axes of `counts` are the batches, then the bins, and then one more if there are several
+// weights for each sample.
 struct Shape {
   RowAxes sample_axes;
   int batch_rank;
@@ -76,40 +79,52 @@ Status check_counts(const char* op, const Argument& counts, const ConstView& eac
 }
 
 // Even bins on one axis, which the strategies count straight from the samples.
-void count_evenly(Run& run, const Elements& counts, const ConstView& samples, const AxisBins& bins,
-                  Choice choice) {
+void count_evenly(OpExecutor& exec, const Elements& counts, const ConstView& samples,
+                  const AxisBins& bins, Choice choice) {
   // Order does not matter to a count, so any dense layout will do.
-  const void* const data = is_dense(samples) ? samples.data : run.packed_input(samples).data;
-  run.reduce(counting_problem(run.op(), counts, element_count(samples), bins.even.count,
-                              sample_map(data, samples.dtype, bins)),
-             choice);
+  const void* const data = is_dense(samples) ? samples.data : exec.packed_input(samples).data;
+  exec.reduce(counting_problem(exec.op(), counts, element_count(samples), bins.even.count,
+                               sample_map(data, samples.dtype, bins)),
+              choice);
 }
 
-void add_weights(Run& run, const Placement& placement, const Elements& counts,
-                 const ConstView& weights, int sample_rank, Choice choice, bool exact) {
-  ScatterOptions options{0, Bounds::drop, false, choice.requested, choice.chosen};
-  options.exact = exact;
-  const ConstView reals = as_reals(weights);
-  RowReduction reduction{Reduce::sum,
-                         options,
-                         placement,
-                         counts,
-                         run.input(reals, {0, sample_rank}),
-                         grid_of(reals, {0, sample_rank})};
-  reduction.sums_in_f64 = !is_integer(reals.dtype);
-  reduce_rows(run, reduction);
-}
-
-// The job has its grid and bins.
-void bin_samples(Run& run, BinSamples job, const ConstView& samples, RowAxes sample_axes,
-                 const ResolvedIndex& places) {
-  for (int axis = 0; axis < job.axes; ++axis) {
-    const AxisBins& bins = job.bins[axis];
-    job.types[axis] = bins.is_even ? Compared::f64 : compared_as(samples.dtype, bins.edges.dtype);
+// A weighted histogram is a scatter of the weights, which are summed in f64 as NumPy sums them.
+class WeightSum {
+ public:
+  WeightSum(const View& counts, const ConstView& weights, Choice choice, bool exact)
+      : weights_(as_reals(weights)),
+        options_{0, Bounds::drop, false, choice.requested, choice.chosen} {
+    options_.exact = exact;
+    route_ = lower({as_reals(counts).dtype, weights_.dtype, Reduce::sum, options_,
+                    /*sums_in_f64=*/!is_integer(weights_.dtype)});
   }
-  job.samples = run.input(samples, sample_axes);
-  job.resolved = places;
-  run.each(job.grid, job);
+
+  [[nodiscard]] bool checks_index() const { return route_.checks_index_in_time(); }
+
+  void run(OpExecutor& exec, const Placement& placement, const Elements& counts,
+           int sample_rank) const {
+    reduce_rows(exec, route_,
+                {options_, placement, counts, exec.input(weights_, {0, sample_rank}),
+                 grid_of(weights_, {0, sample_rank})});
+  }
+
+ private:
+  ConstView weights_;
+  ScatterOptions options_;
+  Route route_{};
+};
+
+// The kernel already has its grid and bins.
+void bin_samples(OpExecutor& exec, BinSamples kernel, const ConstView& samples, RowAxes sample_axes,
+                 const ResolvedIndex& places) {
+  for (int axis = 0; axis < kernel.axes; ++axis) {
+    const AxisBins& bins = kernel.bins[axis];
+    kernel.types[axis] =
+        bins.is_even ? Compared::f64 : compared_as(samples.dtype, bins.edges.dtype);
+  }
+  kernel.samples = exec.input(samples, sample_axes);
+  kernel.resolved = places;
+  exec.for_each(kernel.grid, kernel);
 }
 
 Status histogram(const char* op, const Context& context, const View& counts,
@@ -139,20 +154,22 @@ Status histogram(const char* op, const Context& context, const View& counts,
   const bool is_plain = bin_rank == 1 && !bins[0].edges && !options.weights && !options.flow &&
                         !options.axis &&
                         (has_strategies(samples.dtype) || size_of(samples.dtype) == 1);
-  return execute(context, op, [&](Run& run) {
-    const Elements target = run.output(as_reals(counts), slot_axes);
+  return execute(context, op, [&](OpExecutor& exec) {
+    const Elements target = exec.output(as_reals(counts), slot_axes);
     const Grid grid = grid_of(each, shape.sample_axes);
-    BinSamples job{{}, grid, bin_rank, {}, {}, options.flow, {}};
-    axes.prepare(run, job.bins);
-    if (is_plain) return count_evenly(run, target, samples, job.bins[0], choice);
+    BinSamples kernel{{}, grid, bin_rank, {}, {}, options.flow, {}};
+    axes.prepare(exec, kernel.bins);
+    if (is_plain) return count_evenly(exec, target, samples, kernel.bins[0], choice);
 
-    const ResolvedIndex places = resolved_index(run, grid.size(), slots);
-    bin_samples(run, job, samples, shape.sample_axes, places);
+    const ResolvedIndex places = resolved_index(exec, grid.size(), slots);
+    bin_samples(exec, kernel, samples, shape.sample_axes, places);
     const Placement placement{places.map(), grid.size(), static_cast<Slot>(slots)};
-    if (options.weights)
-      return add_weights(run, placement, target, weights, each.rank, choice, options.exact);
-    run.reduce(counting_problem(op, target, placement.updates, placement.slots, placement.map),
-               choice);
+    if (options.weights) {
+      const WeightSum sum(counts, weights, choice, options.exact);
+      return sum.run(exec, placement, target, each.rank);
+    }
+    exec.reduce(counting_problem(op, target, placement.updates, placement.slots, placement.map),
+                choice);
   });
 }
 
@@ -210,10 +227,10 @@ Status histogram_places(const Context& context, const View& places, const ConstV
       !is_dense(places))
     return invalid(kOp, out, " must be ", element_count(each), " adjacent ", name_of(dtype));
 
-  return execute(context, kOp, [&](Run& run) {
-    BinSamples job{{}, grid_of(each, sample_axes), bin_rank, {}, {}, options.flow, {}};
-    axes.prepare(run, job.bins);
-    bin_samples(run, job, samples, sample_axes, resolved);
+  return execute(context, kOp, [&](OpExecutor& exec) {
+    BinSamples kernel{{}, grid_of(each, sample_axes), bin_rank, {}, {}, options.flow, {}};
+    axes.prepare(exec, kernel.bins);
+    bin_samples(exec, kernel, samples, sample_axes, resolved);
   });
 }
 
@@ -237,15 +254,16 @@ Status bincount(const Context& context, const View& counts, const ConstView& ind
   if (!status.ok()) return status;
 
   const Choice choice{options.strategy, options.chosen};
-  const bool is_one_step =
-      !options.weights || single_fold(counts.dtype, weights.dtype, Reduce::sum, {});
-  return execute(context, kOp, [&](Run& run) {
-    const Elements target = run.output(as_reals(counts), {0, 1});
-    const Placement placement = is_one_step ? form.place(run) : form.resolve(run);
-    if (options.weights)
-      return add_weights(run, placement, target, weights, 1, choice, options.exact);
-    run.reduce(counting_problem(kOp, target, placement.updates, placement.slots, placement.map),
-               choice);
+  return execute(context, kOp, [&](OpExecutor& exec) {
+    const Elements target = exec.output(as_reals(counts), {0, 1});
+    if (options.weights) {
+      const WeightSum sum(counts, weights, choice, options.exact);
+      const bool is_checked = sum.checks_index() && element_count(counts) != 0;
+      return sum.run(exec, is_checked ? form.as_given(exec) : form.resolve(exec), target, 1);
+    }
+    const Placement placement = form.as_given(exec);
+    exec.reduce(counting_problem(kOp, target, placement.updates, placement.slots, placement.map),
+                choice);
   });
 }
 
@@ -261,11 +279,11 @@ Status narrow_counts(const Context& context, const View& out, const ConstView& c
   if (out.dtype != DType::i32 || !same_shape(out, counts))
     return invalid(kOp, narrow, " must be i32, with the shape of ", wide);
 
-  return execute(context, kOp, [&](Run& run) {
+  return execute(context, kOp, [&](OpExecutor& exec) {
     const Grid grid{1, counts.shape[0], 1};
-    const Elements from = run.input(counts, {0, 1});
-    run.each(grid, CheckNarrow{kOp, from});
-    run.each(grid, Widen<std::int64_t>{run.output(out, {0, 1}), from, false, 0});
+    const Elements from = exec.input(counts, {0, 1});
+    exec.for_each(grid, CheckNarrow{kOp, from});
+    exec.for_each(grid, Widen<std::int64_t>{exec.output(out, {0, 1}), from, false, 0});
   });
 }
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "strew/kernels/common/policies.h"
+#include "strew/kernels/types/policies.h"
 #include "strew/ops/context.h"
 #include "strew/ops/status.h"
 #include "strew/ops/view.h"
@@ -18,7 +18,8 @@ namespace strew {
 struct BinRange {
   double low;
   double high;
-  // The dtype of the ends, which NumPy heeds. Without one they count as Python's numbers do.
+  // The dtype of `low` and `high`, which affects NumPy's edges. Without one, they are treated as
+  // NumPy treats Python numbers.
   std::optional<DType> dtype = {};
   // f64, f32 or f16, to round the edges to another dtype than NumPy would.
   std::optional<DType> edge_dtype = {};
@@ -40,8 +41,8 @@ struct Bins {
 struct HistogramOptions {
   Strategy strategy = Strategy::automatic;
   Strategy* chosen = nullptr;  // If set, receives the strategy that runs.
-  // One for each sample, or along one more axis several, which `counts` then has too. `counts` is
-  // of their dtype or a wider one. Without weights it is i64.
+  // One weight for each sample, or several along one more axis, which `counts` then has too.
+  // `counts` has their dtype or a wider one. Without weights it is i64.
   std::optional<ConstView> weights = {};
   // Each axis of `counts` has two more bins: the first for samples below, the last for those above.
   bool flow = false;
@@ -92,7 +93,7 @@ struct BincountOptions {
 Status bincount(const Context& context, const View& counts, const ConstView& index,
                 const BincountOptions& options = {});
 
-// Copies a line of i64 counts or positions to i32. One that does not fit is an error.
+// Copies 1-D i64 counts or positions to i32. One that does not fit is an error.
 Status narrow_counts(const Context& context, const View& out, const ConstView& counts);
 
 }  // namespace strew

@@ -2,11 +2,11 @@
 #include <cmath>
 #include <cstdint>
 
-#include "strew/ops/arguments.h"
-#include "strew/ops/bin_edges.h"
-#include "strew/ops/errors.h"
 #include "strew/ops/histogram.h"
-#include "strew/ops/run.h"
+#include "strew/ops/internal/arguments.h"
+#include "strew/ops/internal/bin_edges.h"
+#include "strew/ops/internal/errors.h"
+#include "strew/ops/internal/op_executor.h"
 
 namespace strew {
 namespace detail {
@@ -16,10 +16,11 @@ constexpr const char* kEdges = "histogram_edges";
 
 // One f64 for each batch.
 template <class Op>
-const double* summarize(Run& run, const Elements& column, std::int64_t batches, std::int64_t rows) {
+const double* summarize(OpExecutor& exec, const Elements& column, std::int64_t batches,
+                        std::int64_t rows) {
   auto* const results = static_cast<double*>(
-      run.filled(DType::f64, {1, batches, 1}, Op::template kIdentity<double>).data);
-  run.each(Summarize<Op>::grid_for(batches, rows), Summarize<Op>{column, rows, results});
+      exec.filled(DType::f64, {1, batches, 1}, Op::template kIdentity<double>).data);
+  exec.for_each(Summarize<Op>::grid_for(batches, rows), Summarize<Op>{column, rows, results});
   return results;
 }
 
@@ -52,16 +53,16 @@ Status histogram_edges(const Context& context, const View& edges, const ConstVie
   const std::int64_t bins = edges.shape[0] - 1;
   const std::int64_t count = element_count(samples);
   if (count == 0) return histogram_edges(context, edges, BinRange{0, 1});
-  return execute(context, kEdges, [&](Run& run) {
-    const Elements column = run.input(samples, {0, samples.rank});
-    const double* const least = summarize<op::Min>(run, column, 1, count);
-    const double* const greatest = summarize<op::Max>(run, column, 1, count);
+  return execute(context, kEdges, [&](OpExecutor& exec) {
+    const Elements column = exec.input(samples, {0, samples.rank});
+    const double* const least = summarize<op::Min>(exec, column, 1, count);
+    const double* const greatest = summarize<op::Max>(exec, column, 1, count);
     // On the CPU, a fault then stops the op before `edges` changes.
     const Grid grid{1, bins + 1, 1};
-    const Elements made = run.scratch(edges.dtype, grid);
-    run.each(grid, SpreadEdges{kEdges, made, bins, least, greatest});
-    run.each({1, bins, 1}, CheckEdges{kEdges, made, Compared::f64, /*strictly=*/true});
-    run.each(grid, Widen<double>{run.output(edges, {0, 1}), made, false, 0});
+    const Elements made = exec.scratch(edges.dtype, grid);
+    exec.for_each(grid, SpreadEdges{kEdges, made, bins, least, greatest});
+    exec.for_each({1, bins, 1}, CheckEdges{kEdges, made, Compared::f64, /*strictly=*/true});
+    exec.for_each(grid, Widen<double>{exec.output(edges, {0, 1}), made, false, 0});
   });
 }
 
@@ -77,8 +78,8 @@ Status histogram_edges(const Context& context, const View& edges, BinRange range
     status =
         make_even_axis(kEdges, range, edges.shape[0] - 1, edges.dtype, /*are_points=*/false, bins);
   if (!status.ok()) return status;
-  return execute(context, kEdges, [&](Run& run) {
-    run.each({1, edges.shape[0], 1}, ListEdges{run.output(edges, {0, 1}), bins});
+  return execute(context, kEdges, [&](OpExecutor& exec) {
+    exec.for_each({1, edges.shape[0], 1}, ListEdges{exec.output(edges, {0, 1}), bins});
   });
 }
 
@@ -109,11 +110,11 @@ Status histogram_density(const Context& context, const View& out, const ConstVie
                           /*are_points=*/bin_rank != 1, /*flow=*/false);
   if (!status.ok()) return status;
 
-  return execute(context, kOp, [&](Run& run) {
-    Density job{run.output(out, bin_axes), run.input(counts, bin_axes), nullptr, bin_rank, {}};
-    axes.prepare(run, job.bins);
-    job.totals = summarize<op::Add>(run, job.counts, grid.batches, grid.rows);
-    run.each(grid, job);
+  return execute(context, kOp, [&](OpExecutor& exec) {
+    Density kernel{exec.output(out, bin_axes), exec.input(counts, bin_axes), nullptr, bin_rank, {}};
+    axes.prepare(exec, kernel.bins);
+    kernel.totals = summarize<op::Add>(exec, kernel.counts, grid.batches, grid.rows);
+    exec.for_each(grid, kernel);
   });
 }
 

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "strew/ops/arguments.h"
-#include "strew/ops/errors.h"
-#include "strew/ops/messages.h"
-#include "strew/ops/placement.h"
-#include "strew/ops/reduction.h"
+#include "strew/ops/internal/arguments.h"
+#include "strew/ops/internal/errors.h"
+#include "strew/ops/internal/folds.h"
+#include "strew/ops/internal/index_form.h"
+#include "strew/ops/internal/messages.h"
+#include "strew/ops/internal/reduction_checks.h"
+#include "strew/ops/lowering/reduction.h"
+#include "strew/ops/lowering/route.h"
 #include "strew/ops/scatter.h"
 
 namespace strew {
@@ -23,7 +26,7 @@ auto& on_side(Factors& factors, MessageSide side) {
   return side == MessageSide::slot ? factors.by_slot : factors.by_source;
 }
 
-// Gives `shapes` one tensor for each side that has any, and sees that the rest agree with it.
+// Gives `shapes` one tensor for each side that has any, and checks that the rest agree with it.
 Status check_factors(const Context& context, const Argument& out, const MessageFactors& factors,
                      MessageFactors& shapes) {
   constexpr const char* kNames[] = {"by_slot", "by_source", "by_update"};
@@ -45,14 +48,14 @@ Status check_factors(const Context& context, const Argument& out, const MessageF
 // One call's tensors, as rows.
 class Contraction {
  public:
-  Contraction(Run& run, const IndexForm& slots, const IndexForm& sources, std::int64_t heads,
-              const MessageFactors& factors, const ContractOptions& options)
-      : run_(run),
+  Contraction(OpExecutor& exec, const IndexForm& slots, const IndexForm& sources,
+              std::int64_t heads, const MessageFactors& factors, const ContractOptions& options)
+      : exec_(exec),
         grid_(slots.update_grid()),
         axes_(slots.slot_axes()),
         heads_(heads),
-        to_slots_(slots.resolve(run)),
-        to_sources_(sources.resolve(run)),
+        to_slots_(slots.resolve(exec)),
+        to_sources_(sources.resolve(exec)),
         products_{to_slots_.map,
                   to_sources_.map,
                   to_slots_.slots,
@@ -61,50 +64,53 @@ class Contraction {
                   rows_of(factors),
                   rows_of(options.winners_of)} {}
 
-  // A few columns at a time, so that each is one whole sum, which `exact` can round.
+  // It takes a few columns at a time, so that each element is one whole sum, which `exact` can
+  // round.
   void sum_into_rows(const View& out, MessageSide side, DType wide, bool exact) const {
     const Placement placement =
-        run_.group(side == MessageSide::slot ? to_slots_ : to_sources_, /*stable=*/false);
-    const Elements target = run_.output(out, axes_);
+        exec_.group(side == MessageSide::slot ? to_slots_ : to_sources_, /*stable=*/false);
+    const Elements target = exec_.output(out, axes_);
     ScatterOptions options;
     options.fill = 0;
     options.exact = exact;
+    const Route route = lower({target.dtype, wide, Reduce::sum, options});
     for (std::int64_t first = 0; first < grid_.width; first += kColumnsAtOnce) {
-      run_.temporarily([&] {
+      exec_.temporarily([&] {
         const Grid grid{grid_.batches, grid_.rows, std::min(kColumnsAtOnce, grid_.width - first)};
-        const Elements terms = run_.scratch(wide, grid);
+        const Elements terms = exec_.scratch(wide, grid);
         in_packs(wide, [&](auto zero, auto count) {
-          run_.each({grid.batches, grid.rows, grid.width / count},
-                    WriteProducts<decltype(zero), decltype(count)::value>{products_, terms, first});
+          exec_.for_each(
+              {grid.batches, grid.rows, grid.width / count},
+              WriteProducts<decltype(zero), decltype(count)::value>{products_, terms, first});
         });
-        reduce_rows(run_,
-                    {Reduce::sum, options, placement, target.from_column(first), terms, grid});
+        reduce_rows(exec_, route, {options, placement, target.from_column(first), terms, grid});
       });
     }
   }
 
   void sum_into_updates(const View& out, DType wide) const {
-    const Elements target = run_.output(out, {0, 1});
+    const Elements target = exec_.output(out, {0, 1});
     // On a GPU, eight threads with a pack each read a whole cache line.
-    const bool shares_rows = run_.backend().kind() != Backend::Kind::cpu;
+    const bool shares_rows = exec_.backend().kind() != Backend::Kind::cpu;
     int lane_bits = 0;
     while (shares_rows && lane_bits < 3 && (16 << lane_bits) <= products_.head_width) ++lane_bits;
     const Grid grid{1, grid_.rows, heads_ << lane_bits};
-    const Elements lanes = lane_bits == 0 ? target : run_.scratch(wide, grid);
+    const Elements lanes = lane_bits == 0 ? target : exec_.scratch(wide, grid);
     in_packs(wide, [&](auto zero, auto count) {
       using Acc = decltype(zero);
-      run_.each(grid, SumProducts<Acc, decltype(count)::value>{products_, lanes, grid_.batches,
-                                                               lane_bits});
+      exec_.for_each(grid, SumProducts<Acc, decltype(count)::value>{products_, lanes, grid_.batches,
+                                                                    lane_bits});
       if (lane_bits == 0) return;
-      run_.each({1, grid_.rows, heads_}, JoinLanes<Acc>{target, static_cast<const Acc*>(lanes.data),
-                                                        heads_, 1 << lane_bits});
+      exec_.for_each(
+          {1, grid_.rows, heads_},
+          JoinLanes<Acc>{target, static_cast<const Acc*>(lanes.data), heads_, 1 << lane_bits});
     });
   }
 
  private:
   [[nodiscard]] MessageTensors rows_of(const MessageFactors& tensors) const {
     const auto rows = [&](const std::optional<ConstView>& tensor, RowAxes axes) {
-      return tensor ? run_.input(*tensor, axes) : Elements{};
+      return tensor ? exec_.input(*tensor, axes) : Elements{};
     };
     return {rows(tensors.by_slot, axes_), rows(tensors.by_source, axes_),
             rows(tensors.by_update, {0, 1})};
@@ -112,13 +118,14 @@ class Contraction {
 
   template <class Steps>
   void in_packs(DType wide, Steps steps) const {
-    bool aligned = products_.head_width % 4 == 0;
+    const std::int64_t width = products_.head_width;
+    bool aligned = true;
     for (const MessageTensors& tensors : {products_.factors, products_.extremes})
-      aligned &= tensors.by_slot.holds_packs(4) && tensors.by_source.holds_packs(4);
+      aligned &= tensors.by_slot.holds_packs(4, width) && tensors.by_source.holds_packs(4, width);
     visit_packs(wide, aligned, steps);
   }
 
-  Run& run_;
+  OpExecutor& exec_;
   Grid grid_;
   RowAxes axes_;
   std::int64_t heads_;
@@ -141,7 +148,7 @@ Status contract_messages(const Context& context, const View& out, MessageSide si
   if (has_winners && !(winners.by_slot && winners.by_source))
     return invalid(kOp, "winners_of needs both the result and the source");
 
-  // With nothing to leave out, either end is the other one's messages.
+  // Without winners, the result for one end is a gather_scatter of the factor at the other end.
   const bool to_slots = side == MessageSide::slot;
   const std::optional<ConstView>& far_end = to_slots ? factors.by_source : factors.by_slot;
   if (side != MessageSide::update && !has_winners && far_end) {
@@ -178,8 +185,8 @@ Status contract_messages(const Context& context, const View& out, MessageSide si
   if (side != MessageSide::update && out.dtype != wide)
     return invalid(kOp, out_argument, " must be ", name_of(wide), ", as the sums are");
   const std::int64_t heads = shapes.by_update ? grid_of(*shapes.by_update, {0, 1}).width : 1;
-  return execute(context, kOp, [&](Run& run) {
-    const Contraction contraction(run, forms.slots, forms.sources, heads, factors, options);
+  return execute(context, kOp, [&](OpExecutor& exec) {
+    const Contraction contraction(exec, forms.slots, forms.sources, heads, factors, options);
     if (side == MessageSide::update) return contraction.sum_into_updates(out, wide);
     contraction.sum_into_rows(out, side, wide, options.exact);
   });

@@ -2,10 +2,10 @@
 
 #include <cstdint>
 
-#include "strew/ops/arguments.h"
-#include "strew/ops/errors.h"
-#include "strew/ops/exact_sum.h"
-#include "strew/ops/placement.h"
+#include "strew/ops/internal/arguments.h"
+#include "strew/ops/internal/errors.h"
+#include "strew/ops/internal/index_form.h"
+#include "strew/ops/lowering/exact_sum.h"
 
 namespace strew {
 namespace detail {
@@ -35,21 +35,21 @@ Status check_sums(const char* op, const Argument& sums, DType terms) {
                  name_of(terms));
 }
 
-// The shape of what they round to.
+// The shape of the rounded result: that of the sums, without the axis of words.
 ConstView less_words(ConstView sums) {
   --sums.rank;
   return sums;
 }
 
-// Packed sums as one column, once they are checked.
-PartialSums checked(Run& run, const char* name, const ConstView& packed, DType terms) {
+// Checks packed sums, and returns them as one column.
+PartialSums checked(OpExecutor& exec, const char* name, const ConstView& packed, DType terms) {
   const IntoDigits digits{terms, /*has_stamp=*/true};
-  const PartialSums sums{run.op(),
+  const PartialSums sums{exec.op(),
                          {const_cast<void*>(packed.data), DType::i64, 0, digits.words()},
                          digits.layout(),
                          prime_for(terms)};
   const Grid grid{1, element_count(less_words(packed)), 1};
-  run.each(grid, CheckPartials{sums, name});
+  exec.for_each(grid, CheckPartials{sums, name});
   return sums;
 }
 
@@ -78,16 +78,17 @@ Status partial_add(const Context& context, const View& sums, const Index& index,
                         {options.dim, options.bounds});
   if (!status.ok()) return status;
 
-  return execute(context, kOp, [&](Run& run) {
-    const View packed = run.packed_output(sums);
-    const PartialSums partial = checked(run, "sums", packed, src.dtype);
+  return execute(context, kOp, [&](OpExecutor& exec) {
+    const View packed = exec.packed_output(sums);
+    const PartialSums partial = checked(exec, "sums", packed, src.dtype);
     const Grid grid = form.slot_grid();
-    const Placement placement = form.place(run);
-    const Elements values = run.input(src, form.update_axes());
-    const Problem sum = problem_of(kOp, Fold::sum, placement, grid.batches, grid.width, {}, values);
-    run.reduce(into_table(run, sum, packed.data, IntoDigits{src.dtype, /*has_stamp=*/true}),
-               {options.strategy});
-    run.each({1, grid.size(), 1}, StampPartials{partial});
+    const Placement placement = form.as_given(exec);
+    const Elements values = exec.input(src, form.update_axes());
+    const Problem sum =
+        folding_problem(kOp, Fold::sum, placement, grid.batches, grid.width, {}, values);
+    exec.reduce(into_table(exec, sum, packed.data, IntoDigits{src.dtype, /*has_stamp=*/true}),
+                {options.strategy});
+    exec.for_each({1, grid.size(), 1}, StampPartials{partial});
   });
 }
 
@@ -105,11 +106,11 @@ Status partial_merge(const Context& context, const View& sums, const ConstView& 
   if (!same_shape(sums, other))
     return invalid(kOp, sums_argument, " and ", other_argument, " differ in shape");
 
-  return execute(context, kOp, [&](Run& run) {
-    const PartialSums to = checked(run, "sums", run.packed_output(sums), terms);
-    const PartialSums from = checked(run, "other", run.packed_input(other), terms);
-    run.each({1, element_count(less_words(sums)), partial_words(terms)},
-             MergePartials{to.words, from.words});
+  return execute(context, kOp, [&](OpExecutor& exec) {
+    const PartialSums to = checked(exec, "sums", exec.packed_output(sums), terms);
+    const PartialSums from = checked(exec, "other", exec.packed_input(other), terms);
+    exec.for_each({1, element_count(less_words(sums)), partial_words(terms)},
+                  MergePartials{to.words, from.words});
   });
 }
 
@@ -130,17 +131,17 @@ Status partial_round(const Context& context, const View& out, const ConstView& s
   if (options.reduce != Reduce::sum && options.reduce != Reduce::mean)
     return invalid(kOp, "the reduction must be sum or mean");
 
-  return execute(context, kOp, [&](Run& run) {
-    const PartialSums partial = checked(run, "sums", run.packed_input(sums), terms);
+  return execute(context, kOp, [&](OpExecutor& exec) {
+    const PartialSums partial = checked(exec, "sums", exec.packed_input(sums), terms);
     const Grid grid{1, element_count(out), 1};
-    const Rounding rounding{run.output(out, {0, out.rank}),
+    const Rounding rounding{exec.output(out, {0, out.rank}),
                             {},
                             options.reduce == Reduce::mean,
                             /*include_self=*/false,
                             options.saturate};
-    run.fill(rounding.out, grid, options.fill, options.saturate);
-    terms == DType::f64 ? run.each(grid, RoundPartials<double>{partial, rounding})
-                        : run.each(grid, RoundPartials<float>{partial, rounding});
+    exec.fill(rounding.out, grid, options.fill, options.saturate);
+    terms == DType::f64 ? exec.for_each(grid, RoundPartials<double>{partial, rounding})
+                        : exec.for_each(grid, RoundPartials<float>{partial, rounding});
   });
 }
 

@@ -2,11 +2,11 @@
 // However the terms are split and merged, they round to the bits of one exact call over them all.
 //
 // Partial sums are an i64 tensor of yours, with the output's shape and one more axis of
-// partial_words(). Zeros are empty, and adding two tensors merges them, so an all-reduce does.
-// Each element holds 2^34 terms, all of one float dtype.
+// partial_words(). A tensor of zeros is an empty sum. Adding two tensors merges them, so an
+// all-reduce merges them too. Each element holds up to 2^34 terms, all of one float dtype.
 #pragma once
 
-#include "strew/kernels/common/policies.h"
+#include "strew/kernels/types/policies.h"
 #include "strew/ops/context.h"
 #include "strew/ops/index.h"
 #include "strew/ops/status.h"

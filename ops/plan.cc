@@ -2,9 +2,10 @@
 
 #include <cstdint>
 
-#include "strew/ops/errors.h"
-#include "strew/ops/layout.h"
-#include "strew/ops/placement.h"
+#include "strew/ops/internal/errors.h"
+#include "strew/ops/internal/index_form.h"
+#include "strew/ops/internal/layout.h"
+#include "strew/ops/internal/plan_access.h"
 
 namespace strew {
 namespace {
@@ -13,7 +14,7 @@ constexpr const char* kOp = "Plan";
 
 std::int64_t length_of(const ConstView& view) { return view.rank == 1 ? view.shape[0] : 0; }
 
-// The shape of some updates or slots. It has no elements, so it needs no memory.
+// A view that has only a number of rows. It has no elements, so it needs no memory.
 ConstView no_columns(std::int64_t rows) {
   return view(static_cast<const float*>(nullptr), {rows, 0});
 }
@@ -21,12 +22,7 @@ ConstView no_columns(std::int64_t rows) {
 }  // namespace
 
 std::size_t Plan::bytes(std::int64_t updates, std::int64_t slots) {
-  if (updates < 0 || updates > detail::kMaxGrouped || slots < 0 || slots > detail::kMaxSlots)
-    return 0;
-  const std::int64_t index_bytes =
-      updates * (detail::ResolvedIndex{nullptr, slots}.is_64_bit() ? 8 : 4);
-  return detail::PlanAccess::kHeaderBytes + detail::group_bytes(updates) +
-         detail::round_up<std::int64_t>(index_bytes, 16);
+  return detail::PlanAccess::bytes(updates, slots);
 }
 
 Plan::Plan(const Context& context, const ConstView& index, std::int64_t slots,
@@ -60,7 +56,7 @@ Status Plan::attach(const Context& context, const std::optional<ConstView>& stor
                            detail::kMaxSlots, " slots, not ", updates_, " and ", slots_);
   }
   if (!storage) {
-    memory_ = backend.allocate_lasting(size);
+    memory_ = backend.allocate_shared(size);
     if (memory_) return {};
     return detail::error(Status::Code::out_of_memory, kOp, "could not allocate ", size, " bytes");
   }
@@ -93,18 +89,19 @@ Status Plan::build(const Context& context, const Index& index, const PlanOptions
   status = form.analyse(kOp, context, index, {"slots", slots}, {"updates", updates},
                         {0, options.bounds});
   if (!status.ok()) return status;
-  status = detail::execute(context, kOp, [&](detail::Run& run) {
+  status = detail::execute(context, kOp, [&](detail::OpExecutor& exec) {
     using detail::PlanAccess;
     const auto set_header = [&](int word, std::uint64_t bits) {
-      run.each({1, 1, 1}, detail::FillBits{{PlanAccess::header(*this) + word, DType::i64}, bits});
+      exec.for_each({1, 1, 1},
+                    detail::FillBits{{PlanAccess::header(*this) + word, DType::i64}, bits});
     };
     // A build that stops must not leave the header of an earlier one. On a GPU, a bad index does
     // not stop it: the plan drops those updates.
     const auto [version, sizes] = PlanAccess::expected_header(*this);
     set_header(0, 0);
     set_header(1, sizes);
-    run.group(form.resolve(run, PlanAccess::index(*this)), /*stable=*/true,
-              PlanAccess::groups(*this));
+    exec.group(form.resolve(exec, PlanAccess::index(*this)), /*stable=*/true,
+               PlanAccess::groups(*this));
     set_header(0, version);
   });
   return status.ok() && !options.storage ? context.check() : status;

@@ -6,7 +6,7 @@
 #include <memory>
 #include <optional>
 
-#include "strew/kernels/common/policies.h"
+#include "strew/kernels/types/policies.h"
 #include "strew/ops/context.h"
 #include "strew/ops/status.h"
 #include "strew/ops/view.h"
@@ -28,8 +28,8 @@ struct PlanOptions {
   std::optional<View> storage = {};
 };
 
-// A snapshot: changing the index later does not change it. It is cheap to copy, never changes, and
-// may be used by any number of threads, with any context on the same device.
+// A plan is a snapshot: changing the index later does not change it. It is cheap to copy,
+// immutable, and may be used by any number of threads, with any context on the same device.
 class Plan {
  public:
   Plan(const Context& context, const ConstView& index, std::int64_t slots,

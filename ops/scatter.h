@@ -11,7 +11,7 @@
 #include <optional>
 #include <type_traits>
 
-#include "strew/kernels/common/policies.h"
+#include "strew/kernels/types/policies.h"
 #include "strew/ops/context.h"
 #include "strew/ops/index.h"
 #include "strew/ops/status.h"

@@ -3,16 +3,18 @@
 #include <cmath>
 #include <optional>
 
-#include "strew/ops/arguments.h"
-#include "strew/ops/errors.h"
-#include "strew/ops/placement.h"
-#include "strew/ops/reduction.h"
+#include "strew/ops/internal/arguments.h"
+#include "strew/ops/internal/errors.h"
+#include "strew/ops/internal/folds.h"
+#include "strew/ops/internal/index_form.h"
+#include "strew/ops/internal/reduction_checks.h"
+#include "strew/ops/lowering/operands.h"
 
 namespace strew {
 namespace detail {
 namespace {
 
-// Each slot's maximum, and the sum of the exponentials about it.
+// Each slot's maximum, and its sum of exp(value - maximum).
 struct Exponentials {
   Elements maxima;
   Elements sums;
@@ -21,13 +23,13 @@ struct Exponentials {
 // The values and their groups, for several reductions in turn.
 class Sample {
  public:
-  Sample(Run& run, const IndexForm& form, const ConstView& src, DType out, bool exact)
-      : run_(run),
+  Sample(OpExecutor& exec, const IndexForm& form, const ConstView& src, DType out, bool exact)
+      : exec_(exec),
         exact_(exact),
         grid_(form.slot_grid()),
         wide_(accumulator_for(out, Reduce::sum)),
-        placement_(run.group(form.resolve(run), /*stable=*/exact)),
-        values_(reducible(run, run.input(src, form.update_axes()), form.update_grid(), wide_)) {}
+        placement_(exec.group(form.resolve(exec), /*stable=*/exact)),
+        values_(reducible(exec, exec.input(src, form.update_axes()), form.update_grid(), wide_)) {}
 
   [[nodiscard]] const Placement& placement() const { return placement_; }
   [[nodiscard]] const Elements& values() const { return values_; }
@@ -37,40 +39,41 @@ class Sample {
     return reduce(Fold::sum, -0.0, Centring{function, centres.data});
   }
 
-  // The sum of an empty slot is -0 if `wants_empty`, and else anything.
+  // The sum of an empty slot is -0 if `wants_empty`, and is otherwise unspecified.
   [[nodiscard]] Exponentials exponentials(bool wants_empty) const {
     Problem problem = problem_into(Fold::max, {nullptr, wide_});
-    problem.summary = Exponentiating{};
-    if (!run_.backend().prefers(problem, Strategy::segmented)) {
+    problem.mode = SoftmaxSums{};
+    if (problem.is_empty() ||
+        exec_.backend().select(problem, Strategy::automatic).declines_shortcut) {
       const Elements centres = maxima();
       return {centres, sums(Centring::exponential, centres)};
     }
-    // Side by side, a slot's maxima and sums cost one miss.
+    // A slot's maxima and sums lie side by side, so that they cost one cache miss.
     const Grid both{grid_.batches, grid_.rows, 2 * grid_.width};
-    const Elements table = run_.scratch(wide_, both);
-    if (wants_empty) run_.fill(table, both, -0.0);
+    const Elements table = exec_.scratch(wide_, both);
+    if (wants_empty) exec_.fill(table, both, -0.0);
     problem = problem_into(Fold::max, table);
-    problem.summary = Exponentiating{table.from_column(grid_.width)};
-    run_.reduce(problem);
+    problem.mode = SoftmaxSums{table.from_column(grid_.width)};
+    exec_.reduce(problem);
     return {table, table.from_column(grid_.width)};
   }
 
  private:
   [[nodiscard]] Problem problem_into(Fold fold, const Elements& accs) const {
-    return problem_of(run_.op(), fold, placement_, grid_.batches, grid_.width, accs, values_);
+    return folding_problem(exec_.op(), fold, placement_, grid_.batches, grid_.width, accs, values_);
   }
 
   [[nodiscard]] Elements reduce(Fold fold, double identity,
                                 std::optional<Centring> centring) const {
-    const Elements accs = run_.filled(wide_, grid_, identity);
+    const Elements accs = exec_.filled(wide_, grid_, identity);
     Problem problem = problem_into(fold, accs);
-    if (centring) problem.fusion = *centring;
-    if (exact_ && fold == Fold::sum) problem.exactness = InOrder{};
-    run_.reduce(problem);
+    if (centring) problem.source = *centring;
+    if (exact_ && fold == Fold::sum) problem.mode = InOrder{};
+    exec_.reduce(problem);
     return accs;
   }
 
-  Run& run_;
+  OpExecutor& exec_;
   bool exact_;
   Grid grid_;
   DType wide_;
@@ -78,18 +81,18 @@ class Sample {
   Elements values_;
 };
 
-void normalize(Run& run, const IndexForm& form, const Sample& sample, const View& out,
+void normalize(OpExecutor& exec, const IndexForm& form, const Sample& sample, const View& out,
                bool logarithm) {
   const Exponentials found = sample.exponentials(/*wants_empty=*/false);
-  const Elements target = run.output(out, form.update_axes());
+  const Elements target = exec.output(out, form.update_axes());
   const Grid grid = form.update_grid();
   const bool aligned =
-      grid.width % 4 == 0 && target.holds_packs(4) && sample.values().holds_packs(4);
+      target.holds_packs(4, grid.width) && sample.values().holds_packs(4, grid.width);
   visit_packs(found.sums.dtype, aligned, [&](auto zero, auto count) {
-    run.each({grid.batches, grid.rows, grid.width / count},
-             Normalize<decltype(zero), decltype(count)::value>{
-                 target, sample.values(), found.maxima, found.sums, sample.placement().map,
-                 sample.placement().slots, logarithm});
+    exec.for_each({grid.batches, grid.rows, grid.width / count},
+                  Normalize<decltype(zero), decltype(count)::value>{
+                      target, sample.values(), found.maxima, found.sums, sample.placement().map,
+                      sample.placement().slots, logarithm});
   });
 }
 
@@ -109,8 +112,8 @@ Status compute(const char* op, const Context& context, const ConstView& out, con
   status = form.analyse(op, context, index, {"out", by_slot}, src_argument,
                         {options.dim, options.bounds, options.sorted});
   if (!status.ok()) return status;
-  return execute(context, op, [&](Run& run) {
-    steps(run, form, Sample(run, form, src, out.dtype, options.exact));
+  return execute(context, op, [&](OpExecutor& exec) {
+    steps(exec, form, Sample(exec, form, src, out.dtype, options.exact));
   });
 }
 
@@ -137,8 +140,8 @@ Status scatter_softmax(const Context& context, const View& out, const Index& ind
     return invalid(kOp, "there cannot be ", slots, " slots");
 
   return compute(kOp, context, out, index, src, by_slot, options,
-                 [&](Run& run, const IndexForm& form, const Sample& sample) {
-                   normalize(run, form, sample, out, options.logarithm);
+                 [&](OpExecutor& exec, const IndexForm& form, const Sample& sample) {
+                   normalize(exec, form, sample, out, options.logarithm);
                  });
 }
 
@@ -146,10 +149,11 @@ Status scatter_logsumexp(const Context& context, const View& out, const Index& i
                          const ConstView& src, const StatisticOptions& options) {
   using namespace detail;
   return compute("scatter_logsumexp", context, out, index, src, out, options,
-                 [&](Run& run, const IndexForm& form, const Sample& sample) {
+                 [&](OpExecutor& exec, const IndexForm& form, const Sample& sample) {
                    const auto [maxima, sums] = sample.exponentials(/*wants_empty=*/true);
-                   run.each(form.slot_grid(), FinishLogSumExp{run.output(out, form.slot_axes()),
-                                                              maxima, sums, options.fill});
+                   exec.for_each(form.slot_grid(),
+                                 FinishLogSumExp{exec.output(out, form.slot_axes()), maxima, sums,
+                                                 options.fill});
                  });
 }
 
@@ -157,9 +161,9 @@ Status scatter_var(const Context& context, const View& out, const Index& index,
                    const ConstView& src, const StatisticOptions& options) {
   using namespace detail;
   return compute("scatter_var", context, out, index, src, out, options,
-                 [&](Run& run, const IndexForm& form, const Sample& sample) {
+                 [&](OpExecutor& exec, const IndexForm& form, const Sample& sample) {
                    const Grid grid = form.slot_grid();
-                   const Elements counts = count_updates(run, sample.placement());
+                   const Elements counts = count_updates(exec, sample.placement());
                    // A sum's error grows with the size of its terms. So the mean starts at one of
                    // the values, and moves by the mean distance from there: twice, since that
                    // value may be an outlier.
@@ -167,12 +171,12 @@ Status scatter_var(const Context& context, const View& out, const Index& index,
                    Elements offsets{};
                    for (int round = 0; round < 2; ++round) {
                      offsets = sample.sums(Centring::distance, means);
-                     run.each(grid, Recentre{means, offsets, counts});
+                     exec.for_each(grid, Recentre{means, offsets, counts});
                    }
                    const Elements squares = sample.sums(Centring::square, means);
-                   run.each(grid,
-                            FinishVariance{run.output(out, form.slot_axes()), squares, offsets,
-                                           counts, options.correction, options.fill});
+                   exec.for_each(
+                       grid, FinishVariance{exec.output(out, form.slot_axes()), squares, offsets,
+                                            counts, options.correction, options.fill});
                  });
 }
 

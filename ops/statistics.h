@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "strew/kernels/common/policies.h"
+#include "strew/kernels/types/policies.h"
 #include "strew/ops/context.h"
 #include "strew/ops/index.h"
 #include "strew/ops/status.h"

@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "strew/kernels/common/resources.h"
+#include "strew/kernels/types/executor.h"
 
 namespace Eigen {
 class ThreadPoolInterface;

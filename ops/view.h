@@ -10,8 +10,8 @@
 #include "strew/atomics/eigen.h"
 #include "strew/atomics/extent.h"
 #include "strew/atomics/vendor_types.h"
-#include "strew/kernels/common/dtype.h"
-#include "strew/kernels/common/strided_copy.h"
+#include "strew/kernels/types/dtype.h"
+#include "strew/kernels/types/rank.h"
 #include "strew/ops/containers.h"
 
 namespace strew {

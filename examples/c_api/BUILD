@@ -7,6 +7,6 @@ strew_binary(
         "-std=c11",
         "-pedantic",
     ],
-    visibility = ["//tests:__pkg__"],
+    visibility = ["//tests/c_api:__pkg__"],
     deps = ["//ops:shared"],
 )

@@ -1,25 +1,39 @@
 load("//third_party/bazel:cc.bzl", "strew_library")
 
-package(default_visibility = [
-    "//:above_kernels",
-    "//kernels:__subpackages__",
-])
-
 strew_library(
     name = "common",
-    hdrs = glob(
-        ["*.h"],
-        exclude = ["*jobs.h"],
-    ),
-    deps = ["//atomics"],
-)
-
-# Apart, because a device compiler runs again when any header that it could see changes.
-strew_library(
-    name = "jobs",
-    hdrs = glob(["*jobs.h"]),
+    hdrs = [
+        "arena.h",
+        "backend.h",
+        "device_flag.h",
+        "even_bins.h",
+        "evicted_sums.h",
+        "fault.h",
+        "fault_record.h",
+        "float_mode.h",
+        "integers.h",
+        "long_sums.h",
+        "modes.h",
+        "orders.h",
+        "problem.h",
+        "reductions.h",
+        "rows.h",
+        "selection.h",
+        "slot_maps.h",
+        "sources.h",
+        "strided_copy.h",
+    ],
+    visibility = [
+        "//bench/refit:__pkg__",
+        "//kernels:__subpackages__",
+        "//ops:__subpackages__",
+        "//tests/dispatch:__pkg__",
+        "//tests/gpu_host:__pkg__",
+        "//tests/support:__pkg__",
+    ],
     deps = [
-        ":common",
         "//atomics",
+        "//kernels/common/exact",
+        "//kernels/types",
     ],
 )

@@ -6,12 +6,13 @@
 #include <cstdint>
 #include <limits>
 
-#include "strew/kernels/common/resources.h"
+#include "strew/kernels/types/allocator.h"
 
 namespace strew::detail {
 
-// A pipeline is called twice. With an arena that has no block it takes its arrays and returns,
-// which measures it; with one that has, it also runs. The two cannot disagree about the size.
+// Code that needs scratch memory is called twice. The first time the arena has no block, and the
+// code only takes its arrays, which measures them. The second time it has one, and the code also
+// runs. So no separate formula for the size can fall out of step.
 class Arena {
  public:
   Arena() = default;

@@ -10,7 +10,7 @@
 
 namespace strew::detail {
 
-// The type in which samples of type T meet plain edges.
+// The type in which samples of type T are compared with plain edges.
 template <class T>
 using EdgeOf = std::conditional_t<std::is_integral_v<T>, double, Wide<T>>;
 
@@ -19,7 +19,7 @@ using EdgeOf = std::conditional_t<std::is_integral_v<T>, double, Wide<T>>;
 struct Precision {
   static constexpr std::uint64_t kExponentBits = std::uint64_t{0x7ff} << 52;
 
-  float lift;  // 1.5 times the format's spacing over that of f64; or for f64, zero.
+  float lift;  // 1.5 times the ratio of the format's spacing to f64's. It is zero for f64.
   float least_normal;
 
   // Adding a large enough number pushes out the bits that the format lacks.
@@ -42,8 +42,8 @@ struct EvenBins {
   double scale;  // 1 / step.
   std::uint32_t count;
   bool crowded;  // Edges lie so few floats apart that scaling may find the wrong one.
-  // Edges are computed in f64, and rounded only to the type that samples are compared in. Any
-  // others are compared in f64.
+  // Plain edges are computed in f64, and then rounded only to the type that samples are compared
+  // in. Other edges are rounded as the next two fields say, and are compared in f64.
   bool plain;
   Precision arithmetic;
   Precision kept;  // Of the finished edges.

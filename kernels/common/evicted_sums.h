@@ -12,7 +12,7 @@
 
 namespace strew::detail {
 
-// Its entries are first set to Entry{}. Once every add is done, each of them is given back.
+// The entries start as Entry{}. Once every add is done, give_back() adds each to its cell again.
 struct EvictedSums {
   struct alignas(16) Entry {
     std::uint64_t address = 0;
@@ -32,7 +32,7 @@ struct EvictedSums {
     return {arena.take<Entry>(size), static_cast<std::uint32_t>(size)};
   }
 
-  // Call it beside each add to `Count` cells, of which the ith is cell_at(i).
+  // Call it before each add to `Count` cells, of which the ith is cell_at(i).
   template <int Count, class CellAt>
   STREW_INLINE void maybe_evict(EvictionDraws& draws, CellAt cell_at) const {
     const unsigned drawn = draws.below<kEvictionPeriod>();

@@ -1,4 +1,5 @@
-// What went wrong while an op ran. Plain data, so that a GPU can write it; ops/ words it.
+// What went wrong while an op ran. It is plain data, so that a GPU can write it, and ops/ turns it
+// into a message.
 #pragma once
 
 #include <cstdint>

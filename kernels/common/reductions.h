@@ -9,7 +9,7 @@
 #include "strew/atomics/bits.h"
 #include "strew/atomics/formats.h"
 #include "strew/atomics/operations.h"
-#include "strew/kernels/common/dtype.h"
+#include "strew/kernels/types/dtype.h"
 
 namespace strew::detail {
 
@@ -45,7 +45,7 @@ decltype(auto) visit_reduction(Fold fold, Visit visit) {
   return visit(Sum<T>{});
 }
 
-// If so, partial results can go to the output itself. If not, that would round more than once.
+// Whether partial results can go to the output itself. For a narrow float, each would be rounded.
 template <class R>
 inline constexpr bool accumulates_in_place = std::is_same_v<typename R::Value, typename R::Acc>;
 
@@ -53,6 +53,11 @@ constexpr std::size_t accumulator_size(DType dtype) {
   std::size_t size = 0;
   visit_dtype(dtype, [&](auto entry) { size = sizeof(Wide<TypeOf<decltype(entry)>>); });
   return size;
+}
+
+// The dtype in which the strategies accumulate values of this one.
+constexpr DType accumulator_dtype(DType dtype) {
+  return accumulator_size(dtype) == size_of(dtype) ? dtype : DType::f32;
 }
 
 template <class R>

@@ -6,15 +6,18 @@
 #include <variant>
 
 #include "strew/atomics/annotations.h"
-#include "strew/kernels/common/dtype.h"
 #include "strew/kernels/common/even_bins.h"
-#include "strew/kernels/common/policies.h"
+#include "strew/kernels/types/dtype.h"
+#include "strew/kernels/types/policies.h"
 
 namespace strew::detail {
 
 // With n slots, an update that goes nowhere has slot n: it sorts last, and indexes a spare row.
 using Slot = std::uint32_t;
 inline constexpr std::int64_t kMaxSlots = (std::int64_t{1} << 32) - 2;
+
+// How many low bits tell apart the slots, and the slot of dropped updates.
+inline int slot_bits(Slot slots) { return 32 - __builtin_clz(slots | 1); }
 
 // One index for each row of values. Its width and bounds policy are run-time choices, because they
 // cost a uniform branch and would multiply the number of kernels by eight.
@@ -50,6 +53,9 @@ struct IndexMap {
   [[nodiscard]] STREW_INLINE bool is_strict() const { return bounds != Bounds::drop; }
 };
 
+// One index for each element of the values, packed in their shape: slot(b, e, f).
+struct IndexByElement : IndexMap {};
+
 // The bin of each sample.
 struct BinMap {
   const void* samples;
@@ -64,6 +70,6 @@ struct ByteMap {
   std::array<Slot, kPatterns> slot_of;
 };
 
-using SlotMap = std::variant<IndexMap, BinMap, ByteMap>;
+using SlotMap = std::variant<IndexMap, IndexByElement, BinMap, ByteMap>;
 
 }  // namespace strew::detail

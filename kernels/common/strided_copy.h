@@ -6,13 +6,10 @@
 #include <optional>
 
 #include "strew/atomics/annotations.h"
-#include "strew/kernels/common/elements.h"
+#include "strew/kernels/types/elements.h"
+#include "strew/kernels/types/rank.h"
 
-namespace strew {
-
-inline constexpr int kMaxRank = 8;
-
-namespace detail {
+namespace strew::detail {
 
 // to[row * to_stride + column] = from[column * from_stride + row]
 struct Transposition {
@@ -36,7 +33,7 @@ struct StridedCopy {
   int rank;
   Axis axes[kMaxRank];
 
-  // If that is what it is, it is best done in square tiles.
+  // A copy that transposes a matrix is best done in tiles.
   [[nodiscard]] std::optional<Transposition> as_transposition() const {
     if (rank != 2) return std::nullopt;
     const Axis& down = axes[axes[0].from_stride == 1 ? 0 : 1];
@@ -61,5 +58,4 @@ struct StridedCopy {
   }
 };
 
-}  // namespace detail
-}  // namespace strew
+}  // namespace strew::detail

@@ -6,12 +6,13 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "strew/kernels/cpu/copies.h"
-#include "strew/kernels/cpu/grouping.h"
-#include "strew/kernels/cpu/index_check.h"
-#include "strew/kernels/cpu/jobs.h"
-#include "strew/kernels/cpu/strategies.h"
-#include "strew/kernels/cpu/tasks.h"
+#include "strew/kernels/cpu/dispatch/select.h"
+#include "strew/kernels/cpu/elementwise/copies.h"
+#include "strew/kernels/cpu/elementwise/elementwise.h"
+#include "strew/kernels/cpu/primitives/tasks.h"
+#include "strew/kernels/cpu/strategies/grouping.h"
+#include "strew/kernels/cpu/strategies/index_check.h"
+#include "strew/kernels/cpu/strategies/strategies.h"
 
 namespace strew::detail::cpu {
 namespace {
@@ -30,28 +31,13 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] Kind kind() const override { return Kind::cpu; }
 
-  [[nodiscard]] Strategy choose(const Problem& problem) const override {
-    return choose_strategy(machine_, problem);
-  }
-
-  [[nodiscard]] const char* refusal(const Problem& problem, Strategy strategy) const override {
-    const bool applies = !problem.is_fused() || goes_by_runs(strategy) ||
-                         (strategy == Strategy::direct && can_gather_directly(problem));
-    return applies ? nullptr : "does not apply to this fused op";
-  }
-
-  [[nodiscard]] Estimates estimates_for(const Problem& /*problem*/) const override {
-    return Estimates::packed;
-  }
-
-  [[nodiscard]] bool prefers(const Problem& special, Strategy requested) const override {
-    return special.by_element && !special.has_summary() && suits_panels(machine_, special) &&
-           (requested == Strategy::automatic || requested == Strategy::privatized);
+  [[nodiscard]] Selection select(const Problem& problem, Strategy requested) const override {
+    return select_strategy(machine_, problem, requested);
   }
 
   Fault run(const Problem& problem, Strategy strategy, Arena& arena) const override {
-    if (!arena.measuring() && problem.only_if.is_dismissed()) return {};
-    if (problem.by_element) return run_by_element(machine_, problem, arena);
+    if (!arena.measuring() && problem.only_if.is_clear()) return {};
+    if (problem.is<IndexByElement>()) return run_by_element(machine_, problem, arena);
     if (strategy == Strategy::direct) return run_direct(machine_, problem, arena);
     if (strategy == Strategy::privatized) return run_privatized(machine_, problem, arena);
     if (strategy == Strategy::partitioned) return run_partitioned(machine_, problem, arena);
@@ -70,9 +56,11 @@ class CpuBackend final : public Backend {
     return {};
   }
 
-  [[nodiscard]] Fault run(const Job& job) const override { return run_job(machine_, job); }
+  [[nodiscard]] Fault run(const ElementwiseKernel& kernel) const override {
+    return run_elementwise(machine_, kernel);
+  }
 
-  [[nodiscard]] std::shared_ptr<void> allocate_lasting(std::size_t bytes) const override {
+  [[nodiscard]] std::shared_ptr<void> allocate_shared(std::size_t bytes) const override {
     return {std::aligned_alloc(Allocator::kAlignment, round_up(bytes + 1, Allocator::kAlignment)),
             std::free};
   }

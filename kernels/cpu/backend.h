@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "strew/kernels/common/backend.h"
-#include "strew/kernels/common/resources.h"
+#include "strew/kernels/types/executor.h"
 
 namespace strew::detail::cpu {
 

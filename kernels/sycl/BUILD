@@ -3,18 +3,30 @@ load("//third_party/sycl:rules.bzl", "if_sycl", "sycl_library")
 
 strew_library(
     name = "headers",
-    hdrs = glob(["*.h"]),
+    hdrs = [
+        "backend.h",
+        "direct.h",
+        "queue.h",
+        "queue_allocator.h",
+        "wait.h",
+    ],
     visibility = ["//bench/support:__pkg__"],
     deps = [
         "//atomics",
         "//kernels/common",
-        "//kernels/common:jobs",
+        "//kernels/common/elementwise",
+        "//kernels/types",
     ],
 )
 
 sycl_library(
     name = "present",
-    srcs = glob(["*.sycl.cc"]),
+    srcs = [
+        "backend.sycl.cc",
+        "count.sycl.cc",
+        "elementwise.sycl.cc",
+        "scatter.sycl.cc",
+    ],
     deps = [":headers"],
 )
 
@@ -26,8 +38,8 @@ strew_library(
     ),
     implementation_deps = if_sycl([":present"]),
     visibility = [
-        "//ops:__pkg__",
-        "//tests:__pkg__",
+        "//ops/runtime:__pkg__",
+        "//tests/runtime:__pkg__",
     ],
     deps = [":headers"],
 )

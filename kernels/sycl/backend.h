@@ -1,4 +1,4 @@
-// The SYCL back end's front, which host compilers can include.
+// The SYCL back end's interface, which host compilers can include.
 #pragma once
 
 #include "strew/kernels/common/backend.h"

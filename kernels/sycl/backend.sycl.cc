@@ -60,6 +60,12 @@ class DeviceFaults {
   std::mutex mutex_;
 };
 
+const char* refusal(const Problem& problem, Strategy strategy) {
+  if (problem.is_fused()) return "has no fused ops on SYCL";
+  if (problem.is<InOrder>()) return "has no exact products on SYCL";
+  return strategy == Strategy::direct ? nullptr : "is not implemented on SYCL";
+}
+
 class SyclBackend final : public Backend {
  public:
   explicit SyclBackend(const sycl::queue& queue)
@@ -69,14 +75,11 @@ class SyclBackend final : public Backend {
 
   [[nodiscard]] Kind kind() const override { return Kind::sycl; }
 
-  [[nodiscard]] Strategy choose(const Problem& /*problem*/) const override {
-    return Strategy::direct;
-  }
-
-  [[nodiscard]] const char* refusal(const Problem& problem, Strategy strategy) const override {
-    if (problem.is_fused()) return "has no fused ops on SYCL";
-    if (problem.is<InOrder>()) return "has no exact products on SYCL";
-    return strategy == Strategy::direct ? nullptr : "is not implemented on SYCL";
+  [[nodiscard]] Selection select(const Problem& problem, Strategy requested) const override {
+    const Strategy strategy = requested == Strategy::automatic ? Strategy::direct : requested;
+    const bool has_shortcut = problem.is<IndexByElement>() || problem.is<Columns>() ||
+                              problem.has_second_result() || problem.is<IntoEstimates>();
+    return with_general_rules(problem, {strategy, refusal(problem, strategy), has_shortcut});
   }
 
   [[nodiscard]] bool reaches(const void* address) const override {
@@ -88,21 +91,21 @@ class SyclBackend final : public Backend {
 
   Fault run(const Problem& problem, Strategy /*strategy*/, Arena& arena) const override {
     return with_queue([&](Queue& queue) {
-      if (!problem.counts) return scatter(queue, problem, arena);
+      if (!problem.is<Ones>()) return scatter(queue, problem, arena);
       if (!arena.measuring()) count(queue, problem);
     });
   }
 
-  // Direct has no use for groups.
+  // The direct strategy does not need the updates grouped, so a plan stores no groups.
   Fault group(const Problem& /*problem*/, void* /*groups*/, Arena& /*arena*/) const override {
     return {};
   }
 
-  [[nodiscard]] Fault run(const Job& job) const override {
-    return with_queue([&](Queue& queue) { run_job(queue, job); });
+  [[nodiscard]] Fault run(const ElementwiseKernel& kernel) const override {
+    return with_queue([&](Queue& queue) { run_elementwise(queue, kernel); });
   }
 
-  [[nodiscard]] std::shared_ptr<void> allocate_lasting(std::size_t bytes) const override {
+  [[nodiscard]] std::shared_ptr<void> allocate_shared(std::size_t bytes) const override {
     void* block = nullptr;
     attempt([&] { block = sycl::aligned_alloc_device(Allocator::kAlignment, bytes + 1, queue_); });
     if (block == nullptr) return nullptr;

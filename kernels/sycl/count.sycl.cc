@@ -16,10 +16,10 @@ void count_slots(Queue& queue, const Problem& problem, SlotOf slot_of) {
 }  // namespace
 
 void count(Queue& queue, const Problem& problem) {
-  if (const auto* const bytes = std::get_if<ByteMap>(&problem.map)) {
+  if (const auto* const bytes = problem.get_if<ByteMap>()) {
     count_slots(queue, problem,
                 [map = *bytes](std::int64_t i) { return map.slot_of[map.samples[i]]; });
-  } else if (const auto* const map = std::get_if<BinMap>(&problem.map)) {
+  } else if (const auto* const map = problem.get_if<BinMap>()) {
     visit_dtype(map->dtype, [&](auto entry) {
       using T = TypeOf<decltype(entry)>;
       if constexpr (sizeof(T) > 1 && is_value_type<T>) {

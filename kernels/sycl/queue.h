@@ -13,7 +13,7 @@
 
 namespace strew::detail::on_sycl {
 
-// Runs work() and returns what it throws. The text lasts until this thread's next fault.
+// Runs work(), and returns any exception as a fault, whose text lasts until this thread's next one.
 template <class Work>
 Fault attempt(Work work) {
   try {
@@ -22,7 +22,7 @@ Fault attempt(Work work) {
   } catch (const sycl::exception& error) {
     thread_local std::string text;
     text = error.what();
-    // Such as f64, or 64-bit atomics.
+    // The device may lack a feature, such as f64 or 64-bit atomics.
     const bool lacking = error.code() == sycl::errc::kernel_not_supported ||
                          error.code() == sycl::errc::feature_not_supported;
     return {lacking ? Fault::unimplemented : Fault::device, text.c_str()};
@@ -47,7 +47,7 @@ class Queue {
   [[nodiscard]] FaultRecord faults() const { return faults_; }
 
   [[nodiscard]] CheckedIndex index_of(const Problem& problem) const {
-    return {std::get<IndexMap>(problem.map), problem.slots, problem.op, faults_};
+    return {problem.index(), problem.slots, problem.op, faults_};
   }
 
   // Calls body(0) to body(count - 1) on the device.

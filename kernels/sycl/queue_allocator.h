@@ -7,8 +7,8 @@
 #include <sycl/sycl.hpp>
 #include <utility>
 
-#include "strew/kernels/common/resources.h"
 #include "strew/kernels/sycl/queue.h"
+#include "strew/kernels/types/allocator.h"
 
 namespace strew::detail::on_sycl {
 

@@ -29,7 +29,7 @@ void scatter_with(Queue& queue, const Problem& problem, Arena& arena) {
   using Acc = typename R::Acc;
   const auto out = problem.out.as<typename R::Value>();
   const EvictedSums evicted =
-      problem.sums_in_f32() && problem.updates > kMostAdditions
+      problem.is_long_f32_sum()
           ? EvictedSums::take(problem.value_elements(), problem.out_elements(), arena)
           : EvictedSums{};
   if (problem.in_place()) {
@@ -75,7 +75,7 @@ void scatter(Queue& queue, const Problem& problem, Arena& arena) {
       accumulate<Sum<double>, float>(queue, problem, problem.out.as<double>());
     return;
   }
-  if (const auto* const digits = std::get_if<IntoDigits>(&problem.exactness)) {
+  if (const auto* const digits = problem.get_if<IntoDigits>()) {
     if (!arena.measuring())
       (problem.dtype == DType::f32 ? add_digits<float> : add_digits<double>)(queue, problem,
                                                                              *digits);

@@ -6,7 +6,7 @@ strew_library(
     hdrs = glob(["*.h"]),
     deps = [
         "//ops:c_api",
-        "//ops:gpu_faults",
+        "//ops/runtime:gpu_faults",
         "@strew_python//:limited_api",
         "@strew_xla//:ffi",
     ],

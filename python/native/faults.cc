@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "strew/ops/gpu_faults.h"
+#include "strew/ops/runtime/gpu_faults.h"
 
 namespace strew::python {
 namespace {

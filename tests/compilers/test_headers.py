@@ -87,9 +87,10 @@ def test_extremes_survive_fast_math(workshop, compiler):
     assert workshop.run(str(workshop.folder / "fast")).returncode == 0
 
 
+@pytest.mark.parametrize("folder", ["atomic", "segmented"])
 @pytest.mark.parametrize("arch", ["sm_75", "sm_80"])
-def test_kernels_compile_for_older_nvidia_cards(workshop, arch):
-    source = ("older.cu", '#include "strew/kernels/gpu/scatter.cu"')
+def test_kernels_compile_for_older_nvidia_cards(workshop, arch, folder):
+    source = ("older.cu", f'#include "strew/kernels/gpu/{folder}/scatter.cu"')
     flags = ["-std=c++17", "--expt-relaxed-constexpr", "-Werror=all-warnings", "-cubin"]
     workshop.output("nvcc", f"-arch={arch}", *flags, "-DSTREW_VALUE_TYPE=float", source=source)
 

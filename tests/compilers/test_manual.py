@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-PROGRAMS = [ROOT / "tests/manual_test.cc", *ROOT.glob("examples/*/main.*")]
+PROGRAMS = [ROOT / "tests/examples/manual_test.cc", *ROOT.glob("examples/*/main.*")]
 BLOCKS = {
     f"{page.name}-{number}": block
     for page in sorted([ROOT / "README.md", *ROOT.glob("docs/*.md")])

@@ -4,7 +4,7 @@ import pytest
 from conftest import ROOT
 
 SOURCE = """
-#include "strew/kernels/cpu/prefetch.h"
+#include "strew/kernels/cpu/primitives/prefetch.h"
 
 __attribute__((noinline)) static void ask(const char* row) { strew::detail::cpu::prefetch(row); }
 
@@ -22,5 +22,5 @@ def test_a_function_that_only_prefetches_is_kept(workshop, compiler):
 
 
 def test_kernels_prefetch_through_that_function():
-    sources = (ROOT / "kernels/cpu").iterdir()
+    sources = (ROOT / "kernels/cpu").rglob("*.[hc]*")
     assert [p.name for p in sources if "__builtin_prefetch" in p.read_text()] == ["prefetch.h"]

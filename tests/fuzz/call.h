@@ -10,7 +10,6 @@
 
 #include "strew/ops/c_api.h"
 #include "strew/tests/support/random_index.h"
-#include "strew/tests/support/strategy_rules.h"
 
 namespace strew::test {
 
@@ -50,9 +49,9 @@ class Call {
   void must_fail() { must_fail_ = true; }
   void may_fail(const char* words) { excuses_.push_back(words); }
 
-  // It may refuse the strategy, if the manual says that it does not apply.
-  void forces(Strategy strategy, const CallTraits& traits) {
-    if (const char* const words = excuse_for(strategy, traits)) may_fail(words);
+  // The back end may answer that a forced strategy does not apply. tests/dispatch pins where.
+  void forces(Strategy strategy) {
+    if (strategy != Strategy::automatic) may_fail(" strategy does not apply to ");
   }
 
   // For the few errors that are documented to come after a write.

@@ -119,10 +119,7 @@ void fuzz_histogram(Random& random) {
   }
   given.range_dtypes = dtypes.data();
   const bool weighs = random.one_in(3);
-  CallTraits traits;
-  traits.counts = !weighs;
-  traits.has_one_byte_samples = size_of(dtype) == 1;
-  call.forces(static_cast<Strategy>(given.strategy), traits);
+  call.forces(static_cast<Strategy>(given.strategy));
   const Tensor weights = small_numbers(random, DType::f16, each, true);
   if (weighs) {
     options.weights.emplace();
@@ -149,9 +146,7 @@ void fuzz_bincount(Random& random) {
   strew_histogram_options options = any_options(random, call);
   options.bounds = call.number(index.bounds);
   const bool weighs = random.one_in(2);
-  CallTraits traits;
-  traits.counts = !weighs;
-  call.forces(static_cast<Strategy>(options.strategy), traits);
+  call.forces(static_cast<Strategy>(options.strategy));
   const Tensor weights = small_numbers(random, DType::bf16, index.entries.shape(), true);
   if (weighs) options.weights = call.input(weights);
   const Tensor before = small_numbers(random, weighs ? DType::f32 : DType::i64, {slots}, false);

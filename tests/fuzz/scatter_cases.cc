@@ -92,9 +92,7 @@ void fuzz_scatter(Random& random) {
     given.positions = call.output(random_layout(random, DType::i64, index.slot_shape, false));
   const Tensor before = values(random_out_dtype(random, dtype), index.slot_shape, false);
   const Tensor src = values(dtype, index.update_shape, true);
-  CallTraits traits = scatter_traits(before, src, index);
-  traits.is_exact_product = options.exact && reduce == Reduce::mul && format_of(dtype).is_float();
-  call.forces(options.strategy, traits);
+  call.forces(options.strategy);
   const DLTensor* const out = call.output(before);
   if (!call.run([&, route = call.index(index), from = call.input(src)](const strew_context* on) {
         return strew_scatter(on, out, route, from, &given);
@@ -136,10 +134,7 @@ void fuzz_gather_scatter(Random& random) {
   const RandomIndex index = draw_index(random, call, IndexKind::offsets_plan);
   ScatterOptions options = random_options(random, index, any_strategy(random, call));
   options.exact = random.one_in(3);
-  CallTraits traits;
-  traits.is_fused = true;
-  traits.gathers_directly = !options.exact;
-  call.forces(options.strategy, traits);
+  call.forces(options.strategy);
   const strew_scatter_options given = in_c(call, reduce, options);
   const RandomMessages messages = random_messages(random, index, dtype);
   const Tensor before =
@@ -238,9 +233,7 @@ void fuzz_partial_sums(Random& random) {
   Sizes shape = index.slot_shape;
   shape.push_back(strew_partial_words(terms));
   const Tensor src = hard_values(random, dtype, index.update_shape, true);
-  CallTraits traits = scatter_traits({dtype, index.slot_shape}, src, index);
-  traits.makes_partial_sums = true;
-  add.forces(strategy, traits);
+  add.forces(strategy);
   const DLTensor* const added = add.output(random_layout(random, DType::i64, shape, false));
   if (!add.run([&, route = add.index(index), from = add.input(src)](const strew_context* on) {
         return strew_partial_add(on, added, route, from, &adding);

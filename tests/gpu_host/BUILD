@@ -22,8 +22,9 @@ gpu_library(
     deps = [
         ":headers",
         ":seeded_calls",
+        "//kernels/common",
         "//ops:c_api",
-        "//ops:gpu_faults",
+        "//ops/runtime:gpu_faults",
         "//tests/support",
     ],
     alwayslink = True,

@@ -6,7 +6,7 @@
 
 #include "strew/bench/support/gpu.h"
 #include "strew/kernels/common/fault_record.h"
-#include "strew/ops/gpu_faults.h"
+#include "strew/ops/runtime/gpu_faults.h"
 #include "strew/tests/gpu_host/fake_runtime.h"
 #include "strew/tests/support/backends.h"
 

@@ -11,7 +11,6 @@
 #include "strew/tests/gpu_host/fake_runtime.h"
 #include "strew/tests/support/backends.h"
 #include "strew/tests/support/random.h"
-#include "strew/tests/support/strategy_rules.h"
 
 namespace strew::test {
 namespace {
@@ -64,8 +63,7 @@ class FakeGpuLaunches : public testing::TestWithParam<fake::Card> {
   }
 
   // A forced strategy may not apply, and HIP counts threads in 32 bits. A refusal launches nothing.
-  void expect_launched(const char* op, const Status& status, const CallTraits& traits = {},
-                       bool too_large = false) {
+  void expect_launched(const char* op, const Status& status, bool too_large = false) {
     const std::int64_t launches =
         runtime.launches - std::exchange(earlier_launches, runtime.launches);
     EXPECT_TRUE(status.ok() || launches == 0) << op << ": " << status.message();
@@ -73,7 +71,7 @@ class FakeGpuLaunches : public testing::TestWithParam<fake::Card> {
       return status.code() == Status::Code::unimplemented &&
              status.message().find(part) != std::string::npos;
     };
-    if (is_excused(status, strategy, traits)) return;
+    if (strategy != Strategy::automatic && says(" strategy does not apply to ")) return;
     if (too_large && says("a problem this large")) return;
     if (fake::kIsHip && elements() >= 0x1p32 && says(kTooManyThreads)) return;
     EXPECT_TRUE(is_ok(status)) << op << ", " << strategy << ": " << batches << " x " << updates
@@ -118,9 +116,9 @@ TEST_P(FakeGpuLaunches, Scatters) {
     if (random.one_in(3)) options.fill = 0;
     const View src = rows(updates);
     const View out = rows(slots);
-    expect_launched(
-        "scatter", scatter(context, out, tensor(DType::i32, {updates}), src, reduce, options),
-        {has_batches(out, 1) || has_batches(src, 1)}, is_too_large(batches * width, options.exact));
+    expect_launched("scatter",
+                    scatter(context, out, tensor(DType::i32, {updates}), src, reduce, options),
+                    is_too_large(batches * width, options.exact));
   }
 }
 
@@ -131,12 +129,11 @@ TEST_P(FakeGpuLaunches, Histograms) {
     const bool is_weighted = random.one_in(2);
     if (is_weighted) options.weights = tensor(dtype, {updates});
     options.exact = is_weighted && random.one_in(2);
-    CallTraits traits;
-    traits.counts = !is_weighted;
+
     expect_launched("histogram",
                     histogram(context, tensor(is_weighted ? dtype : DType::i64, {slots}),
                               tensor(DType::f64, {updates}), {0, 1}, options),
-                    traits, is_too_large(1, options.exact));
+                    is_too_large(1, options.exact));
   }
 }
 

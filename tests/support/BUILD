@@ -30,8 +30,10 @@ strew_library(
     deps = [
         ":reference",
         "//bench/support",
-        "//kernels/cpu:simd_targets",
+        "//kernels/common",
+        "//kernels/cpu/simd:targets",
         "//ops",
+        "//ops/internal",
         "@strew_googletest//:gtest",
     ],
 )

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "strew/kernels/cpu/simd_targets.h"
+#include "strew/kernels/cpu/simd/targets.h"
 
 // After the choice of targets.
 #include <hwy/targets.h>

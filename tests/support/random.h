@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <random>
 #include <string_view>
+#include <vector>
 
 namespace strew::test {
 
@@ -44,5 +45,12 @@ class Random {
   std::string_view bytes_;
   std::size_t used_ = 0;
 };
+
+// Small whole numbers, so that sums are exact and extremes tie.
+inline std::vector<float> whole_numbers(Random& random, std::int64_t count) {
+  std::vector<float> numbers(count);
+  for (float& number : numbers) number = static_cast<float>(random.below(201) - 100);
+  return numbers;
+}
 
 }  // namespace strew::test

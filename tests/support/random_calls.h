@@ -1,4 +1,4 @@
-// Random values, dtypes and options for the scatter family.
+// Random values, dtypes and options for scatters and fused ops.
 #pragma once
 
 #include <vector>

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "strew/tests/support/strategy_rules.h"
+#include "strew/tests/support/dry_run.h"
 
 namespace strew::test {
 
@@ -46,6 +46,14 @@ testing::AssertionResult same_result(const Tensor& got, const Tensor& expected,
          << "a byte outside the tensor changed";
 }
 
+testing::AssertionResult is_refused(const Status& status, const std::string& refusal,
+                                    const Tensor& got, const Tensor& before) {
+  const testing::AssertionResult result = is_error(status, Status::Code::unimplemented, refusal);
+  if (!result) return result;
+  return testing::AssertionResult(got.storage() == before.storage())
+         << "a refused call has written";
+}
+
 Status scatter(Reduction reduction, const Context& context, const View& out, const ConstView& index,
                const ConstView& src, const ScatterOptions& options) {
   constexpr decltype(&scatter_add) kOps[] = {scatter_add, scatter_min, scatter_max};
@@ -59,11 +67,13 @@ ScatterFixture::Outcome ScatterFixture::run(Reduction reduction, const Tensor& o
   const DeviceTensor device_index(device(), index);
   const DeviceTensor device_src(device(), src);
   options.strategy = strategy();
-  const Status status = unforced_if_excused(options, scatter_traits(out, src, options.dim), [&] {
-    return settle(scatter(reduction, context(), device_out.view(), device_index.view(),
-                          device_src.view(), options));
-  });
-  return {status, device_out.to_host()};
+  const auto call = [&](const Context& on) {
+    return scatter(reduction, on, device_out.view(), device_index.view(), device_src.view(),
+                   options);
+  };
+  const std::string refusal = refusal_of(context(), call);
+  const Status status = settle(call(context()));
+  return {status, device_out.to_host(), refusal};
 }
 
 testing::AssertionResult ScatterFixture::matches_reference(const Tensor& out, const Tensor& index,
@@ -73,8 +83,11 @@ testing::AssertionResult ScatterFixture::matches_reference(const Tensor& out, co
       options.dim < 0 ? options.dim + static_cast<int>(src.shape().size()) : options.dim;
   for (const Reduction reduction : kReductions) {
     const Outcome outcome = run(reduction, out, index, src, options);
-    testing::AssertionResult result = is_ok(outcome.status);
-    if (result) {
+    const bool applies = outcome.refusal.empty();
+    testing::AssertionResult result =
+        applies ? is_ok(outcome.status)
+                : is_refused(outcome.status, outcome.refusal, outcome.out, out);
+    if (result && applies) {
       result = same_result(outcome.out,
                            reference_scatter(reduction, out, index, src, dim, options.bounds), out);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gtest/gtest.h>
+#include <string>
 
 #include <cstdint>
 
@@ -19,6 +20,10 @@ Tensor reference_scatter(Reduction reduction, const Tensor& out, const Tensor& i
 testing::AssertionResult same_result(const Tensor& got, const Tensor& expected,
                                      const Tensor& before);
 
+// Whether a call failed with the back end's refusal, and left its output as it was.
+testing::AssertionResult is_refused(const Status& status, const std::string& refusal,
+                                    const Tensor& got, const Tensor& before);
+
 Status scatter(Reduction reduction, const Context& context, const View& out, const ConstView& index,
                const ConstView& src, const ScatterOptions& options);
 
@@ -27,17 +32,18 @@ class ScatterFixture : public OnBackends<DType, Strategy> {
   struct Outcome {
     Status status;
     Tensor out;
+    std::string refusal;  // Empty unless the back end says that the strategy does not apply.
   };
 
   [[nodiscard]] DType dtype() const { return parameter<DType>(); }
   [[nodiscard]] const NumberFormat& format() const { return format_of(dtype()); }
   [[nodiscard]] Strategy strategy() const { return parameter<Strategy>(); }
 
-  // With the suite's strategy, unless the manual says that it does not apply.
+  // With the suite's strategy.
   [[nodiscard]] Outcome run(Reduction reduction, const Tensor& out, const Tensor& index,
                             const Tensor& src, ScatterOptions options = {}) const;
 
-  // For every reduction.
+  // For every reduction. Where the strategy does not apply, the call must be refused cleanly.
   [[nodiscard]] testing::AssertionResult matches_reference(
       const Tensor& out, const Tensor& index, const Tensor& src,
       const ScatterOptions& options = {}) const;

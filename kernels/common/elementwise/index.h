@@ -1,0 +1,134 @@
+// Elementwise kernels that turn each form of index into a resolved one: a 1-D index whose entries
+// are slots, or are out of range if the update is dropped.
+#pragma once
+
+#include <cstdint>
+
+#include "strew/kernels/common/fault_record.h"
+#include "strew/kernels/common/slot_maps.h"
+#include "strew/kernels/types/elements.h"
+#include "strew/kernels/types/rank.h"
+
+namespace strew::detail {
+
+struct ResolvedIndex {
+  void* data;
+  std::int64_t slots;
+
+  [[nodiscard]] STREW_INLINE bool is_64_bit() const { return slots > INT32_MAX; }
+  [[nodiscard]] STREW_INLINE IndexMap map() const { return {data, is_64_bit(), Bounds::drop}; }
+
+  STREW_INLINE void set(std::int64_t position, std::int64_t slot) const {
+    if (is_64_bit()) {
+      static_cast<std::int64_t*>(data)[position] = slot;
+    } else {
+      static_cast<std::int32_t*>(data)[position] = static_cast<std::int32_t>(slot);
+    }
+  }
+};
+
+// The user's index along one axis, with what an error needs to name it.
+struct AxisIndex {
+  const char* op;
+  const char* name;
+  Elements entries;
+  Bounds bounds;
+
+  // Returns -1 or `size` for an entry that goes nowhere, so that a sorted index stays sorted.
+  [[nodiscard]] STREW_INLINE std::int64_t slot(Place at, std::int64_t position, Slot size,
+                                               const FaultRecord& faults) const {
+    const IndexMap map{entries.data, entries.dtype == DType::i64, bounds};
+    const std::int64_t index = map.at(entries.offset(at));
+    const Slot slot = map.slot(index, size);
+    if (slot != size) return slot;
+    if (map.is_strict()) faults.post({Fault::bad_index, op, position, index, size, name});
+    return index < 0 ? -1 : std::int64_t{size};
+  }
+};
+
+// Runs over the index. With more than one batch or column, each has slots of its own.
+struct ResolveIndex {
+  AxisIndex index;
+  Grid grid;
+  Slot size;
+  ResolvedIndex resolved;
+
+  STREW_INLINE void operator()(Place at, const FaultRecord& faults) const {
+    const std::int64_t slot = index.slot(at, grid.number(at), size, faults);
+    const std::int64_t flat = (at.batch * size + slot) * grid.width + at.column;
+    resolved.set(grid.number(at), slot < 0 ? -1 : (slot == size ? resolved.slots : flat));
+  }
+};
+
+// Runs over the updates, and flattens each one's row of coordinates into a slot.
+struct ResolveCoordinates {
+  AxisIndex index;
+  int axes;
+  Slot sizes[kMaxRank];
+  ResolvedIndex resolved;
+
+  STREW_INLINE void operator()(Place at, const FaultRecord& faults) const {
+    std::int64_t flat = 0;
+    bool placed = true;
+    for (int axis = 0; axis < axes; ++axis) {
+      const std::int64_t slot =
+          index.slot({0, at.row, axis}, at.row * axes + axis, sizes[axis], faults);
+      placed &= slot >= 0 && slot < sizes[axis];
+      flat = placed ? flat * sizes[axis] + slot : resolved.slots;
+    }
+    resolved.set(at.row, flat);
+  }
+};
+
+// How many of the first `count` rows of an ascending column are at or below `value`.
+template <class Number>
+STREW_INLINE std::int64_t count_not_above(const Elements& sorted, std::int64_t count,
+                                          Number value) {
+  std::int64_t low = 0;
+  while (low < count) {
+    const std::int64_t middle = low + (count - low) / 2;
+    if (sorted.load<Number>({0, middle, 0}) <= value) {
+      low = middle + 1;
+    } else {
+      count = middle;
+    }
+  }
+  return low;
+}
+
+// Runs over the offsets or the updates, whichever are more. It checks the offsets, and finds each
+// update's slot by binary search.
+struct ResolveOffsets {
+  const char* op;
+  Elements offsets;
+  std::int64_t updates;
+  ResolvedIndex resolved;
+
+  STREW_INLINE void operator()(Place at, const FaultRecord& faults) const {
+    if (at.row <= resolved.slots) {
+      const auto offset = offsets.load<std::int64_t>(at);
+      const auto least = at.row == 0 ? 0 : offsets.load<std::int64_t>(at.in_row(at.row - 1));
+      if (offset < least || offset > updates) {
+        faults.post({Fault::bad_offset, op, at.row, offset, updates});
+      }
+    }
+    if (at.row < updates) {
+      resolved.set(at.row, count_not_above(offsets, resolved.slots + 1, at.row) - 1);
+    }
+  }
+};
+
+// Runs once, and checks that a plan's storage begins with the expected header.
+struct CheckPlan {
+  const char* op;
+  const std::uint64_t* header;
+  std::uint64_t expected[2];
+  unsigned* unusable;
+
+  STREW_INLINE void operator()(Place /*at*/, const FaultRecord& faults) const {
+    *unusable = header[0] != expected[0] || header[1] != expected[1];
+    if (*unusable != 0) faults.post({Fault::bad_plan, op});
+  }
+};
+
+}  // namespace strew::detail

@@ -1,0 +1,142 @@
+// Elementwise kernels for the derivatives of gather_scatter. The gradient of its weights is an
+// SDDMM (sampled dense-dense matrix product), which SumProducts and JoinLanes compute.
+#pragma once
+
+#include <cstdint>
+
+#include "strew/atomics/operations.h"
+#include "strew/kernels/common/fault_record.h"
+#include "strew/kernels/common/long_sums.h"
+#include "strew/kernels/common/slot_maps.h"
+#include "strew/kernels/types/elements.h"
+
+namespace strew::detail {
+
+// Three tensors, with a row for each slot, for each source and for each update. The last has a
+// column for each head. Any may be null.
+struct MessageTensors {
+  Elements by_slot;
+  Elements by_source;
+  Elements by_update;
+};
+
+// For each message, the product of its slot's row, its source's row and its own weight.
+struct MessageProducts {
+  IndexMap slot_map;  // Both are resolved.
+  IndexMap source_map;
+  Slot slots;
+  Slot sources;
+  std::int64_t head_width;
+  MessageTensors factors;
+  MessageTensors extremes;  // The result, source and weights of a min or max, or all null.
+
+  // The products for N adjacent columns of one head. They are zero where the message is dropped, or
+  // is not the min or max.
+  template <class Acc, int N>
+  [[nodiscard]] STREW_INLINE Pack<Acc, N> of(Place at, std::int64_t head) const {
+    using Numbers = Pack<Acc, N>;
+    const Slot slot = slot_map.slot(slot_map.at(at.row), slots);
+    const Slot source = source_map.slot(source_map.at(at.row), sources);
+    if (slot == slots || source == sources) return {};
+    const auto row = [&](const Elements& rows, Slot number) {
+      return rows.data != nullptr ? rows.load_pack<Acc, N>(at.in_row(number)) : Numbers::filled(1);
+    };
+    const auto weigh = [&](const Numbers& values, const Elements& weights) {
+      if (weights.data == nullptr) return values;
+      return times(values, Numbers::filled(weights.load<Acc>({0, at.row, head})));
+    };
+    Numbers product =
+        times(row(factors.by_slot, slot), weigh(row(factors.by_source, source), factors.by_update));
+    if (extremes.by_slot.data == nullptr) return product;
+
+    const Numbers best = row(extremes.by_slot, slot);
+    const Numbers offered = rounded(weigh(row(extremes.by_source, source), extremes.by_update));
+    for (int i = 0; i < N; ++i) {
+      const bool ties =
+          offered.at[i] == best.at[i] || (is_nan(offered.at[i]) && is_nan(best.at[i]));
+      if (!ties) product.at[i] = 0;
+    }
+    return product;
+  }
+
+ private:
+  template <class Acc, int N>
+  STREW_INLINE static Pack<Acc, N> times(Pack<Acc, N> a, const Pack<Acc, N>& b) {
+    for (int i = 0; i < N; ++i) a.at[i] *= b.at[i];
+    return a;
+  }
+
+  // Rounds to the result's dtype, so that a message can be compared with the result.
+  template <class Acc, int N>
+  [[nodiscard]] STREW_INLINE Pack<Acc, N> rounded(Pack<Acc, N> numbers) const {
+    visit_dtype(extremes.by_slot.dtype, [&](auto entry) {
+      using T = TypeOf<decltype(entry)>;
+      if constexpr (is_narrow_float<T>) numbers = numbers.template as<T>().template as<Acc>();
+    });
+    return numbers;
+  }
+};
+
+// Runs over a range of the messages' columns, N to a place, and writes their products.
+template <class Acc, int N>
+struct WriteProducts {
+  MessageProducts products;
+  Elements to;  // Of Acc.
+  std::int64_t first_column;
+
+  STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
+    at.column *= N;
+    const std::int64_t column = first_column + at.column;
+    to.pack<Acc, N>(at) =
+        products.of<Acc, N>({at.batch, at.row, column}, column / products.head_width);
+  }
+};
+
+// Runs over the updates, with `lanes` places for each head, and sums the head's products. The lanes
+// interleave its columns, so that neighbouring places read neighbouring memory.
+template <class Acc, int N>
+struct SumProducts {
+  MessageProducts products;
+  Elements to;
+  std::int64_t batches;
+  int lane_bits;
+
+  STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
+    const std::int64_t lanes = std::int64_t{1} << lane_bits;
+    const std::int64_t head = at.column >> lane_bits;
+    const std::int64_t begin = head * products.head_width;
+    Pack<Acc, N> sums = {};
+    double carry = 0;  // The sums are moved here periodically, to limit their rounding error.
+    unsigned steps = 0;
+    for (std::int64_t batch = 0; batch < batches; ++batch) {
+      for (std::int64_t column = (at.column & (lanes - 1)) * N; column < products.head_width;
+           column += lanes * N) {
+        const auto terms = products.of<Acc, N>({batch, at.row, begin + column}, head);
+        for (int i = 0; i < N; ++i) sums.at[i] += terms.at[i];
+        if (++steps % kEvictionPeriod != 0) continue;
+        for (int i = 0; i < N; ++i) carry += sums.at[i];
+        sums = {};
+      }
+    }
+    for (int i = 1; i < N; ++i) sums.at[0] += sums.at[i];
+    to.store(at, steps < kEvictionPeriod ? sums.at[0] : static_cast<Acc>(carry + sums.at[0]));
+  }
+};
+
+// Runs over the updates and heads, and adds up the lanes' sums from SumProducts.
+template <class Acc>
+struct JoinLanes {
+  Elements to;
+  const Acc* lanes;  // Packed.
+  std::int64_t heads;
+  int count;
+
+  STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
+    const Acc* const mine = lanes + (at.row * heads + at.column) * count;
+    Acc sum = 0;
+    for (int i = 0; i < count; ++i) sum += mine[i];
+    to.store(at, sum);
+  }
+};
+
+}  // namespace strew::detail

@@ -1,0 +1,142 @@
+#include "strew/kernels/cpu/simd/slot_loops.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <variant>
+
+#include "strew/kernels/cpu/simd/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/simd/slot_loops.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "strew/kernels/cpu/simd/even_bins-inl.h"
+#include "strew/kernels/cpu/simd/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace strew::detail::cpu::HWY_NAMESPACE {
+namespace {
+
+// Narrows the indices to slots. The slots are valid only if it returns true: all were in range.
+template <class Unsigned>
+bool narrow_indices(const Unsigned* index, std::int64_t count, Unsigned limit, Slot* slots,
+                    std::int64_t ahead) {
+  const hn::ScalableTag<Unsigned> d;
+  const hn::Rebind<Slot, decltype(d)> d_slot;
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
+  // The top bit of index | (last - index) is set just when the index is outside [0, last].
+  const auto last = hn::Set(d, limit - 1);
+  auto outside = hn::Zero(d);
+  std::int64_t i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    prefetch_at(index + i, ahead);
+    const auto v = hn::LoadU(d, index + i);
+    outside = hn::Or3(outside, v, hn::Sub(last, v));
+    if constexpr (sizeof(Unsigned) == sizeof(Slot)) {
+      hn::StoreU(v, d_slot, slots + i);
+    } else {
+      hn::StoreU(hn::TruncateTo(d_slot, v), d_slot, slots + i);
+    }
+  }
+  bool inside = hn::AllFalse(d, hn::TestBit(outside, hn::SignBit(d)));
+  for (; i < count; ++i) {
+    inside &= index[i] < limit;
+    slots[i] = static_cast<Slot>(index[i]);
+  }
+  return inside;
+}
+
+bool narrow_block(const IndexMap& map, Slot size, Range block, Slot* slots, std::int64_t ahead) {
+  return map.is_64_bit
+             ? narrow_indices(static_cast<const std::uint64_t*>(map.data) + block.begin,
+                              block.size(), std::uint64_t{size}, slots, ahead)
+             : narrow_indices(static_cast<const std::uint32_t*>(map.data) + block.begin,
+                              block.size(), std::min<Slot>(size, Slot{1} << 31), slots, ahead);
+}
+
+bool resolve(const IndexMap& map, Slot size, Range block, Slot* slots, std::int64_t ahead) {
+  if (narrow_block(map, size, block, slots, ahead)) return true;
+  bool all_placed = true;
+  for (std::int64_t i = 0; i < block.size(); ++i) {
+    slots[i] = map.slot(map.at(block.begin + i), size);
+    all_placed &= slots[i] != size;
+  }
+  return all_placed;
+}
+
+bool resolve(const BinMap& map, Slot /*size*/, Range block, Slot* slots, std::int64_t /*ahead*/) {
+  visit_dtype(map.dtype, [&](auto entry) HWY_ATTR {
+    using T = TypeOf<decltype(entry)>;
+    if constexpr (sizeof(T) > 1 && is_value_type<T>) {
+      bin_samples(map.bins, static_cast<const T*>(map.samples) + block.begin, block.size(), slots);
+    }
+  });
+  return true;
+}
+
+bool resolve(const ByteMap& map, Slot /*size*/, Range block, Slot* slots, std::int64_t /*ahead*/) {
+  const std::uint8_t* const samples = map.samples + block.begin;
+  for (std::int64_t i = 0; i < block.size(); ++i) slots[i] = map.slot_of[samples[i]];
+  return true;
+}
+
+bool resolve_block(const Problem& problem, Range block, Slot* slots, std::int64_t ahead) {
+  return std::visit(
+      [&](const auto& map) { return resolve(map, problem.slots, block, slots, ahead); },
+      problem.map);
+}
+
+std::int64_t select_block(Range owned, std::int64_t count, Slot* slots, std::uint32_t* positions) {
+  const hn::ScalableTag<Slot> d;
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
+  const auto first = hn::Set(d, static_cast<Slot>(owned.begin));
+  const auto size = hn::Set(d, static_cast<Slot>(owned.size()));
+  // The last vector reads the padding, so that is filled with a slot that no thread owns.
+  hn::StoreU(hn::Set(d, ~Slot{0}), d, slots + count);
+  std::size_t kept = 0;
+  for (std::int64_t i = 0; i < count; i += lanes) {
+    const auto local = hn::Sub(hn::LoadU(d, slots + i), first);
+    const auto mine = hn::Lt(local, size);
+    hn::StoreU(hn::Compress(hn::Iota(d, i), mine), d, positions + kept);
+    hn::StoreU(hn::Compress(local, mine), d, slots + kept);
+    kept += hn::CountTrue(d, mine);
+  }
+  return static_cast<std::int64_t>(kept);
+}
+
+}  // namespace
+}  // namespace strew::detail::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace strew::detail::cpu {
+
+HWY_EXPORT(resolve_block);
+HWY_EXPORT(narrow_block);
+HWY_EXPORT(select_block);
+
+bool resolve_slots(const Problem& problem, Range block, Slot* slots, std::int64_t ahead) {
+  return HWY_DYNAMIC_DISPATCH(resolve_block)(problem, block, slots, ahead);
+}
+
+bool narrow_to_slots(const IndexMap& map, Slot size, Range block, Slot* slots) {
+  return HWY_DYNAMIC_DISPATCH(narrow_block)(map, size, block, slots, kStreamAhead);
+}
+
+const void* entries_after(const Problem& problem, Range block) {
+  const auto after = [&](const void* entries, std::size_t size) {
+    return static_cast<const std::byte*>(entries) + block.end * size;
+  };
+  if (problem.has_index()) return after(problem.index().data, problem.index().is_64_bit ? 8 : 4);
+  const auto* const bins = problem.get_if<BinMap>();
+  return bins != nullptr ? after(bins->samples, size_of(bins->dtype)) : nullptr;
+}
+
+std::int64_t select_slots(Range owned, std::int64_t count, Slot* slots, std::uint32_t* positions) {
+  return HWY_DYNAMIC_DISPATCH(select_block)(owned, count, slots, positions);
+}
+
+}  // namespace strew::detail::cpu
+#endif

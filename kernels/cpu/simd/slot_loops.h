@@ -1,0 +1,35 @@
+// Leaf loops that turn a block of indices or samples into slots.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "strew/kernels/common/problem.h"
+#include "strew/kernels/cpu/primitives/prefetch.h"
+#include "strew/kernels/cpu/primitives/tasks.h"
+
+namespace strew::detail::cpu {
+
+// Slots are resolved this many at a time, so that they are still in L1 when they are used.
+inline constexpr std::int64_t kBlock = 2048;
+
+// The padding is there because a vector store may go past the last entry.
+using Block = std::array<std::uint32_t, kBlock + 16>;
+
+// Writes the slots of the updates in `block`. Returns false if some index has no slot. It
+// prefetches the index `ahead` bytes after each entry.
+bool resolve_slots(const Problem& problem, Range block, Slot* slots,
+                   std::int64_t ahead = kStreamAhead);
+
+// The same for an index alone, whatever its policy. Returns false, and leaves any numbers in
+// `slots`, if some entry is outside [0, size).
+bool narrow_to_slots(const IndexMap& map, Slot size, Range block, Slot* slots);
+
+// Where the index or the samples go on after `block`.
+const void* entries_after(const Problem& problem, Range block);
+
+// Keeps the slots that lie in `owned`, renumbered from its start, and lists where in the block each
+// was. Returns how many there are.
+std::int64_t select_slots(Range owned, std::int64_t count, Slot* slots, std::uint32_t* positions);
+
+}  // namespace strew::detail::cpu

@@ -1,0 +1,38 @@
+load("//third_party/bazel:cc.bzl", "strew_library")
+
+strew_library(
+    name = "strategies",
+    srcs = [
+        "by_element.cc",
+        "counting.cc",
+        "direct.cc",
+        "eviction_log.cc",
+        "fused_segments.cc",
+        "grouping.cc",
+        "index_check.cc",
+        "long_segments.cc",
+        "partitioned.cc",
+        "privatized.cc",
+        "segmented.cc",
+    ],
+    hdrs = [
+        "eviction_log.h",
+        "fused_segments.h",
+        "grouping.h",
+        "index_check.h",
+        "long_segments.h",
+        "message_rows.h",
+        "strategies.h",
+    ],
+    implementation_deps = ["//atomics"],
+    visibility = [
+        "//kernels/cpu:__pkg__",
+        "//kernels/cpu/dispatch:__pkg__",
+    ],
+    deps = [
+        "//kernels/common",
+        "//kernels/cpu/primitives",
+        "//kernels/cpu/simd",
+        "//kernels/types",
+    ],
+)

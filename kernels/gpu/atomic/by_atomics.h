@@ -1,0 +1,72 @@
+// Direct, privatized or partitioned, for rows of values of type T that an index places.
+#pragma once
+
+#include <optional>
+#include <type_traits>
+
+#include "strew/kernels/common/arena.h"
+#include "strew/kernels/gpu/atomic/direct.h"
+#include "strew/kernels/gpu/atomic/low_contention.h"
+#include "strew/kernels/gpu/atomic/partition.h"
+#include "strew/kernels/gpu/atomic/plans/contention.h"
+#include "strew/kernels/gpu/atomic/privatized.h"
+#include "strew/kernels/gpu/atomic/tables/indexed_updates.h"
+#include "strew/kernels/gpu/primitives/evictions.h"
+#include "strew/kernels/types/policies.h"
+
+namespace strew::detail::gpu {
+
+// `Local` is the reduction within a block, which differs from R only for counts. A `Split` is for
+// exact sums: updates.h describes it.
+template <class R, class Local, class T, class Split = Unsplit>
+void run_by_atomics(Queue& queue, const Problem& problem, Strategy strategy,
+                    const Rows<typename R::Acc>& out, Arena& arena, const Split& split = {}) {
+  constexpr int kVector = kMostAtomicElements<R>;
+  const TableNeeds needs = table_needs<Local>(split);
+
+  const AtomicsPlan plan = plan_atomics(queue.properties(), problem, strategy, needs);
+  const Accumulators<typename R::Acc> accs{
+      out.data, plan.evicts
+                    ? EvictedSums::take(problem.value_elements(), problem.out_elements(), arena)
+                    : EvictedSums{}};
+  std::optional<Partition> partition;
+  if (strategy == Strategy::partitioned)
+    partition.emplace(queue.properties(), problem, needs, arena);
+  if (arena.measuring()) return;
+
+  const auto privatized = [&] {
+    // The parts of a split f64 would not fit in registers four at a time.
+    constexpr int kDepth = std::is_same_v<T, double> && !std::is_same_v<Split, Unsplit> ? 2 : 4;
+    const auto in_panels = [&](unsigned columns) {
+      return IndexedUpdates<T, kDepth, Panels>(queue, problem, {problem, out, columns});
+    };
+    const auto fast_path = [&] {
+      if constexpr (std::is_same_v<Split, Unsplit>) {
+        return LowContentionPath<R, T>(queue, problem, out, plan.allows_fast_path);
+      } else {
+        return NoLowContentionPath();
+      }
+    };
+    run_privatized<R, Local>(queue, problem.value_grid(), problem.slots,
+                             IndexedUpdates<T, kDepth>(queue, problem, {problem, out}), in_panels,
+                             accs, split, fast_path());
+  };
+  const bool aggregates = std::is_same_v<Split, Unsplit> && plan.aggregates;
+  clear_evicted(queue, accs.evicted);
+  if (partition) {
+    partition->sort(queue);
+    partition->reduce<R, Local, T>(queue, out, privatized, split, accs.evicted);
+  } else if (strategy == Strategy::privatized) {
+    privatized();
+  } else if (atomic_elements(queue.properties(), problem) > 1) {
+    run_direct<R>(queue,
+                  IndexedUpdates<T, 1, WholeRows, kVector>(queue, problem, {problem, out, kVector}),
+                  accs, aggregates, split);
+  } else {
+    run_direct<R>(queue, IndexedUpdates<T, 1>(queue, problem, {problem, out}), accs, aggregates,
+                  split);
+  }
+  give_back_evicted(queue, accs.evicted);
+}
+
+}  // namespace strew::detail::gpu

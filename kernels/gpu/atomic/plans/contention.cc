@@ -1,0 +1,94 @@
+#include "strew/kernels/gpu/atomic/plans/contention.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "strew/kernels/common/long_sums.h"
+#include "strew/kernels/gpu/tuning/limits.h"
+
+namespace strew::detail::gpu {
+namespace {
+
+// How far one update's atomics lengthen the queue of its slot.
+std::int64_t queue_steps_per_update(const Properties& device, const Problem& problem) {
+  const LaunchTuning& tuning = device.tuning.launches;
+  return ceil_div(std::min(problem.accumulator_row_bytes(), tuning.l2_slice_bytes),
+                  tuning.l2_step_bytes);
+}
+
+std::int64_t longest_queue(const Properties& device, const Problem& problem) {
+  return problem.updates * queue_steps_per_update(device, problem);
+}
+
+std::int64_t lanes_per_update(const Properties& device, const Problem& problem) {
+  return problem.width / atomic_elements(device, problem);
+}
+
+// Lanes compare their cells as 32-bit numbers.
+bool can_aggregate(const Problem& problem) { return problem.accumulator_span() <= kMaxSlots; }
+
+}  // namespace
+
+int atomic_elements(const Properties& device, const Problem& problem) {
+  const auto is_aligned = [&](const Elements& rows) {
+    return rows.holds_packs(kAtomicVector, problem.width);
+  };
+  // Accumulators that are not the output are packed scratch memory, and so are aligned.
+  const bool takes_vectors = device.has_vector_atomics && problem.sums_in_f32() &&
+                             !problem.is<IndexByElement>() && is_aligned(problem.typed_values()) &&
+                             (!problem.in_place() || is_aligned(problem.typed_out()));
+  return takes_vectors ? kAtomicVector : 1;
+}
+
+bool has_short_queue(const Properties& device, const Problem& problem) {
+  return longest_queue(device, problem) <= device.tuning.launches.short_queue;
+}
+
+bool is_worth_aggregating(const Properties& device, const Problem& problem) {
+  const std::int64_t updates_per_warp = kLeastWarpLanes / lanes_per_update(device, problem);
+  return !has_short_queue(device, problem) && can_aggregate(problem) &&
+         longest_queue(device, problem) <= updates_per_warp * device.tuning.launches.short_queue;
+}
+
+AtomicsPlan plan_atomics(const Properties& device, const Problem& problem, Strategy strategy,
+                         TableNeeds needs) {
+  const bool aggregates = is_worth_aggregating(device, problem);
+  if (!problem.is_long_f32_sum()) return {aggregates};
+  if (strategy == Strategy::direct) {
+    // With aggregation a cell receives one add from each warp, which may be few enough.
+    const std::int64_t lanes = lanes_per_update(device, problem);
+    if (lanes < kLeastWarpLanes && can_aggregate(problem)) {
+      const std::int64_t warps = ceil_div(problem.updates * lanes, kLeastWarpLanes);
+      return {/*aggregates=*/true, /*evicts=*/warps >= kMostAdditions};
+    }
+  } else if (strategy == Strategy::privatized &&
+             panel_columns(device, needs, problem.value_grid(), problem.slots) != 0) {
+    // A cell receives the total of each block, and what the blocks evict. Half of the allowance is
+    // left for the additions in shared memory.
+    const std::int64_t atomics =
+        2 * std::int64_t{device.multiprocessors} + problem.updates / kSharedEvictionPeriod;
+    if (atomics <= kMostAdditions / 2)
+      return {aggregates, /*evicts=*/false, /*allows_fast_path=*/false};
+  }
+  return {aggregates, /*evicts=*/true};
+}
+
+LowContentionPlan plan_low_contention(const Properties& device, const Problem& problem) {
+  const LaunchTuning& tuning = device.tuning.launches;
+  const std::int64_t row_bytes = problem.accumulator_row_bytes();
+  const std::int64_t sectors =
+      problem.batches * problem.updates * ceil_div(row_bytes, kSectorBytes);
+  // With more updates, a slot could be too hot and still escape the sample.
+  const bool is_small = problem.updates <= tuning.sampled_waves * device.resident_threads() &&
+                        !problem.is<IndexByElement>();
+  // This many updates to one slot take as long as a table would.
+  const std::int64_t most_updates = (tuning.short_queue + sectors / tuning.sectors_per_queue_step) /
+                                    queue_steps_per_update(device, problem);
+  const std::int64_t most_repeats = kContentionSamples * most_updates / problem.updates;
+  return {is_small && sectors <= tuning.plain_atomic_waves * device.resident_threads(), is_small,
+          static_cast<int>(std::clamp<std::int64_t>(most_repeats, 1, kContentionSamples)),
+          static_cast<std::uint32_t>(bit_floor(kSectorBytes / row_bytes)),
+          problem.updates / kContentionSamples};
+}
+
+}  // namespace strew::detail::gpu

@@ -1,0 +1,24 @@
+// Compiled once for each value type, which the build names in STREW_VALUE_TYPE.
+#include "strew/kernels/gpu/atomic/atomic.h"
+#include "strew/kernels/gpu/atomic/by_atomics.h"
+#include "strew/kernels/gpu/atomic/wide_rows.h"
+
+namespace strew::detail::gpu {
+
+template <class T>
+void scatter_by_atomics(Queue& queue, const Problem& problem, Strategy strategy, Arena& arena) {
+  visit_reduction<T>(problem.fold, [&](auto reduction) {
+    using R = decltype(reduction);
+    if (problem.in_place()) {
+      run_by_atomics<R, R, T>(queue, problem, strategy, problem.out.as<typename R::Acc>(), arena);
+    } else if constexpr (!accumulates_in_place<R>) {
+      const WideRows<R> wide(queue.properties(), problem, arena);
+      if (!arena.measuring()) wide.prepare(queue);
+      run_by_atomics<R, R, T>(queue, wide.problem(), strategy, wide.accs(), arena);
+      if (!arena.measuring()) wide.finish(queue);
+    }
+  });
+}
+template void scatter_by_atomics<STREW_VALUE_TYPE>(Queue&, const Problem&, Strategy, Arena&);
+
+}  // namespace strew::detail::gpu

@@ -1,0 +1,25 @@
+load("//kernels/gpu:rules.bzl", "kernel_library")
+
+kernel_library(
+    name = "tables",
+    hdrs = [
+        "indexed_updates.h",
+        "row_shares.h",
+        "sample_updates.h",
+        "shared_cells.h",
+        "shared_tables.h",
+        "stretches.h",
+        "updates.h",
+    ],
+    visibility = [
+        "//kernels/gpu/atomic:__pkg__",
+        "//kernels/gpu/exact:__pkg__",
+    ],
+    deps = [
+        "//atomics",
+        "//kernels/common",
+        "//kernels/gpu/atomic/plans",
+        "//kernels/gpu/primitives",
+        "//kernels/gpu/runtime",
+    ],
+)

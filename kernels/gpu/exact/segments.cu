@@ -1,0 +1,110 @@
+// The segmented and grouped strategies for exact sums. One walk adds in f64 and proves its results.
+// A second adds in digits, and its kernels return at once unless the first left a result unproven.
+//
+// Compiled once for each float type, which the build names in STREW_VALUE_TYPE.
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <variant>
+
+#include "strew/kernels/gpu/exact/exact.h"
+#include "strew/kernels/gpu/exact/fallback_sink.h"
+#include "strew/kernels/gpu/exact/proving_sink.h"
+#include "strew/kernels/gpu/segmented/launch.h"
+
+namespace strew::detail::gpu {
+namespace {
+
+// A block owns one or more spans, and a thread owns one tile for one piece of the row.
+//
+// Five blocks on a multiprocessor leave a thread the 96 registers that a plain walk needs, and a
+// general sink needs more. The sink is a grid constant because it is passed on by reference, which
+// would copy an ordinary parameter to the stack.
+template <class Piece, class Source, class Sink>
+__global__ void __launch_bounds__(Sink::kThreads, Sink::kIsGeneral ? 4 : 5)
+    prove_segments(LaunchPredicate predicate, const Tiles tiles, const Source source,
+                   const STREW_GRID_CONSTANT Sink sink) {
+  if (predicate.wait_and_test()) walk_tiles<Piece>(tiles, source, sink);
+}
+
+template <class T, class Sink = FallbackSink<Wide<T>>>
+__global__ void __launch_bounds__(Sink::kThreads)
+    // A block owns one or more spans. A thread owns one tile for one column, and keeps its digits
+    // in shared memory. It adds only to the elements that are marked as unproven.
+    recompute_segments(LaunchPredicate predicate, const Tiles tiles,
+                       const GatheredRows<Sum<T>> source, const STREW_GRID_CONSTANT Sink sink) {
+  if (predicate.wait_and_test()) walk_tiles<VectorPiece<T, 1>>(tiles, source, sink);
+}
+
+template <class T>
+GatheredRows<Sum<T>> terms_of(const Problem& problem) {
+  return {{problem.values, sizeof(T)}, problem.gathering()};
+}
+
+template <class T, class Piece, class Source>
+void round_segments_from(Queue& queue, const Problem& problem, const Source& source, bool may_sort,
+                         Arena& arena) {
+  using Fallback = FallbackSink<Wide<T>>;
+  const auto& goal = problem.get<RoundedSegments>();
+  // Products, and the old values of a wider output, have the precision of the accumulator.
+  constexpr bool kGeneral = std::is_same_v<Source, GatheredRows<Sum<T>>>;
+  using Term = std::conditional_t<kGeneral, Wide<T>, T>;
+  using Sink = ProvingSink<T, Term, kGeneral>;
+  const auto prove = prove_segments<Piece, Source, Sink>;
+  Grouping grouping(queue, problem, {may_sort}, arena);
+  Tiles tiles = tiles_for<Piece>(queue, problem, prove, Sink::kThreads, /*waves=*/2);
+  // This kernel's arithmetic is long enough to hide a prefetch, on any row of a cache line or more.
+  tiles.looks_ahead = tiles.lanes >= 8;
+  const BlockShape block{Fallback::kThreads};
+  Tiles fallback_tiles = cut_tiles(
+      queue.properties(), problem,
+      {queue.resident_threads(recompute_segments<T>, block), 1, block.threads, /*least_size=*/64});
+  const auto row_marks = round_up<std::int64_t>(tiles.lanes, sizeof(std::uint32_t));
+  const std::int64_t batch_marks = problem.slots * row_marks;
+  const Rows<std::uint8_t> marks{arena.take<std::uint8_t>(problem.batches * batch_marks),
+                                 batch_marks, row_marks};
+  const auto carries = take_carries<Estimate>(tiles, arena);
+  const auto wide_carries = take_carries<typename Fallback::Carry>(fallback_tiles, arena);
+  auto* const aside = arena.take<typename Fallback::Carry>(
+      fallback_tiles.per_span * fallback_tiles.spans > 1 ? fallback_tiles.blocks() * block.threads
+                                                         : 0);
+  if (arena.measuring()) return;
+
+  tiles.groups = fallback_tiles.groups = grouping.run();
+  const EstimateJoin estimates{goal, {marks, __builtin_ctz(Piece::kElements)}};
+  const std::size_t out_size = size_of(goal.rounding.out.dtype);
+  const bool is_plain =
+      goal.rounding.is_plain(dtype_of<T>()) || goal.rounding.is_plain(dtype_of<Term>());
+  queue.launch(prove, tiles.blocks() * Sink::kThreads, {Sink::kThreads}, tiles, source,
+               {estimates, {problem.out, out_size}, {marks, 1}, carries, is_plain});
+  join_carries(queue, tiles, carries, estimates);
+
+  const Fallback fallback{estimates, wide_carries, aside, problem.slots};
+  queue.only_if(goal.needs_fallback, [&] {
+    queue.launch(recompute_segments<T>, fallback_tiles.blocks() * block.threads, block,
+                 fallback_tiles, terms_of<T>(problem), fallback);
+    join_carries(queue, fallback_tiles, wide_carries, fallback);
+  });
+}
+
+}  // namespace
+
+template <class T>
+void round_segments(Queue& queue, const Problem& problem, bool may_sort, Arena& arena) {
+  const auto from = [&](const auto& source, auto most_elements) {
+    using Vector = VectorPiece<T, decltype(most_elements)::value>;
+    if (has_packs(problem, Vector::kElements)) {
+      round_segments_from<T, Vector>(queue, problem, source, may_sort, arena);
+    } else {
+      round_segments_from<T, VectorPiece<T, 1>>(queue, problem, source, may_sort, arena);
+    }
+  };
+  if (!problem.is_fused() && problem.get<RoundedSegments>().rounding.is_plain(dtype_of<T>())) {
+    from(PlainRows<Sum<T>>{{problem.values, sizeof(T)}}, std::integral_constant<int, 8>());
+  } else {
+    from(terms_of<T>(problem), std::integral_constant<int, 4>());
+  }
+}
+template void round_segments<STREW_VALUE_TYPE>(Queue&, const Problem&, bool, Arena&);
+
+}  // namespace strew::detail::gpu

@@ -1,0 +1,31 @@
+load("//kernels/gpu:rules.bzl", "kernel_library")
+load("//third_party/bazel:cc.bzl", "strew_library")
+
+strew_library(
+    name = "faults",
+    hdrs = ["faults.h"],
+    visibility = ["//kernels/gpu:__pkg__"],
+    deps = ["//kernels/common"],
+)
+
+kernel_library(
+    name = "runtime",
+    srcs = [
+        "device.cu",
+        "faults.cu",
+    ],
+    hdrs = [
+        "device.h",
+        "queue.h",
+        "stream_allocator.h",
+        "vendor.h",
+    ],
+    visibility = ["//kernels/gpu:__subpackages__"],
+    deps = [
+        ":faults",
+        "//atomics",
+        "//kernels/common",
+        "//kernels/gpu/tuning",
+        "//kernels/types",
+    ],
+)

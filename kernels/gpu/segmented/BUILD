@@ -1,0 +1,32 @@
+load("//kernels/gpu:rules.bzl", "kernel_library")
+load("//kernels/types:value_types.bzl", "VALUE_TYPES")
+
+kernel_library(
+    name = "segmented",
+    srcs = ["tiles.cu"],
+    hdrs = [
+        "carries.h",
+        "fold_sink.h",
+        "launch.h",
+        "row_piece.h",
+        "row_sources.h",
+        "segmented.h",
+        "summary_sink.h",
+        "tile_walk.h",
+        "tiles.h",
+    ],
+    typed_src = "scatter.cu",
+    types = VALUE_TYPES,
+    visibility = [
+        "//kernels/gpu:__pkg__",
+        "//kernels/gpu/exact:__pkg__",
+    ],
+    deps = [
+        "//atomics",
+        "//kernels/common",
+        "//kernels/gpu/primitives",
+        "//kernels/gpu/runtime",
+        "//kernels/gpu/sort",
+        "//kernels/types",
+    ],
+)

@@ -1,0 +1,87 @@
+// Picks the source, the sink and the piece of a row with which to walk a problem's segments.
+//
+// Compiled once for each value type, which the build names in STREW_VALUE_TYPE.
+#include <type_traits>
+
+#include "strew/kernels/gpu/primitives/clear_positions.h"
+#include "strew/kernels/gpu/primitives/fill.h"
+#include "strew/kernels/gpu/segmented/fold_sink.h"
+#include "strew/kernels/gpu/segmented/launch.h"
+#include "strew/kernels/gpu/segmented/segmented.h"
+#include "strew/kernels/gpu/segmented/summary_sink.h"
+
+namespace strew::detail::gpu {
+namespace {
+
+template <class R>
+void fold_segments(Queue& queue, const Problem& problem, bool may_sort, Arena& arena) {
+  using T = typename R::Value;
+  const FoldSink<R> sink{{problem.out, problem.out_element_size()}, {}};
+  const bool has_carries = !problem.in_place() || problem.is<InOrder>();
+  const auto from = [&](const auto& source) {
+    using Vector = VectorPiece<T, std::decay_t<decltype(source)>::kMostElements>;
+    if (has_packs(problem, Vector::kElements)) {
+      launch_walk<Vector>(queue, problem, source, sink, has_carries, may_sort, arena);
+    } else {
+      launch_walk<StridedPiece<T>>(queue, problem, source, sink, has_carries, may_sort, arena);
+    }
+  };
+  const ByteRows values(problem.values, sizeof(T));
+  if constexpr (!std::is_same_v<R, Product<T>>) {
+    if (const auto* const gathering = problem.get_if<Gathering>()) {
+      return from(GatheredRows<R>{values, *gathering});
+    }
+  }
+  if constexpr (std::is_same_v<R, Sum<T>> && is_float<T>) {
+    if (const auto* const centring = problem.get_if<Centring>()) {
+      const Rows<const void> centres{centring->centres, problem.slots * problem.width,
+                                     problem.width};
+      return from(CentredRows<R>{{values}, *centring, {centres, sizeof(typename R::Acc)}});
+    }
+  }
+  from(PlainRows<R>{values});
+}
+
+// `beside` is where the summary's second result goes.
+template <class T, class Summary>
+void summarise_with(Queue& queue, const Problem& problem, const Summary& summary,
+                    const Elements& beside, bool may_sort, Arena& arena) {
+  using Vector = VectorPiece<T, Summary::kMostElements>;
+  const PlainRows<Max<T>> source{{problem.values, sizeof(T)}};
+  const SummarySink<Summary> sink{summary, {}};
+  if (has_packs(problem, Vector::kElements) &&
+      beside.holds_packs(Vector::kElements, problem.width)) {
+    launch_walk<Vector>(queue, problem, source, sink, /*has_carries=*/true, may_sort, arena);
+  } else {
+    launch_walk<StridedPiece<T>>(queue, problem, source, sink, /*has_carries=*/true, may_sort,
+                                 arena);
+  }
+}
+
+template <class T>
+void summarise_segments(Queue& queue, const Problem& problem, bool may_sort, Arena& arena) {
+  if (const auto* const arg_reduce = problem.get_if<ArgReduce>()) {
+    // Clearing all positions first would write most of them twice.
+    bool* const has_winner = arena.take<bool>(problem.slots);
+    if (!arena.measuring()) fill(queue, has_winner, problem.slots);
+    summarise_with<T>(queue, problem, ArgReduceSummary<T>(problem, *arg_reduce, has_winner),
+                      arg_reduce->positions, may_sort, arena);
+    if (!arena.measuring()) clear_positions(queue, problem, has_winner);
+  } else if constexpr (is_float<T>) {
+    const Elements& sums = problem.get<SoftmaxSums>().sums;
+    summarise_with<T>(queue, problem, Exponentials<Wide<T>>(problem, sums), sums, may_sort, arena);
+  }
+}
+
+}  // namespace
+
+template <class T>
+void scatter_by_segments(Queue& queue, const Problem& problem, bool may_sort, Arena& arena) {
+  if (problem.has_second_result()) return summarise_segments<T>(queue, problem, may_sort, arena);
+  visit_reduction<T>(problem.fold, [&](auto reduction) {
+    fold_segments<decltype(reduction)>(queue, problem, may_sort, arena);
+  });
+}
+template void scatter_by_segments<STREW_VALUE_TYPE>(Queue&, const Problem&, bool, Arena&);
+
+}  // namespace strew::detail::gpu

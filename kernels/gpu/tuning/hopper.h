@@ -1,0 +1,52 @@
+// The constants for NVIDIA's Hopper cards. tuning.h says what each means.
+#pragma once
+
+#include "strew/kernels/gpu/tuning/tuning.h"
+
+namespace strew::detail::gpu {
+
+constexpr Tuning hopper_tuning() {
+  Tuning tuning{};
+  tuning.measured_on = "Hopper cards, and checked on an H100 80GB HBM3 with CUDA 13.0";
+
+  tuning.costs.atomic_beyond_l2 = 1.7;
+  tuning.costs.atomic_after_load = 1.5;
+  tuning.costs.loaded_element = 0.067;
+  tuning.costs.eviction_launches = 1;
+  tuning.costs.panel_element = 0.22;
+  tuning.costs.panel_row = 1.1;
+  tuning.costs.panel_flush = 0.5;
+  tuning.costs.widened_sector = 3.6;
+  tuning.costs.touched_slot_claim = 2;
+  tuning.costs.written_key = 0.5;
+  tuning.costs.sort_launches = 4.2;
+  tuning.costs.sorted_update = 2.7;
+  tuning.costs.sorted_update_of_few_slots = 7;
+  tuning.costs.sort_start = 1.3;
+  tuning.costs.gathered_sector = 0.93;
+  tuning.costs.unpacked_element = 0.031;
+
+  tuning.thresholds.few_updates = 16384;
+  tuning.thresholds.few_element_waves = 16;
+  tuning.thresholds.launch_bound_waves = 6;
+  tuning.thresholds.partition_waves = 16;
+  tuning.thresholds.partition_sum_waves = 160;
+  tuning.thresholds.columns_margin = 0.9;
+  tuning.thresholds.estimate_elements = 262144;
+
+  tuning.launches.short_queue = 2500;
+  tuning.launches.l2_slice_bytes = 1024;
+  tuning.launches.l2_step_bytes = 128;
+  tuning.launches.sectors_per_queue_step = 128;
+  tuning.launches.sampled_waves = 4;
+  tuning.launches.plain_atomic_waves = 2;
+  tuning.launches.values_to_look_for_hot_cells = 8192;
+  tuning.launches.elements_per_claim = 8;
+  tuning.launches.elements_per_claim_beyond_l2 = 32;
+  tuning.launches.segment_waves = 64;
+  tuning.launches.fused_segment_waves = 8;
+  tuning.launches.carried_segment_waves = 4;
+  return tuning;
+}
+
+}  // namespace strew::detail::gpu

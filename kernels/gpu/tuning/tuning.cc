@@ -1,0 +1,32 @@
+#include "strew/kernels/gpu/tuning/tuning.h"
+
+#include <string_view>
+
+#include "strew/kernels/gpu/tuning/hopper.h"
+
+namespace strew::detail::gpu {
+namespace {
+
+struct Family {
+  std::string_view prefix;  // Of the names of its architectures.
+  Tuning tuning;
+};
+
+// The first that matches is taken. An A100's table would be listed as {"sm_80", ampere_tuning()}.
+constexpr Family kFamilies[] = {
+    {"sm_9", hopper_tuning()},
+};
+
+// Only Hopper has been measured, so every other card, NVIDIA's or AMD's, borrows its table.
+constexpr Tuning kFallback = hopper_tuning();
+
+}  // namespace
+
+Tuning tuning_for(std::string_view architecture) {
+  for (const auto& [prefix, tuning] : kFamilies) {
+    if (architecture.substr(0, prefix.size()) == prefix) return tuning;
+  }
+  return kFallback;
+}
+
+}  // namespace strew::detail::gpu

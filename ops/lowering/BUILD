@@ -1,0 +1,28 @@
+load("//third_party/bazel:cc.bzl", "strew_library")
+
+strew_library(
+    name = "lowering",
+    srcs = [
+        "along_dim.cc",
+        "exact_sum.cc",
+        "operands.cc",
+        "reduction.cc",
+        "route.cc",
+    ],
+    hdrs = [
+        "along_dim.h",
+        "exact_sum.h",
+        "operands.h",
+        "reduction.h",
+        "route.h",
+    ],
+    visibility = [
+        "//ops:__pkg__",
+        "//tests/dispatch:__pkg__",
+    ],
+    deps = [
+        "//kernels/common",
+        "//ops:headers",
+        "//ops/internal",
+    ],
+)

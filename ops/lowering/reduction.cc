@@ -1,0 +1,211 @@
+#include "strew/ops/lowering/reduction.h"
+
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "strew/ops/internal/folds.h"
+#include "strew/ops/lowering/exact_sum.h"
+#include "strew/ops/lowering/operands.h"
+
+namespace strew::detail {
+namespace {
+
+// Number is double or int64_t, by the kind of the dtypes.
+template <class Number>
+class Steps {
+ public:
+  Steps(OpExecutor& exec, const Route& route, const RowReduction& rows)
+      : exec_(exec),
+        route_(route),
+        rows_(rows),
+        options_(rows.options),
+        placement_(rows.placement),
+        fold_(fold_of(route.reduce)),
+        choice_{options_.strategy, options_.chosen},
+        out_grid_{rows.value_grid.batches, rows.placement.slots, rows.value_grid.width} {}
+
+  void take() {
+    // Counting the sources and reducing them share one sort.
+    if (rows_.may_lack_sources && is_mean() && options_.strategy == Strategy::automatic)
+      placement_ = exec_.group(placement_, /*stable=*/false);
+    switch (route_.method) {
+      case Route::Method::fold: return fold();
+      case Route::Method::arg_reduce: return arg_reduce();
+      case Route::Method::exact_sum: return exact_sum();
+      case Route::Method::assign: return assign();
+      case Route::Method::fold_and_finish: return fold_and_finish();
+    }
+  }
+
+ private:
+  void fold() {
+    const Problem problem = problem_into(rows_.out, rows_.values, fold_);
+    if (route_.fills_first) exec_.check_before_writing(problem);
+    fill_first();
+    exec_.reduce(problem, choice_);
+  }
+
+  void arg_reduce() {
+    Problem problem = problem_into(rows_.out, rows_.values, fold_);
+    problem.mode = ArgReduce{rows_.positions, include_self()};
+    fill_first();
+    exec_.reduce(problem, choice_);
+  }
+
+  void exact_sum() {
+    const Rounding rounding{rows_.out, counts(), is_mean(), include_self(), options_.saturate};
+    const Elements values = terms();
+    fill_first();
+    sum_exactly(exec_, problem_into(rows_.out, values, Fold::sum), rounding, options_);
+  }
+
+  void assign() {
+    const Elements last = reduce_marks(Fold::max, choice_);
+    fill_first();
+    exec_.for_each(out_grid_, Assign<Number>{rows_.out, rows_.values, last, options_.saturate});
+  }
+
+  void fold_and_finish() {
+    const DType wide = route_.accumulator;
+    const auto identity = identity_of<Number>(fold_, wide);
+    const Elements received = counts();
+    // With a fill, the output's old values are not needed, so it can hold the accumulators.
+    const bool out_is_free = options_.fill && rows_.out.dtype == wide;
+    const Elements accs = out_is_free ? rows_.out : exec_.scratch(wide, out_grid_);
+    exec_.fill(accs, out_grid_, identity);
+    exec_.reduce(folding_into(accs), choice_);
+
+    if (options_.positions) {
+      exec_.fill(rows_.positions, out_grid_, std::numeric_limits<std::int64_t>::max());
+      exec_.for_each(rows_.value_grid, FindPositions<Number>{rows_.positions, accs, rows_.values,
+                                                             placement_.map, placement_.slots});
+    }
+    const Elements highs = high_sums();
+    exec_.for_each(
+        out_grid_,
+        Finish<Number>{rows_.out, accs, received, rows_.positions, route_.reduce, include_self(),
+                       options_.saturate, identity, rows_.position_step, rows_.position_count,
+                       options_.fill.has_value(), fill_value(), highs, low_bits()});
+  }
+
+  [[nodiscard]] bool is_mean() const { return route_.reduce == Reduce::mean; }
+  [[nodiscard]] bool include_self() const { return options_.include_self && !options_.fill; }
+
+  [[nodiscard]] Problem problem_into(const Elements& out, const Elements& values, Fold fold) const {
+    Problem problem = folding_problem(exec_.op(), fold, placement_, out_grid_.batches,
+                                      out_grid_.width, out, values);
+    if (rows_.gathering) problem.source = *rows_.gathering;
+    if (options_.exact && fold == Fold::mul && !is_integer(out.dtype)) problem.mode = InOrder{};
+    return problem;
+  }
+
+  // Narrow rows of f32 are summed into f64 cells as they are. Other values are widened first.
+  Problem folding_into(const Elements& accs) {
+    constexpr std::int64_t kMostColumns = 4;
+    if (accs.dtype != DType::f64 || rows_.values.dtype == DType::f64 || fold_ != Fold::sum ||
+        rows_.gathering || route_.skips_nan || is_segmented(options_.strategy) ||
+        out_grid_.width > kMostColumns) {
+      return problem_into(accs, terms(), fold_);
+    }
+    Problem problem =
+        problem_into(accs, converted(exec_, rows_.values, rows_.value_grid, DType::f32), fold_);
+    problem.mode = IntoDoubles{};
+    return problem;
+  }
+
+  // The values, in a form that the strategies can fold into the route's accumulator. A skipped NaN
+  // becomes the identity.
+  Elements terms() {
+    const DType wide = route_.accumulator;
+    if (!route_.skips_nan)
+      return (fold_ == Fold::mul ? converted : reducible)(exec_, rows_.values, rows_.value_grid,
+                                                          wide);
+    const Elements values = exec_.scratch(wide, rows_.value_grid);
+    exec_.for_each(rows_.value_grid, Widen<Number>{values, rows_.values, /*replaces_nan=*/true,
+                                                   identity_of<Number>(fold_, wide)});
+    return values;
+  }
+
+  [[nodiscard]] int low_bits() const { return size_of(rows_.values.dtype) == 8 ? 32 : 16; }
+
+  // The i64 sum for a mean of integers may wrap. The sum of the values' high bits restores it.
+  Elements high_sums() {
+    const auto bits = static_cast<int>(8 * size_of(rows_.values.dtype));
+    const std::int64_t updates = placement_.updates;
+    const bool may_wrap = bits == 64 || updates >> (63 - bits) != 0;
+    if (!std::is_integral_v<Number> || !is_mean() || !may_wrap) return {};
+    if (updates >> (64 - low_bits()) != 0)
+      exec_.refuse("a mean of 64-bit integers takes under 2^32 updates; split them by slot");
+    const Elements highs = exec_.scratch(DType::i64, rows_.value_grid);
+    exec_.for_each(rows_.value_grid, TakeHighBits{highs, rows_.values, low_bits()});
+    const Elements sums = exec_.filled(DType::i64, out_grid_, std::int64_t{0});
+    exec_.reduce(problem_into(sums, highs, Fold::sum));
+    return sums;
+  }
+
+  // A sum of marks counts each slot's updates, and their maximum is its last position. Where NaNs
+  // are skipped, each element has a result of its own. Otherwise a slot's elements share one.
+  Elements reduce_marks(Fold fold, Choice choice = {}) {
+    const bool by_element = route_.skips_nan;
+    const Grid grid = by_element ? rows_.value_grid : Grid{1, placement_.updates, 1};
+    const Elements marks = exec_.scratch(DType::i64, grid);
+    exec_.for_each(grid, Mark{marks, by_element ? rows_.values : Elements{},
+                              /*with_position=*/fold == Fold::max});
+    const Elements result = exec_.filled(DType::i64, {grid.batches, out_grid_.rows, grid.width},
+                                         std::int64_t{fold == Fold::max ? -1 : 0});
+    exec_.reduce(
+        folding_problem(exec_.op(), fold, placement_, grid.batches, grid.width, result, marks),
+        choice);
+    return by_element ? result : for_each_slot(result);
+  }
+
+  // Null unless the route needs them.
+  Elements counts() {
+    if (!route_.needs_counts) return {};
+    if (route_.skips_nan) return reduce_marks(Fold::sum);
+    if (!rows_.gathering || !rows_.may_lack_sources) return count_updates(exec_, placement_);
+    // An update whose source is dropped or bad does not count, so this gathers from rows of ones.
+    Elements ones = exec_.filled(DType::i64, {1, 1, 1}, std::int64_t{1});
+    ones.row_stride = 0;
+    const Elements received = exec_.filled(DType::i64, {1, out_grid_.rows, 1}, std::int64_t{0});
+    Problem problem = folding_problem(exec_.op(), Fold::sum, placement_, 1, 1, received, ones);
+    problem.source =
+        Gathering{rows_.gathering->source_rows, 1, /*has_rows=*/true, rows_.gathering->rows};
+    exec_.reduce(problem);
+    return for_each_slot(received);
+  }
+
+  void fill_first() {
+    if (route_.fills_first) exec_.fill(rows_.out, out_grid_, fill_value(), options_.saturate);
+  }
+
+  [[nodiscard]] Number fill_value() const {
+    const Fill fill = options_.fill.value_or(0);
+    if (fill.kind == Fill::Kind::identity && fold_ != Fold::sum)
+      return identity_of<Number>(fold_, rows_.out.dtype);
+    return std::is_integral_v<Number> && fill.kind == Fill::Kind::integer
+               ? static_cast<Number>(fill.integer)
+               : static_cast<Number>(fill.real);
+  }
+
+  OpExecutor& exec_;
+  const Route& route_;
+  const RowReduction& rows_;
+  const ScatterOptions& options_;
+  Placement placement_;
+  Fold fold_;
+  Choice choice_;
+  Grid out_grid_;
+};
+
+}  // namespace
+
+void reduce_rows(OpExecutor& exec, const Route& route, const RowReduction& reduction) {
+  const bool has_elements = reduction.value_grid.batches != 0 && reduction.value_grid.width != 0;
+  if (!has_elements && route.method != Route::Method::fold) return;
+  if (is_integer(reduction.out.dtype)) return Steps<std::int64_t>(exec, route, reduction).take();
+  Steps<double>(exec, route, reduction).take();
+}
+
+}  // namespace strew::detail

@@ -1,0 +1,169 @@
+#include "strew/ops/lowering/route.h"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "strew/ops/internal/folds.h"
+#include "strew/ops/internal/layout.h"
+#include "strew/ops/lowering/along_dim.h"
+
+namespace strew::detail {
+namespace {
+
+using IndexUse = Route::IndexUse;
+using Layout = Route::Layout;
+using Method = Route::Method;
+
+Reduce meaning_for(DType out, Reduce reduce) {
+  if (out != DType::boolean) return reduce;
+  return reduce == Reduce::sum ? Reduce::max : (reduce == Reduce::mul ? Reduce::min : reduce);
+}
+
+// Whether folding into this fill gives the same result as replacing it, but for the sign of a zero.
+bool is_neutral(const Fill& fill, Reduce reduce) {
+  return fill.kind == Fill::Kind::identity ||
+         (!is_extreme(reduce) && fill.real == (reduce == Reduce::mul ? 1 : 0));
+}
+
+// Whether the strategies can read the values and write the output with no step around them.
+bool needs_no_conversion(const Request& request, const Route& route) {
+  return has_strategies(request.values) && !route.skips_nan && !request.options.saturate &&
+         (request.out == request.values || request.out == accumulator_dtype(request.values));
+}
+
+bool is_one_fold(const Request& request, const Route& route) {
+  const ScatterOptions& options = request.options;
+  const Reduce reduce = route.reduce;
+  // Narrow floats have no kernels for products.
+  const bool has_fold = reduce == Reduce::sum || is_extreme(reduce) ||
+                        (reduce == Reduce::mul && !options.exact &&
+                         accumulator_dtype(request.values) == request.values);
+  const bool starts_right = options.fill ? is_neutral(*options.fill, reduce) : options.include_self;
+  return has_fold && starts_right && !options.positions && needs_no_conversion(request, route) &&
+         (!request.sums_in_f64 || request.out == DType::f64);
+}
+
+Method method_for(const Request& request, const Route& route) {
+  const bool is_sum = route.reduce == Reduce::sum || route.reduce == Reduce::mean;
+  if (is_sum && request.options.exact && !is_integer(request.out)) return Method::exact_sum;
+  if (route.reduce == Reduce::assign) return Method::assign;
+  return is_one_fold(request, route) ? Method::fold : Method::fold_and_finish;
+}
+
+void set_method(Route& route, Method method, const Request& request) {
+  const ScatterOptions& options = request.options;
+  route.method = method;
+  route.fills_first = options.fill && method != Method::fold_and_finish;
+  const bool is_mean = route.reduce == Reduce::mean;
+  if (method == Method::fold_and_finish) {
+    // Without counts, the epilogue takes a slot that still has the identity as untouched.
+    route.needs_counts =
+        is_mean || !options.include_self || options.fill || options.positions || options.saturate;
+  } else {
+    route.needs_counts = method == Method::exact_sum && (is_mean || route.skips_nan);
+  }
+}
+
+// Asks the back end which shortcuts it takes for one call, which has updates and an output.
+class Shortcuts {
+ public:
+  Shortcuts(const Request& request, const Backend& backend)
+      : request_(request), backend_(backend) {}
+
+  [[nodiscard]] bool takes_fold(const IndexForm& form, Fold fold) const {
+    return takes(outline(form, fold));
+  }
+
+  [[nodiscard]] bool takes_arg_reduce(const IndexForm& form, Fold fold) const {
+    Problem problem = outline(form, fold);
+    problem.mode = ArgReduce{};
+    // The rows of a flattened index are not positions along `dim`.
+    return form.position_count() == problem.updates && takes(problem);
+  }
+
+  // Column-major values that go into rows collapse to a batch for each column, and each batch would
+  // meet every cache line of the output. They are better read as columns, or else transposed.
+  [[nodiscard]] Layout layout_along_dim(const IndexForm& form, Fold fold, const ConstView& out,
+                                        const ConstView& src) const {
+    constexpr std::int64_t kFewElements = 1 << 14;
+    const std::optional<Problem> problem =
+        collapsed_problem("", fold, form.outline(), form.dim(), out, src);
+    if (!problem || problem->width != 1 || problem->batches == 1 || problem->out.batch_stride != 1)
+      return Layout::collapsed;
+    if (takes(batches_as_columns(*problem))) return Layout::columns;
+    const bool is_matrix = src.rank == 2 && src.strides[form.dim()] == 1;
+    return is_matrix && element_count(src) > kFewElements ? Layout::transposed : Layout::collapsed;
+  }
+
+ private:
+  [[nodiscard]] Problem outline(const IndexForm& form, Fold fold) const {
+    const Grid grid = form.update_grid();
+    return folding_problem("", fold, form.outline(), grid.batches, grid.width,
+                           {nullptr, request_.out}, {nullptr, request_.values});
+  }
+
+  [[nodiscard]] bool takes(const Problem& problem) const {
+    return !backend_.select(problem, request_.options.strategy).declines_shortcut;
+  }
+
+  const Request& request_;
+  const Backend& backend_;
+};
+
+}  // namespace
+
+std::string to_string(const Route& route) {
+  constexpr const char* kMethods[] = {"fold", "arg-reduce", "exact", "assign", "fold and finish"};
+  constexpr const char* kReductions[] = {" sum", " mul", " mean", " min", " max", ""};
+  constexpr const char* kIndexUses[] = {"resolved", "as given", "by element"};
+  constexpr const char* kLayouts[] = {"rows", "collapsed", "columns", "transposed"};
+  return std::string(kMethods[static_cast<int>(route.method)]) +
+         kReductions[static_cast<int>(route.reduce)] + " in " + name_of(route.accumulator) +
+         (route.fills_first ? ", fills first" : "") + (route.skips_nan ? ", skips NaN" : "") +
+         (route.needs_counts ? ", counts" : "") + ", index " +
+         kIndexUses[static_cast<int>(route.index)] + ", " +
+         kLayouts[static_cast<int>(route.layout)];
+}
+
+Route lower(const Request& request) {
+  Route route{};
+  route.reduce = meaning_for(request.out, request.reduce);
+  route.skips_nan = request.options.nan == Nan::skip && !is_integer(request.out);
+  set_method(route, method_for(request, route), request);
+  const bool is_in_f64 = request.sums_in_f64 && route.method != Method::exact_sum;
+  route.accumulator = is_in_f64 ? DType::f64 : accumulator_for(request.out, route.reduce);
+  return route;
+}
+
+Route lower(const Request& request, const Backend& backend, const IndexForm& form,
+            const ConstView& out, const ConstView& src) {
+  Route route = lower(request);
+  const Fold fold = fold_of(route.reduce);
+  const bool is_along_dim =
+      route.method == Method::fold && !route.fills_first && form.lies_along_dim();
+  if (is_along_dim) route.layout = Layout::collapsed;
+  // With no output, the other routes skip their steps, so a step of its own must check the index.
+  if (route.checks_index_in_time() && (is_along_dim || element_count(out) != 0))
+    route.index = IndexUse::as_given;
+  if (element_count(out) == 0 || element_count(src) == 0) return route;
+
+  const Shortcuts shortcuts(request, backend);
+  if (is_along_dim) {
+    route.layout = shortcuts.layout_along_dim(form, fold, out, src);
+  } else if (route.method == Method::fold) {
+    const std::optional<IndexForm> by_element = form.by_element(out, src);
+    if (by_element && shortcuts.takes_fold(*by_element, fold)) route.index = IndexUse::by_element;
+  } else if (request.options.positions && request.out == request.values &&
+             needs_no_conversion(request, route)) {
+    const std::optional<IndexForm> by_element = form.by_element(out, src);
+    const bool is_by_element = by_element && shortcuts.takes_arg_reduce(*by_element, fold);
+    if (is_by_element || shortcuts.takes_arg_reduce(form, fold)) {
+      set_method(route, Method::arg_reduce, request);
+      route.index = is_by_element ? IndexUse::by_element : IndexUse::as_given;
+    }
+  }
+  return route;
+}
+
+}  // namespace strew::detail

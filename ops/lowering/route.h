@@ -1,0 +1,76 @@
+// Lowering: decides once how a call is to be computed. The result is a plain value, which
+// reduction.h and along_dim.h then carry out.
+//
+// A route has no strategy in it. It may have several reductions, such as a mean's counts and its
+// sums, and the back end selects a strategy for each.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "strew/kernels/common/backend.h"
+#include "strew/ops/internal/index_form.h"
+#include "strew/ops/scatter.h"
+
+namespace strew::detail {
+
+struct Route {
+  enum class Method : std::uint8_t {
+    fold,             // One fold, straight into the output.
+    arg_reduce,       // One fold that also finds the positions.
+    exact_sum,        // A correctly rounded sum or mean.
+    assign,           // The last position of each slot, and then the value there.
+    fold_and_finish,  // A fold into accumulators, and an epilogue that applies the options.
+  };
+
+  enum class IndexUse : std::uint8_t {
+    resolved,    // A first step checks it, and leaves one slot for each row of updates.
+    as_given,    // The reduction checks it as it reads it, which saves that pass.
+    by_element,  // The same, with an entry for each element.
+  };
+
+  enum class Layout : std::uint8_t {
+    rows,        // Each tensor is batches of rows, or is copied to be.
+    collapsed,   // The axes other than `dim` merge into batches and rows that both tensors share.
+    columns,     // The values are column-major, and are read as they lie.
+    transposed,  // The values are column-major, and are first copied into rows.
+  };
+
+  Method method;
+  Reduce reduce;      // For bool, a sum has become a maximum and a product a minimum.
+  DType accumulator;  // Of the fold, or for an exact sum, of its terms.
+  bool fills_first;   // The output gets the fill before the reduction, and not in the epilogue.
+  bool skips_nan;
+  bool needs_counts;  // Of the updates that each slot receives.
+  IndexUse index = IndexUse::resolved;
+  Layout layout = Layout::rows;
+
+  // On the CPU, a bad index must leave the output as it was. This says whether a reduction checks
+  // the index before any step writes the output, so that the index need not be resolved first.
+  [[nodiscard]] bool checks_index_in_time() const {
+    if (method == Method::fold || method == Method::arg_reduce) return true;
+    if (method == Method::exact_sum) return reduce == Reduce::sum && !fills_first;
+    return method == Method::fold_and_finish && !needs_counts;
+  }
+};
+
+// As in "fold max in f32, fills first, index as given, rows".
+std::string to_string(const Route& route);
+
+// What a call asks for. Complex tensors have become pairs of reals by now.
+struct Request {
+  DType out;
+  DType values;
+  Reduce reduce;
+  const ScatterOptions& options;
+  bool sums_in_f64 = false;  // For a sum of floats, whatever the dtype of the output.
+};
+
+// The route that every back end can take, for a resolved index and tensors that are rows.
+Route lower(const Request& request);
+
+// The same for the user's own index and tensors, with any shortcuts that the back end takes.
+Route lower(const Request& request, const Backend& backend, const IndexForm& form,
+            const ConstView& out, const ConstView& src);
+
+}  // namespace strew::detail

@@ -1,0 +1,15 @@
+load("//tests:rules.bzl", "test_library")
+
+test_library(
+    name = "fused",
+    srcs = ["message_gradients_test.cc"],
+)
+
+# Apart, because ThreadSanitizer runs these too.
+test_library(
+    name = "threaded",
+    srcs = [
+        "properties_test.cc",
+        "scale_test.cc",
+    ],
+)

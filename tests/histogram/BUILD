@@ -1,0 +1,9 @@
+load("//tests:rules.bzl", "test_library")
+
+test_library(
+    name = "histogram",
+    srcs = [
+        "counting_test.cc",
+        "options_test.cc",
+    ],
+)
