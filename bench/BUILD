@@ -35,5 +35,7 @@ strew_binary(
     deps = [
         ":device_peers",
         ":headers",
+        "@strew_cli11//:cli11",
+        "@strew_nlohmann_json//:nlohmann_json",
     ],
 )

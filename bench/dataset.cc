@@ -126,6 +126,7 @@ void Dataset::make_scatter(const std::vector<T>& pool) {
   std::copy_n(index.begin(), (w.updates - distinct) * entries_each,
               index.begin() + distinct * entries_each);
   index_ = tile(device_, index, index.size());
+  index_is_sorted_ = !w.by_element && std::is_sorted(index.begin(), index.end());
   if (distinct != w.updates) cancel_second_half(pool);
   initial_out_ = tile(device_, std::vector<T>{T(start_of(w))}, w.slots * w.width);
 

@@ -18,6 +18,7 @@ class Dataset {
   [[nodiscard]] const std::int64_t* index() const {
     return static_cast<std::int64_t*>(index_.get());
   }
+  [[nodiscard]] bool index_is_sorted() const { return index_is_sorted_; }
   [[nodiscard]] const void* values() const { return values_.get(); }
 
   // For messages: a uniform source and a weight for each update.
@@ -56,6 +57,7 @@ class Dataset {
   const support::Device& device_;
   Workload workload_;
   std::shared_ptr<void> index_;
+  bool index_is_sorted_ = false;
   std::shared_ptr<void> values_;
   std::shared_ptr<void> sources_;
   std::shared_ptr<void> weights_;

@@ -6,11 +6,13 @@
 #include <functional>
 #include <iostream>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "strew/bench/dataset.h"
+#include "strew/bench/json_report.h"
 #include "strew/bench/options.h"
 #include "strew/bench/peers.h"
 #include "strew/bench/report.h"
@@ -80,6 +82,7 @@ std::vector<Contender> strew_contenders(const Device& device, const Dataset& dat
     contenders.push_back({name, [&device, &data, where, options] {
                             support::require(run_strew(device.context(), data, where, options));
                           }});
+    contenders.back().forced = options.strategy;
   };
   add("Strew", index, {0, Bounds::error, false, Strategy::automatic, chosen});
   if (!flags.sweep && !flags.scaling) {
@@ -97,8 +100,9 @@ std::vector<Contender> strew_contenders(const Device& device, const Dataset& dat
     }
   }
   if (!flags.strategies || w.op == Op::softmax) return contenders;
-  for (const Strategy strategy :
-       {Strategy::direct, Strategy::privatized, Strategy::grouped, Strategy::partitioned}) {
+  for (const Strategy strategy : {Strategy::direct, Strategy::privatized, Strategy::segmented,
+                                  Strategy::grouped, Strategy::partitioned}) {
+    if (strategy == Strategy::segmented && !data.index_is_sorted()) continue;
     ScatterOptions forced{0, Bounds::error, false, strategy};
     forced.exact = flags.exact;
     if (run_strew(device.context(), data, index, forced).code() != Status::Code::unimplemented)
@@ -107,16 +111,22 @@ std::vector<Contender> strew_contenders(const Device& device, const Dataset& dat
   return contenders;
 }
 
-Report measure_bandwidth(const Device& device, const Peers& peers, int runs) {
+Report measure_bandwidth(const Device& device, const Peers& peers, const Options& options) {
   const std::size_t bytes = std::size_t{1} << (device.is_gpu() ? 31 : 29);
   const support::Array<char> from(device, std::vector<char>(bytes, 1));
   const support::Array<char> to(device, bytes);
   const std::vector<double> times =
-      support::median_milliseconds(device, runs, [] {},
+      support::median_milliseconds(device, options.runs, [] {},
                                    {[&] { peers.read(from.data(), bytes); },
                                     [&] { peers.copy(to.data(), from.data(), bytes); }});
   const double megabytes = static_cast<double>(bytes) / 1e6;
-  return {device.name(), device.is_gpu(), megabytes / times[0], 2 * megabytes / times[1], runs, {}};
+  return {device.name(),
+          device.gpu_properties(),
+          megabytes / times[0],
+          2 * megabytes / times[1],
+          options.runs,
+          options.sweep,
+          {}};
 }
 
 // Returns whether all of Strew's results were right.
@@ -143,7 +153,7 @@ bool measure(const Device& device, const Peers& peers, const Options& options, W
     data.reset_out();
     contender.run();
     contender.collect();
-    result.timings.push_back({contender.name, 0, data.out_is_right()});
+    result.timings.push_back({contender.name, contender.forced, 0, data.out_is_right()});
     works.push_back(contender.run);
   }
   const std::vector<double> times =
@@ -188,7 +198,7 @@ int run(const Options& options) {
   if (!device) device = support::open_cpu(&pool);
   const std::unique_ptr<Peers> peers = device->is_gpu() ? gpu_peers(*device) : cpu_peers(pool);
 
-  Report report = measure_bandwidth(*device, *peers, options.runs);
+  Report report = measure_bandwidth(*device, *peers, options);
   bool right = true;
   for (const Workload& workload : workloads_for(*device, options)) {
     std::cerr << (options.sweep ? "." : workload.name + std::string(" ")) << std::flush;
@@ -210,12 +220,10 @@ int run(const Options& options) {
 
 int main(int argc, char** argv) {
   try {
-    const strew::bench::Options options = strew::bench::parse_options({argv + 1, argv + argc});
-    if (!options.help) return strew::bench::run(options);
-    std::cout << strew::bench::kUsage;
-    return 0;
+    const std::optional<strew::bench::Options> options = strew::bench::parse_options(argc, argv);
+    return options ? strew::bench::run(*options) : 0;
   } catch (const std::exception& error) {
-    std::cerr << "bench: " << error.what() << '\n';
+    std::cerr << "error: " << error.what() << '\n';
     return 1;
   }
 }

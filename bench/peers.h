@@ -15,6 +15,7 @@ struct Contender {
   std::string name;
   std::function<void()> run;
   std::function<void()> collect = [] {};  // Untimed: moves a result into the dataset's output.
+  Strategy forced = Strategy::automatic;
 };
 
 class Peers {

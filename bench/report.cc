@@ -9,12 +9,6 @@ namespace {
 
 using Row = std::vector<std::string>;
 
-const char* name_of(Op op) {
-  constexpr const char* kNames[] = {"scatter_add", "scatter_max", "histogram", "gather_scatter",
-                                    "scatter_softmax"};
-  return kNames[static_cast<int>(op)];
-}
-
 std::string fixed(double value, int decimals) {
   std::ostringstream text;
   text << std::fixed << std::setprecision(decimals) << value;
@@ -89,36 +83,6 @@ void write_growth(std::ostream& stream, const Report& report) {
   }
   stream << report.device << ": from a fifth of each workload's updates to twice them.\n\n";
   write_rows(stream, rows);
-}
-
-void write_json(std::ostream& stream, const Report& report) {
-  using std::quoted;
-  stream << std::boolalpha << R"({"device": )" << quoted(report.device) << R"(, "on_gpu": )"
-         << report.on_gpu << R"(, "read_gb_per_s": )" << report.read_gb_per_s
-         << R"(, "copy_gb_per_s": )" << report.copy_gb_per_s << R"(, "runs": )" << report.runs
-         << R"(, "workloads": [)";
-  for (const Result& result : report.results) {
-    const Workload& w = result.workload;
-    stream << (&result == report.results.data() ? "\n" : ",\n") << R"(  {"name": )"
-           << quoted(w.name) << R"(, "op": )" << quoted(name_of(w.op)) << R"(, "updates": )"
-           << w.updates << R"(, "width": )" << w.width << R"(, "dtype": )"
-           << quoted(name_of(w.dtype)) << R"(, "slots": )" << w.slots;
-    stream << R"(, "values": )" << quoted(name_of(w.values)) << R"(, "layout": )"
-           << quoted(name_of(w.layout));
-    if (w.op != Op::histogram) stream << R"(, "law": )" << quoted(w.law_name());
-    if (w.index_file != nullptr) stream << R"(, "index_file": )" << quoted(w.index_file->path);
-    stream << R"(, "by_element": )" << w.by_element << R"(, "scratch_bytes": )"
-           << result.scratch_bytes;
-    stream << R"(, "strategy": )" << quoted(name_of(result.strategy)) << R"(, "floor_ms": )"
-           << result.floor_milliseconds << R"(, "timings": [)";
-    for (const Timing& timing : result.timings) {
-      stream << (&timing == result.timings.data() ? "\n" : ",\n") << R"(    {"name": )"
-             << quoted(timing.contender) << R"(, "ms": )" << timing.milliseconds
-             << R"(, "matches_reference": )" << timing.right << '}';
-    }
-    stream << "]}";
-  }
-  stream << "\n]}\n";
 }
 
 }  // namespace strew::bench

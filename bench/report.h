@@ -1,17 +1,20 @@
-// The benchmark's results, as a table and as JSON.
+// The benchmark's results, and the tables that show them.
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <ostream>
 #include <string>
 #include <vector>
 
+#include "strew/bench/support/device.h"
 #include "strew/bench/workloads.h"
 
 namespace strew::bench {
 
 struct Timing {
   std::string contender;
+  Strategy forced;  // This is `automatic` unless the contender forces a strategy.
   double milliseconds;
   bool right;
 };
@@ -26,18 +29,17 @@ struct Result {
 
 struct Report {
   std::string device;
-  bool on_gpu;
+  std::optional<support::GpuProperties> gpu;
   double read_gb_per_s;
   double copy_gb_per_s;
   int runs;
+  bool is_sweep;
   std::vector<Result> results;
 };
 
 void write_table(std::ostream& stream, const Report& report);
 
-// For results in pairs, of which the second has more updates.
+// The results must come in pairs: one workload with fewer updates, and then with more.
 void write_growth(std::ostream& stream, const Report& report);
-
-void write_json(std::ostream& stream, const Report& report);
 
 }  // namespace strew::bench

@@ -33,16 +33,22 @@ class Draws {
   std::mt19937 random_{1};
 };
 
+// Leaves out `segmented`, because forcing it tells Strew that the index is sorted, which the
+// automatic choice is not told.
 const Timing& fastest(const Result& result) {
-  return *std::min_element(
-      result.timings.begin(), result.timings.end(),
-      [](const Timing& a, const Timing& b) { return a.milliseconds < b.milliseconds; });
+  const Timing* best = &result.timings.front();
+  for (const Timing& timing : result.timings) {
+    if (timing.forced != Strategy::segmented && timing.milliseconds < best->milliseconds)
+      best = &timing;
+  }
+  return *best;
 }
 
-// Two timings of one strategy differ only by noise.
+// Returns the automatic choice's time over the fastest one. If both ran the same strategy, they
+// differ only by noise, so this is 1.
 double regret(const Result& result) {
   const Timing& best = fastest(result);
-  if (best.contender == name_of(result.strategy)) return 1;
+  if (best.forced == result.strategy) return 1;
   return result.timings[0].milliseconds / best.milliseconds;
 }
 

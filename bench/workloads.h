@@ -12,6 +12,12 @@ namespace strew::bench {
 
 enum class Op : std::uint8_t { add, max, histogram, messages, softmax };
 
+constexpr const char* name_of(Op op) {
+  constexpr const char* kNames[] = {"scatter_add", "scatter_max", "histogram", "gather_scatter",
+                                    "scatter_softmax"};
+  return kNames[static_cast<int>(op)];
+}
+
 // `decades` scales normal values by 1e-3 to 1e3, and `zeros` is what ReLU leaves of them. In
 // `adversarial`, seven in eight span the dtype's exponents, and the second half of the updates
 // cancels those.

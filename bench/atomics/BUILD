@@ -26,5 +26,8 @@ strew_binary(
         ["no_gpu.cc"],
     ),
     cxxopts = ["-std=c++20"],
-    deps = [":headers"] + if_gpu([":gpu"]),
+    deps = [
+        ":headers",
+        "@strew_cli11//:cli11",
+    ] + if_gpu([":gpu"]),
 )

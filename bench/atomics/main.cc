@@ -1,4 +1,5 @@
 // Times each atomic beside its peer, with the updates spread out and with all on one address.
+#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdint>
 #include <exception>
@@ -17,12 +18,6 @@ namespace {
 
 using support::Array;
 using support::Device;
-
-constexpr const char* kUsage = R"(usage: bench-atomics [--cpu] [NAME...]
-
-  --cpu   use the CPU even if there is a GPU
-  NAME    only the rows whose name starts with this, such as "add f32"
-)";
 
 constexpr int kRuns = 15;
 
@@ -58,13 +53,20 @@ void measure(const Device& device, const Comparison& comparison, std::uint32_t c
   std::cout << std::setw(8) << std::setprecision(3) << times[0] / times[1];
 }
 
-int run(std::vector<std::string> names) {
-  if (std::ranges::count(names, "--help") != 0) {
-    std::cout << kUsage;
-    return 0;
+int run(int argc, const char* const* argv) {
+  std::vector<std::string> names;
+  bool cpu = false;
+  CLI::App app("Times each atomic beside its peer, on the GPU if there is one.", "bench-atomics");
+  app.add_option("NAME", names, R"(only the rows whose name starts with this, such as "add f32")");
+  app.add_flag("--cpu", cpu, "use the CPU even if there is a GPU");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForHelp& help) {
+    return app.exit(help);
   }
+
   ThreadPool pool(ThreadPool::available_cores());
-  std::unique_ptr<Device> device = std::erase(names, "--cpu") != 0 ? nullptr : support::open_gpu();
+  std::unique_ptr<Device> device = cpu ? nullptr : support::open_gpu();
   if (!device) device = support::open_cpu(&pool);
   const bool gpu = device->is_gpu();
 
@@ -74,7 +76,7 @@ int run(std::vector<std::string> names) {
   };
   for (const std::string& name : names) {
     if (std::ranges::none_of(comparisons, [&](const auto& each) { return is_named(each, name); })) {
-      throw std::invalid_argument('"' + name + "\" is no flag, and starts no row's name");
+      throw std::invalid_argument("no row's name starts with \"" + name + '"');
     }
   }
 
@@ -101,9 +103,9 @@ int run(std::vector<std::string> names) {
 
 int main(int argc, char** argv) {
   try {
-    return strew::bench::run({argv + 1, argv + argc});
+    return strew::bench::run(argc, argv);
   } catch (const std::exception& error) {
-    std::cerr << "bench-atomics: " << error.what() << '\n';
+    std::cerr << "error: " << error.what() << '\n';
     return 1;
   }
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,6 +13,19 @@
 #include "strew/ops/ops.h"
 
 namespace strew::support {
+
+// What the vendor's runtime reports about a card.
+struct GpuProperties {
+  std::string name;
+  int major;  // With `minor`, the compute capability.
+  int minor;
+  int multiprocessors;
+  int threads_per_multiprocessor;
+  int warp_size;
+  std::size_t shared_bytes_per_block;  // The most that a kernel can opt in to.
+  std::size_t shared_bytes_per_multiprocessor;
+  std::int64_t l2_bytes;
+};
 
 // Failures throw std::runtime_error.
 class Device {
@@ -26,6 +40,7 @@ class Device {
   [[nodiscard]] bool is_gpu() const { return kind_ == Kind::gpu; }
 
   [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual std::optional<GpuProperties> gpu_properties() const { return std::nullopt; }
   [[nodiscard]] virtual Context context_with(Allocator& allocator) const = 0;
   [[nodiscard]] virtual std::shared_ptr<void> allocate(std::size_t bytes) const = 0;
 

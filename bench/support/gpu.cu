@@ -1,5 +1,6 @@
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "strew/bench/support/device.h"
@@ -47,6 +48,25 @@ class Gpu final : public Device {
   Gpu& operator=(const Gpu&) = delete;
 
   [[nodiscard]] std::string name() const override { return properties_.name; }
+
+  [[nodiscard]] std::optional<GpuProperties> gpu_properties() const override {
+#ifdef __HIP__
+    const std::size_t shared_per_block = properties_.sharedMemPerBlock;
+    const std::size_t shared_per_multiprocessor = properties_.maxSharedMemoryPerMultiProcessor;
+#else
+    const std::size_t shared_per_block = properties_.sharedMemPerBlockOptin;
+    const std::size_t shared_per_multiprocessor = properties_.sharedMemPerMultiprocessor;
+#endif
+    return GpuProperties{properties_.name,
+                         properties_.major,
+                         properties_.minor,
+                         properties_.multiProcessorCount,
+                         properties_.maxThreadsPerMultiProcessor,
+                         properties_.warpSize,
+                         shared_per_block,
+                         shared_per_multiprocessor,
+                         properties_.l2CacheSize};
+  }
 
   [[nodiscard]] Context context_with(Allocator& allocator) const override {
     return gpu_context_on(nullptr, &allocator);
