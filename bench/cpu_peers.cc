@@ -14,7 +14,7 @@ namespace {
 
 using support::in_parallel;
 
-// One thread: check the index, then update in order.
+// Checks the whole index, and then applies the updates in order, on one thread.
 void plain_loop(const Dataset& data) {
   const Workload w = data.workload();
   const std::int64_t* const index = data.index();
@@ -50,7 +50,7 @@ void plain_loop(const Dataset& data) {
   visit_dataset(data, scatter, histogram);
 }
 
-// Every thread: one atomic for each element.
+// Splits the updates among the threads, which use one atomic for each element.
 void atomic_loop(Executor& executor, const Dataset& data) {
   const Workload w = data.workload();
   in_parallel(executor, w.updates, [&](std::int64_t begin, std::int64_t end) {
@@ -78,7 +78,7 @@ class CpuPeers final : public Peers {
   explicit CpuPeers(Executor& executor) : executor_(executor) {}
 
   void read(const void* from, std::size_t bytes) const override {
-    // Several streams at once keep more lines in flight than one does.
+    // Reading several streams at once keeps more cache lines in flight than reading one.
     constexpr std::int64_t kStreams = 4;
     const auto* const words = static_cast<const std::uint64_t*>(from);
     const auto length = static_cast<std::int64_t>(bytes / sizeof *words) / kStreams;

@@ -34,7 +34,7 @@ std::vector<T> make_pool(Values values, std::int64_t size = kPool) {
   } else {
     std::normal_distribution<float> normal;
     std::uniform_real_distribution<double> spread(-1, 1);
-    // It leaves room for a sum to grow without overflow.
+    // The largest exponent leaves room for a sum to grow without overflow.
     const double most_exponent = 0.8 * detail::exact::format_of<T>().bias;
     for (std::int64_t i = 0; i < std::min(size, kPool); ++i) {
       double value = normal(random);
@@ -60,12 +60,12 @@ std::shared_ptr<void> tile(const support::Device& device, const std::vector<T>& 
   return memory;
 }
 
-// Uninitialised, so that the threads that first write it share the cost of its pages.
+// Leaves the memory uninitialised, so that the threads that first write it share the page faults.
 std::shared_ptr<void> host_memory(std::size_t bytes) {
   return support::open_cpu()->allocate(bytes);
 }
 
-// Half the gap between 1 and the next value.
+// Returns half the gap between 1 and the next value, or 0 for an integer type.
 double unit_roundoff(DType dtype) {
   switch (dtype) {
     case DType::f64: return 0x1p-53;
@@ -143,7 +143,8 @@ void Dataset::make_scatter(const std::vector<T>& pool) {
   for (std::size_t i = 0; i < pool.size(); ++i)
     wide[i] = cancels(w.values, i) ? 0 : static_cast<double>(pool[i]);
   reduce_plainly(index, wide, sources, weights);
-  // No element gets much more than its share of a row's hits.
+  // With an element-wise index, a row's updates are spread over its columns. Four times the mean is
+  // a generous estimate of what one element receives.
   for (std::uint32_t& hits : hits_) hits = w.by_element ? 4 * hits / w.width + (hits != 0) : hits;
 }
 
@@ -156,7 +157,7 @@ void Dataset::reduce_plainly(const std::vector<std::int64_t>& index,
   const std::int64_t entries_each = w.entries() / w.updates;
   auto* const expected = static_cast<double*>(expected_.get());
   in_parallel(w.updates * w.width, [&](std::int64_t begin, std::int64_t end) {
-    // Each thread takes the same share of the slots as it was given of the elements.
+    // Each thread owns a range of slots, in proportion to the range of elements that it was given.
     const std::int64_t first = begin * w.slots / (w.updates * w.width);
     const std::int64_t last = end * w.slots / (w.updates * w.width);
     std::fill(expected + first * w.width, expected + last * w.width, start_of(w));
@@ -253,7 +254,7 @@ bool Dataset::out_is_right() const {
   const double relative = (sums ? unit_roundoff(w.dtype) : 0) + (w.op == Op::softmax ? 1e-4 : 0);
   const double largest = w.values == Values::decades ? 16e3 : 16;
   const double per_update = sums ? largest * std::min(relative, unit_roundoff(DType::f32)) : 0;
-  // Terms of one sign make a sum that grows, and its roundings with it.
+  // If all terms have one sign, the sum keeps growing, and so do its rounding errors.
   const double drift = sums && w.values == Values::zeros ? 4 * unit_roundoff(DType::f32) : 0;
 
   std::atomic<bool> right = true;

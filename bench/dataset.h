@@ -21,7 +21,7 @@ class Dataset {
   [[nodiscard]] bool index_is_sorted() const { return index_is_sorted_; }
   [[nodiscard]] const void* values() const { return values_.get(); }
 
-  // For messages: a uniform source and a weight for each update.
+  // gather_scatter also takes a uniformly drawn source row and a weight for each update.
   [[nodiscard]] const std::int64_t* sources() const {
     return static_cast<std::int64_t*>(sources_.get());
   }
@@ -29,13 +29,13 @@ class Dataset {
 
   [[nodiscard]] void* out() const { return out_.get(); }
 
-  // The values, the index, and twice the touched part of the output.
+  // Counts the values, the index, and a read and a write of the touched part of the output.
   [[nodiscard]] double bytes_moved() const;
 
-  // To zero, or for max to minus infinity.
+  // Sets the output to zero, or for max to a value below every update.
   void reset_out() const;
 
-  // Allows one rounding to the dtype, and what summing in the accumulator's type can add.
+  // The tolerance allows one rounding to the dtype, plus the error of summing in the accumulator.
   [[nodiscard]] bool out_is_right() const;
 
  private:

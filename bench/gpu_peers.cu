@@ -5,7 +5,7 @@
 #include <cub/device/device_histogram.cuh>
 #else
 #include <iostream>
-// After <iostream>, which it forgets to include.
+// This must come after <iostream>, which it uses but does not include.
 #include <rocprim/device/device_histogram.hpp>
 #endif
 
@@ -27,7 +27,7 @@ constexpr unsigned kThreads = 256;
 
 unsigned blocks_for(std::int64_t threads) { return (threads + kThreads - 1) / kThreads; }
 
-// The vendor's own atomicAdd wherever it has one.
+// Uses the vendor's own atomicAdd for each type that has one.
 template <class T>
 __device__ void vendor_add(T* address, T value) {
   if constexpr (std::is_floating_point_v<T>) {
@@ -79,7 +79,7 @@ void atomic_loop(const Dataset& data) {
   require(STREW_GPU(GetLastError)());
 }
 
-// The vendor's library at its best: 32-bit counters, and scratch memory allocated beforehand.
+// Gives the vendor's library its best case: 32-bit counters, and scratch allocated beforehand.
 template <class T>
 Contender library_histogram(const support::Device& device, const Workload& w, const T* samples,
                             std::int64_t* out) {

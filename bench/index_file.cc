@@ -9,7 +9,7 @@
 namespace strew::bench {
 
 IndexFile read_index_file(const std::string& path) {
-  // The benchmark holds several copies of the output.
+  // The slots are limited because the benchmark holds several copies of the output.
   constexpr std::int64_t kMostSlots = 1 << 28;
   std::ifstream stream(path);
   if (!stream || std::filesystem::is_directory(path))

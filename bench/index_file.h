@@ -11,10 +11,10 @@ struct IndexFile {
   std::string path;
   std::string name;
   std::vector<std::int64_t> entries;
-  std::int64_t slots;  // One more than the largest.
+  std::int64_t slots;  // This is one more than the largest entry.
 };
 
-// Whole numbers in text, with white space between them. Throws std::invalid_argument.
+// Reads whole numbers that are separated by white space. Throws std::invalid_argument.
 IndexFile read_index_file(const std::string& path);
 
 }  // namespace strew::bench

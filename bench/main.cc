@@ -58,7 +58,7 @@ Status run_strew(const Context& context, const Dataset& data, const Index& index
   return scatter(context, out, index, values, w.op == Op::add ? Reduce::sum : Reduce::max, options);
 }
 
-// An op asks once, before it does anything.
+// An op makes one allocation before it does any work, so refusing it reveals the size for free.
 std::size_t scratch_bytes(const Device& device, const Dataset& data) {
   struct Refusing final : Allocator {
     void* allocate(std::size_t bytes) override {
@@ -96,7 +96,7 @@ std::vector<Contender> strew_contenders(const Device& device, const Dataset& dat
       ScatterOptions options;
       options.positions = view(positions.data(), {w.slots, w.width});
       add("with positions", index, options);
-      contenders.back().collect = [positions] {};  // It keeps them alive.
+      contenders.back().collect = [positions] {};  // The capture keeps the array alive.
     }
   }
   if (!flags.strategies || w.op == Op::softmax) return contenders;
@@ -161,7 +161,7 @@ bool measure(const Device& device, const Peers& peers, const Options& options, W
   bool right = true;
   for (std::size_t i = 0; i < times.size(); ++i) {
     result.timings[i].milliseconds = times[i];
-    // Only an exact sum can survive the adversarial values.
+    // Peers may be wrong, and so may a sum of adversarial values without `exact`.
     const bool is_excused = i >= ours || (i == 0 && workload.values == Values::adversarial);
     right &= is_excused || result.timings[i].right;
   }
@@ -169,7 +169,8 @@ bool measure(const Device& device, const Peers& peers, const Options& options, W
   return right;
 }
 
-// A fifth of a large workload is still past the caches.
+// Pairs a fifth of each workload's updates with twice them. For a large workload, even a fifth does
+// not fit in the caches.
 std::vector<Workload> at_two_sizes(const std::vector<Workload>& workloads) {
   std::vector<Workload> all;
   for (Workload workload : workloads) {

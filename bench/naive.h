@@ -1,4 +1,4 @@
-// The bodies of the loops that people write first, for the CPU and the GPU alike.
+// The parts of the naive baseline loops that the CPU and the GPU share.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +18,7 @@ class NaiveBins {
         scale_(static_cast<float>(workload.slots) / (high_ - low_)),
         last_(static_cast<int>(workload.slots) - 1) {}
 
-  // Negative for a sample outside the range. A byte is its own bin.
+  // Returns the bin, or -1 for a sample outside the range. A byte's bin is its value.
   template <class T>
   STREW_INLINE int operator()(T sample) const {
     if constexpr (std::is_integral_v<T>) {

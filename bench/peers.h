@@ -14,7 +14,8 @@ namespace strew::bench {
 struct Contender {
   std::string name;
   std::function<void()> run;
-  std::function<void()> collect = [] {};  // Untimed: moves a result into the dataset's output.
+  // Moves the result into the dataset's output, and is not timed.
+  std::function<void()> collect = [] {};
   Strategy forced = Strategy::automatic;
 };
 
@@ -22,7 +23,7 @@ class Peers {
  public:
   virtual ~Peers() = default;
 
-  // The two streams whose better bandwidth sets the floor.
+  // The higher bandwidth of these two sets the memory floor.
   virtual void read(const void* from, std::size_t bytes) const = 0;
   virtual void copy(void* to, const void* from, std::size_t bytes) const = 0;
 
@@ -31,7 +32,7 @@ class Peers {
 
 std::unique_ptr<Peers> cpu_peers(Executor& executor);
 
-// Null in a build with neither CUDA nor HIP.
+// Returns null in a build with neither CUDA nor HIP.
 std::unique_ptr<Peers> gpu_peers(const support::Device& device);
 
 }  // namespace strew::bench

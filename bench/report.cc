@@ -43,7 +43,7 @@ std::vector<Row> make_rows(const Report& report) {
   return rows;
 }
 
-// The first two columns are words, and the rest numbers.
+// Aligns the first two columns, which are words, to the left, and the numbers to the right.
 void write_rows(std::ostream& stream, const std::vector<Row>& rows) {
   for (const Row& row : rows) {
     for (std::size_t column = 0; column < row.size(); ++column) {

@@ -16,7 +16,8 @@ using support::Law;
 constexpr double kMostElements = 128 * kM;
 constexpr double kTolerance = 1.15;
 
-// The standard's distributions differ between libraries, and its generators do not.
+// The standard library's generators are the same everywhere but its distributions are not, so this
+// class has its own.
 class Draws {
  public:
   template <class T, std::size_t N>
@@ -24,7 +25,7 @@ class Draws {
     return choices[random_() % N];
   }
 
-  // Each order of magnitude is as likely as any other.
+  // Draws log-uniformly, so that each order of magnitude is as likely as any other.
   std::int64_t between(double low, double high) {
     return std::llround(low * std::pow(high / low, static_cast<double>(random_()) * 0x1p-32));
   }

@@ -1,4 +1,4 @@
-// Many shapes away from the named workloads, to find where the choice of strategy is poor.
+// The sweep: many seeded shapes, which show where the automatic choice of strategy is poor.
 #pragma once
 
 #include <ostream>
@@ -9,13 +9,13 @@
 
 namespace strew::bench {
 
-// The same on every machine. A shorter sweep is the start of a longer one.
+// Returns the same shapes on every machine. A shorter sweep is the start of a longer one.
 std::vector<Workload> sweep_workloads(int count);
 
-// The same widths and dtypes for each file, as far as memory allows.
+// Adds shapes with the file's index, at a fixed set of widths and dtypes that fit in memory.
 void add_shapes_for(const IndexFile& file, std::vector<Workload>& workloads);
 
-// The shapes on which a forced strategy beats the automatic choice by 15%, worst first.
+// Lists the shapes on which a forced strategy beats the automatic choice by 15%, worst first.
 void write_poor_choices(std::ostream& stream, const Report& report);
 
 }  // namespace strew::bench

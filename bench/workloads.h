@@ -18,9 +18,9 @@ constexpr const char* name_of(Op op) {
   return kNames[static_cast<int>(op)];
 }
 
-// `decades` scales normal values by 1e-3 to 1e3, and `zeros` is what ReLU leaves of them. In
-// `adversarial`, seven in eight span the dtype's exponents, and the second half of the updates
-// cancels those.
+// `decades` scales normal values by 1e-3 to 1e3, and `zeros` is normal values after a ReLU. In
+// `adversarial`, seven values in eight span most of the dtype's exponents, and the second half of
+// the updates cancels them.
 enum class Values : std::uint8_t { normal, decades, zeros, adversarial };
 
 constexpr const char* name_of(Values values) {
@@ -28,7 +28,7 @@ constexpr const char* name_of(Values values) {
   return kNames[static_cast<int>(values)];
 }
 
-// Of the values: packed rows, the same from one element past an aligned address, or packed columns.
+// The values are row-major, row-major but one element past an aligned address, or column-major.
 enum class Layout : std::uint8_t { rows, misaligned, transposed };
 
 constexpr const char* name_of(Layout layout) {
@@ -47,7 +47,7 @@ struct Workload {
   Values values = Values::normal;
   Layout layout = Layout::rows;
   bool by_element = false;                // The index has an entry for each value.
-  const IndexFile* index_file = nullptr;  // In place of the law.
+  const IndexFile* index_file = nullptr;  // If set, it is used in place of `law`.
 
   [[nodiscard]] std::int64_t entries() const { return by_element ? updates * width : updates; }
   [[nodiscard]] std::string law_name() const {
@@ -57,7 +57,7 @@ struct Workload {
   [[nodiscard]] bool is_fused() const { return op >= Op::messages; }
   [[nodiscard]] std::int64_t value_rows() const { return op == Op::messages ? slots : updates; }
   [[nodiscard]] std::int64_t out_rows() const { return op == Op::softmax ? updates : slots; }
-  // Where a value lies among them, in elements.
+  // Returns a value's offset in the array of values, in elements.
   [[nodiscard]] std::int64_t offset_of(std::int64_t row, std::int64_t column) const {
     if (layout == Layout::transposed) return column * value_rows() + row;
     return row * width + column + (layout == Layout::misaligned ? 1 : 0);
@@ -74,7 +74,7 @@ constexpr Workload histogram_of(const char* name, std::int64_t samples, DType dt
   return {name, samples, 1, dtype, bins, support::Law::uniform, Op::histogram, values};
 }
 
-// At GPU size. The CPU takes an eighth of the updates of all but `small`.
+// These are the sizes for a GPU. The CPU takes an eighth of the updates, except in `small`.
 inline constexpr Workload kWorkloads[] = {
     {"gnn-f32", 2 * kM, 128, DType::f32, 169'343, support::Law::skewed},
     {"gnn-bf16", 4 * kM, 128, DType::bf16, 169'343, support::Law::skewed},

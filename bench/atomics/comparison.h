@@ -25,7 +25,7 @@ struct Updates {
 
 using Kernel = std::function<void(const Updates&)>;
 
-// Each gives the same final cells in any order of updates, so that results can be compared.
+// Each kind of operand gives the same final cells in any order, so results can be compared.
 enum class Operands : std::uint8_t { ones, zeros, half_zeros, tiny, random };
 
 struct Comparison {
@@ -35,10 +35,11 @@ struct Comparison {
   std::function<std::vector<std::uint8_t>(std::int64_t count)> make_operands;
   Kernel ours;
   Kernel peer;
-  bool retries = false;  // One side is a loop, so it gets fewer updates where they all collide.
+  // Whether either side is a compare-exchange loop, which is given fewer updates on one address.
+  bool retries = false;
 };
 
-// Operands for cells of type T, which has one or more lanes of type Lane.
+// Returns a function that makes operands for type T, which has one or more lanes of type Lane.
 template <class T, class Lane>
 auto operand_maker(Operands kind) {
   return [kind](std::int64_t count) {
@@ -87,7 +88,7 @@ struct Comparisons {
 
 std::vector<Comparison> cpu_comparisons(Executor& executor);
 
-// Empty in a build with neither CUDA nor HIP.
+// Returns none in a build with neither CUDA nor HIP.
 std::vector<Comparison> gpu_comparisons();
 
 }  // namespace strew::bench

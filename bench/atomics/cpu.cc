@@ -1,4 +1,4 @@
-// Against std::atomic_ref, which is why this program is C++20.
+// Compares the host's atomics with std::atomic_ref, which is why this program is C++20.
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
@@ -21,7 +21,7 @@ struct Threads {
   [[nodiscard]] Kernel kernel(Call call) const {
     return [&threads = executor, call](const Updates& shared) {
       support::in_parallel(threads, shared.count, [&](std::int64_t begin, std::int64_t end) {
-        const Updates updates = shared;  // So that it stays in registers across the atomics.
+        const Updates updates = shared;  // A local copy can stay in registers across the atomics.
         for (std::int64_t i = begin; i < end; ++i) perform<T, Keeps>(updates, i, call);
       });
     };

@@ -1,4 +1,4 @@
-// Against the vendor's intrinsics.
+// Compares the GPU's atomics with the vendor's intrinsics.
 #ifndef __HIP__
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -36,7 +36,8 @@ struct Grid {
 
 using List = Comparisons<Grid>;
 
-// Names are not values, so only a macro can pair an operation's two forms with an intrinsic.
+// Compares atomic_OP and atomic_fetch_OP with one intrinsic. It is a macro so that it can build the
+// functions' names.
 #define STREW_BOTH_FORMS(op, intrinsic, operands)                                             \
   list.add<T, false, Lane>(                                                                   \
       #op " " + type, operands, [] __device__(T * x, T v) { atomic_##op(x, v); }, #intrinsic, \
@@ -92,7 +93,7 @@ void add_integer_operations(List& list, const std::string& type) {
 }
 #undef STREW_BOTH_FORMS
 
-// The float maximum that people write by hand.
+// This is the usual hand-written float maximum, a compare-exchange loop.
 template <class Word, bool ExitsEarly, class T>
 __device__ void loop_max(T* x, T v) {
   auto* const word = reinterpret_cast<Word*>(x);
@@ -121,7 +122,7 @@ void add_float_operations(List& list, const std::string& type) {
 }
 
 #ifndef __HIP__
-// What has no intrinsic.
+// These operations have no intrinsic, so their peer is cuda::atomic_ref.
 void add_ordered_operations(List& list) {
   using Ref = cuda::atomic_ref<int, cuda::thread_scope_device>;
   constexpr const char* kPeer = "cuda::atomic_ref";

@@ -21,7 +21,7 @@ using support::Device;
 
 constexpr int kRuns = 15;
 
-// Prints nanoseconds for each update: Strew's, the peer's, and the first over the second.
+// Prints Strew's and the peer's nanoseconds for each update, and their ratio.
 void measure(const Device& device, const Comparison& comparison, std::uint32_t cell_count,
              std::int64_t count) {
   std::mt19937 random(2);
@@ -90,7 +90,7 @@ int run(int argc, const char* const* argv) {
     if (!names.empty() && std::ranges::none_of(names, selects)) continue;
     std::cout << std::left << std::setw(31) << comparison.name << std::setw(17)
               << comparison.peer_name << std::right;
-    // The cells fit in a GPU's L2, so the atomics set the pace.
+    // The cells fit in a GPU's L2, so this measures the atomics and not the memory.
     measure(*device, comparison, 1 << 20, gpu ? 1 << 23 : 1 << 22);
     measure(*device, comparison, 1, comparison.retries ? 1 << 12 : (gpu ? 1 << 22 : 1 << 19));
     std::cout << '\n' << std::flush;

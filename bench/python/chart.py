@@ -1,4 +1,4 @@
-"""Draws a report that has the peers' timings, beside it as an SVG. It needs Matplotlib."""
+"""Charts a report that has the peers' timings, in an SVG next to it. It needs Matplotlib."""
 
 from importlib import import_module
 

@@ -39,14 +39,14 @@ class Library(ABC):
 
     @abstractmethod
     def put(self, array: Any, dtype: str | None = None) -> Any:
-        """From NumPy."""
+        """Copies a NumPy array to this library and its device."""
 
     @abstractmethod
     def tiled(self, array: Any, shape: tuple[int, ...]) -> Any: ...
 
     @abstractmethod
     def column(self, array: Any) -> Any:
-        """The first, as NumPy's float64."""
+        """Returns the first column as a NumPy array of float64."""
 
     @abstractmethod
     def peers(self, w: Workload, *inputs: Any) -> Iterator[tuple[str, Step]]:
@@ -56,7 +56,7 @@ class Library(ABC):
         return True
 
     def wait(self, out: Any) -> None:  # noqa: B027
-        """Until it is computed."""
+        """Waits until `out` has been computed."""
 
     def strew(self, w: Workload, *inputs: Any) -> Step:
         return strew_step(w, *inputs)
@@ -72,7 +72,7 @@ class Library(ABC):
         return self.tiled(zero, w.out_shape)
 
     def wall_milliseconds(self, step: Step, out: Any, calls: int) -> tuple[float, Any]:
-        """For each of some calls in a row."""
+        """Makes the calls back to back, and returns the mean time of one and the output."""
         self.wait(out)
         start = time.perf_counter()
         for _ in range(calls):
@@ -84,7 +84,7 @@ class Library(ABC):
         return self.wall_milliseconds(step, out, 1)
 
     def milliseconds(self, w: Workload, step: Step, out: Any, runs: int) -> float:
-        """The median. The host sets a small op's pace, so that is in wall time over many calls."""
+        """Returns the median time. A small op is host-bound, so it is timed over many calls."""
         times = []
         for _ in range(runs):
             is_small = w.cpp_milliseconds < SMALL_MILLISECONDS

@@ -11,7 +11,7 @@ import numpy as np
 from library import Library, Step, strew_step
 from workload import Workload
 
-# It shares the GPU with PyTorch. The index is int64, as in every other library.
+# JAX must leave GPU memory for PyTorch, and needs x64 to take an int64 index as the others do.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 jax.config.update("jax_enable_x64", True)
 

@@ -96,7 +96,7 @@ class OnTorch(Library):
             compiled = torch.compile(_softmax, dynamic=False)
             yield "torch.compile", lambda out: compiled(src, index, w.slots)
         elif src.is_cuda or w.dtype == "float32":
-            # With the matrix already in CSR form, and 32-bit indices.
+            # This peer is given the matrix already in CSR form, with 32-bit indices.
             rows, order = index.sort()
             offsets = torch.searchsorted(rows, torch.arange(w.slots + 1, device=self.device))
             entries = sources[order].int(), weights[order].to(src.dtype)

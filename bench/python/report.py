@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 MATCHES = "matches_reference"
-# A call this quick is timed at the host's pace, so only Python's times compare with each other.
+# Below this time, the host's overhead dominates, so Strew's time from Python is the one to compare
+# with its Python peers.
 SMALL_MILLISECONDS = 0.05
 
 
 def read_report(description: str | None) -> tuple[Path, dict[str, Any]]:
-    """The one that the command line names."""
+    """Reads the report that the command line names."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("report", type=Path, help="the JSON that the C++ benchmark wrote")
     path = parser.parse_args().report

@@ -8,7 +8,7 @@ from typing import Any
 from report import read_report, write_report
 
 TOLERANCE = 1.1
-# Rounding once takes a narrow float more launches, which a small call cannot hide.
+# Rounding a narrow float only once takes more launches, and their cost shows in a small call.
 FEW_UPDATES, TOLERANCE_FOR_ROUNDING_ONCE = 100_000, 2.0
 
 
@@ -21,7 +21,7 @@ def laid_out(src: Any, layout: str) -> Any:
 
 
 def times(library: Any, w: Any, runs: int) -> list[float]:
-    """Strew's and PyTorch's, which take turns on the same tensors."""
+    """Returns Strew's and PyTorch's times, from interleaved runs on the same tensors."""
     strew = import_module("strew")
     (src, index, *_), out = library.inputs(w), library.zeros(w)
     src = laid_out(src, w.layout)

@@ -39,7 +39,7 @@ class Workload:
         self.src_shape = (self.slots if self.op == "gather_scatter" else self.updates, *columns)
         self.out_shape = (self.updates if self.op == "scatter_softmax" else self.slots, *columns)
         self._rng = np.random.default_rng(1)
-        # The values repeat these, which every dtype holds.
+        # The inputs repeat this array, whose values are all exact in the workload's dtype.
         self.period: NDArray[Any] = self._draw_period(has_zeros=entry["values"] == "zeros")
 
     def _draw_period(self, has_zeros: bool) -> NDArray[Any]:
@@ -83,7 +83,7 @@ class Workload:
         return self._rng.standard_normal(self.updates, np.float32)
 
     def is_right(self, column: NDArray[np.float64]) -> bool:
-        """Whether this is the first column of the result, but for rounding."""
+        """Whether this is the first column of the result, to within rounding."""
         if self.op == "histogram":
             return bool(np.array_equal(column, self._expected))
         tolerance = {"bfloat16": 2**-7, "float16": 2**-10, "float8_e4m3fn": 2**-3}

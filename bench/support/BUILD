@@ -4,7 +4,7 @@ load("//third_party/sycl:rules.bzl", "if_sycl", "sycl_library")
 
 package(default_visibility = ["//:above_ops"])
 
-# Apart from the rest, because the tests of the atomics do without the ops.
+# This is a separate target so that the tests of the atomics can use it without building the ops.
 strew_library(
     name = "gpu_runtime",
     hdrs = ["gpu_runtime.h"],

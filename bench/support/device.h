@@ -44,10 +44,10 @@ class Device {
   [[nodiscard]] virtual Context context_with(Allocator& allocator) const = 0;
   [[nodiscard]] virtual std::shared_ptr<void> allocate(std::size_t bytes) const = 0;
 
-  // In either direction. Data is in place, or queued on the context's stream, on return.
+  // Copies to or from the device. On return, the copy is done or queued on the context's stream.
   virtual void copy(void* to, const void* from, std::size_t bytes) const = 0;
 
-  // On a GPU: between device events, with L2 flushed first.
+  // Times the work. A GPU flushes its L2 first, and measures between device events.
   virtual double milliseconds(const std::function<void()>& work) const = 0;
 
  private:
@@ -57,11 +57,11 @@ class Device {
 
 std::unique_ptr<Device> open_cpu(Executor* executor = nullptr);
 
-// On the default stream. Null if there is no GPU; gpu_status() says why.
+// Uses the default stream. Returns null if there is no GPU, and gpu_status() then says why.
 std::unique_ptr<Device> open_gpu();
 Status gpu_status();
 
-// SYCL's default device. Null if there is none, or if the build lacks SYCL.
+// Opens SYCL's default device. Returns null if there is none, or if the build lacks SYCL.
 std::unique_ptr<Device> open_sycl(bool in_order);
 bool has_sycl();
 
@@ -70,9 +70,10 @@ double wall_milliseconds(const std::function<void()>& work);
 // Throws the message of a status that is not ok.
 void require(const Status& status);
 
-// The median time of each work. They take turns, so that a busy spell on the machine slows them
-// all, and in a new order each time, since each leaves the caches as it likes. `prepare` comes
-// before each run, untimed. A work that takes over a second runs once.
+// Returns the median time of each function in `works`. Their runs are interleaved, so that other
+// load on the machine slows them all alike, and shuffled, because each affects the caches for the
+// next. `prepare` is called before each run, untimed. A function that takes over a second runs only
+// once.
 std::vector<double> median_milliseconds(const Device& device, int runs,
                                         const std::function<void()>& prepare,
                                         const std::vector<std::function<void()>>& works);

@@ -28,7 +28,8 @@ __global__ void read_all(const uint4* data, std::size_t count) {
     const uint4 v = first + i * kThreads < count ? data[first + i * kThreads] : uint4{};
     mixed ^= v.x ^ v.y ^ v.z ^ v.w;
   }
-  if (mixed == 0x9E3779B9) read_result = mixed;  // Rare, and enough to keep the loads.
+  // This store almost never happens, but it stops the compiler from removing the loads.
+  if (mixed == 0x9E3779B9) read_result = mixed;
 }
 
 class Gpu final : public Device {
@@ -81,7 +82,8 @@ class Gpu final : public Device {
   }
 
   double milliseconds(const std::function<void()>& work) const override {
-    // Reading leaves L2 full of clean lines. Writing would charge their eviction to the work.
+    // Flushing by reading leaves clean lines in L2. Flushing by writing would leave dirty ones, and
+    // the timed work would pay to write them back.
     const std::size_t flush_bytes = std::size_t{8} * properties_.l2CacheSize;
     if (!flush_) {
       flush_ = allocate(flush_bytes);

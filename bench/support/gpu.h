@@ -15,7 +15,7 @@ inline Context gpu_context_on(STREW_GPU(Stream_t) stream, Allocator* allocator =
 #endif
 }
 
-// A stream of its own, whose work can be recorded and replayed.
+// Owns a stream whose work can be captured in a graph and replayed.
 class Graph {
  public:
   Graph() { require(STREW_GPU(StreamCreate)(&stream_)); }
@@ -29,7 +29,7 @@ class Graph {
 
   [[nodiscard]] STREW_GPU(Stream_t) stream() const { return stream_; }
 
-  // It fails on any wait, and a replay would miss any work that went to another stream.
+  // The capture fails if the work waits for the device, and misses any work on another stream.
   template <class Work>
   Status capture(Work work) {
     require(STREW_GPU(StreamBeginCapture)(stream_, STREW_GPU(StreamCaptureModeGlobal)));

@@ -20,7 +20,7 @@ inline void require(STREW_GPU(Error_t) error) {
   if (error != STREW_GPU(Success)) throw std::runtime_error(STREW_GPU(GetErrorString)(error));
 }
 
-// Empty if there is a GPU.
+// Returns the runtime's error, or an empty string if there is a GPU.
 inline std::string why_no_gpu() {
   int device = 0;
   const STREW_GPU(Error_t) error = STREW_GPU(GetDevice)(&device);
@@ -33,7 +33,7 @@ inline std::shared_ptr<void> allocate_on_gpu(std::size_t bytes) {
   return {block, STREW_GPU(Free)};
 }
 
-// In any direction.
+// Copies between any two of host and device memory.
 inline void copy_with_gpu(void* to, const void* from, std::size_t bytes) {
   require(STREW_GPU(Memcpy)(to, from, bytes, STREW_GPU(MemcpyDefault)));
 }

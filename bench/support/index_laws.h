@@ -1,4 +1,4 @@
-// Seeded indices with the distributions that scatters meet.
+// Seeded indices, drawn from distributions ("laws") that scatters meet in practice.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ enum class Law : std::uint8_t {
   uniform,
   sorted,         // Uniform, then sorted.
   skewed,         // The slot of rank r has weight r^-0.6, and ranks are shuffled.
-  zipf,           // Likewise with r^-1.
+  zipf,           // As `skewed`, but with weight r^-1.
   topk,           // Every slot equally often, shuffled.
   hot,            // One slot takes everything.
   nearly_sorted,  // Sorted, but one update in a hundred goes anywhere.

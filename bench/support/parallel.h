@@ -13,7 +13,7 @@ void in_parallel(Executor& executor, std::int64_t count, const Body& body) {
   executor.run(parts, [&](int part) { body(count * part / parts, count * (part + 1) / parts); });
 }
 
-// The same on every core, for making and checking data.
+// This form uses every core, and is for making and checking data.
 template <class Body>
 void in_parallel(std::int64_t count, const Body& body) {
   ThreadPool pool(count < (1 << 18) ? 1 : ThreadPool::available_cores());

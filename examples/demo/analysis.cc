@@ -86,8 +86,8 @@ class Analyser {
       expected = next;
     }
 
-    // An f32 sum of n positive terms is within n roundings of the truth, and errors spread to
-    // neighbours but shrink by the damping each round.
+    // An f32 sum of n positive terms is within n roundings of the true sum. Errors spread to
+    // neighbouring nodes, but the damping factor shrinks them in each round.
     const auto terms =
         static_cast<double>(*std::max_element(result_.degrees.begin(), result_.degrees.end()));
     const double tolerance = (terms + 2) * 0x1p-24 / (1 - kDamping);
@@ -112,7 +112,8 @@ class Analyser {
     result_.measurements.back().matches_plain_loop = result_.best_neighbour_ranks == expected;
   }
 
-  // Even bins of log2(degree): a power law would put nearly every node in the first linear bin.
+  // The bins are even in log2(degree). With linear bins, a power law would put nearly every node in
+  // the first.
   void bin_degrees() {
     std::vector<double> logs;
     std::vector<std::int64_t> expected;

@@ -14,7 +14,7 @@ struct Measurement {
   const char* op;
   Strategy strategy;
   double milliseconds;
-  double bytes;  // The inputs, and twice the output.
+  double bytes;  // The inputs' bytes, plus a read and a write of the output.
   bool matches_plain_loop;
 };
 

@@ -11,7 +11,7 @@ namespace {
 using std::string_view;
 using Words = std::initializer_list<string_view>;
 
-// Its letters and digits, in lower case.
+// Returns the name's letters and digits, in lower case.
 std::string plain(string_view name) {
   std::string kept;
   for (const unsigned char c : name) {
@@ -24,7 +24,7 @@ bool is_among(string_view word, Words words) {
   return std::find(words.begin(), words.end(), word) != words.end();
 }
 
-// Whether the name is the word, with only words for a node or its number around it.
+// Returns whether the name is `word` plus a qualifier such as "id" or "node", as in source_id.
 bool is_qualified(string_view name, string_view word) {
   const std::size_t at = name.find(word);
   if (at == string_view::npos) return false;

@@ -12,15 +12,15 @@ namespace strew::demo {
 // Whether a field could be a column's name, and not a number.
 bool is_name(std::string_view field);
 
-// The columns with a name like source, src_id or FromNodeId, and those like target. A bare word
-// outranks the longer names.
+// These return the columns with a name like source, src_id or FromNodeId, and likewise for target.
+// If a column has a bare name such as source, the longer names are ignored.
 std::vector<std::size_t> source_columns(const std::vector<Field>& names);
 std::vector<std::size_t> target_columns(const std::vector<Field>& names);
 
-// As are u and v, or id_1 and id_2.
+// Whether the names differ only by one step in one character, as u and v or id_1 and id_2 do.
 bool are_a_pair(std::string_view first, std::string_view second);
 
-// As is weight, or timestamp.
+// Whether the name is that of an edge's attribute, such as weight or timestamp.
 bool names_an_attribute(std::string_view name);
 
 bool names_a_row_number(std::string_view name);

@@ -30,7 +30,7 @@ string_view take_until(string_view& text, string_view ends) {
   return taken;
 }
 
-// Removes that many characters, and the line break after them.
+// Removes `length` characters, and the line break after them.
 void drop_line(string_view& text, std::size_t length) {
   text.remove_prefix(length);
   text.remove_prefix(starts_with(text, "\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
@@ -48,7 +48,7 @@ std::optional<Number> parse_digits(string_view text) {
   return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
 }
 
-// Takes 12.0 and NumPy's 1.200e+01 too. It refuses 1.2e+11, whose low digits a spreadsheet has
+// Accepts 12, 12.0 and NumPy's 1.200e+01. It refuses 1.2e+11, whose low digits a spreadsheet has
 // lost, and 12.000, which may mean twelve thousand.
 std::optional<std::uint64_t> parse_id(string_view field) {
   std::string digits(take_until(field, ".eE"));
@@ -73,7 +73,7 @@ std::optional<Edge> edge_at(const Record& row, std::size_t from, std::size_t to)
   return source && target ? std::optional(Edge{*source, *target}) : std::nullopt;
 }
 
-// R quotes the names of rows, and not numbers.
+// R's write.table starts each row with its name in quotes, and leaves numbers unquoted.
 bool starts_with_row_name(const Record& row, std::size_t from, std::size_t to) {
   return row.fields[0].is_quoted && edge_at(row, from + 1, to + 1) &&
          !row.fields[from + 1].is_quoted && !row.fields[to + 1].is_quoted;
@@ -103,7 +103,8 @@ class Parser {
       fail("this is not UTF-8 text; unpack it, or save it as UTF-8");
     }
     if (starts_with(rest_, kByteOrderMark)) rest_.remove_prefix(kByteOrderMark.size());
-    if (starts_with(first_line(rest_), "sep=")) drop_line(rest_);  // Excel's.
+    // Excel uses this line to name the delimiter.
+    if (starts_with(first_line(rest_), "sep=")) drop_line(rest_);
     read_preamble();
     Edge totals = {};
     while (!rest_.empty()) {
@@ -130,7 +131,7 @@ class Parser {
   // Stops after the header, or at the first row if there is none.
   void read_preamble() {
     const bool is_matrix_market = starts_with(rest_, "%%MatrixMarket");
-    std::vector<string_view> comments;  // Each runs on to the end of the text.
+    std::vector<string_view> comments;  // Each is the text from a comment's start onwards.
     for (; !rest_.empty(); drop_line(rest_)) {
       const string_view line = first_line(rest_);
       if (starts_like_comment(line)) {
@@ -139,7 +140,7 @@ class Parser {
         break;
       }
     }
-    if (is_matrix_market) return drop_line(rest_);  // The size of the matrix.
+    if (is_matrix_market) return drop_line(rest_);  // This line has the matrix's size.
 
     const Record names = read_names(rest_);
     const bool has_names =
@@ -153,8 +154,9 @@ class Parser {
     }
   }
 
-  // A comment is the header if it has a name for each field of the first row, and either names both
-  // ends or is the last comment and has the row's delimiters. Its # may be the first name.
+  // A comment can be the header if it has a name for each field of the first row. It must also
+  // either name the source and the target, or be the last comment and use the row's delimiter. The
+  // # itself may be the first column's name.
   bool try_header(string_view comment, bool is_last) {
     const string_view line = first_line(comment);
     for (const string_view text : {line, first_line(line.substr(1))}) {
@@ -226,12 +228,14 @@ class Parser {
     return edge_from(row, 0);
   }
 
-  // The spare fields may be a row's name, the words of a label, or columns with no name.
+  // Reads a row that has more fields than the header. The extra fields may be the row's name, the
+  // words of a label, or columns with no name.
   [[nodiscard]] Edge edge_of_long_row(const Record& row) const {
     const std::size_t spare = row.fields.size() - names_.size();
     if (spare == 1 && starts_with_row_name(row, from_, to_)) return edge_from(row, 1);
     const bool has_label_between = dialect_.last_id - std::min(from_, to_) > 1;
-    std::vector<std::optional<Edge>> readings;  // Empty for one that is possible but not likely.
+    // A reading that is possible but unlikely is stored as nullopt.
+    std::vector<std::optional<Edge>> readings;
     const auto consider = [&](std::size_t from, std::size_t to, bool is_likely) {
       if (const auto edge = edge_at(row, from, to))
         readings.push_back(is_likely ? edge : std::nullopt);
@@ -253,7 +257,7 @@ class Parser {
     return *only;
   }
 
-  // From the header's columns, which start at that field.
+  // Reads the edge, given that the header's first column is at field `first` of the row.
   [[nodiscard]] Edge edge_from(const Record& row, std::size_t first) const {
     const Edge edge = {id_at(row, first + from_), id_at(row, first + to_)};
     const std::size_t named = std::min(names_.size(), row.fields.size() - first);
@@ -273,7 +277,7 @@ class Parser {
     return *id;
   }
 
-  // Names the line at which the rest of the text starts.
+  // Throws an error that names the line at which the unread text starts.
   [[noreturn]] void fail(const std::string& problem) const {
     std::size_t number = 0;
     for (string_view text = text_; !text.empty() && text.size() >= rest_.size(); drop_line(text))
@@ -288,8 +292,8 @@ class Parser {
   std::vector<Field> names_;  // Empty without a header.
   std::size_t from_ = 0;
   std::size_t to_ = 1;
-  bool is_guessed_ =
-      false;  // That the first two columns are the ends, which their names leave open.
+  // Whether the first two columns are assumed to hold the ids, although their names do not say so.
+  bool is_guessed_ = false;
   Dialect dialect_;
   EdgeList list_;
 };

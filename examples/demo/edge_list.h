@@ -1,4 +1,4 @@
-// Reads edge lists as people have them.
+// Reads edge lists in the common text formats.
 //
 // Each row has two node ids, whole numbers below 2^64, which come first unless a header says where
 // they are. Where a file can be read in two ways, it is refused. docs/demo.md has the forms.
@@ -13,7 +13,7 @@ namespace strew::demo {
 
 struct EdgeList {
   std::vector<std::uint64_t> ends;  // The two ids of each edge in turn.
-  std::string header;               // Quoted for printing; empty if there was none.
+  std::string header;               // This is quoted for printing, or empty if there was none.
 };
 
 // Both throw std::runtime_error, naming the line that they cannot read.

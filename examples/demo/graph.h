@@ -15,7 +15,7 @@ struct Graph {
 // `ends` holds the two ids of each edge in turn.
 Graph make_graph(const std::vector<std::uint64_t>& ends);
 
-// The same on every run.
+// Returns the same graph on every run.
 Graph power_law_graph();
 
 }  // namespace strew::demo

@@ -27,7 +27,7 @@ bool is_line_end(string_view text) {
   return text.empty() || is_among(text[0], kBreaks);
 }
 
-// Where a word after the first starts a comment.
+// Returns the position of the first comment that follows a space or a tab, or npos.
 std::size_t find_comment(string_view text) {
   for (std::size_t i = 1; i < text.size(); ++i) {
     if (is_among(text[i - 1], kSpaces) && starts_like_comment(text.substr(i))) return i;
@@ -65,7 +65,8 @@ class Splitter {
     return delimiter() == kBlanks ? is_among(c, kSpaces) : c == delimiter();
   }
 
-  // A quote inside is doubled, or among blanks may follow a backslash, as R writes it.
+  // A quote inside a field is doubled. In a file separated by blanks, it may instead follow a
+  // backslash, as R writes it.
   [[nodiscard]] std::size_t closing_quote() const {
     for (std::size_t i = 1; i < rest_.size(); ++i) {
       const string_view pair = rest_.substr(i, 2);
@@ -110,8 +111,8 @@ class Splitter {
     return comment == string_view::npos && !record_.has_open_quote;
   }
 
-  // Returns whether another field follows. So "1,234;5" has a bad second field, and is not an edge
-  // from 1 to 234.
+  // Returns whether another field follows. A record has only one delimiter, so "1,234;5" has a bad
+  // second field, and is not an edge from 1 to 234.
   bool take_delimiter() {
     if (is_line_end(rest_)) return false;
     skip(rest_, " ");
@@ -156,7 +157,7 @@ string_view first_line(string_view text) {
 }
 
 bool starts_like_comment(string_view text) {
-  // These stand where a spreadsheet has lost a value.
+  // A spreadsheet writes these in place of a value that it could not compute.
   constexpr string_view kErrors[] = {"#N/A",   "#REF!", "#VALUE!", "#DIV/0!",
                                      "#NAME?", "#NUM!", "#NULL!"};
   return !text.empty() && is_among(text[0], "#%") &&

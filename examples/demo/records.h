@@ -9,13 +9,14 @@
 
 namespace strew::demo {
 
-inline constexpr char kAnyDelimiter = '\0';  // What follows the first field separates them all.
+inline constexpr char kAnyDelimiter = '\0';  // The delimiter is whichever follows the first field.
 inline constexpr char kBlanks = ' ';         // Any run of spaces and tabs.
 
 struct Dialect {
   char delimiter = kAnyDelimiter;
 
-  // A label may have a # in it, so a comment can only follow one of these two columns.
+  // A label may contain a #, so a comment is recognised only after the last id column, or from the
+  // last named column on.
   std::size_t last_id = 1;
   std::size_t last_named = SIZE_MAX;
 };
@@ -26,18 +27,18 @@ struct Field {
 };
 
 struct Record {
-  std::vector<Field> fields;  // Without the empty ones at the end.
+  std::vector<Field> fields;  // Empty fields at the end are left out.
   char delimiter = kAnyDelimiter;
-  std::size_t length = 0;  // Up to the line break that ends it.
+  std::size_t length = 0;  // This leaves out the line break that ends the record.
   bool has_open_quote = false;
 };
 
 Record read_record(std::string_view text, const Dialect& dialect);
 
-// The first tab, comma or semicolon outside quotes and comments, or else kBlanks.
+// Returns the first tab, comma or semicolon outside quotes and comments, or else kBlanks.
 char delimiter_of(std::string_view line);
 
-// The text up to its first line break, without the blanks around it.
+// Returns the text up to its first line break, without the blanks around it.
 std::string_view first_line(std::string_view text);
 
 // Whether it starts with # or %, and not with a spreadsheet's error value.
