@@ -1,4 +1,4 @@
-"""Builds strew._native with ./dev, which installs Bazel and the C++ dependencies."""
+"""Builds the native modules with ./dev, which installs Bazel and the C++ dependencies."""
 
 import os
 import shutil
@@ -9,7 +9,8 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 ROOT = Path(__file__).resolve().parent
-TARGET = "//python/native:_native.abi3.so"
+PACKAGE = "python/native"
+MODULES = ("_abi", "_native")
 HIGHWAY = "libhwy.so.1"
 # The loader goes by name, and would give us any other Highway that the process has.
 OUR_HIGHWAY = "libhwy-strew.so.1"
@@ -21,14 +22,16 @@ def bazel(*arguments: str) -> str:
 
 
 class BuildWithBazel(build_ext):  # type: ignore[misc]
-    def build_extension(self, extension: Extension) -> None:
+    def build_extensions(self) -> None:
         archs = os.environ.get("STREW_CUDA_ARCHS", "sm_80,sm_90,compute_90")
-        bazel("build", f"--//third_party/cuda:archs={archs}" if archs else "--config=cpu", TARGET)
-        built = Path(bazel("info", "bazel-bin"), TARGET.lstrip("/").replace(":", "/"))
-        module = Path(self.get_ext_fullpath(extension.name))
+        targets = [f"//{PACKAGE}:{name}.abi3.so" for name in MODULES]
+        bazel("build", f"--//third_party/cuda:archs={archs}" if archs else "--config=cpu", *targets)
+        built = Path(bazel("info", "bazel-bin"), PACKAGE)
+        module = Path(self.get_ext_fullpath("strew._native"))
         highway = module.with_name(OUR_HIGHWAY)
         module.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(built, module)
+        for name in MODULES:
+            shutil.copyfile(built / f"{name}.abi3.so", self.get_ext_fullpath(f"strew.{name}"))
         shutil.copyfile(
             Path(bazel("info", "output_base"), "external/strew_highway/lib", HIGHWAY), highway
         )
@@ -43,7 +46,7 @@ class BuildWithBazel(build_ext):  # type: ignore[misc]
 
 
 setup(
-    ext_modules=[Extension("strew._native", sources=[], py_limited_api=True)],
+    ext_modules=[Extension(f"strew.{name}", sources=[], py_limited_api=True) for name in MODULES],
     cmdclass={"build_ext": BuildWithBazel},
     options={"bdist_wheel": {"py_limited_api": "cp310"}},
 )

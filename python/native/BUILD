@@ -1,12 +1,40 @@
 load("//third_party/bazel:cc.bzl", "strew_binary", "strew_library")
 
 strew_library(
+    name = "spec",
+    hdrs = ["spec.h"],
+    deps = ["@strew_dlpack//:dlpack"],
+)
+
+strew_library(
     name = "module",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
+    srcs = [
+        "arguments.cc",
+        "calls.cc",
+        "faults.cc",
+        "module.cc",
+        "python_arguments.cc",
+        "saved_plan.cc",
+        "saved_xla_calls.cc",
+        "xla_handler.cc",
+    ],
+    hdrs = [
+        "arguments.h",
+        "calls.h",
+        "faults.h",
+        "gil.h",
+        "openmp_team.h",
+        "python_arguments.h",
+        "saved_plan.h",
+        "saved_xla_calls.h",
+        "split_words.h",
+        "xla_handler.h",
+    ],
     deps = [
+        ":spec",
         "//ops:c_api",
         "//ops/runtime:gpu_faults",
+        "//ops/abi",
         "@strew_python//:limited_api",
         "@strew_xla//:ffi",
     ],
@@ -23,4 +51,25 @@ strew_binary(
     ],
     linkshared = True,
     deps = [":module"],
+)
+
+# It uses only headers, so `import strew` loads neither the kernels nor the C++ runtime.
+strew_binary(
+    name = "_abi.abi3.so",
+    srcs = ["abi_module.cc"],
+    additional_linker_inputs = ["exports.lds"],
+    copts = ["-fno-exceptions"],
+    linkopts = [
+        "-Wl,--version-script=$(location exports.lds)",
+        "-Wl,--as-needed",
+        "-s",
+    ],
+    linkshared = True,
+    deps = [
+        ":spec",
+        "//ops:c_api_header",
+        "//ops/abi",
+        "//ops/abi:dlpack_dtypes",
+        "@strew_python//:limited_api",
+    ],
 )

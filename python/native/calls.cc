@@ -1,292 +1,290 @@
 #include "strew/python/native/calls.h"
 
 #include <algorithm>
-#include <optional>
-#include <utility>
+#include <array>
+#include <cstdint>
+
+#include "strew/python/native/spec.h"
+#include "strew/python/native/split_words.h"
 
 namespace strew::python {
 namespace {
 
-// The op reports a tensor or an axis that is not there.
+// Returns 0 for a tensor or an axis that is not there, which the op then reports.
 std::int64_t extent(const DLTensor* tensor, std::int32_t axis) {
   return tensor != nullptr && axis >= 0 && axis < tensor->ndim ? tensor->shape[axis] : 0;
 }
 
-// The numbers that every op with an index starts with.
-struct Route {
-  explicit Route(Arguments& in)
-      : dim(in.choice()), form(in.choice()), bounds(in.choice()), exact(in.integer()) {}
+// The options that every op with an index along an axis has.
+template <class Options>
+Options index_options(Arguments& in) {
+  auto options = defaults<Options>();
+  options.dim = in.int32("dim");
+  options.bounds = in.int32("bounds");
+  return options;
+}
 
-  template <class Options>
-  [[nodiscard]] Options options() const {
-    auto options = defaults<Options>();
-    options.dim = dim;
-    options.bounds = bounds;
-    return options;
+strew_scatter_options scatter_options(Arguments& in) {
+  auto options = index_options<strew_scatter_options>(in);
+  options.exact = in.integer("exact");
+  options.reduce = in.int32("reduce");
+  options.sorted = in.int32("sorted");
+  options.strategy = in.int32("strategy");
+  options.exclude_self = in.integer("include_self") == 0 ? 1 : 0;
+  options.skip_nan = in.int32("skip_nan");
+  options.saturate = in.int32("saturate");
+  options.fill = in.int32("fill_kind");
+  if (options.fill == STREW_FILL_INTEGER) {
+    options.fill_integer = in.integer("fill");
+  } else {
+    options.fill_real = in.real("fill");
   }
-
-  std::int32_t dim;
-  std::int32_t form;
-  std::int32_t bounds;
-  std::int64_t exact;
-};
-
-strew_scatter_options reduction(const Route& route, Arguments& in) {
-  auto options = route.options<strew_scatter_options>();
-  options.exact = route.exact;
-  options.reduce = in.choice();
-  options.sorted = in.choice();
-  options.strategy = in.choice();
-  options.exclude_self = in.integer() == 0 ? 1 : 0;
-  options.skip_nan = in.choice();
-  options.saturate = in.choice();
-  options.fill = in.choice();
-  const Number fill = in.number();
-  options.fill_real = fill.real;
-  options.fill_integer = fill.integer;
   return options;
 }
 
 strew_status scatter(const strew_context* context, Arguments& in) {
-  const Route route(in);
-  strew_scatter_options options = reduction(route, in);
+  const std::int32_t form = in.int32("form");
+  strew_scatter_options options = scatter_options(in);
+  in.ignore("src_form");
+  in.ignore("updates");
   const DLTensor* const out = in.tensor();
   options.positions = in.tensor();
   const DLTensor* const src = in.tensor();
-  const strew_index index{route.form, in.tensor(), extent(src, route.dim), extent(out, route.dim)};
-  return strew_scatter(context, out, index, src, &options);
+  const strew_index index{form, in.tensor(), extent(src, options.dim), extent(out, options.dim)};
+  return in.invoke(strew_scatter, context, out, index, src, &options);
 }
 
 strew_status gather(const strew_context* context, Arguments& in) {
-  const Route route(in);
-  const auto options = route.options<strew_gather_options>();
+  const std::int32_t form = in.int32("form");
+  const auto options = index_options<strew_gather_options>(in);
+  in.ignore("exact");
   const DLTensor* const out = in.tensor();
   const DLTensor* const src = in.tensor();
-  const strew_index index{route.form, in.tensor(), extent(out, route.dim), extent(src, route.dim)};
-  return strew_gather(context, out, index, src, &options);
+  const strew_index index{form, in.tensor(), extent(out, options.dim), extent(src, options.dim)};
+  return in.invoke(strew_gather, context, out, index, src, &options);
 }
 
 strew_status gather_scatter(const strew_context* context, Arguments& in) {
-  const Route route(in);
-  const strew_scatter_options options = reduction(route, in);
-  const std::int32_t src_form = in.choice();
-  const std::int64_t updates = in.integer();
+  const std::int32_t form = in.int32("form");
+  const strew_scatter_options options = scatter_options(in);
+  const std::int32_t src_form = in.int32("src_form");
+  const std::int64_t updates = in.integer("updates");
   const DLTensor* const out = in.tensor();
   const DLTensor* const src = in.tensor();
-  const strew_index index{route.form, in.tensor(), updates, extent(out, route.dim)};
-  const strew_index src_index{src_form, in.tensor(), updates, extent(src, route.dim)};
-  return strew_gather_scatter(context, out, index, src, src_index, in.tensor(), &options);
+  const strew_index index{form, in.tensor(), updates, extent(out, options.dim)};
+  const strew_index src_index{src_form, in.tensor(), updates, extent(src, options.dim)};
+  const DLTensor* const weights = in.tensor();
+  return in.invoke(strew_gather_scatter, context, out, index, src, src_index, weights, &options);
 }
 
 strew_status contract(const strew_context* context, Arguments& in) {
-  const Route route(in);
-  auto options = route.options<strew_contract_options>();
-  options.exact = route.exact;
-  const std::int32_t side = in.choice();
-  const std::int32_t src_form = in.choice();
-  const std::int64_t updates = in.integer();
+  auto options = index_options<strew_contract_options>(in);
+  options.exact = in.integer("exact");
+  const std::int32_t side = in.int32("side");
+  const std::int64_t updates = in.integer("updates");
   const DLTensor* const out = in.tensor();
   const strew_message_factors factors{in.tensor(), in.tensor(), in.tensor()};
-  const strew_index index{route.form, in.tensor(), updates, in.integer()};
-  const strew_index src_index{src_form, in.tensor(), updates, in.integer()};
+  const strew_index index{in.int32("form"), in.tensor(), updates, in.integer("slots")};
+  const strew_index src_index{in.int32("src_form"), in.tensor(), updates, in.integer("sources")};
   options.winners_of = {in.tensor(), in.tensor(), in.tensor()};
-  return strew_contract_messages(context, out, side, index, src_index, factors, &options);
+  return in.invoke(strew_contract_messages, context, out, side, index, src_index, factors,
+                   &options);
 }
 
 strew_status statistic(const strew_context* context, Arguments& in) {
-  enum Kind : std::uint8_t { softmax, log_softmax, logsumexp, variance };
-  const Route route(in);
-  auto options = route.options<strew_statistic_options>();
-  options.exact = route.exact;
-  const std::int32_t kind = in.choice();
-  options.logarithm = kind == log_softmax ? 1 : 0;
-  options.sorted = in.choice();
-  options.fill = in.real();
-  options.correction = in.real();
-  const std::int64_t slots = in.integer();
+  auto options = index_options<strew_statistic_options>(in);
+  const std::int32_t kind = in.int32("kind");
+  const auto is = [kind](Statistic other) { return kind == static_cast<std::int32_t>(other); };
+  options.exact = in.integer("exact");
+  options.logarithm = is(Statistic::log_softmax) ? 1 : 0;
+  options.sorted = in.int32("sorted");
+  options.fill = in.real("fill");
+  options.correction = in.real("correction");
+  const std::int64_t slots = in.integer("slots");
   const DLTensor* const out = in.tensor();
   const DLTensor* const src = in.tensor();
-  const strew_index index{route.form, in.tensor(), extent(src, route.dim), slots};
-  if (kind == variance) return strew_scatter_var(context, out, index, src, &options);
-  if (kind == logsumexp) return strew_scatter_logsumexp(context, out, index, src, &options);
-  return strew_scatter_softmax(context, out, index, src, slots, &options);
+  const strew_index index{in.int32("form"), in.tensor(), extent(src, options.dim), slots};
+  if (is(Statistic::variance))
+    return in.invoke(strew_scatter_var, context, out, index, src, &options);
+  if (is(Statistic::logsumexp))
+    return in.invoke(strew_scatter_logsumexp, context, out, index, src, &options);
+  return in.invoke(strew_scatter_softmax, context, out, index, src, slots, &options);
 }
 
 strew_status plan(const strew_context* context, Arguments& in) {
-  const std::int32_t form = in.choice();
-  const std::int32_t bounds = in.choice();
-  const std::int64_t updates = in.integer();
-  const std::int64_t slots = in.integer();
+  const std::int32_t form = in.int32("form");
+  const std::int32_t bounds = in.int32("bounds");
+  const std::int64_t updates = in.integer("updates");
+  const std::int64_t slots = in.integer("slots");
   const DLTensor* const storage = in.tensor();
+  const DLTensor* const index = in.tensor();
   return form == STREW_INDEX_OFFSETS
-             ? strew_plan_from_offsets(context, storage, in.tensor(), updates)
-             : strew_plan_build(context, storage, in.tensor(), slots, bounds);
+             ? in.invoke(strew_plan_from_offsets, context, storage, index, updates)
+             : in.invoke(strew_plan_build, context, storage, index, slots, bounds);
 }
 
-// Python holds an int64, such as a word of a partial sum, as two int32, since JAX may have nothing
-// wider.
-class Words {
- public:
-  explicit Words(const DLTensor* halves) {
-    if (halves == nullptr || halves->ndim < 1 || halves->ndim > kMostAxes) return;
-    std::copy_n(halves->shape, halves->ndim, shape_.begin());
-    shape_[halves->ndim - 1] /= 2;
-    words_ = {halves->data,  halves->device, halves->ndim,       {kDLInt, 64, 1},
-              shape_.data(), nullptr,        halves->byte_offset};
-  }
-  [[nodiscard]] const DLTensor* get() const { return &words_; }
+// Which tensor of a bincount holds each int64 as two int32.
+enum class Split : std::uint8_t { neither, counts, weights };
 
- private:
-  std::array<std::int64_t, kMostAxes> shape_{};
-  DLTensor words_{nullptr, {kDLCPU, 0}, 0, {}, nullptr, nullptr, 0};
-};
-
-template <bool ToHalves, bool OfHalves>
+template <Split Which>
 strew_status bincount(const strew_context* context, Arguments& in) {
   auto options = defaults<strew_histogram_options>();
-  options.bounds = in.choice();
+  options.bounds = in.int32("bounds");
+  in.ignore("length");
   const DLTensor* const counts = in.tensor();
   const DLTensor* const index = in.tensor();
   const DLTensor* const weights = in.tensor();
-  const Words words(ToHalves ? counts : weights);
-  options.weights = OfHalves ? words.get() : weights;
-  return strew_bincount(context, ToHalves ? words.get() : counts, index, &options);
+  const Int64View joined(Which == Split::counts ? counts : weights);
+  options.weights = Which == Split::weights ? joined.get() : weights;
+  return in.invoke(strew_bincount, context, Which == Split::counts ? joined.get() : counts, index,
+                   &options);
 }
 
-DLDataType float_of(std::int32_t bits) { return {kDLFloat, static_cast<std::uint8_t>(bits), 1}; }
-
-strew_range_dtypes range_dtypes(Arguments& in) {
-  const DLDataType ends = float_of(in.choice());
-  return {ends, float_of(in.choice())};
+// Reads a field that gives a float dtype by its number of bits.
+DLDataType float_dtype(Arguments& in, std::string_view name) {
+  return {kDLFloat, static_cast<std::uint8_t>(in.int32(name)), 1};
 }
+
+struct EvenBins {
+  explicit EvenBins(Arguments& in)
+      : range{nullptr, in.real("low"), in.real("high")},
+        dtypes{float_dtype(in, "arithmetic"), float_dtype(in, "precision")} {
+    // The tensors say the same as these two.
+    in.ignore("bins");
+    in.ignore("automatic");
+  }
+
+  strew_bins range;
+  strew_range_dtypes dtypes;
+};
 
 strew_status histogram(const strew_context* context, Arguments& in) {
-  const strew_bins bins{nullptr, in.real(), in.real()};
-  in.skip_numbers(2);
-  const strew_range_dtypes dtypes = range_dtypes(in);
+  const EvenBins bins(in);
   auto options = defaults<strew_histogram_options>();
-  options.range_dtypes = &dtypes;
+  options.range_dtypes = &bins.dtypes;
   const DLTensor* const counts = in.tensor();
-  return strew_histogram(context, counts, in.tensor(), bins, &options);
-}
-
-// JAX may have no f64, and then holds each edge of that dtype as a packed row of two int32.
-const DLTensor* joined(const DLTensor* edges, std::optional<DLTensor>& whole) {
-  const bool has_halves = edges != nullptr && edges->ndim == 2 && edges->shape[1] == 2 &&
-                          edges->dtype.bits == 32 && edges->strides == nullptr;
-  if (!has_halves) return edges;
-  whole = *edges;
-  whole->ndim = 1;
-  whole->dtype = float_of(64);
-  return &*whole;
+  const DLTensor* const samples = in.tensor();
+  return in.invoke(strew_histogram, context, counts, samples, bins.range, &options);
 }
 
 strew_status edges(const strew_context* context, Arguments& in) {
-  const double low = in.real();
-  const double high = in.real();
-  in.skip_numbers(2);
-  std::optional<DLTensor> whole;
-  const DLTensor* const out = joined(in.tensor(), whole);
+  const auto [range, dtypes] = EvenBins(in);
+  const EdgesView out(in.tensor());
   const DLTensor* const samples = in.tensor();
-  return samples != nullptr
-             ? strew_histogram_edges(context, out, samples, low, high)
-             : strew_histogram_range_edges(context, out, low, high, float_of(in.choice()));
+  if (samples != nullptr)
+    return in.invoke(strew_histogram_edges, context, out.get(), samples, range.low, range.high);
+  return in.invoke(strew_histogram_range_edges, context, out.get(), range.low, range.high,
+                   dtypes.ends);
 }
 
 strew_status places(const strew_context* context, Arguments& in) {
   auto options = defaults<strew_histogram_options>();
-  options.flow = in.choice();
-  options.axis = in.choice();
+  options.flow = in.int32("flow");
+  options.axis = in.int32("axis");
   options.has_axis = options.axis >= 0 ? 1 : 0;
-  const std::int32_t axes = in.choice();
+  in.ignore("slots");
   const DLTensor* const out = in.tensor();
   const DLTensor* const samples = in.tensor();
-  std::array<strew_bins, kMostAxes> bins{};
-  std::array<std::int64_t, kMostAxes> sizes{};
-  std::array<std::optional<DLTensor>, kMostAxes> wholes;
-  const int known = std::min(axes, kMostAxes);  // The op refuses any more.
-  for (int axis = 0; axis < known; ++axis) {
-    sizes[axis] = in.integer();
-    bins[axis] = {joined(in.tensor(), wholes[axis]), in.real(), in.real()};
+  std::array<strew_bins, kMaxRank> bins{};
+  std::array<std::int64_t, kMaxRank> sizes{};
+  std::array<EdgesView, kMaxRank> given_edges;
+  std::array<strew_range_dtypes, kMaxRank> dtypes{};
+  // The fields of any further axes stay unread, which is an error.
+  const int axes = std::min(in.count("sizes"), kMaxRank);
+  for (int axis = 0; axis < axes; ++axis) {
+    sizes[axis] = in.integer("sizes");
+    given_edges[axis] = EdgesView(in.tensor());
+    bins[axis] = {given_edges[axis].get(), in.real("ranges"), in.real("ranges")};
+    dtypes[axis] = {float_dtype(in, "bits"), float_dtype(in, "bits")};
   }
-  std::array<strew_range_dtypes, kMostAxes> dtypes{};
-  for (int axis = 0; axis < known; ++axis) dtypes[axis] = range_dtypes(in);
   options.range_dtypes = dtypes.data();
-  return strew_histogram_places(context, out, samples, bins.data(), sizes.data(), axes, &options);
+  return in.invoke(strew_histogram_places, context, out, samples, bins.data(), sizes.data(), axes,
+                   &options);
 }
 
 strew_status narrow(const strew_context* context, Arguments& in) {
   const DLTensor* const out = in.tensor();
-  return strew_narrow_counts(context, out, in.tensor());
+  const DLTensor* const counts = in.tensor();
+  return in.invoke(strew_narrow_counts, context, out, counts);
 }
 
 strew_status partial_add(const strew_context* context, Arguments& in) {
   auto options = defaults<strew_partial_add_options>();
   options.bounds = STREW_BOUNDS_DROP;
-  const Words sums(in.tensor());
+  in.ignore("terms");
+  in.ignore("reduce");
+  const Int64View sums(in.tensor());
   const DLTensor* const src = in.tensor();
-  return strew_partial_add(context, sums.get(), {STREW_INDEX_TENSOR, in.tensor(), 0, 0}, src,
-                           &options);
+  const strew_index index{STREW_INDEX_TENSOR, in.tensor(), 0, 0};
+  return in.invoke(strew_partial_add, context, sums.get(), index, src, &options);
 }
 
 strew_status partial_merge(const strew_context* context, Arguments& in) {
-  const Words sums(in.tensor());
-  const Words other(in.tensor());
-  return strew_partial_merge(context, sums.get(), other.get(), unpack_dtype(in.integer()));
+  const DLDataType terms = unpack_dtype(in.integer("terms"));
+  in.ignore("reduce");
+  const Int64View sums(in.tensor());
+  const Int64View other(in.tensor());
+  return in.invoke(strew_partial_merge, context, sums.get(), other.get(), terms);
 }
 
 strew_status partial_round(const strew_context* context, Arguments& in) {
   auto options = defaults<strew_partial_round_options>();
-  const DLDataType terms = unpack_dtype(in.integer());
-  options.reduce = in.choice();
+  const DLDataType terms = unpack_dtype(in.integer("terms"));
+  options.reduce = in.int32("reduce");
   const DLTensor* const out = in.tensor();
-  return strew_partial_round(context, out, Words(in.tensor()).get(), terms, &options);
+  const Int64View sums(in.tensor());
+  return in.invoke(strew_partial_round, context, out, sums.get(), terms, &options);
 }
 
 strew_status fetch(const strew_context* context, Arguments& in) {
   auto options = defaults<strew_fetch_options>();
-  options.op = in.choice();
+  options.op = in.int32("op");
   options.bounds = STREW_BOUNDS_WRAP;
   const DLTensor* const before = in.tensor();
   const DLTensor* const array = in.tensor();
   const DLTensor* const coordinates = in.tensor();
   const DLTensor* const operands = in.tensor();
   options.expected = in.tensor();
-  return strew_fetch(context, before, array, coordinates, operands, &options);
+  return in.invoke(strew_fetch, context, before, array, coordinates, operands, &options);
 }
+
+constexpr Call kCalls[] = {
+    {"scatter", scatter},
+    {"gather", gather},
+    {"gather_scatter", gather_scatter},
+    {"contract", contract},
+    {"statistic", statistic},
+    {"plan", plan},
+    {"bincount", bincount<Split::neither>},
+    {"sum_to_halves", bincount<Split::counts>},
+    {"sum_of_halves", bincount<Split::weights>},
+    {"histogram", histogram},
+    {"edges", edges},
+    {"places", places},
+    {"narrow", narrow},
+    {"partial_add", partial_add},
+    {"partial_merge", partial_merge},
+    {"partial_round", partial_round},
+    {"fetch", fetch},
+};
 
 }  // namespace
 
-Call find_call(std::string_view name) {
-  constexpr std::pair<std::string_view, Call> kCalls[] = {{"scatter", scatter},
-                                                          {"gather", gather},
-                                                          {"gather_scatter", gather_scatter},
-                                                          {"contract", contract},
-                                                          {"statistic", statistic},
-                                                          {"plan", plan},
-                                                          {"bincount", bincount<false, false>},
-                                                          {"sum_to_halves", bincount<true, false>},
-                                                          {"sum_of_halves", bincount<false, true>},
-                                                          {"histogram", histogram},
-                                                          {"edges", edges},
-                                                          {"places", places},
-                                                          {"narrow", narrow},
-                                                          {"partial_add", partial_add},
-                                                          {"partial_merge", partial_merge},
-                                                          {"partial_round", partial_round},
-                                                          {"fetch", fetch}};
-  for (const auto& [known, call] : kCalls) {
-    if (known == name) return call;
+const Call* find_call(std::string_view name) {
+  for (const Call& call : kCalls) {
+    if (call.name == name) return &call;
   }
   return nullptr;
 }
 
-Outcome make_call(Call call, const strew_context_options& options, Arguments& arguments) {
+Outcome make_call(const Call& call, const strew_context_options& options, Arguments& arguments) {
   strew_context* context = nullptr;
   strew_status status = strew_context_create(&options, &context);
-  if (status == STREW_OK) status = call(context, arguments);
+  if (status == STREW_OK) status = call.run(context, arguments);
   strew_context_destroy(context);
-  return {status, status == STREW_OK ? std::string() : strew_last_error()};
+  if (status == STREW_OK) return {status, {}};
+  if (arguments.error().empty()) return {status, strew_last_error()};
+  return {status, std::string(call.name) + ": " + arguments.error()};
 }
 
 }  // namespace strew::python

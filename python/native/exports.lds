@@ -1,4 +1,4 @@
 {
-  global: PyInit__native;
+  global: PyInit__*;
   local: *;
 };

@@ -40,7 +40,7 @@ Outcome await_fault() {
 
 bool report_fault_at_exit() {
   static std::atomic<bool> has_failed{false};
-  // If a GPU has stopped for some other reason, that is for its cause to report.
+  // The wait fails if a GPU has stopped for some other reason, which is not Strew's to report.
   static_cast<void>(detail::wait_for_gpus());
   const Outcome fault = take_fault();
   if (fault.status == STREW_OK) return has_failed;

@@ -5,16 +5,16 @@
 
 namespace strew::python {
 
-// One that a kernel has met by now. Unless there is one, they only read host memory. The first
-// leaves it to be reported again.
+// Each returns a fault that a kernel has recorded by now. Unless there is one, they read only host
+// memory. Peeking leaves the fault to be reported again, and taking clears it.
 Outcome peek_at_fault();
 Outcome take_fault();
 
-// Waits for every GPU first. With no fault, it returns a failure of the runtime.
+// Waits for every GPU, and takes a fault. If there is none, it returns any error from the wait.
 Outcome await_fault();
 
-// Waits likewise, prints a fault, and has a process that would exit with success fail. Returns
-// whether it ever has.
+// Waits for every GPU and prints any fault. The process will then exit with a failure, even if it
+// would have succeeded. Returns whether this call or an earlier one found a fault.
 bool report_fault_at_exit();
 
 // Adds to the number of callers who will check after their replays. While there is none, a fault in

@@ -8,13 +8,14 @@
 namespace strew::python {
 
 struct OpenMpTeam {
-  // GOMP_parallel, which GCC's, LLVM's and Intel's runtimes all have.
+  // The type of GOMP_parallel, which GCC's, LLVM's and Intel's runtimes all have.
   using Parallel = void (*)(void (*body)(void*), void* data, unsigned threads, unsigned flags);
 
   Parallel parallel;
   unsigned threads;
 
-  // For strew_context_options::run. The team keeps its size, as libgomp would end spare threads.
+  // This is a strew_context_options::run. It always asks for the whole team, because libgomp ends
+  // the threads that a smaller team leaves idle.
   static void run(void* team, std::int32_t count, void (*task)(void*, std::int32_t), void* data) {
     std::atomic<std::int32_t> next = 0;
     auto work = [&] {

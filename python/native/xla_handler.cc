@@ -8,9 +8,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "strew/python/native/calls.h"
 #include "strew/python/native/faults.h"
+#include "strew/python/native/saved_xla_calls.h"
+#include "strew/python/native/spec.h"
 #include "xla/ffi/api/ffi.h"
 
 namespace strew::python {
@@ -18,14 +21,18 @@ namespace {
 
 namespace ffi = xla::ffi;
 using Integers = ffi::Span<const std::int64_t>;
+using Reals = ffi::Span<const double>;
 
-// The attributes and buffers of one call.
+// The attributes and buffers of one call. The attributes are:
+//   name      the call
+//   dtypes    the packed dtype of each tensor, results first, or 0 for an absent one
+//   fields    the names of the spec's numbers, with a space after each
+//   integers  the `integer` member of each of those numbers
+//   reals     the `real` member of each
 struct Request {
-  std::string_view name;
-  Integers dtypes;  // DLPack's code << 8 | bits for each tensor, results first, or 0 if absent.
-  Integers integers;
-  ffi::Span<const double> reals;
-  ffi::RemainingArgs inputs;  // Any beyond the tensors are those that the results start as.
+  ffi::Dictionary attributes;
+  // The call's input tensors, followed by the initial values of results that are updated in place.
+  ffi::RemainingArgs inputs;
   ffi::RemainingRets results;
 };
 
@@ -39,16 +46,18 @@ ffi::Error error_of(const Outcome& outcome) {
   }
 }
 
-// JAX keeps a computation's error in its results, which may never be read, so the fault stays.
-// Only its first op looks: if it failed later on one GPU, the others could wait in a collective.
-ffi::Error admit(ffi::RunId computation) {
+// Fails a computation that starts after a GPU has recorded a fault. The fault is not cleared,
+// because JAX keeps a computation's error in its results, which may never be read. Only the first
+// op of a computation looks: if a later one failed on one GPU, the others could hang in a
+// collective.
+ffi::Error check_earlier_faults(ffi::RunId computation) {
   static std::mutex mutex;
-  static std::optional<std::int64_t> admitted;
+  static std::optional<std::int64_t> last_checked;
   const std::scoped_lock lock(mutex);
-  if (admitted == computation.run_id) return ffi::Error::Success();
+  if (last_checked == computation.run_id) return ffi::Error::Success();
   Outcome earlier = peek_at_fault();
   if (earlier.status == STREW_OK) {
-    admitted = computation.run_id;
+    last_checked = computation.run_id;
   } else {
     earlier.message += ". Jitted calls fail until strew.check() has raised it";
   }
@@ -63,20 +72,43 @@ void describe(const ffi::AnyBuffer& buffer, std::int64_t dtype, DLDevice device,
   tensor.dtype = unpack_dtype(dtype);
   tensor.ndim = static_cast<std::int32_t>(shape.size());
   tensor.strides = nullptr;
-  std::copy_n(shape.begin(), std::min(tensor.ndim, kMostAxes), tensor.shape);
+  std::copy_n(shape.begin(), std::min(tensor.ndim, kMaxRank), tensor.shape);
+}
+
+// Returns false if there is not one name for each number.
+bool add_fields(std::string_view names, const std::vector<Number>& numbers, Arguments& arguments) {
+  for (const Number number : numbers) {
+    const std::size_t end = names.find(' ');
+    if (end == std::string_view::npos) return false;
+    arguments.add_field(names.substr(0, end), number);
+    names.remove_prefix(end + 1);
+  }
+  return names.empty();
 }
 
 ffi::Error run(const Request& request, DLDevice device, const strew_context_options& options) {
-  const Call call = find_call(request.name);
-  if (call == nullptr || request.dtypes.size() > Arguments::kMostTensors ||
-      request.integers.size() > Arguments::kMostNumbers ||
-      request.integers.size() != request.reals.size()) {
-    return ffi::Error::Internal("this version of Strew has no such call");
-  }
+  const auto name = request.attributes.get<std::string_view>("name");
+  const auto dtypes = request.attributes.get<Integers>("dtypes");
+  const auto fields = request.attributes.get<std::string_view>("fields");
+  const auto integers = request.attributes.get<Integers>("integers");
+  const auto reals = request.attributes.get<Reals>("reals");
+  const bool is_well_formed = name.has_value() && dtypes.has_value() && integers.has_value() &&
+                              reals.has_value() && integers->size() == reals->size() &&
+                              dtypes->size() <= Arguments::kMaxTensors;
+  const Call* const call = is_well_formed ? find_call(*name) : nullptr;
+  if (call == nullptr) return ffi::Error::Internal("this version of Strew has no such call");
+
+  std::vector<Number> numbers(integers->size());
+  for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = {(*integers)[i], (*reals)[i]};
   Arguments arguments;
+  const std::string names =
+      fields.has_value() ? std::string(*fields) : name_saved_fields(*name, numbers);
+  if (!add_fields(names, numbers, arguments))
+    return ffi::Error::InvalidArgument(std::string(*name) + ": each number needs one field name");
+
   std::size_t results = 0;
   std::size_t inputs = 0;
-  for (const std::int64_t dtype : request.dtypes) {
+  for (const std::int64_t dtype : *dtypes) {
     if (dtype == 0) {
       arguments.add_absent_tensor();
     } else if (results < request.results.size()) {
@@ -88,35 +120,25 @@ ffi::Error run(const Request& request, DLDevice device, const strew_context_opti
       return input.error();
     }
   }
-  for (std::size_t i = 0; i < request.integers.size(); ++i)
-    arguments.add_number({request.integers[i], request.reals[i]});
-
-  return error_of(make_call(call, options, arguments));
+  return error_of(make_call(*call, options, arguments));
 }
 
 auto bind_request() {
-  return ffi::Ffi::Bind()
-      .Attr<std::string_view>("name")
-      .Attr<Integers>("dtypes")
-      .Attr<Integers>("integers")
-      .Attr<ffi::Span<const double>>("reals")
-      .RemainingArgs()
-      .RemainingRets()
-      .Ctx<ffi::RunId>();
+  return ffi::Ffi::Bind().Attrs().RemainingArgs().RemainingRets().Ctx<ffi::RunId>();
 }
 
-// The threads are Strew's own: a handler that waited for XLA's could be holding the last of them.
+// This uses Strew's own threads. A handler that waited for XLA's thread pool could deadlock, since
+// it may itself be running on the pool's last free thread.
 template <bool ReportsEarlier>
-ffi::Error run_on_cpu(std::string_view name, Integers dtypes, Integers integers,
-                      ffi::Span<const double> reals, ffi::RemainingArgs inputs,
+ffi::Error run_on_cpu(ffi::Dictionary attributes, ffi::RemainingArgs inputs,
                       ffi::RemainingRets results, ffi::RunId computation) {
-  if (ffi::Error earlier = ReportsEarlier ? admit(computation) : ffi::Error(); earlier.failure())
-    return earlier;
-  return run({name, dtypes, integers, reals, inputs, results}, {kDLCPU, 0},
-             defaults<strew_context_options>());
+  if constexpr (ReportsEarlier) {
+    if (ffi::Error earlier = check_earlier_faults(computation); earlier.failure()) return earlier;
+  }
+  return run({attributes, inputs, results}, {kDLCPU, 0}, defaults<strew_context_options>());
 }
 
-// XLA refuses to be asked for as much alignment as the kernels need.
+// XLA cannot be asked for as much alignment as the kernels need, so this aligns a larger block.
 void* allocate_scratch(void* allocator, std::size_t bytes) {
   constexpr std::size_t kAlignment = 256;
   std::size_t space = bytes + kAlignment;
@@ -135,26 +157,27 @@ ffi::Error note_compute_stream(ffi::Dictionary /*attributes*/, ffi::RemainingArg
 }
 
 template <bool ReportsEarlier>
-ffi::Error run_on_cuda(std::string_view name, Integers dtypes, Integers integers,
-                       ffi::Span<const double> reals, ffi::RemainingArgs inputs,
+ffi::Error run_on_cuda(ffi::Dictionary attributes, ffi::RemainingArgs inputs,
                        ffi::RemainingRets results, ffi::RunId computation, void* stream,
                        std::int32_t gpu, ffi::ScratchAllocator scratch) {
-  if (ffi::Error earlier = ReportsEarlier ? admit(computation) : ffi::Error(); earlier.failure())
-    return earlier;
+  if constexpr (ReportsEarlier) {
+    if (ffi::Error earlier = check_earlier_faults(computation); earlier.failure()) return earlier;
+  }
   auto options = defaults<strew_context_options>();
   options.device_type = kDLCUDA;
   options.stream = stream;
   // XLA takes its memory back as this returns, and reuses it in the order of its compute stream. So
-  // an op on any other has Strew's own pool.
+  // an op on any other stream takes its scratch memory from Strew's own pool.
   if (stream == compute_stream) {
     options.allocator = &scratch;
     options.allocate = allocate_scratch;
     options.deallocate = [](void* /*allocator*/, void* /*block*/, std::size_t /*bytes*/) {};
   }
-  return run({name, dtypes, integers, reals, inputs, results}, {kDLCUDA, gpu}, options);
+  return run({attributes, inputs, results}, {kDLCUDA, gpu}, options);
 }
 
-// None has the trait that would let XLA put it in a command buffer, where it would not run again.
+// No handler is marked as compatible with command buffers, because XLA replays those without
+// running the handler's host code.
 template <bool ReportsEarlier>
 XlaHandlers make_handlers() {
   XLA_FFI_DEFINE_HANDLER(kOnCpu, run_on_cpu<ReportsEarlier>, bind_request());

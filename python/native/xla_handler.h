@@ -10,7 +10,7 @@ struct XlaHandlers {
   void* execute_on_cuda;
 };
 
-// If they `report_earlier`, a computation fails when it starts after a GPU has met an error.
+// With `report_earlier`, a computation fails if it starts after a GPU has recorded an error.
 XlaHandlers xla_handlers(bool report_earlier);
 
 }  // namespace strew::python

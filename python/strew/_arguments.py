@@ -4,9 +4,9 @@ import math
 import operator
 import sys
 from collections.abc import Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
-from strew import _specs as specs
+from strew import _abi as abi
 from strew._dtypes import FLOAT, INTEGER, Format, has_infinity, integer_range, overflow_of, widens
 from strew._framework import Array, Framework
 from strew._specs import Shape
@@ -19,20 +19,25 @@ Strategy = Literal["direct", "privatized", "segmented", "grouped", "partitioned"
 Fill = float | Literal["identity"]
 
 REDUCTIONS = {
-    "sum": specs.SUM,
-    "add": specs.SUM,
-    "mul": specs.MUL,
-    "prod": specs.MUL,
-    "mean": specs.MEAN,
-    "min": specs.MIN,
-    "amin": specs.MIN,
-    "max": specs.MAX,
-    "amax": specs.MAX,
-    "assign": specs.ASSIGN,
+    "sum": abi.SUM,
+    "add": abi.SUM,
+    "mul": abi.MUL,
+    "prod": abi.MUL,
+    "mean": abi.MEAN,
+    "min": abi.MIN,
+    "amin": abi.MIN,
+    "max": abi.MAX,
+    "amax": abi.MAX,
+    "assign": abi.ASSIGN,
 }
-BOUNDS = {"error": specs.ERROR, "drop": specs.DROP, "wrap": specs.WRAP, "clip": specs.CLIP}
+BOUNDS = {
+    "error": abi.BOUNDS_ERROR,
+    "drop": abi.BOUNDS_DROP,
+    "wrap": abi.BOUNDS_WRAP,
+    "clip": abi.BOUNDS_CLIP,
+}
 SKIPS_NAN = {"propagate": False, "skip": True}
-STRATEGIES = {"direct": 1, "privatized": 2, "segmented": 3, "grouped": 4, "partitioned": 5}
+STRATEGIES = {name: getattr(abi, name.upper()) for name in get_args(Strategy)}
 
 # A call that an index sizes may hold this many numbers, or have this many slots for each update.
 _ALWAYS_AFFORDABLE, _SPARSEST = 2**28, 16
@@ -69,8 +74,8 @@ def as_size(name: str, value: Any) -> int:
         return value  # type: ignore[no-any-return]
     size = as_integer(name, value)
     # Comparing a traced size would tie the program to one side of the limit.
-    if type(size) is int and not 0 <= size <= specs.MOST_SLOTS:
-        raise ValueError(f"{name} is {size}, but must be from 0 to {specs.MOST_SLOTS}")
+    if type(size) is int and not 0 <= size <= abi.MAX_SLOTS:
+        raise ValueError(f"{name} is {size}, but must be from 0 to {abi.MAX_SLOTS}")
     return size
 
 
@@ -91,14 +96,14 @@ def as_real(name: str, value: Any) -> float:
 
 def as_fill(fill: Any, reduce: int) -> tuple[int, float]:
     if fill is None:
-        return specs.INTEGER_FILL, int(reduce == specs.MUL)
+        return abi.FILL_INTEGER, int(reduce == abi.MUL)
     if isinstance(fill, str):
-        return choose("fill", fill, {"identity": specs.IDENTITY_FILL}), 0
+        return choose("fill", fill, {"identity": abi.FILL_IDENTITY}), 0
     real = as_real("fill", fill)
     # Not every int64 is a float.
     if 2**53 <= abs(real) <= 2**63 and -(2**63) <= int(fill) < 2**63:
-        return specs.INTEGER_FILL, int(fill)
-    return specs.REAL_FILL, real
+        return abi.FILL_INTEGER, int(fill)
+    return abi.FILL_REAL, real
 
 
 def check_holds(name: str, number: float, held: Format) -> None:
@@ -113,17 +118,9 @@ def check_holds(name: str, number: float, held: Format) -> None:
         raise ValueError(f"{name} is {number}, which {held.name} cannot hold")
 
 
-def check_keywords(options: Mapping[str, object], known: Mapping[str, object]) -> None:
-    for name in options:
-        if name not in known:
-            raise TypeError(
-                f"got an unexpected keyword argument {name!r}; the options are {', '.join(known)}"
-            )
-
-
 def check_plain_fold(reduce: object, reduction: int) -> None:
     """For the ops that have no product and no assignment."""
-    if reduction in (specs.MUL, specs.ASSIGN):
+    if reduction in (abi.MUL, abi.ASSIGN):
         raise ValueError(f"reduce is {reduce!r}, but must be 'sum', 'mean', 'min' or 'max'")
 
 
@@ -160,8 +157,8 @@ def size_from_index(on: Framework, index: Array, instead: str) -> int:
     if 0 in index.shape:
         return 0
     largest = on.read_integer(index.max, index, instead)
-    if largest >= specs.MOST_SLOTS:
-        raise IndexError(f"index holds {largest}, but there are at most {specs.MOST_SLOTS} slots")
+    if largest >= abi.MAX_SLOTS:
+        raise IndexError(f"index holds {largest}, but there are at most {abi.MAX_SLOTS} slots")
     return max(largest + 1, 0)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from strew import _specs as specs
+from strew import _abi as abi
 from strew._framework import Array, Framework
 
 # For each op that can take one more leading axis: the arrays that get it, and then its index.
@@ -23,14 +23,14 @@ def as_one_call(
 
     Each array that is batched has the batch as its first axis, as the results do.
     """
-    if op not in _ALONG_DIM or spec.form == specs.COORDINATES:
+    if op not in _ALONG_DIM or spec.form == abi.INDEX_COORDINATES:
         return None
     values, at = _ALONG_DIM[op]
     index = arrays[at]
-    takes_any_index = spec.form == specs.TENSOR and op != "gather_scatter"
+    takes_any_index = spec.form == abi.INDEX_TENSOR and op != "gather_scatter"
     if any(batched[at + 1 :]) or (batched[at] and not takes_any_index):
         return None
-    if len(spec.shape) + 2 > specs.MOST_AXES:
+    if len(spec.shape) + 2 > abi.MAX_RANK:
         return None
 
     arrays = list(arrays)

@@ -39,7 +39,7 @@ class CuPy(NumPy):
             return (cupy.zeros if zeroed else cupy.empty)(like.shape, like.dtype)
 
     def launch(
-        self, call: str, numbers: tuple[Any, ...], outputs: Sequence[Array], inputs: Sequence[Array]
+        self, call: str, spec: Any, outputs: Sequence[Array], inputs: Sequence[Array]
     ) -> Sequence[Array]:
         operands = [
             None if array is None else self.operand(array, array.data.ptr, array.device.id)
@@ -49,7 +49,7 @@ class CuPy(NumPy):
             stream = cupy.cuda.get_current_stream()
             # CuPy would hand out a graph's scratch memory again, while replays still write to it.
             allocate = None if stream.ptr and stream.is_capturing() else _allocate
-            _native.run(call, (device.id, stream.ptr, 0, 0, allocate), operands, numbers)
+            _native.run(call, (device.id, stream.ptr, 0, 0, allocate), operands, spec)
         return outputs
 
     fetch_element = Framework.fetch_element

@@ -3,6 +3,9 @@
 import math
 from typing import NamedTuple
 
+from strew import _abi as abi
+
+# A dtype of one kind can be converted to one of a later kind.
 INTEGER, FLOAT, COMPLEX = range(3)
 
 
@@ -11,24 +14,20 @@ class Format(NamedTuple):
     kind: int
     bits: int
     signed: bool
-    dlpack: int  # Its type code << 8 | bits.
-
-
-def _formats(kind: int, code: int, signed: bool, **bits: int) -> dict[str, Format]:
-    return {name: Format(name, kind, n, signed, code << 8 | n) for name, n in bits.items()}
+    dlpack: int  # DLPack's type code and bits, packed as the native module takes them.
+    widens_to: tuple[str, ...]
 
 
 FORMATS = {
-    **_formats(INTEGER, 0, True, int8=8, int16=16, int32=32, int64=64),
-    **_formats(INTEGER, 1, False, uint8=8, uint16=16, uint32=32, uint64=64),
-    **_formats(INTEGER, 6, False, bool=8),
-    **_formats(FLOAT, 2, True, float16=16, float32=32, float64=64),
-    **_formats(FLOAT, 4, True, bfloat16=16),
-    **_formats(FLOAT, 10, True, float8_e4m3fn=8),
-    **_formats(FLOAT, 11, True, float8_e4m3fnuz=8),
-    **_formats(FLOAT, 12, True, float8_e5m2=8),
-    **_formats(FLOAT, 13, True, float8_e5m2fnuz=8),
-    **_formats(COMPLEX, 5, True, complex64=64, complex128=128),
+    dtype["name"]: Format(
+        name=dtype["name"],
+        kind=INTEGER if dtype["is_integer"] else COMPLEX if dtype["is_complex"] else FLOAT,
+        bits=dtype["bits"],
+        signed=dtype["is_signed"],
+        dlpack=dtype["dlpack"],
+        widens_to=tuple(dtype["widens_to"]),
+    )
+    for dtype in abi.DTYPES
 }
 
 # The least magnitude that rounds past the largest finite value.
@@ -63,6 +62,4 @@ def has_infinity(held: Format) -> bool:
 
 def widens(narrow: Format, wide: Format) -> bool:
     """Whether an op on `narrow` values can give `wide` ones."""
-    if narrow.name == wide.name or (narrow.name == "bool" and wide.kind == INTEGER):
-        return True
-    return narrow.kind == wide.kind and narrow.bits < wide.bits and narrow.signed <= wide.signed
+    return wide.name in narrow.widens_to

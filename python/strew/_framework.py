@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from strew._dtypes import FLOAT, FORMATS, INTEGER, Format
@@ -43,7 +43,14 @@ class Framework(ABC):
         """Runs an op of _kernels.py, within whatever the library is tracing or differentiating."""
 
     def scatter_plainly(
-        self, src: Array, index: Any, dim: Any, dim_size: Any, reduce: Any, out: Array
+        self,
+        src: Array,
+        index: Any,
+        dim: Any,
+        dim_size: Any,
+        reduce: Any,
+        out: Array,
+        options: Mapping[str, Any],
     ) -> Array:
         """A short cut for a scatter with no options, or None if this call must go the long way."""
         return None
@@ -54,15 +61,15 @@ class Framework(ABC):
 
     @abstractmethod
     def launch(
-        self, call: str, numbers: tuple[Any, ...], outputs: Sequence[Array], inputs: Sequence[Array]
+        self, call: str, spec: Any, outputs: Sequence[Array], inputs: Sequence[Array]
     ) -> Sequence[Array]:
         """Makes one native call, and returns its outputs. Any array but the first may be None."""
 
     def launch_in_place(
-        self, call: str, numbers: tuple[Any, ...], outputs: Sequence[Array], inputs: Sequence[Array]
+        self, call: str, spec: Any, outputs: Sequence[Array], inputs: Sequence[Array]
     ) -> None:
         """`launch` on the arrays' own memory, now, with nothing traced or differentiated."""
-        self.launch(call, numbers, outputs, inputs)
+        self.launch(call, spec, outputs, inputs)
 
     def fetch_element(
         self, array: Array, position: Sequence[int], op: int, values: tuple[Any, Any]

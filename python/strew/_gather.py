@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from strew import _specs as specs
+from strew import _abi as abi
 from strew._arguments import (
     BOUNDS,
     ArrayT,
@@ -18,10 +18,11 @@ from strew._arguments import (
 )
 from strew._dtypes import COMPLEX, FLOAT, INTEGER
 from strew._framework import Array, Framework
+from strew._options import Options, make_spec
 from strew._plan import Plan, entries_of, slots_of
 from strew._real_results import apply_reduction
 from strew._scalars import NUMBERS, index_shape, is_weak, source_of, spread
-from strew._scatter import Options, check_scratch, given_slots, in_order, make_spec
+from strew._scatter import check_scratch, given_slots
 from strew._specs import Gather, resized
 
 if TYPE_CHECKING:
@@ -98,7 +99,7 @@ def gather_scatter(
     if values.ndim == 0:
         values = _each_source(on, values, src_index, index, dim, target)
     dim = as_axis("dim", dim, values.ndim)
-    rows, src_form, updates = None, specs.TENSOR, values.shape[dim]
+    rows, src_form, updates = None, abi.INDEX_TENSOR, values.shape[dim]
     if src_index is not None:
         rows, src_form = entries_of(on, "src_index", src_index, values, None, values.shape[dim])
         if rows.ndim == 0:
@@ -116,8 +117,7 @@ def gather_scatter(
     if size is None:
         size = slots_of(on, index, entries, resized(values.shape, dim, updates), dim)
     shape = resized(values.shape, dim, size)
-    route = (dim, form, src_form, updates)
-    spec = make_spec(on, values, target, route, shape, reduce, in_order(options))
+    spec = make_spec(on, values, target, shape, reduce, options, dim, form, src_form, updates)
     check_plain_fold(reduce, spec.reduce)
     if spec.skip_nan:
         raise ValueError("nan is 'skip', which gather_scatter does not have")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from math import inf, prod
 from typing import Any
 
-from strew import _specs as specs
+from strew import _abi as abi
 from strew._arguments import (
     BOUNDS,
     ArrayT,
@@ -103,8 +103,8 @@ def histogramdd(
         points = real_array(on, "sample", sample)
         points = points[:, None] if points.ndim == 1 else points
         columns, shape = [points], tuple(points.shape)
-    if len(shape) != 2 or not 1 <= shape[1] <= specs.MOST_AXES:
-        raise ValueError(f"sample has shape {shape}, but must be [N, 1 to {specs.MOST_AXES}]")
+    if len(shape) != 2 or not 1 <= shape[1] <= abi.MAX_RANK:
+        raise ValueError(f"sample has shape {shape}, but must be [N, 1 to {abi.MAX_RANK}]")
     axes, bits = shape[1], float_bits([on.format_of("sample", one.dtype) for one in columns])
     each_bins = bins if is_sequence(bins) else [bins] * axes
     each_range = [None] * axes if range is None else range
@@ -303,7 +303,7 @@ def locate(
         return _locate_within_limits(on, samples, bins[0], axis, flow, slots)
     ranges: list[float] = []
     bits: list[int] = []
-    edges = [None] * specs.MOST_AXES
+    edges = [None] * abi.MAX_RANK
     for k, one in enumerate(bins):
         if one.even is None:
             edges[k] = one.edges if one.halves is None else one.halves

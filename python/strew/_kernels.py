@@ -7,6 +7,7 @@ from collections.abc import Callable
 from math import prod
 from typing import Any
 
+from strew import _abi as abi
 from strew._dtypes import FLOAT
 from strew._framework import Array, Framework, Like
 from strew._specs import (
@@ -20,8 +21,6 @@ from strew._specs import (
     Scatter,
     Statistic,
 )
-
-_PLAN_HEADER_WORDS = 4
 
 
 def scatter(on: Framework, spec: Scatter, out: Array, src: Array, index: Array) -> Array:
@@ -62,13 +61,17 @@ def statistic(on: Framework, spec: Statistic, src: Array, index: Array) -> Array
     return on.launch("statistic", spec, (out,), (src, index))[0]
 
 
+def _plan_blocks(updates: int) -> int:
+    return (updates + abi.PLAN_BLOCK_UPDATES - 1) // abi.PLAN_BLOCK_UPDATES
+
+
 def plan_index_start(updates: int) -> int:
-    """A plan's int32 words are a header, the groups, and from here the slot of each update."""
-    return _PLAN_HEADER_WORDS + (updates + 3) // 4 * 8
+    """The position, among a plan's int32 words, at which the slot of each update is listed."""
+    return abi.PLAN_HEADER_WORDS + _plan_blocks(updates) * abi.PLAN_BLOCK_GROUP_WORDS
 
 
 def plan_words(updates: int) -> int:
-    return _PLAN_HEADER_WORDS + (updates + 3) // 4 * 12
+    return abi.PLAN_HEADER_WORDS + _plan_blocks(updates) * abi.PLAN_BLOCK_WORDS
 
 
 def plan(on: Framework, spec: Grouping, index: Array) -> Array:
@@ -109,7 +112,9 @@ def edge_bits(on: Framework, spec: EvenBins, samples: Array) -> int:
 def histogram(on: Framework, spec: EvenBins, out: Array, samples: Array) -> Array:
     if out is None:
         out = on.fresh(Like((spec.bins,), on.xp.int64), samples, zeroed=True)
-    return on.launch("histogram", (*spec[:-1], edge_bits(on, spec, samples)), (out,), (samples,))[0]
+    if not spec.precision:
+        spec = spec._replace(precision=edge_bits(on, spec, samples))
+    return on.launch("histogram", spec, (out,), (samples,))[0]
 
 
 def edges_dtype(on: Framework, spec: EvenBins, samples: Array) -> Any:
@@ -134,13 +139,12 @@ def places_like(on: Framework, spec: Places, samples: Array) -> Like:
 
 def places(on: Framework, spec: Places, samples: Array, *edges: Array) -> Array:
     out = on.fresh(places_like(on, spec, samples), samples)
-    numbers: list[float] = [spec.flow, spec.axis, len(spec.sizes)]
-    axes = [spec.even_bins(axis) for axis in range(len(spec.sizes))]
-    for even in axes:
-        numbers += [even.bins, even.low, even.high]
-    for even in axes:
-        numbers += [even.arithmetic, edge_bits(on, even, samples)]
-    return on.launch("places", tuple(numbers), (out,), (samples, *edges))[0]
+    # A model that release 0.1.0 saved gives no bits.
+    if not spec.bits or 0 in spec.bits:
+        axes = [spec.even_bins(axis) for axis in range(len(spec.sizes))]
+        bits = [n for even in axes for n in (even.arithmetic, edge_bits(on, even, samples))]
+        spec = spec._replace(bits=tuple(bits))
+    return on.launch("places", spec, (out,), (samples, *edges))[0]
 
 
 def partial_add(on: Framework, spec: Partial, src: Array, index: Array) -> Array:

@@ -53,13 +53,13 @@ class NumPy(Framework):
         return (np.zeros if zeroed else np.empty)(like.shape, like.dtype)
 
     def launch(
-        self, call: str, numbers: tuple[Any, ...], outputs: Sequence[Array], inputs: Sequence[Array]
+        self, call: str, spec: Any, outputs: Sequence[Array], inputs: Sequence[Array]
     ) -> Sequence[Array]:
         operands = [
             None if array is None else self.operand(array, array.ctypes.data, -1)
             for array in (*outputs, *inputs)
         ]
-        _native.run(call, _HOST, operands, numbers)
+        _native.run(call, _HOST, operands, spec)
         return outputs
 
     def fetch_element(

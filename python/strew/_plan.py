@@ -6,10 +6,11 @@ import copy
 import sys
 from typing import Any
 
+from strew import _abi as abi
 from strew._arguments import BOUNDS, Bounds, as_size, choose, slots_from_index
 from strew._framework import Array, Framework
 from strew._frameworks import framework_of
-from strew._specs import ERROR, OFFSETS, PLAN, TENSOR, Grouping, Shape
+from strew._specs import Grouping, Shape
 
 # A plan cannot know how wide its results will be when it looks for a stray entry.
 _LIKELY_WIDTH = 256
@@ -48,7 +49,7 @@ class Plan:
         if dim_size is None:
             dim_size = slots_from_index(on, index, (index.shape[0], _LIKELY_WIDTH), 0, "dim_size")
         policy = choose("bounds", bounds, BOUNDS)
-        self._build(on, Grouping(TENSOR, policy, index.shape[0], _slots(dim_size)), index)
+        self._build(on, Grouping(abi.INDEX_TENSOR, policy, index.shape[0], _slots(dim_size)), index)
 
     @classmethod
     def from_offsets(
@@ -82,7 +83,12 @@ class Plan:
                 updates = max(on.read_integer(lambda: offsets[-1], offsets, "updates"), 0)
             except ValueError as error:
                 raise ValueError(f"{error}. {_IF_STARTS}") from None
-        spec = Grouping(OFFSETS, ERROR, as_size("updates", updates), _slots(offsets.shape[0] - 1))
+        spec = Grouping(
+            abi.INDEX_OFFSETS,
+            abi.BOUNDS_ERROR,
+            as_size("updates", updates),
+            _slots(offsets.shape[0] - 1),
+        )
         plan = object.__new__(cls)
         plan._build(on, spec, offsets)
         return plan
@@ -153,14 +159,14 @@ def entries_of(
 ) -> tuple[Array, int]:
     """The array and form of an index or plan. A plan must have those sizes that are given."""
     if not isinstance(index, Plan):
-        return on.index(name, index, beside), TENSOR
+        return on.index(name, index, beside), abi.INDEX_TENSOR
     if updates is not None and updates != index._updates:
         advice = f". {_IF_STARTS}" if updates > index._updates else ""
         raise ValueError(f"{name} is a {index!r}, but there are {updates} updates{advice}")
     if slots is not None and slots != index._dim_size:
         advice = f". {_IF_STARTS}" if slots == index._dim_size + 1 else ""
         raise ValueError(f"{name} is a {index!r}, but there are {slots} slots{advice}")
-    return on.array(name, index._checked_storage()), PLAN
+    return on.array(name, index._checked_storage()), abi.INDEX_PLAN
 
 
 def slots_of(on: Framework, index: object, entries: Array, shape: Shape, dim: int) -> int:

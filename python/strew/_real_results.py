@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from strew import _abi as abi
 from strew import _specs as specs
 from strew._dtypes import FLOAT, INTEGER
 from strew._framework import Array, Framework
@@ -18,10 +19,10 @@ def apply_reduction(
         return on.apply(op, spec, out, src, *rest)
     if spec.saturate and on.wide_dtype(spec.dtype) != spec.dtype:
         raise TypeError(f"saturate takes floats, but src has dtype {src.dtype}: convert it first")
-    if spec.reduce in (specs.MIN, specs.MAX, specs.ASSIGN) and not _has_weights(op, rest):
+    if spec.reduce in (abi.MIN, abi.MAX, abi.ASSIGN) and not _has_weights(op, rest):
         return _select(on, op, spec, out, src, rest)
 
-    is_sum = spec.reduce in (specs.SUM, specs.MEAN)
+    is_sum = spec.reduce in (abi.SUM, abi.MEAN)
     real = on.wide_dtype(spec.dtype) if is_sum and spec.exact else on.dtype("float64")
     old = None if out is None else on.cast(out, real)
     converts = holds(on, real, src.dtype) and (real == spec.dtype or not spec.exact)
@@ -72,14 +73,14 @@ def _select(
 
 
 def _on_integers(spec: Scatter, reduce: int, dtype: Any) -> Scatter:
-    return specs.replaced(spec, reduce=reduce, fill_kind=specs.INTEGER_FILL, fill=0, dtype=dtype)
+    return specs.replaced(spec, reduce=reduce, fill_kind=abi.FILL_INTEGER, fill=0, dtype=dtype)
 
 
 def _sum(
     on: Framework, op: str, spec: Scatter, old: Array, src: Array, rest: tuple[Array, ...]
 ) -> Array:
     """A sum or mean in which no term is rounded."""
-    adding = _on_integers(spec, specs.SUM, on.dtype("int64"))
+    adding = _on_integers(spec, abi.SUM, on.dtype("int64"))
     ones = on.xp.broadcast_to(on.full((), 1, on.dtype("int32"), src), src.shape)
     counts = on.apply(op, adding, None, ones, *rest)
     included = old if spec.include_self else None
@@ -94,7 +95,7 @@ def _sum(
 def _from_digits(on: Framework, spec: Scatter, sums: list[Array], counts: Array) -> Array:
     xp, real = on.xp, on.dtype("float64")
     total = joined([on.cast(x, real) for x in sums])
-    if spec.reduce == specs.SUM:
+    if spec.reduce == abi.SUM:
         return total
     divisors = xp.where(counts == 0, 1, counts)
     digits, remainders = divided(sums, divisors)

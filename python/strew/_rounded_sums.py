@@ -2,6 +2,7 @@
 
 import math
 
+from strew import _abi as abi
 from strew import _specs as specs
 from strew._derivatives.route import Route
 from strew._framework import Array, Framework
@@ -10,7 +11,7 @@ from strew._specs import Gather, Scatter, plain_scatter, resized
 
 # float32 holds such a digit, and their number is a power of two, which scales one exactly.
 _DIGIT_BITS = 16
-_FLAT = Gather(0, specs.TENSOR, specs.DROP, True, ())
+_FLAT = Gather(0, abi.INDEX_TENSOR, abi.BOUNDS_DROP, True, ())
 
 
 def rounded_sum(
@@ -20,7 +21,7 @@ def rounded_sum(
 
     `old` is one more term of each slot, and `rows` is the `src_index` of `gather_scatter`.
     """
-    xp, real, is_mean = on.xp, on.wide_dtype(spec.dtype), spec.reduce == specs.MEAN
+    xp, real, is_mean = on.xp, on.wide_dtype(spec.dtype), spec.reduce == abi.MEAN
     slots = on.arange(math.prod(spec.shape), src)
     src, places = _flat_updates(on, spec, slots, src, index, rows)
     digits = digits_of(on, src, _DIGIT_BITS)[::-1]
@@ -32,7 +33,7 @@ def rounded_sum(
         terms += [on.cast(old, real).reshape(slots.shape)] * copies
         targets += [slots] * copies
     values, places = xp.concatenate(terms), xp.concatenate(targets)
-    adding = plain_scatter(_FLAT, spec.reduce, 0, tuple(slots.shape), real)
+    adding = plain_scatter(_FLAT, tuple(slots.shape), real, spec.reduce)
     result = on.apply("scatter", adding, None, values, places)
     if real != spec.dtype:
         nearest, owners = on.detach(result), places if is_mean else slots
@@ -40,7 +41,7 @@ def rounded_sum(
             "gather", specs.replaced(_FLAT, shape=tuple(owners.shape)), nearest, owners
         )
         both = xp.concatenate([on.detach(values), -taken]), xp.concatenate([places, owners])
-        excess = on.apply("scatter", specs.replaced(adding, reduce=specs.SUM), None, *both)
+        excess = on.apply("scatter", specs.replaced(adding, reduce=abi.SUM), None, *both)
         result = result + _step_to_odd(on, nearest, excess)
     return result.reshape(spec.shape)
 

@@ -12,17 +12,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from strew import _abi as abi
+from strew import _native
 from strew._framework import Array, Like
 from strew._frameworks import framework_of
-from strew._kernels import plan_index_start, plan_words
-from strew._specs import DROP, TENSOR, Grouping
+from strew._kernels import plan_index_start
+from strew._specs import Grouping
 
 Words = NDArray[np.int32]
 
 # torch.save's pickle protocol takes less than 4 GiB at a time, and may double what it is given.
 _PIECE_BYTES = 2**30
-# The first 8 bytes of a plan's storage, by whether it is a GPU's.
-_STAMPS = (0x01_6E_61_6C_70_53_00, 0x01_6E_61_6C_70_53_01)
+_DAMAGED = "the saved Plan is damaged: build it again from its index"
 
 
 def state_of(storage: Array, updates: int, slots: int) -> dict[str, Any]:
@@ -65,30 +66,19 @@ def restore(state: dict[str, Any]) -> tuple[Array, int, int]:
 
 
 def rebuild(storage: Array, sizes: tuple[int, int] | None = None) -> Array:
-    """New storage, from a copy of some that any device built. It has no checksum, but its groups
-    repeat its index, and its header repeats the sizes."""
+    """Checks storage that any device built, and builds it again for the device that it is on.
+
+    `sizes` are the updates and slots that it must have, if they are known.
+    """
     words = _to_host(storage)
-    _require(words.dtype == np.int32 and words.ndim > 0 and words.shape[-1] >= plan_words(0))
-    rows = words.reshape(-1, words.shape[-1])
-    updates, slots = sizes or (int(rows[0, 3]) % 2**32, int(rows[0, 2]))
-    index = np.stack([_checked_index(row, updates, slots) for row in rows])
-    return _build(index.reshape(*words.shape[:-1], updates), slots, storage)
-
-
-def _checked_index(words: Words, updates: int, slots: int) -> Words:
-    stamp, sizes = np.ascontiguousarray(words[:4]).view(np.uint64).tolist()
-    _require(stamp in _STAMPS and sizes == updates << 32 | slots)
-    _require(len(words) == plan_words(updates))
-    start = plan_index_start(updates)
-    index, groups = words[start : start + updates], words[4:start].view(np.uint32)
-    # A CPU pairs each slot with a position, and a GPU lists the slots and then the positions.
-    lists = groups.reshape(2, -1) if _STAMPS.index(stamp) else groups.reshape(-1, 2).T
-    grouped, positions = lists[:, :updates][:, lists[0, :updates] != slots]
-    _require(bool((positions < updates).all() and (grouped < slots).all()))
-    implied = np.full(updates, slots, np.int32)
-    implied[positions] = grouped
-    _require(np.array_equal(implied, np.where(index == -1, slots, index)))
-    return index
+    _require(words.dtype == np.int32 and words.ndim > 0 and words.size > 0)
+    # A batch of plans from vmap has leading axes.
+    found = {_native.checked_plan_sizes(x.tobytes()) for x in words.reshape(-1, words.shape[-1])}
+    own = found.pop()
+    if own is None or found or sizes not in (None, own):
+        raise ValueError(_DAMAGED)
+    (updates, slots), start = own, plan_index_start(own[0])
+    return _build(words[..., start : start + updates].copy(), slots, storage)
 
 
 def _build(index: Words, slots: int, beside: Array) -> Array:
@@ -102,7 +92,7 @@ def _build(index: Words, slots: int, beside: Array) -> Array:
         entries.set(np.ascontiguousarray(index))
     else:
         entries = on.xp.asarray(index)
-    return on.apply("plan", Grouping(TENSOR, DROP, len(index), slots), entries)
+    return on.apply("plan", Grouping(abi.INDEX_TENSOR, abi.BOUNDS_DROP, len(index), slots), entries)
 
 
 def _to_host(array: Array) -> Words:
@@ -117,4 +107,4 @@ def _checksum(data: bytes, shape: tuple[int, ...], slots: int) -> int:
 
 def _require(is_intact: bool) -> None:
     if not is_intact:
-        raise ValueError("the saved Plan is damaged: build it again from its index")
+        raise ValueError(_DAMAGED)

@@ -3,12 +3,13 @@
 import sys
 from typing import Any
 
+from strew import _abi as abi
 from strew._arguments import as_axis, asked_dtype, check_holds
 from strew._dtypes import COMPLEX, FLOAT, INTEGER, widens
 from strew._framework import Array, Framework
 from strew._frameworks import framework_of
 from strew._plan import Plan, flatten
-from strew._specs import ERROR, TENSOR, Gather, Shape, resized
+from strew._specs import Gather, Shape, resized
 
 NUMBERS = (int, float, complex)
 
@@ -82,7 +83,7 @@ def _traced(on: Framework, number: Array, wanted: Any, is_real: bool) -> Array:
     # A compiled program can raise only through a kernel, so one that does not fit is a bad index.
     whole = on.cast(number, on.dtype("int64"))
     fits = (on.cast(converted, whole.dtype) == whole) & ((whole >= 0) | held.signed)
-    spec = Gather(0, TENSOR, ERROR, False, (1,))
+    spec = Gather(0, abi.INDEX_TENSOR, abi.BOUNDS_ERROR, False, (1,))
     return on.apply("gather", spec, converted[None], on.xp.where(fits, 0, whole)[None])[0]
 
 

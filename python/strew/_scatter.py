@@ -4,54 +4,29 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
+from strew import _abi as abi
 from strew import _scratch
-from strew import _specs as specs
 from strew._arguments import (
-    BOUNDS,
-    REDUCTIONS,
-    SKIPS_NAN,
-    STRATEGIES,
     ArrayT,
-    Bounds,
-    Fill,
-    Nan,
     Reduce,
-    Strategy,
     as_axis,
-    as_fill,
     as_size,
-    check_keywords,
     check_not_stray,
-    choose,
     is_sparse,
-    result_dtype,
     size_from_index,
 )
 from strew._framework import Array, Framework
 from strew._frameworks import framework_of
+from strew._options import Options, make_spec
 from strew._plan import entries_of, slots_of
 from strew._real_results import apply_reduction
 from strew._scalars import source_of, spread
-from strew._specs import Scatter, Shape, resized
+from strew._specs import Scatter, resized
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-
-class Options(TypedDict, total=False):
-    """The keyword arguments of `scatter`, less `out`."""
-
-    include_self: bool
-    fill: Fill | None
-    dtype: Any
-    exact: bool | None
-    sorted: bool
-    bounds: Bounds
-    nan: Nan
-    saturate: bool
-    strategy: Strategy | None
 
 
 def scatter(
@@ -62,15 +37,7 @@ def scatter(
     reduce: Reduce = "sum",
     *,
     out: ArrayT | None = None,
-    include_self: bool = True,
-    fill: Fill | None = None,
-    dtype: Any = None,
-    exact: bool | None = None,
-    sorted: bool = False,
-    bounds: Bounds = "error",
-    nan: Nan = "propagate",
-    saturate: bool = False,
-    strategy: Strategy | None = None,
+    **options: Unpack[Options],
 ) -> ArrayT:
     """Reduces the elements of `src` into the slots that `index` names along `dim`.
 
@@ -86,18 +53,26 @@ def scatter(
             GPU waits for the device.
         reduce: "sum", "mul", "mean", "min", "max", or "assign", in which the last update wins.
         out: Accumulated into, and returned. Slots that receive nothing keep their bits.
-        include_self: If false, a slot of `out` that receives something forgets its old value.
-        fill: Without `out`, what an empty slot holds: 0, or 1 for "mul", unless this is a number or
-            "identity".
-        dtype: That of the result: a wider one than that of `src`, or for integers any float.
-        exact: A sum or mean is the true one rounded once, and a product has a fixed order. None
-            follows the library's deterministic switch.
-        sorted: Says that the index never descends. If it does, the result is right or an error.
-        bounds: An index outside the slots is an "error", or is ignored with "drop", counts from the
-            end if negative with "wrap", or goes to the nearest slot with "clip".
-        nan: With "skip", a NaN is as if that update were absent.
-        saturate: For narrow floats, overflow and infinity give the largest finite value.
-        strategy: Forces one, in place of the automatic choice.
+
+    Keyword Args:
+        include_self: True by default. If false, a slot of `out` that receives something forgets its
+            old value.
+        fill: What an empty slot holds when there is no `out`: a number, or "identity". By default
+            it is 0, or 1 for "mul".
+        dtype: The result's dtype, by default that of `src`. It may be a wider one of the same kind,
+            or any float if `src` holds integers.
+        exact: If true, a sum or mean is the true one rounded once, and a product has a fixed order.
+            By default it follows the library's deterministic switch.
+        sorted: If true, promises that the index never descends. If it does descend, the call gives
+            either the right result or an error.
+        bounds: What an index outside the slots means. By default it is an "error". "drop" ignores
+            the update, "wrap" counts a negative index from the end, and "clip" takes the nearest
+            slot.
+        nan: "propagate" by default. With "skip", an update that is NaN is ignored.
+        saturate: If true, a narrow float that overflows or is infinite becomes the largest finite
+            value.
+        strategy: Forces "direct", "privatized", "segmented", "grouped" or "partitioned". By default
+            Strew chooses.
 
     Raises:
         IndexError: For a bad index. On a GPU it comes from a later call, or from `check`.
@@ -105,7 +80,6 @@ def scatter(
     >>> strew.scatter(np.array([1.0, 5.0, 3.0]), np.array([2, 0, 2]), reduce="mean")
     array([5., 0., 2.])
     """
-    options = (include_self, fill, dtype, exact, sorted, bounds, nan, saturate, strategy)
     result: ArrayT = _along_dim("scatter", src, index, dim, dim_size, reduce, out, options)
     return result
 
@@ -124,7 +98,7 @@ def scatter_sum(
     >>> strew.scatter_sum(np.array([1e30, 1.0, -1e30]), np.array([0, 0, 0]), exact=True)
     array([1.])
     """
-    return _along_dim("scatter", src, index, dim, dim_size, "sum", out, in_order(options))  # type: ignore[no-any-return]
+    return _along_dim("scatter", src, index, dim, dim_size, "sum", out, options)  # type: ignore[no-any-return]
 
 
 scatter_add = scatter_sum
@@ -144,7 +118,7 @@ def scatter_mul(
     >>> strew.scatter_mul(np.array([2, 3, 4]), np.array([0, 2, 2]))
     array([ 2,  1, 12])
     """
-    return scatter(src, index, dim, dim_size, "mul", out=out, **options)
+    return _along_dim("scatter", src, index, dim, dim_size, "mul", out, options)  # type: ignore[no-any-return]
 
 
 def scatter_mean(
@@ -161,7 +135,7 @@ def scatter_mean(
     >>> strew.scatter_mean(np.array([1, 2, -1, -2]), np.array([0, 0, 1, 1]))
     array([ 1, -2])
     """
-    return scatter(src, index, dim, dim_size, "mean", out=out, **options)
+    return _along_dim("scatter", src, index, dim, dim_size, "mean", out, options)  # type: ignore[no-any-return]
 
 
 @overload
@@ -205,7 +179,7 @@ def scatter_max(
     (array([ 7,  0, -3]), array([ 0, -1,  2]))
     """
     op = "scatter_arg" if return_arg else "scatter"
-    return _along_dim(op, src, index, dim, dim_size, "max", out, in_order(options))
+    return _along_dim(op, src, index, dim, dim_size, "max", out, options)
 
 
 @overload
@@ -246,7 +220,7 @@ def scatter_min(
     array([ 5, 99,  3])
     """
     op = "scatter_arg" if return_arg else "scatter"
-    return _along_dim(op, src, index, dim, dim_size, "min", out, in_order(options))
+    return _along_dim(op, src, index, dim, dim_size, "min", out, options)
 
 
 def scatter_nd(
@@ -287,8 +261,7 @@ def scatter_nd(
         sizes += tuple(values.shape[index.ndim - 1 :])
     if target is not None and sizes != tuple(target.shape):
         raise ValueError(f"the result has shape {sizes}, but out has {tuple(target.shape)}")
-    route = (0, specs.COORDINATES, specs.TENSOR, 0)
-    spec = make_spec(on, values, target, route, sizes, reduce, in_order(options))
+    spec = make_spec(on, values, target, sizes, reduce, options, form=abi.INDEX_COORDINATES)
     if shape is None and target is None:
         each = _scratch.of_scatter(
             on, "scatter", spec, values.dtype, math.prod(sizes[named:]), True
@@ -296,67 +269,6 @@ def scatter_nd(
         check_not_stray(math.prod(sizes[:named]), math.prod(index.shape[:-1]), (each,), "shape")
     result: ArrayT = apply_reduction(on, "scatter", spec, target, values, index)
     return result
-
-
-_DEFAULTS = {
-    "include_self": True,
-    "fill": None,
-    "dtype": None,
-    "exact": None,
-    "sorted": False,
-    "bounds": "error",
-    "nan": "propagate",
-    "saturate": False,
-    "strategy": None,
-}
-_DEFAULTS_IN_ORDER = tuple(_DEFAULTS.values())
-
-
-def in_order(options: Options) -> tuple[Any, ...]:
-    if not options:
-        return _DEFAULTS_IN_ORDER
-    check_keywords(options, _DEFAULTS)
-    return tuple({**_DEFAULTS, **options}.values())
-
-
-def make_spec(
-    on: Framework,
-    src: Array,
-    out: Array,
-    route: tuple[int, int, int, int],
-    shape: Shape,
-    reduce: object,
-    options: tuple[Any, ...],
-) -> Scatter:
-    include_self, fill, dtype, exact, is_sorted, bounds, nan, saturate, strategy = options
-    dim, form, src_form, updates = route
-    reduction = choose("reduce", reduce, REDUCTIONS)
-    if out is None:
-        fill_kind, fill = as_fill(fill, reduction)
-        if reduction == specs.MUL and dtype is None and on.wants_float32(src):
-            dtype = on.wide_dtype(src.dtype)
-    elif fill is None:
-        fill_kind, fill = specs.NO_FILL, 0
-    else:
-        raise ValueError(f"fill is {fill!r}, but the empty slots of out keep their values")
-    return Scatter(
-        dim,
-        form,
-        choose("bounds", bounds, BOUNDS),
-        on.is_deterministic() if exact is None else bool(exact),
-        reduction,
-        bool(is_sorted),
-        0 if strategy is None else choose("strategy", strategy, STRATEGIES),
-        bool(include_self),
-        choose("nan", nan, SKIPS_NAN),
-        bool(saturate),
-        fill_kind,
-        fill,
-        src_form,
-        updates,
-        shape,
-        result_dtype(on, src, out, dtype),
-    )
 
 
 def given_slots(src: Array, out: Array, dim: int, dim_size: object) -> int | None:
@@ -376,7 +288,7 @@ def check_scratch(
     on: Framework, op: str, spec: Scatter, src: Array, index: Array, updates: int, instead: str
 ) -> None:
     """The guard against a stray entry, for slots that came from the index."""
-    if spec.form == specs.TENSOR and is_sparse(spec.shape[spec.dim], updates):
+    if spec.form == abi.INDEX_TENSOR and is_sparse(spec.shape[spec.dim], updates):
         row = math.prod(resized(spec.shape, spec.dim, 1))
         each = _scratch.of_scatter(on, op, spec, src.dtype, row, index.ndim <= 1)
         check_not_stray(spec.shape[spec.dim], updates, (each,), instead)
@@ -390,13 +302,13 @@ def _along_dim(
     dim_size: object,
     reduce: object,
     out: Array,
-    options: tuple[Any, ...],
+    options: Options,
 ) -> Any:
     if getattr(src, "ndim", 0) == 0:
-        src = source_of(src, index, out, options[2])[1]
+        src = source_of(src, index, out, options.get("dtype"))[1]
     on = framework_of(src)
-    if op == "scatter" and options == _DEFAULTS_IN_ORDER:
-        result = on.scatter_plainly(src, index, dim, dim_size, reduce, out)
+    if op == "scatter":
+        result = on.scatter_plainly(src, index, dim, dim_size, reduce, out, options)
         if result is not None:
             return result
     src = on.array("src", src)
@@ -416,7 +328,7 @@ def _along_dim(
     entries, form = entries_of(on, "index", index, src, shape[dim], slots)
     size = slots_of(on, index, entries, shape, dim) if slots is None else slots
     result_shape = resized(shape, dim, size) if out is None else out.shape
-    spec = make_spec(on, src, out, (dim, form, specs.TENSOR, 0), result_shape, reduce, options)
+    spec = make_spec(on, src, out, result_shape, reduce, options, dim, form)
     if slots is None:
         check_scratch(on, op, spec, src, entries, shape[dim], "dim_size")
     return apply_reduction(on, op, spec, out, src, entries)

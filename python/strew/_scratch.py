@@ -6,15 +6,15 @@ The guard against a stray index counts them all. Each takes at most 8 bytes, or 
 import os
 from math import prod
 
+from strew import _abi as abi
 from strew import _specs as specs
-from strew._arguments import STRATEGIES
 from strew._dtypes import INTEGER
 from strew._framework import Framework
 from strew._specs import Scatter, Statistic
 
 _OWN_ACCUMULATORS = ("float32", "float64", "int32", "int64", "complex64", "complex128")
 # Left to itself, a sparse exact sum takes runs, which need no table.
-_WITH_TABLES = [STRATEGIES[name] for name in ("direct", "privatized", "partitioned")]
+_WITH_TABLES = (abi.DIRECT, abi.PRIVATIZED, abi.PARTITIONED)
 _EXACT_TABLE = 4
 # The sums of digits, and what is made of them on the way to a mean.
 _FOR_DIGITS = 16
@@ -25,20 +25,20 @@ def of_scatter(
 ) -> int:
     """`row` is how many elements a slot has. They share a count if the index `is_line`."""
     given, held = on.format_of("src", src_dtype), on.format_of("dtype", spec.dtype)
-    is_sum = spec.reduce in (specs.SUM, specs.MEAN)
-    is_neutral = spec.fill_kind == specs.IDENTITY_FILL or (
-        spec.reduce in (specs.SUM, specs.MUL) and spec.fill == (spec.reduce == specs.MUL)
+    is_sum = spec.reduce in (abi.SUM, abi.MEAN)
+    is_neutral = spec.fill_kind == abi.FILL_IDENTITY or (
+        spec.reduce in (abi.SUM, abi.MUL) and spec.fill == (spec.reduce == abi.MUL)
     )
-    is_one_fold = spec.reduce in (specs.MIN, specs.MAX, specs.SUM) or (
-        spec.reduce == specs.MUL and not spec.exact
+    is_one_fold = spec.reduce in (abi.MIN, abi.MAX, abi.SUM) or (
+        spec.reduce == abi.MUL and not spec.exact
     )
     is_plain = is_neutral and is_one_fold and not (spec.skip_nan or spec.saturate)
     is_own = held.name in _OWN_ACCUMULATORS and given.name == held.name
-    tables = 1 + (not is_own) + (held.name == "int32" and spec.reduce == specs.MEAN)
+    tables = 1 + (not is_own) + (held.name == "int32" and spec.reduce == abi.MEAN)
     tables += op == "scatter_arg"
     if spec.exact and is_sum and held.kind != INTEGER and spec.strategy in _WITH_TABLES:
         tables += _EXACT_TABLE
-    elif spec.strategy == STRATEGIES["privatized"]:
+    elif spec.strategy == abi.PRIVATIZED:
         tables += os.cpu_count() or 1
     if given.kind == INTEGER and held.kind != INTEGER:
         tables += _FOR_DIGITS if is_sum and given.bits == 64 else 3 * (op == "scatter_arg")
@@ -50,5 +50,5 @@ def of_scatter(
 def of_statistic(spec: Statistic, skips_nan: bool) -> int:
     row = prod(specs.resized(spec.shape, spec.dim, 1))
     # Softmax has a maximum and a sum, and variance a count, a centre and three sums.
-    tables = {specs.LOGSUMEXP: 3, specs.VARIANCE: 6}.get(spec.kind, 2)
+    tables = {abi.LOGSUMEXP: 3, abi.VARIANCE: 6}.get(spec.kind, 2)
     return (tables + 2 * skips_nan) * row

@@ -1,22 +1,19 @@
-"""What each op is told beside its arrays, once the arguments are checked.
+"""The specs: everything that an op needs besides its arrays, once the arguments are checked.
 
-The integers are those of the C API. The native side reads each spec's numbers in order, up to its
-first tuple.
+A class here is the one declaration of an op's fields. PyTorch's schemas are made from it, and
+native/calls.cc reads its fields by name, and refuses a call with one missing or left over.
+
+Saved PyTorch models list the fields by position, so a new field must come last and have a default.
 """
 
-from typing import Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
-Shape = tuple[int, ...]
+from strew._abi import AUTOMATIC, FILL_INTEGER, INDEX_TENSOR, SUM
 
-SUM, MUL, MEAN, MIN, MAX, ASSIGN = range(6)
-ERROR, DROP, WRAP, CLIP = range(4)
-TENSOR, OFFSETS, COORDINATES, PLAN = range(4)
-NO_FILL, REAL_FILL, INTEGER_FILL, IDENTITY_FILL = range(4)
-SLOT, SOURCE, UPDATE = range(3)
-SOFTMAX, LOG_SOFTMAX, LOGSUMEXP, VARIANCE = range(4)
-
-MOST_AXES = 8
-MOST_SLOTS = 2**32 - 2
+Size = Annotated[int, "It may be a symbol while a program is traced."]
+Shape = tuple[Size, ...]
+Number = Annotated[float, "An integer stays one, since a float cannot hold every int64."]
+DType = Annotated[Any, "It is the array library's own dtype."]
 
 
 class Scatter(NamedTuple):
@@ -31,18 +28,18 @@ class Scatter(NamedTuple):
     skip_nan: bool
     saturate: bool
     fill_kind: int
-    fill: float
-    src_form: int  # These two are for gather_scatter.
-    updates: int
-    shape: Shape  # Of the result, as in every spec.
-    dtype: Any
+    fill: Number
+    src_form: int  # Only gather_scatter uses this field and the next.
+    updates: Size
+    shape: Shape  # In every spec, `shape` and `dtype` are those of the result.
+    dtype: DType
 
 
 class Gather(NamedTuple):
     dim: int
     form: int
     bounds: int
-    exact: bool  # For the gradient.
+    exact: bool  # Only the gradient, which is a scatter, uses it.
     shape: Shape
 
 
@@ -53,11 +50,11 @@ class Contract(NamedTuple):
     exact: bool
     side: int
     src_form: int
-    updates: int
-    slots: int
-    sources: int
+    updates: Size
+    slots: Size
+    sources: Size
     shape: Shape
-    dtype: Any
+    dtype: DType
 
 
 class Statistic(NamedTuple):
@@ -69,60 +66,92 @@ class Statistic(NamedTuple):
     sorted: bool
     fill: float
     correction: float
-    slots: int
+    slots: Size
     shape: Shape
-    dtype: Any
+    dtype: DType
 
 
 class Grouping(NamedTuple):
+    """How to build a plan."""
+
     form: int
     bounds: int
-    updates: int
-    slots: int
+    updates: Size
+    slots: Size
 
 
 class Bincount(NamedTuple):
     bounds: int
-    length: int
+    length: Size
 
 
 class EvenBins(NamedTuple):
     low: float
     high: float
-    bins: int
-    automatic: bool  # For edges: the range is the samples' own.
-    arithmetic: int = 64  # The bits of the float in which the edges of a range are computed.
-    precision: int = 0  # Those of the edges. 0 is 32 for floats up to float32, and else 64.
+    bins: Size
+    automatic: bool  # If true, the edges span the samples, and `low` and `high` are unused.
+    arithmetic: int = 64  # The edges of a range are computed in a float with this many bits.
+    # The edges are stored with this many bits. With 0, they have 32 if the samples are floats of
+    # up to 32 bits, and otherwise 64.
+    precision: int = 0
 
 
 class Places(NamedTuple):
+    """How to find each sample's index in the flattened counts of a histogram."""
+
     flow: bool
-    axis: int  # -1 for none.
-    slots: int
+    axis: int  # It is -1 for one histogram of all the samples.
+    slots: Size
     sizes: Shape
-    ranges: tuple[float, ...]  # Low and high for each axis. They are unused where it has edges.
-    bits: Shape = ()  # `arithmetic` and `precision` for each axis, likewise.
+    # These two have a pair for each axis, which is unused if the axis has explicit edges. The pairs
+    # are the `low` and `high` of EvenBins, and its `arithmetic` and `precision`.
+    ranges: tuple[float, ...]
+    bits: tuple[int, ...] = ()
 
     def even_bins(self, axis: int) -> EvenBins:
         low, high = self.ranges[2 * axis : 2 * axis + 2]
-        arithmetic, precision = self.bits[2 * axis : 2 * axis + 2] or (64, 0)
-        return EvenBins(low, high, self.sizes[axis], False, arithmetic, precision)
+        return EvenBins(low, high, self.sizes[axis], False, *self.bits[2 * axis : 2 * axis + 2])
 
 
 class Partial(NamedTuple):
-    terms: int  # DLPack's dtype.
+    """How to add to, merge or round exact partial sums."""
+
+    terms: int  # It is the `Format.dlpack` of the values that were added.
     reduce: int
     shape: Shape
-    dtype: Any
+    dtype: DType
+
+
+class Fetch(NamedTuple):
+    op: int
+
+
+class NoOptions(NamedTuple):
+    pass
 
 
 def plain_scatter(
-    route: Scatter | Gather | Statistic, reduce: int, fill: int, shape: Shape, dtype: Any
+    like: Scatter | Gather | Statistic, shape: Shape, dtype: Any, reduce: int = SUM, fill: int = 0
 ) -> Scatter:
-    """A scatter with no options, along the index of another op."""
-    options = (False, 0, True, False, False, INTEGER_FILL, fill, TENSOR, 0)
-    fields: tuple[Any, ...] = (*tuple(route)[:4], reduce, *options, shape, dtype)
-    return Scatter(*fields)
+    """A scatter with default options, which reads its index as the op `like` does."""
+    return Scatter(
+        dim=like.dim,
+        form=like.form,
+        bounds=like.bounds,
+        exact=like.exact,
+        reduce=reduce,
+        sorted=False,
+        strategy=AUTOMATIC,
+        include_self=True,
+        skip_nan=False,
+        saturate=False,
+        fill_kind=FILL_INTEGER,
+        fill=fill,
+        src_form=INDEX_TENSOR,
+        updates=0,
+        shape=shape,
+        dtype=dtype,
+    )
 
 
 def resized(shape: Shape, dim: int, size: int) -> Shape:
@@ -134,6 +163,9 @@ _FIELDS = {kind: kind._fields for kind in (Scatter, Gather, Statistic)}
 
 
 def replaced(spec: SpecT, **changes: Any) -> SpecT:
-    """`spec._replace`, which PyTorch 2.7 cannot compile. Nor can it compile a slice of a spec."""
-    fields = zip(_FIELDS[type(spec)], spec, strict=True)
-    return type(spec)(*[changes.get(name, value) for name, value in fields])
+    """Like `spec._replace`, which PyTorch 2.7 cannot compile."""
+    names = _FIELDS[type(spec)]
+    for name in changes:
+        if name not in names:
+            raise TypeError(f"the spec has no field {name!r}")
+    return type(spec)(*[changes.get(name, value) for name, value in zip(names, spec, strict=True)])

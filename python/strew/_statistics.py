@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any
 
+from strew import _abi as abi
 from strew import _scratch
 from strew import _specs as specs
 from strew._arguments import (
     BOUNDS,
     SKIPS_NAN,
     ArrayT,
-    Bounds,
-    Nan,
     as_axis,
     as_real,
     as_size,
-    check_keywords,
     check_not_stray,
     choose,
     result_dtype,
@@ -23,6 +21,7 @@ from strew._arguments import (
 from strew._derivatives.route import Route
 from strew._dtypes import FLOAT, INTEGER
 from strew._framework import Array, Framework
+from strew._options import STATISTIC_DEFAULTS, StatisticOptions, with_defaults
 from strew._plan import entries_of, slots_of
 from strew._real_results import holds, in_signed_order
 from strew._scalars import source_of, spread
@@ -32,19 +31,6 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-class Options(TypedDict, total=False):
-    """As for `scatter`. Here `exact` fixes the order of evaluation, so that results repeat."""
-
-    dtype: Any
-    exact: bool | None
-    sorted: bool
-    bounds: Bounds
-    nan: Nan
-
-
-_DEFAULTS = {"dtype": None, "exact": None, "sorted": False, "bounds": "error", "nan": "propagate"}
-
-
 def scatter_softmax(
     src: ArrayT,
     index: Any,
@@ -52,7 +38,7 @@ def scatter_softmax(
     dim_size: int | None = None,
     *,
     log: bool = False,
-    **options: Unpack[Options],
+    **options: Unpack[StatisticOptions],
 ) -> ArrayT:
     """The softmax among the updates of each slot, or with `log` its logarithm.
 
@@ -62,7 +48,7 @@ def scatter_softmax(
     >>> strew.scatter_softmax(np.array([3.0, 9.0, 3.0]), np.array([0, 1, 0]))
     array([0.5, 1. , 0.5])
     """
-    kind = specs.LOG_SOFTMAX if log else specs.SOFTMAX
+    kind = abi.LOG_SOFTMAX if log else abi.SOFTMAX
     return _statistic(kind, src, index, dim, dim_size, 0.0, 0.0, options)
 
 
@@ -73,7 +59,7 @@ def scatter_logsumexp(
     dim_size: int | None = None,
     *,
     fill: Any = 0.0,
-    **options: Unpack[Options],
+    **options: Unpack[StatisticOptions],
 ) -> ArrayT:
     """The logarithm of each slot's sum of exponentials.
 
@@ -85,7 +71,7 @@ def scatter_logsumexp(
     """
     if isinstance(fill, str):
         fill = choose("fill", fill, {"identity": float("-inf")})
-    return _statistic(specs.LOGSUMEXP, src, index, dim, dim_size, fill, 0.0, options)
+    return _statistic(abi.LOGSUMEXP, src, index, dim, dim_size, fill, 0.0, options)
 
 
 def scatter_var(
@@ -96,7 +82,7 @@ def scatter_var(
     *,
     correction: float = 0,
     fill: float = 0.0,
-    **options: Unpack[Options],
+    **options: Unpack[StatisticOptions],
 ) -> ArrayT:
     """The variance of each slot. The divisor is its count less `correction`, NumPy's `ddof`.
 
@@ -105,7 +91,7 @@ def scatter_var(
     >>> strew.scatter_var(np.array([1.0, 3.0, 5.0]), np.array([0, 0, 1]))
     array([1., 0.])
     """
-    return _statistic(specs.VARIANCE, src, index, dim, dim_size, fill, correction, options)
+    return _statistic(abi.VARIANCE, src, index, dim, dim_size, fill, correction, options)
 
 
 def _statistic(
@@ -116,10 +102,10 @@ def _statistic(
     dim_size: int | None,
     fill: float | None,
     correction: float,
-    options: Options,
+    options: StatisticOptions,
 ) -> ArrayT:
-    check_keywords(options, _DEFAULTS)
-    dtype, exact, is_sorted, bounds, nan = {**_DEFAULTS, **options}.values()
+    given = with_defaults(options, STATISTIC_DEFAULTS)
+    dtype, exact = given["dtype"], given["exact"]
     on, values = source_of(src, index, None, dtype, is_real=True)
     if values.ndim == 0:
         values = spread(on, values, index, dim, None)
@@ -133,24 +119,25 @@ def _statistic(
     if is_whole:
         computed = on.dtype("float64")
     dim = as_axis("dim", dim, values.ndim)
-    given = None if dim_size is None else as_size("dim_size", dim_size)
-    entries, form = entries_of(on, "index", index, values, values.shape[dim], given)
-    slots = slots_of(on, index, entries, values.shape, dim) if given is None else given
+    size = None if dim_size is None else as_size("dim_size", dim_size)
+    entries, form = entries_of(on, "index", index, values, values.shape[dim], size)
+    slots = slots_of(on, index, entries, values.shape, dim) if size is None else size
+    is_by_slot = kind in (abi.LOGSUMEXP, abi.VARIANCE)
     spec = Statistic(
-        dim,
-        form,
-        choose("bounds", bounds, BOUNDS),
-        on.is_deterministic() if exact is None else bool(exact),
-        kind,
-        bool(is_sorted),
-        0.0 if fill is None else as_real("fill", fill),
-        as_real("correction", correction),
-        slots,
-        resized(values.shape, dim, slots if kind >= specs.LOGSUMEXP else values.shape[dim]),
-        computed,
+        dim=dim,
+        form=form,
+        bounds=choose("bounds", given["bounds"], BOUNDS),
+        exact=on.is_deterministic() if exact is None else bool(exact),
+        kind=kind,
+        sorted=bool(given["sorted"]),
+        fill=0.0 if fill is None else as_real("fill", fill),
+        correction=as_real("correction", correction),
+        slots=slots,
+        shape=resized(values.shape, dim, slots if is_by_slot else values.shape[dim]),
+        dtype=computed,
     )
-    skips_nan = choose("nan", nan, SKIPS_NAN)
-    if given is None and form == specs.TENSOR:
+    skips_nan = choose("nan", given["nan"], SKIPS_NAN)
+    if size is None and form == abi.INDEX_TENSOR:
         each = _scratch.of_statistic(spec, skips_nan)
         check_not_stray(slots, values.shape[dim], (each,), "dim_size")
     if is_whole:
@@ -174,9 +161,9 @@ def _of_integers(on: Framework, spec: Statistic, src: Array, index: Array) -> Ar
 
     route = Route(on, spec, index, resized(src.shape, spec.dim, spec.slots), src.shape)
     src = in_signed_order(on, src)
-    largest = route.reduce(src, specs.MAX, fill=offset)
+    largest = route.reduce(src, abi.MAX, fill=offset)
     result = on.apply("statistic", spec, 0 - as_unsigned(route.gather(largest) - src), index)
-    if spec.kind != specs.LOGSUMEXP:
+    if spec.kind != abi.LOGSUMEXP:
         return result
     return result + (on.cast(largest, spec.dtype) if held.signed else as_unsigned(largest ^ offset))
 
@@ -187,4 +174,4 @@ def _without_nan(
     """The same call with an index for each element, which drops those that are NaN."""
     route = Route(on, spec, index, resized(src.shape, spec.dim, spec.slots), src.shape)
     places = on.xp.where(on.xp.isnan(on.widened(src)), -1, route.slots())
-    return specs.replaced(spec, form=specs.TENSOR, bounds=specs.DROP, sorted=False), places
+    return specs.replaced(spec, form=abi.INDEX_TENSOR, bounds=abi.BOUNDS_DROP, sorted=False), places

@@ -29,6 +29,8 @@ def test_importing_it_imports_no_framework_or_driver():
     assert "strew" in loaded
     assert not {"numpy", "torch", "jax", "cupy", "numba"} & set(loaded)
     assert not any(name.startswith("libcuda") for name in loaded)
+    # A framework that is imported later may need a newer one than the system's.
+    assert not any(name.startswith("libstdc++") for name in loaded)
 
 
 @pytest.mark.parametrize("module", ["numpy", "torch"])

@@ -274,10 +274,19 @@ def test_meta_tensors_give_shapes():
     assert strew.scatter_mean(src, index, 0, 5).shape == (5, 3)
 
 
-def test_the_schemas_name_the_fields_of_the_specs():
-    for op in strew.torch._ops.OPS:
-        names = [x.name for x in getattr(torch.ops.strew, op.name).default._schema.arguments]
-        assert tuple(names[len(op.arrays.split()) :]) == op.spec._fields
+@pytest.mark.parametrize(
+    "schema",
+    [
+        "scatter(Tensor? old, Tensor src, Tensor index, int dim, int form, int bounds, bool exact, "
+        "int reduce, bool sorted, int strategy, bool include_self, bool skip_nan, bool saturate, "
+        "int fill_kind, Scalar fill, int src_form, SymInt updates, SymInt[] shape, "
+        "ScalarType dtype) -> Tensor",
+        "edges(Tensor samples, float low, float high, SymInt bins, bool automatic, "
+        "int arithmetic=64, int precision=0) -> Tensor",
+    ],
+)
+def test_a_schema_that_saved_models_hold_is_made_from_its_spec(schema):
+    assert str(getattr(torch.ops.strew, schema.split("(")[0]).default._schema) == f"strew::{schema}"
 
 
 @pytest.mark.parametrize("name", ["mean", "max into", "positions", "messages sum", "softmax"])

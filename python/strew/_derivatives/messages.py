@@ -7,12 +7,13 @@ summed into the third. The derivatives of a `contract` are the other two.
 from collections.abc import Sequence
 from typing import Any
 
+from strew import _abi as abi
 from strew import _specs as specs
 from strew._derivatives.route import Route
 from strew._derivatives.rule import Rule
 from strew._derivatives.scatter import OUT, SRC, ReductionRule, Slopes, unchanged
 from strew._framework import Array, Framework, Like
-from strew._specs import SLOT, SOURCE, UPDATE, Contract
+from strew._specs import Contract
 
 INDEX, SRC_INDEX, WEIGHTS = range(2, 5)
 
@@ -30,11 +31,11 @@ class Messages:
         """The result has the dtype of `like`, or a wider one."""
         on, best = self.on, self.winners_of[0]
         factors = [None if k == side else factor for k, factor in enumerate(factors)]
-        dtypes = [like.dtype, *[x.dtype for x in factors[:UPDATE] if x is not None]]
+        dtypes = [like.dtype, *[x.dtype for x in factors[: abi.SIDE_UPDATE] if x is not None]]
         dtype = max(dtypes, key=lambda dtype: on.format_of("array", dtype).bits)
         if best is not None:
             dtype = on.wide_dtype(best.dtype)
-        elif side == UPDATE:
+        elif side == abi.SIDE_UPDATE:
             dtype = on.wide_dtype(dtype)
         spec = self.spec._replace(side=side, shape=tuple(like.shape), dtype=dtype)
         return on.apply("contract", spec, *factors, *self.indices, *self.winners_of)
@@ -65,7 +66,7 @@ class ContractRule(Rule):
 class GatherScatterRule(ReductionRule):
     @staticmethod
     def reads(spec: Any, wanted: Sequence[bool]) -> tuple[Sequence[bool], bool]:
-        extreme = spec.reduce in (specs.MIN, specs.MAX)
+        extreme = spec.reduce in (abi.MIN, abi.MAX)
         return (extreme, extreme or wanted[WEIGHTS], True, True, True), extreme
 
     def push(self, tangents: Sequence[Array]) -> Array:
@@ -77,9 +78,9 @@ class GatherScatterRule(ReductionRule):
         like = Like(self.spec.shape, dtype)
         sums = []
         if tangents[SRC] is not None:
-            sums.append(messages.contract(SLOT, (None, tangents[SRC], weights), like))
+            sums.append(messages.contract(abi.SIDE_SLOT, (None, tangents[SRC], weights), like))
         if tangents[WEIGHTS] is not None:
-            sums.append(messages.contract(SLOT, (None, src, tangents[WEIGHTS]), like))
+            sums.append(messages.contract(abi.SIDE_SLOT, (None, src, tangents[WEIGHTS]), like))
         from_messages = slopes.of_slots(self.total(sums, dtype)) if sums else None
         from_out = None if tangents[OUT] is None else slopes.of_out(tangents[OUT])
         return self.total([from_messages, from_out], self.spec.dtype)
@@ -90,7 +91,7 @@ class GatherScatterRule(ReductionRule):
         by_slot = self.on.cast(slopes.of_slots(gradient), self.spec.dtype)
         factors = (by_slot, self.inputs[SRC], self.inputs[WEIGHTS])
         gradients = {OUT: slopes.of_out(gradient)} if wanted[OUT] else {}
-        for position, side in ((SRC, SOURCE), (WEIGHTS, UPDATE)):
+        for position, side in ((SRC, abi.SIDE_SOURCE), (WEIGHTS, abi.SIDE_UPDATE)):
             if wanted[position]:
                 gradients[position] = messages.contract(side, factors, self.like(position))
         return {k: self.on.cast(values, self.like(k).dtype) for k, values in gradients.items()}
@@ -99,20 +100,33 @@ class GatherScatterRule(ReductionRule):
         spec, index, src_index = self.spec, self.inputs[INDEX], self.inputs[SRC_INDEX]
         if src_index is None:
             src_index = self.on.arange(spec.updates, index)
-        sizes = spec.updates, spec.shape[spec.dim], self.like(SRC).shape[spec.dim]
-        contract = Contract._make((*spec[:4], SLOT, spec.src_form, *sizes, spec.shape, spec.dtype))
+        contract = Contract(
+            dim=spec.dim,
+            form=spec.form,
+            bounds=spec.bounds,
+            exact=spec.exact,
+            side=abi.SIDE_SLOT,
+            src_form=spec.src_form,
+            updates=spec.updates,
+            slots=spec.shape[spec.dim],
+            sources=self.like(SRC).shape[spec.dim],
+            shape=spec.shape,
+            dtype=spec.dtype,
+        )
         winners_of: Sequence[Array] = (None, None, None)
-        if spec.reduce in (specs.MIN, specs.MAX):
+        if spec.reduce in (abi.MIN, abi.MAX):
             given = (self.result, self.inputs[SRC], self.inputs[WEIGHTS])
             winners_of = [None if x is None else self.on.detach(x) for x in given]
         return Messages(self.on, contract, (index, src_index), winners_of)
 
     def slopes(self, messages: Messages) -> Slopes:
-        if self.spec.reduce == specs.SUM:
+        if self.spec.reduce == abi.SUM:
             return Slopes(of_out=self.kept_if_empty(lambda: self.count(messages)))
-        if self.spec.reduce == specs.MEAN:
+        if self.spec.reduce == abi.MEAN:
             return self.mean_slopes(self.count(messages))
-        winners = messages.contract(SLOT, (None,) * 3, Like(self.spec.shape, self.spec.dtype))
+        winners = messages.contract(
+            abi.SIDE_SLOT, (None,) * 3, Like(self.spec.shape, self.spec.dtype)
+        )
         return self.extreme_slopes(winners, lambda: self.count(messages))
 
     def count(self, messages: Messages) -> Array:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from strew import _specs as specs
+from strew import _abi as abi
 from strew._derivatives.route import Route
 from strew._framework import Array, Framework
 
@@ -42,7 +42,7 @@ class Products:
         self._slot_is_scaled = span > self._limit
         self._is_scaled = route.gather(on.cast(self._slot_is_scaled, on.dtype("int32"))) != 0
         self._divisors = self._divisor_of(factors, self._is_scaled)
-        self._product = route.reduce(self._divisors, specs.MUL, fill=1)
+        self._product = route.reduce(self._divisors, abi.MUL, fill=1)
         if old is not None:
             self._product = self._product * self._divisor_of(old, self._slot_is_scaled)
 

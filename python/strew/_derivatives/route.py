@@ -3,7 +3,7 @@
 from math import prod
 from typing import Any
 
-from strew import _specs as specs
+from strew import _abi as abi
 from strew._framework import Array, Framework
 from strew._specs import Gather, Scatter, Shape, Statistic, plain_scatter, resized
 
@@ -29,10 +29,10 @@ class Route:
         return self.on.apply("gather", spec, by_slot, self.index)
 
     def reduce(
-        self, by_update: Array, reduce: int = specs.SUM, fill: int = 0, dtype: Any = None
+        self, by_update: Array, reduce: int = abi.SUM, fill: int = 0, dtype: Any = None
     ) -> Array:
         dtype = by_update.dtype if dtype is None else dtype
-        spec = plain_scatter(self.spec, reduce, fill, self.slot_shape, dtype)
+        spec = plain_scatter(self.spec, self.slot_shape, dtype, reduce, fill)
         return self.on.apply("scatter", spec, None, by_update, self.index)
 
     def count(self, mask: Array = None) -> Array:
@@ -44,7 +44,7 @@ class Route:
 
     def placed(self) -> Array:
         """Which updates go to a slot, if some may not. It broadcasts to the updates."""
-        if self.spec.bounds != specs.DROP and self.spec.form != specs.PLAN:
+        if self.spec.bounds != abi.BOUNDS_DROP and self.spec.form != abi.INDEX_PLAN:
             return None
         thin = self.thin()
         return (
@@ -66,7 +66,10 @@ class Route:
 
     def counter(self) -> Any:
         """int32 where it is known to do, since a mask's counts are as large as the updates."""
-        few = self.spec.form != specs.COORDINATES and type(self.update_shape[self.spec.dim]) is int
+        few = (
+            self.spec.form != abi.INDEX_COORDINATES
+            and type(self.update_shape[self.spec.dim]) is int
+        )
         return self.on.dtype(
             "int32" if few and self.update_shape[self.spec.dim] < 2**31 else "int64"
         )
@@ -74,7 +77,7 @@ class Route:
     def thin(self) -> "Route":
         """The same route without the axes that the index does not vary along."""
         dim, rank = self.spec.dim, len(self.update_shape)
-        if self.spec.form == specs.COORDINATES:
+        if self.spec.form == abi.INDEX_COORDINATES:
             leading, named = self.index.ndim - 1, self.index.shape[-1]
             ones = (1,) * (rank - leading)
             shapes = (*self.slot_shape[:named], *ones), (*self.update_shape[:leading], *ones)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from strew import _specs as specs
+from strew import _abi as abi
 from strew._derivatives.products import Products
 from strew._derivatives.route import Route
 from strew._derivatives.rule import Rule, ties
@@ -75,8 +75,8 @@ class ReductionRule(Rule):
 class ScatterRule(ReductionRule):
     @staticmethod
     def reads(spec: Any, wanted: Sequence[bool]) -> tuple[Sequence[bool], bool]:
-        extreme = spec.reduce in (specs.MIN, specs.MAX)
-        nonlinear = extreme or spec.reduce == specs.MUL
+        extreme = spec.reduce in (abi.MIN, abi.MAX)
+        nonlinear = extreme or spec.reduce == abi.MUL
         return (nonlinear, nonlinear or spec.skip_nan, True), extreme
 
     def route(self) -> Route:
@@ -102,7 +102,7 @@ class ScatterRule(ReductionRule):
             dtype = self.like(SRC).dtype
             by_slot = slopes.of_slots(gradient)
             # The others only select among the updates, so they can round before the large step.
-            if self.spec.reduce != specs.MUL:
+            if self.spec.reduce != abi.MUL:
                 by_slot = self.on.cast(by_slot, dtype)
             gradients[SRC] = self.on.cast(slopes.of_updates(self.route().gather(by_slot)), dtype)
         return gradients
@@ -114,14 +114,14 @@ class ScatterRule(ReductionRule):
         def count() -> Array:
             return route.count(present)
 
-        if reduce == specs.MUL:
+        if reduce == abi.MUL:
             return self.product_slopes(route, present, count)
         mask = present
-        if reduce == specs.SUM:
+        if reduce == abi.SUM:
             slopes = Slopes(of_out=self.kept_if_empty(count))
-        elif reduce == specs.MEAN:
+        elif reduce == abi.MEAN:
             slopes = self.mean_slopes(count())
-        elif reduce == specs.ASSIGN:
+        elif reduce == abi.ASSIGN:
             mask, last = self.last_updates(route, present)
             slopes = Slopes(of_out=lambda x: self.masked(last < 0, x))
         else:
@@ -138,7 +138,7 @@ class ScatterRule(ReductionRule):
             route = route.thin()
         else:
             positions = self.xp.where(present, positions, -1)
-        last = route.reduce(positions, specs.MAX, fill=-1)
+        last = route.reduce(positions, abi.MAX, fill=-1)
         return (positions >= 0) & (route.gather(last) == positions), last
 
     def product_slopes(self, route: Route, present: Array, count: Callable[[], Array]) -> Slopes:

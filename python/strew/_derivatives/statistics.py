@@ -7,7 +7,7 @@ each one that is subtracted is followed by a second, of what is left, which remo
 from collections.abc import Sequence
 from typing import Any
 
-from strew import _specs as specs
+from strew import _abi as abi
 from strew._derivatives.route import Route
 from strew._derivatives.rule import Rule
 from strew._framework import Array
@@ -17,18 +17,18 @@ from strew._specs import resized
 class StatisticRule(Rule):
     @staticmethod
     def reads(spec: Any, wanted: Sequence[bool]) -> tuple[Sequence[bool], bool]:
-        is_softmax = spec.kind <= specs.LOG_SOFTMAX
+        is_softmax = spec.kind in (abi.SOFTMAX, abi.LOG_SOFTMAX)
         return (not is_softmax, True), is_softmax
 
     def push(self, tangents: Sequence[Array]) -> Array:
         route, pushed = self.route(), self.wide(tangents[0])
-        if self.spec.kind == specs.SOFTMAX:
+        if self.spec.kind == abi.SOFTMAX:
             pushed = self.through_softmax(pushed)
-        elif self.spec.kind == specs.LOG_SOFTMAX:
+        elif self.spec.kind == abi.LOG_SOFTMAX:
             softmax = self.xp.exp(self.wide(self.result))
             pushed = self.less_average(self.only_placed(pushed), softmax)
             pushed = self.less_average(pushed, softmax)
-        elif self.spec.kind == specs.LOGSUMEXP:
+        elif self.spec.kind == abi.LOGSUMEXP:
             pushed = route.reduce(pushed * self.softmax())
         else:
             deviations = self.only_placed(self.less_mean(self.distances()))
@@ -37,12 +37,12 @@ class StatisticRule(Rule):
 
     def pull(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
         route, gradient = self.route(), self.wide(gradient)
-        if self.spec.kind == specs.SOFTMAX:
+        if self.spec.kind == abi.SOFTMAX:
             pulled = self.through_softmax(gradient)
-        elif self.spec.kind == specs.LOG_SOFTMAX:
+        elif self.spec.kind == abi.LOG_SOFTMAX:
             totals = route.gather(route.reduce(gradient))
             pulled = self.only_placed(gradient - self.xp.exp(self.wide(self.result)) * totals)
-        elif self.spec.kind == specs.LOGSUMEXP:
+        elif self.spec.kind == abi.LOGSUMEXP:
             pulled = route.gather(gradient) * self.softmax()
         else:
             scaled = route.gather(self.over_freedom(gradient)) * self.distances()
@@ -73,7 +73,7 @@ class StatisticRule(Rule):
 
     def less_mean(self, values: Array) -> Array:
         route = self.route()
-        return values - route.gather(route.reduce(values, specs.MEAN))
+        return values - route.gather(route.reduce(values, abi.MEAN))
 
     def distances(self) -> Array:
         """From a centre near the mean.
@@ -81,13 +81,13 @@ class StatisticRule(Rule):
         It starts at one of the values, so that no sum overflows. That one may be an outlier.
         """
         route, src = self.route(), self.wide(self.inputs[0])
-        centres = route.reduce(self.on.detach(src), specs.MAX)
-        centres = centres + route.reduce(src - route.gather(centres), specs.MEAN)
+        centres = route.reduce(self.on.detach(src), abi.MAX)
+        centres = centres + route.reduce(src - route.gather(centres), abi.MEAN)
         return src - route.gather(centres)
 
     def softmax(self) -> Array:
         shape, dtype = tuple(self.like(0).shape), self.on.wide_dtype(self.spec.dtype)
-        spec = self.spec._replace(kind=specs.SOFTMAX, shape=shape, dtype=dtype)
+        spec = self.spec._replace(kind=abi.SOFTMAX, shape=shape, dtype=dtype)
         return self.on.apply("statistic", spec, *self.inputs)
 
     def over_freedom(self, by_slot: Array) -> Array:

@@ -6,17 +6,19 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
+from strew import _abi as abi
 from strew._arguments import check_holds
 from strew._dtypes import COMPLEX, FLOAT, Format, has_infinity, integer_range, overflow_of
 from strew._framework import Array, Framework, Like
 from strew._frameworks import framework_of
+from strew._specs import Fetch
 
-# In the order of the C API's numbers.
-OPS = (
-    *(f"fetch_{name}" for name in ("add", "sub", "mul", "div", "mod", "and", "or", "xor")),
-    *(f"fetch_{name}" for name in ("lshift", "rshift", "min", "max")),
-    "compare_exchange",
-)
+# The C API's number for each operation.
+OPS = {
+    name.lower(): number
+    for name, number in vars(abi).items()
+    if name.startswith("FETCH_") or name == "COMPARE_EXCHANGE"
+}
 _ON_ANYTHING = {"fetch_min", "fetch_max", "compare_exchange"}
 _ON_FLOATS = _ON_ANYTHING | {"fetch_add", "fetch_sub", "fetch_mul", "fetch_div"}
 _ON_BOOL = _ON_ANYTHING | {"fetch_and", "fetch_or", "fetch_xor"}
@@ -50,7 +52,7 @@ def fetch(name: str, array: Any, indices: Any, value: Any, expected: Any = None)
     if all([isinstance(entry, Integral) for entry in entries]):
         entries = _position(entries, array.shape)
         if None not in scalars:
-            before = on.fetch_element(array, entries, OPS.index(name), (scalars[0], scalars[-1]))
+            before = on.fetch_element(array, entries, OPS[name], (scalars[0], scalars[-1]))
             if before is not None:
                 return before
     elif isinstance(indices, list):
@@ -131,5 +133,5 @@ def _fetch_batch(
     else:
         coordinates = columns[0][:, None] if columns else on.full((1, 0), 0, xp.int32, array)
     before = on.fresh(Like(operands[0].shape, array.dtype), array)
-    on.launch_in_place("fetch", (OPS.index(name),), (before, array), (coordinates, *operands))
+    on.launch_in_place("fetch", Fetch(OPS[name]), (before, array), (coordinates, *operands))
     return before.reshape(shape)

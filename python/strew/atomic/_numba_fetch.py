@@ -131,7 +131,7 @@ def _intrinsic_of(name: str, array: Any, indices: Any, *values: Any) -> Any:
         kind = ir.FunctionType(_INT, [_BYTES, _INT, _INT, _BYTES])
         function = cgutils.get_or_insert_function(builder.module, kind, _SYMBOL)
         pointers = [builder.bitcast(x, _BYTES) for x in (element, cells)]
-        numbers = _INT(held.dlpack), _INT(OPS.index(name))
+        numbers = _INT(held.dlpack), _INT(OPS[name])
         slot = cgutils.alloca_once(builder, _INT)
         builder.store(builder.select(is_inside, _INT(_BAD_VALUE), _INT(_BAD_INDEX)), slot)
         with cgutils.if_likely(builder, builder.and_(is_inside, fits)):

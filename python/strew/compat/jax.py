@@ -16,8 +16,8 @@ from jax.typing import ArrayLike
 
 import strew
 from strew._arguments import Bounds, Reduce, as_size, choose, slots_from_index
-from strew._scatter import check_scratch, in_order, make_spec
-from strew._specs import TENSOR
+from strew._options import make_spec
+from strew._scatter import check_scratch
 from strew.jax._framework import JAX
 
 __all__ = ["segment_max", "segment_min", "segment_prod", "segment_sum"]
@@ -44,8 +44,7 @@ class _SegmentOp(Protocol):
 
 def _segments_of(src: jax.Array, ids: jax.Array, reduce: Reduce) -> int:
     slots = slots_from_index(JAX, ids, src.shape, 0, "num_segments")
-    shape, options = (slots, *src.shape[1:]), in_order({"fill": "identity"})
-    spec = make_spec(JAX, src, None, (0, TENSOR, TENSOR, 0), shape, reduce, options)
+    spec = make_spec(JAX, src, None, (slots, *src.shape[1:]), reduce, {"fill": "identity"})
     check_scratch(JAX, "scatter", spec, src, ids, len(ids), "num_segments")
     return slots
 

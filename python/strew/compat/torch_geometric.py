@@ -23,7 +23,7 @@ from torch_geometric import nn
 from torch_geometric.nn import aggr
 
 import strew
-from strew._specs import MOST_AXES
+from strew import _abi as abi
 
 Model = TypeVar("Model", bound=torch.nn.Module)
 
@@ -45,7 +45,7 @@ def _takes(x: Any) -> bool:
         x.dtype in _FLOATS
         and x.layout == torch.strided
         and (x.is_cuda or x.is_cpu)
-        and x.dim() <= MOST_AXES
+        and x.dim() <= abi.MAX_RANK
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
+from strew import _abi as abi
 from strew import _specs as specs
 from strew._arguments import ArrayT
 from strew._bins import is_narrow, is_sequence, make_bins, real_array
@@ -70,7 +71,7 @@ def _sum_without_wrapping(
     ranks: Ranks, terms: Array, places: Array, size: int, sharded: bool
 ) -> Array:
     """For integers in JAX without x64. Every rank makes every total, so they all fail alike."""
-    on, spec, columns = ranks.on, specs.Bincount(specs.DROP, size), terms.shape[1:]
+    on, spec, columns = ranks.on, specs.Bincount(abi.BOUNDS_DROP, size), terms.shape[1:]
     own = on.apply("sum_to_halves", spec, places, terms.reshape((len(terms), prod(columns))))
     every = ranks.gather_result(own).reshape((ranks.count * size, own.shape[1]))
     totals = on.apply("sum_of_halves", spec, on.arange(len(every), every) % size, every)

@@ -8,8 +8,8 @@ from math import prod
 from typing import Any, NamedTuple
 
 import strew
+from strew import _abi as abi
 from strew import _native
-from strew import _specs as specs
 from strew._derivatives.route import Route
 from strew._derivatives.rule import ties
 from strew._dtypes import FLOAT, INTEGER
@@ -19,7 +19,7 @@ from strew._real_results import apply_reduction, becomes_real
 from strew._specs import Partial, Scatter
 from strew.distributed._ranks import Ranks
 
-_EXTREMES = (specs.MIN, specs.MAX)
+_EXTREMES = (abi.MIN, abi.MAX)
 
 
 class Updates(NamedTuple):
@@ -59,18 +59,18 @@ class _Tables:
         self.ranks, self.on = ranks, ranks.on
         self.src, self.slots, self.spec = updates
         self.terms = self.on.format_of("src", self.src.dtype)
-        is_sum = self.spec.reduce in (specs.SUM, specs.MEAN)
+        is_sum = self.spec.reduce in (abi.SUM, abi.MEAN)
         self.is_exact = self.spec.exact and is_sum and self.terms.kind == FLOAT
         self.dtype = self.on.wide_dtype(self.spec.dtype) if is_sum else self.spec.dtype
         self.are_possible = not becomes_real(self.on, self.src.dtype, self.spec.dtype)
-        self.in_digits = self.spec.reduce == specs.MEAN and self.terms.kind == INTEGER
+        self.in_digits = self.spec.reduce == abi.MEAN and self.terms.kind == INTEGER
         if self.in_digits:
             self.dtype = self.on.dtype("int64")
             self.are_possible &= self.dtype.itemsize == 8  # Not in JAX without x64.
         self.words = _native.partial_words(self.terms.dlpack)
         # Only a sum with the default fill can do without knowing how many updates it had.
         fill = self.spec.fill_kind, self.spec.fill
-        self.has_counts = self.spec.reduce != specs.SUM or fill != (specs.INTEGER_FILL, 0)
+        self.has_counts = self.spec.reduce != abi.SUM or fill != (abi.FILL_INTEGER, 0)
         size = 8 * self.words if self.is_exact else self.dtype.itemsize
         size *= digit_count(self.terms) if self.in_digits else 1
         self.slot_bytes: int = prod(self.src.shape[1:]) * size + 8 * self.has_counts
@@ -92,12 +92,12 @@ class _Tables:
 
         counts = strew.bincount(places, length=ranks.count * size, bounds="drop")
         counts = self._exchanged(counts).sum(0).reshape((size, *[1] * (self.src.ndim - 1)))
-        if spec.reduce == specs.MEAN and not self.is_exact:
+        if spec.reduce == abi.MEAN and not self.is_exact:
             divisors = on.cast(xp.where(counts == 0, 1, counts), self.dtype)
             values = joined(divided(sums, divisors)[0]) if self.in_digits else values / divisors
         # An empty scatter has the fill, and takes each value that is not of an empty slot.
         own = xp.where(counts.reshape(size) == 0, -1, on.arange(size, counts))
-        last = spec._replace(reduce=spec.reduce if spec.reduce in _EXTREMES else specs.SUM)
+        last = spec._replace(reduce=spec.reduce if spec.reduce in _EXTREMES else abi.SUM)
         return _reduce(ranks, last, on.cast(values, spec.dtype), own, size)
 
     def _exchanged(self, table: Array) -> Array:
@@ -105,9 +105,9 @@ class _Tables:
         return self.ranks.exchange(table.reshape((count, len(table) // count, *table.shape[1:])))
 
     def _plain(self, src: Array, places: Array, size: int) -> Array:
-        reduce = self.spec.reduce if self.spec.reduce in _EXTREMES else specs.SUM
+        reduce = self.spec.reduce if self.spec.reduce in _EXTREMES else abi.SUM
         spec = self.spec._replace(reduce=reduce, dtype=self.dtype)
-        spec = spec._replace(fill_kind=specs.IDENTITY_FILL) if self.has_counts else spec
+        spec = spec._replace(fill_kind=abi.FILL_IDENTITY) if self.has_counts else spec
         table = _reduce(self.ranks, spec, src, places, self.ranks.count * size)
         parts = arrived = self._exchanged(table)
         if reduce in _EXTREMES and self.terms.kind == FLOAT:
@@ -122,7 +122,7 @@ class _Tables:
         src, table, parts = [on.widened(on.detach(x)) for x in (self.src, table, parts)]
         route = Route(on, self.spec, places, table.shape, src.shape)
         winners = self._exchanged(route.count(ties(on, src, route.gather(table))))
-        best = parts.min(0) if self.spec.reduce == specs.MIN else parts.max(0)
+        best = parts.min(0) if self.spec.reduce == abi.MIN else parts.max(0)
         rank_ties = ties(on, parts, best)
         winners = on.cast(xp.where(rank_ties, winners, 0), parts.dtype)
         return winners * rank_ties.sum(0) / xp.maximum(winners.sum(0), 1)

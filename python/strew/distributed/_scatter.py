@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from strew import _specs as specs
+from strew import _abi as abi
 from strew._arguments import (
     BOUNDS,
     ArrayT,
@@ -15,9 +15,9 @@ from strew._arguments import (
 )
 from strew._dtypes import COMPLEX
 from strew._framework import Array
+from strew._options import make_spec
 from strew._real_results import apply_reduction
 from strew._scalars import NUMBERS, source_of, spread
-from strew._scatter import in_order, make_spec
 from strew.distributed._ranks import Ranks, ranks_of
 
 CHUNK_BYTES = 64 << 20
@@ -88,14 +88,14 @@ def scatter_over(
             entries = on.xp.broadcast_to(entries, (len(values),))
         if tuple(entries.shape) != (len(values),):
             raise ValueError(f"index has shape {tuple(entries.shape)}, for {len(values)} updates")
-        slots, route = as_size("dim_size", dim_size), (0, specs.TENSOR, specs.TENSOR, 0)
+        slots = as_size("dim_size", dim_size)
         shape = (slots, *values.shape[1:])
-        spec = make_spec(on, values, None, route, shape, reduce, in_order(options))
+        spec = make_spec(on, values, None, shape, reduce, options)
         check_plain_fold(reduce, spec.reduce)
         if on.format_of("src", values.dtype).kind == COMPLEX:
             raise TypeError(f"src has dtype {values.dtype}, but must be real")
         places = _resolve(ranks, entries, slots, choose("bounds", bounds, BOUNDS))
-        updates = Updates(values, places, spec._replace(bounds=specs.DROP))
+        updates = Updates(values, places, spec._replace(bounds=abi.BOUNDS_DROP))
         # What an empty scatter refuses, the real one would, when it is too late to tell the others.
         empty = spec._replace(shape=(0, *shape[1:]))
         apply_reduction(on, "scatter", empty, None, values[:0], entries[:0])
@@ -119,10 +119,10 @@ def _resolve(ranks: Ranks, index: Array, slots: int, bounds: int) -> Array:
     dtype = on.dtype("int32" if slots + ranks.count < 2**31 else "int64")
     if index.dtype.itemsize < dtype.itemsize:
         index = on.cast(index, dtype)
-    low = -slots if bounds == specs.WRAP else 0
-    if bounds in (specs.ERROR, specs.WRAP):
+    low = -slots if bounds == abi.BOUNDS_WRAP else 0
+    if bounds in (abi.BOUNDS_ERROR, abi.BOUNDS_WRAP):
         index = ranks.checked(index, (index < low) | (index >= slots), slots)
-    elif bounds == specs.CLIP:
+    elif bounds == abi.BOUNDS_CLIP:
         index = xp.clip(index, 0, slots - 1)
     is_inside = (index >= low) & (index < slots)
     return on.cast(xp.where(is_inside, xp.where(index < 0, index + slots, index), -1), dtype)

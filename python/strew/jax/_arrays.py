@@ -48,12 +48,12 @@ class Arrays(Framework):
         return like
 
     def launch(
-        self, call: str, numbers: tuple[Any, ...], outputs: Sequence[Array], inputs: Sequence[Array]
+        self, call: str, spec: Any, outputs: Sequence[Array], inputs: Sequence[Array]
     ) -> Sequence[Array]:
         return outputs
 
     def launch_in_place(
-        self, call: str, numbers: tuple[Any, ...], outputs: Sequence[Array], inputs: Sequence[Array]
+        self, call: str, spec: Any, outputs: Sequence[Array], inputs: Sequence[Array]
     ) -> None:
         raise TypeError("array is a JAX array, which cannot be changed in place")
 

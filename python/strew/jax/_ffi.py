@@ -1,13 +1,13 @@
 """Each op as a call through XLA's FFI. native/xla_handler.cc has the other side."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from strew import _abi as abi
 from strew import _native
 from strew._framework import Array, Like
 from strew.jax._arrays import Arrays
@@ -33,7 +33,7 @@ class Calls(Arrays):
         return jnp.zeros(*like) if zeroed else like
 
     def launch(
-        self, call: str, numbers: tuple[Any, ...], outputs: Sequence[Array], inputs: Sequence[Array]
+        self, call: str, spec: Any, outputs: Sequence[Array], inputs: Sequence[Array]
     ) -> Sequence[Array]:
         if call in ("bincount", "histogram"):
             outputs = [outputs[0].astype(jnp.int64)]
@@ -44,7 +44,6 @@ class Calls(Arrays):
             if not isinstance(result, Like):
                 aliases[len(operands)] = position
                 operands.append(result)
-        scalars = list(takewhile(lambda x: not isinstance(x, tuple), numbers))
         dtypes = [
             0 if x is None else self.format_of("array", np.dtype(x.dtype)).dlpack
             for x in (*outputs, *inputs)
@@ -56,10 +55,24 @@ class Calls(Arrays):
             *operands,
             name=call,
             dtypes=np.array(dtypes, np.int64),
-            integers=np.array([0 if isinstance(x, float) else x for x in scalars], np.int64),
-            reals=np.array(scalars, np.float64),
+            **_as_attributes(spec),
         )
         return [_rewritten(x) for x in arrays] if _CALL_CANNOT_BE_LAST else arrays
+
+
+def _as_attributes(spec: Any) -> dict[str, Any]:
+    """The spec's numbers and their names. Each item of a tuple has the name of its field."""
+    fields = [
+        (name, number)
+        for name, value in zip(spec._fields, spec, strict=True)
+        if name not in abi.RESULT_FIELDS
+        for number in (value if isinstance(value, tuple) else (value,))
+    ]
+    return {
+        "fields": "".join(f"{name} " for name, _ in fields),
+        "integers": np.array([0 if isinstance(x, float) else x for _, x in fields], np.int64),
+        "reals": np.array([x for _, x in fields], np.float64),
+    }
 
 
 def _rewritten(array: Array) -> Array:

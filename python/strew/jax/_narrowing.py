@@ -6,13 +6,16 @@ from typing import Any
 import jax.numpy as jnp
 
 from strew._framework import Array, Framework, Like
+from strew._specs import NoOptions
 
 
 def narrowed(on: Framework, op: str, operands: Sequence[Array], result: Array, dtype: Any) -> Array:
     """A count or position that does not fit is an error."""
     if (result.dtype, dtype) != (jnp.int64, jnp.int32) or _must_fit(op, operands):
         return result.astype(dtype)
-    line = on.launch("narrow", (), (Like((result.size,), dtype),), (result.reshape(-1),))[0]
+    line = on.launch("narrow", NoOptions(), (Like((result.size,), dtype),), (result.reshape(-1),))[
+        0
+    ]
     return line.reshape(result.shape)
 
 

@@ -7,22 +7,23 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from strew import _abi as abi
 from strew import _kernels
 from strew import _specs as specs
 from strew._specs import Shape, resized
 from strew.torch._tensors import SHAPES
 
-_FOLDS = {specs.MUL: "prod", specs.MIN: "amin", specs.MAX: "amax"}
+_FOLDS = {abi.MUL: "prod", abi.MIN: "amin", abi.MAX: "amax"}
 
 
 def _bounded(index: Tensor, size: int, bounds: int) -> Tensor:
     """A slot, or `size` where it is dropped, or beyond that where ATen is to raise."""
     index = index.long()
-    if bounds == specs.WRAP:
+    if bounds == abi.BOUNDS_WRAP:
         index = torch.where(index < 0, index + size, index)
-    elif bounds == specs.CLIP:
+    elif bounds == abi.BOUNDS_CLIP:
         index = index.clamp(0, size - 1)
-    return torch.where((index >= 0) & (index < size), index, size + int(bounds != specs.DROP))
+    return torch.where((index >= 0) & (index < size), index, size + int(bounds != abi.BOUNDS_DROP))
 
 
 class _Route:
@@ -33,16 +34,16 @@ class _Route:
     ) -> None:
         self.dim, self.given_slots, self.given_updates = spec.dim, slot_shape, update_shape
         bounds = spec.bounds
-        if form == specs.COORDINATES:
+        if form == abi.INDEX_COORDINATES:
             named = index.shape[-1]
-            index, bounds = self._flattened(index, slot_shape[:named], bounds), specs.DROP
+            index, bounds = self._flattened(index, slot_shape[:named], bounds), abi.BOUNDS_DROP
             update_shape = (index.shape[0], *slot_shape[named:])
             slot_shape = (prod(slot_shape[:named]), *slot_shape[named:])
         else:
-            if form == specs.PLAN:
+            if form == abi.INDEX_PLAN:
                 updates = update_shape[self.dim]
                 index = index.narrow(0, _kernels.plan_index_start(updates), updates)
-                bounds = specs.DROP
+                bounds = abi.BOUNDS_DROP
             index = _bounded(index, slot_shape[self.dim], bounds)
         self.slot_shape, self.update_shape = slot_shape, update_shape
         self.size = slot_shape[self.dim]
@@ -73,7 +74,7 @@ class _Route:
         spare = by_slot.new_zeros(resized(self.slot_shape, self.dim, 1))
         return torch.cat([by_slot, spare], self.dim).gather(self.dim, self.index)
 
-    def fold(self, by_update: Tensor, reduce: int = specs.SUM, identity: float = 0) -> Tensor:
+    def fold(self, by_update: Tensor, reduce: int = abi.SUM, identity: float = 0) -> Tensor:
         dtype = by_update.dtype
         if reduce not in _FOLDS and (dtype.is_floating_point or dtype.is_complex):
             # ATen adds one term at a time, so in float32 a long sum would stall.
@@ -96,8 +97,8 @@ def _accumulator(spec: Any) -> Any:
 
 
 def _identity(reduce: int, dtype: Any) -> float:
-    if reduce not in (specs.MIN, specs.MAX):
-        return int(reduce == specs.MUL)
+    if reduce not in (abi.MIN, abi.MAX):
+        return int(reduce == abi.MUL)
     low: float
     high: float
     if dtype == torch.bool:
@@ -107,7 +108,7 @@ def _identity(reduce: int, dtype: Any) -> float:
     else:
         high = torch.finfo(dtype).max if "fn" in str(dtype) else float("inf")
         low = -high
-    return high if reduce == specs.MIN else low
+    return high if reduce == abi.MIN else low
 
 
 def _ties(a: Tensor, b: Tensor) -> Tensor:
@@ -126,8 +127,8 @@ def _reduce(spec: Any, route: _Route, old: Tensor | None, values: Tensor) -> tup
     wide, reduce = _accumulator(spec), spec.reduce
     if spec.skip_nan:
         route.keep(values == values)
-    if reduce == specs.ASSIGN:
-        last = route.fold(route.positions(), specs.MAX, -1) + 1
+    if reduce == abi.ASSIGN:
+        last = route.fold(route.positions(), abi.MAX, -1) + 1
         spare = values.new_zeros(resized(route.update_shape, route.dim, 1))
         own = torch.cat([spare, values], route.dim).gather(route.dim, last)
     else:
@@ -135,16 +136,16 @@ def _reduce(spec: Any, route: _Route, old: Tensor | None, values: Tensor) -> tup
     if old is not None:
         before = old.reshape(route.slot_shape).to(wide)
     else:
-        is_identity = spec.fill_kind == specs.IDENTITY_FILL
+        is_identity = spec.fill_kind == abi.FILL_IDENTITY
         fill = _identity(reduce, spec.dtype) if is_identity else spec.fill
         before = torch.full_like(own, int(fill) if wide == torch.int64 else fill)
 
     counts, result = route.count(), own
-    includes_old = old is not None and spec.include_self and reduce != specs.ASSIGN
+    includes_old = old is not None and spec.include_self and reduce != abi.ASSIGN
     if includes_old:
-        combine = {specs.MUL: torch.mul, specs.MIN: torch.minimum, specs.MAX: torch.maximum}
+        combine = {abi.MUL: torch.mul, abi.MIN: torch.minimum, abi.MAX: torch.maximum}
         result = combine.get(reduce, torch.add)(own, before)
-    if reduce == specs.MEAN:
+    if reduce == abi.MEAN:
         divisor = (counts + int(includes_old)).clamp(min=1)
         if wide == torch.int64:
             result = _whole_mean(route, values, before * int(includes_old), divisor)
@@ -168,7 +169,7 @@ def scatter_arg(spec: Any, old: Tensor | None, src: Tensor, index: Tensor) -> tu
     values = src.to(_accumulator(spec))
     result, own = _reduce(spec, route, old, values)
     route.keep(_ties(values, route.gather(own)))
-    first = route.fold(route.positions(), specs.MIN, torch.iinfo(torch.int64).max)
+    first = route.fold(route.positions(), abi.MIN, torch.iinfo(torch.int64).max)
     won = (route.count() > 0) & (_ties(result, own) | (old is None or not spec.include_self))
     return result.to(spec.dtype).contiguous(), torch.where(won, first, -1).contiguous()
 
@@ -206,7 +207,7 @@ def gather_scatter(
 
 def contract(spec: Any, *arrays: Any) -> Tensor:
     by_slot, by_source, by_update, index, src_index, best, src, weights = arrays
-    rows = spec.shape if spec.side != specs.UPDATE else (by_slot if best is None else best).shape
+    rows = spec.shape if spec.side != abi.SIDE_UPDATE else (by_slot if best is None else best).shape
     shape, wide = resized(rows, spec.dim, spec.updates), SHAPES.wide_dtype(spec.dtype)
     slots = _Route(spec, spec.form, index, resized(rows, spec.dim, spec.slots), shape)
     sources = _Route(spec, spec.src_form, src_index, resized(rows, spec.dim, spec.sources), shape)
@@ -218,39 +219,39 @@ def contract(spec: Any, *arrays: Any) -> Tensor:
     for route, factor in ((slots, by_slot), (sources, by_source)):
         terms = terms if factor is None else terms * route.gather(factor.to(wide))
     terms = torch.where(counted, terms, 0)
-    if spec.side == specs.UPDATE:
+    if spec.side == abi.SIDE_UPDATE:
         sums = terms.reshape(prod(shape[: spec.dim]), *spec.shape, -1).sum((0, -1))
     else:
-        sums = (slots if spec.side == specs.SLOT else sources).fold(terms)
+        sums = (slots if spec.side == abi.SIDE_SLOT else sources).fold(terms)
     return sums.to(spec.dtype).contiguous()
 
 
 def statistic(spec: Any, src: Tensor, index: Tensor) -> Tensor:
     route = _Route(spec, spec.form, index, resized(src.shape, spec.dim, spec.slots), src.shape)
     values, counts = src.to(SHAPES.wide_dtype(spec.dtype)), route.count()
-    if spec.kind == specs.VARIANCE:
+    if spec.kind == abi.VARIANCE:
         # The first mean is rounded at the scale of the values, and the second removes that error.
         distances = values
         for _ in range(2):
             distances = distances - route.gather(route.fold(distances) / counts.clamp(min=1))
         result = route.fold(distances * distances) / (counts - spec.correction).clamp(min=0)
     else:
-        centres = route.fold(values, specs.MAX, float("-inf"))
+        centres = route.fold(values, abi.MAX, float("-inf"))
         centres = torch.where(centres.isinf(), 0, centres)
         shifted = values - route.gather(centres)
         logarithms = route.fold(shifted.exp()).log()
         result = centres + logarithms
-    if spec.kind >= specs.LOGSUMEXP:
+    if spec.kind in (abi.LOGSUMEXP, abi.VARIANCE):
         return torch.where(counts > 0, result, spec.fill).to(spec.dtype).contiguous()
     result = torch.where(
         route.index < route.size, shifted - route.gather(logarithms), float("-inf")
     )
-    return (result.exp() if spec.kind == specs.SOFTMAX else result).to(spec.dtype)
+    return (result.exp() if spec.kind == abi.SOFTMAX else result).to(spec.dtype)
 
 
 def plan(spec: Any, index: Tensor) -> Tensor:
     """Only the slot of each update, which is all that the ops here read of a plan."""
-    if spec.form == specs.OFFSETS:
+    if spec.form == abi.INDEX_OFFSETS:
         limits = torch.cat([index.new_zeros(1), index, index.new_full((1,), spec.updates)])
         torch._assert_async((limits[:-1] <= limits[1:]).all(), "Plan: an offset is out of order")
         positions = torch.arange(spec.updates, device=index.device)
@@ -325,4 +326,4 @@ def places(spec: Any, samples: Tensor, *given_edges: Tensor | None) -> Tensor:
 def histogram(spec: Any, old: Tensor | None, samples: Tensor) -> Tensor:
     bits = spec.arithmetic, spec.precision
     even = specs.Places(False, -1, spec.bins, (spec.bins,), (spec.low, spec.high), bits)
-    return bincount(specs.Bincount(specs.DROP, spec.bins), old, places(even, samples, None))
+    return bincount(specs.Bincount(abi.BOUNDS_DROP, spec.bins), old, places(even, samples, None))

@@ -1,6 +1,6 @@
 """Sends each call on tensors straight to its kernel, or if anything is watching, to its op."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -8,12 +8,14 @@ from torch import Tensor
 from torch.compiler import is_compiling
 from torch.utils import _pytree
 
+from strew import _abi as abi
 from strew import _plan
 from strew import _specs as specs
 from strew._arguments import REDUCTIONS
 from strew._derivatives import RULES
 from strew._framework import Array
 from strew._kernels import ACCUMULATING
+from strew._options import DEFAULTS
 from strew.torch import _autograd, _loaded_plans, _lowering, _tracing, _vmap
 from strew.torch._state import (
     are_plain,
@@ -36,22 +38,30 @@ _REAL_DTYPES = frozenset(dtype for dtype in Tensors.formats if not dtype.is_comp
 # The numbers of a scatter with no options, by dim, reduction and whether it has `out`.
 _PLAIN_SPECS = {
     (dim, name, has_out): specs.plain_scatter(
-        specs.Gather(dim, specs.TENSOR, specs.ERROR, False, ()), reduce, 0, (), None
-    )._replace(fill_kind=specs.NO_FILL if has_out else specs.INTEGER_FILL)
-    for dim in range(specs.MOST_AXES)
+        specs.Gather(dim, abi.INDEX_TENSOR, abi.BOUNDS_ERROR, False, ()), (), None, reduce
+    )._replace(fill_kind=abi.FILL_NONE if has_out else abi.FILL_INTEGER)
+    for dim in range(abi.MAX_RANK)
     for name, reduce in REDUCTIONS.items()
     for has_out in (False, True)
-    if reduce != specs.MUL
+    if reduce != abi.MUL
 }
 
 
 class Torch(Tensors):
     def scatter_plainly(
-        self, src: Array, index: Any, dim: Any, dim_size: Any, reduce: Any, out: Array
+        self,
+        src: Array,
+        index: Any,
+        dim: Any,
+        dim_size: Any,
+        reduce: Any,
+        out: Array,
+        options: Mapping[str, Any],
     ) -> Array:
         """Leaves the checks of shapes to the native side: in Python they outlast a small op."""
         if (
             is_compiling()
+            or (options and not options.items() <= DEFAULTS.items())
             or is_watched()
             or is_profiled()
             or is_deterministic()
@@ -73,7 +83,7 @@ class Torch(Tensors):
         if spec is None or axis >= rank:
             return None
         if out is None:
-            if type(dim_size) is not int or not 0 <= dim_size <= specs.MOST_SLOTS:
+            if type(dim_size) is not int or not 0 <= dim_size <= abi.MAX_SLOTS:
                 return None
         elif (
             dim_size is not None
@@ -99,15 +109,15 @@ class Torch(Tensors):
         return result
 
     def launch_in_place(
-        self, call: str, numbers: tuple[Any, ...], outputs: Sequence[Array], inputs: Sequence[Array]
+        self, call: str, spec: Any, outputs: Sequence[Array], inputs: Sequence[Array]
     ) -> None:
         if is_compiling():
-            torch.compiler.disable(self.launch_in_place)(call, numbers, outputs, inputs)
+            torch.compiler.disable(self.launch_in_place)(call, spec, outputs, inputs)
         elif is_jit_tracing():
             raise ValueError("torch.jit.trace cannot record an atomic: call it outside the trace")
         elif are_plain((*outputs, *inputs)):
             with profiler_event(f"strew::{call}", [*outputs, *inputs]):
-                EAGER.launch(call, numbers, outputs, inputs)
+                EAGER.launch(call, spec, outputs, inputs)
             mark_changed(outputs)
         else:
             raise ValueError("array and value must be plain tensors that need no gradient")

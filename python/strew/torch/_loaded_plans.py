@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from strew import _abi as abi
 from strew import _saved_plans
-from strew._specs import PLAN
 
 _MARK = "_is_strew_plan"
 
@@ -23,7 +23,7 @@ def trust(storage: Tensor) -> None:
 def check(spec: Any, names: str, arrays: Sequence[Tensor]) -> None:
     """Checks each plan among an op's arrays once, and regroups one that another device built."""
     for field, name in (("form", "index"), ("src_form", "src_index")):
-        if getattr(spec, field, None) == PLAN:
+        if getattr(spec, field, None) == abi.INDEX_PLAN:
             _check(arrays[names.replace("?", "").split().index(name)])
 
 

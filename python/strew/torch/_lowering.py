@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch.export import ExportedProgram
 
+from strew import _abi as abi
 from strew import _specs as specs
 from strew.torch import _aten
 from strew.torch._ops import OPS, Op
@@ -15,7 +16,7 @@ def _needs_exactness(spec: Any) -> bool:
     """The other results are the same bits in both modes. A gather's `exact` is for its gradient."""
     if isinstance(spec, specs.Gather) or not getattr(spec, "exact", False):
         return False
-    selects = getattr(spec, "reduce", None) in (specs.MIN, specs.MAX, specs.ASSIGN)
+    selects = getattr(spec, "reduce", None) in (abi.MIN, abi.MAX, abi.ASSIGN)
     return not selects and bool(spec.dtype.is_floating_point or spec.dtype.is_complex)
 
 

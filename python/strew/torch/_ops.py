@@ -4,37 +4,39 @@ Exported and scripted models hold these schemas, so they can only gain arguments
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_type_hints
 
 import torch
 
+from strew import _abi as abi
 from strew import _specs as specs
 from strew._framework import Array
 from strew._kernels import ACCUMULATING
 from strew.torch import _loaded_plans
 from strew.torch._tensors import EAGER, SHAPES, Tensors
 
-_ROUTE = "int dim, int form, int bounds, bool exact"
-_RESULT = "SymInt[] shape, ScalarType dtype"
-_SCATTER = (
-    f"{_ROUTE}, int reduce, bool sorted, int strategy, bool include_self, bool skip_nan, "
-    f"bool saturate, int fill_kind, Scalar fill, int src_form, SymInt updates, {_RESULT}"
-)
-_SPEC_SCHEMAS: dict[type, str] = {
-    specs.Scatter: _SCATTER,
-    specs.Gather: f"{_ROUTE}, SymInt[] shape",
-    specs.Contract: f"{_ROUTE}, int side, int src_form, SymInt updates, SymInt slots, "
-    f"SymInt sources, {_RESULT}",
-    specs.Statistic: f"{_ROUTE}, int kind, bool sorted, float fill, float correction, "
-    f"SymInt slots, {_RESULT}",
-    specs.Grouping: "int form, int bounds, SymInt updates, SymInt slots",
-    specs.Bincount: "int bounds, SymInt length",
-    specs.EvenBins: "float low, float high, SymInt bins, bool automatic, "
-    "int arithmetic=64, int precision=0",
-    specs.Places: "bool flow, int axis, SymInt slots, SymInt[] sizes, float[] ranges, "
-    "int[] bits=[]",
-    specs.Partial: f"int terms, int reduce, {_RESULT}",
+_SCHEMA_TYPES: dict[object, str] = {
+    bool: "bool",
+    int: "int",
+    float: "float",
+    tuple[int, ...]: "int[]",
+    tuple[float, ...]: "float[]",
+    specs.Size: "SymInt",
+    specs.Shape: "SymInt[]",
+    specs.Number: "Scalar",
+    specs.DType: "ScalarType",
 }
+
+
+def _schema_arguments(spec: Any) -> list[str]:
+    arguments = []
+    for name, hint in get_type_hints(spec, include_extras=True).items():
+        argument = f"{_SCHEMA_TYPES[hint]} {name}"
+        if name in spec._field_defaults:
+            default = spec._field_defaults[name]
+            argument += f"={list(default) if isinstance(default, tuple) else default}"
+        arguments.append(argument)
+    return arguments
 
 
 class Op(NamedTuple):
@@ -48,7 +50,7 @@ class Op(NamedTuple):
             f"Tensor? {name[:-1]}" if name.endswith("?") else f"Tensor {name}"
             for name in self.arrays.split()
         ]
-        return f"{self.name}({', '.join(arrays)}, {_SPEC_SCHEMAS[self.spec]}) -> {self.returns}"
+        return f"{self.name}({', '.join(arrays + _schema_arguments(self.spec))}) -> {self.returns}"
 
     def split(self, arguments: Sequence[Any]) -> tuple[Any, Sequence[Array]]:
         """The spec and the arrays. PyTorch leaves out last arguments that have their defaults."""
@@ -72,7 +74,7 @@ OPS = (
     Op("bincount", "old? index", specs.Bincount),
     Op("histogram", "old? samples", specs.EvenBins),
     Op("edges", "samples", specs.EvenBins),
-    Op("places", "samples" + "".join(f" edges{k}?" for k in range(specs.MOST_AXES)), specs.Places),
+    Op("places", "samples" + "".join(f" edges{k}?" for k in range(abi.MAX_RANK)), specs.Places),
     Op("partial_add", "src index", specs.Partial),
     Op("partial_merge", "old other", specs.Partial),
     Op("partial_round", "sums", specs.Partial),

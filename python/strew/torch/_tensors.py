@@ -57,7 +57,7 @@ class Tensors(Framework):
         return (beside.new_zeros if zeroed else beside.new_empty)(like.shape, dtype=like.dtype)
 
     def launch(
-        self, call: str, numbers: tuple[Any, ...], outputs: Sequence[Array], inputs: Sequence[Array]
+        self, call: str, spec: Any, outputs: Sequence[Array], inputs: Sequence[Array]
     ) -> Sequence[Array]:
         return outputs
 
@@ -139,24 +139,22 @@ class EagerTensors(Tensors):
         os.register_at_fork(after_in_child=lambda: setattr(self, "_openmp", 0))
 
     def launch(
-        self, call: str, numbers: tuple[Any, ...], outputs: Sequence[Array], inputs: Sequence[Array]
+        self, call: str, spec: Any, outputs: Sequence[Array], inputs: Sequence[Array]
     ) -> Sequence[Array]:
-        self.run(call, numbers, [*outputs, *inputs])
+        self.run(call, spec, [*outputs, *inputs])
         return outputs
 
-    def run(self, call: str, numbers: tuple[Any, ...], arrays: list[Array]) -> None:
+    def run(self, call: str, spec: Any, arrays: list[Array]) -> None:
         operands = arrays if self._has_exchange else _describe(arrays)
         gpu = arrays[0].get_device()
         if gpu < 0:
-            _native.run(
-                call, (gpu, 0, torch.get_num_threads(), self._openmp, None), operands, numbers
-            )
+            _native.run(call, (gpu, 0, torch.get_num_threads(), self._openmp, None), operands, spec)
         elif gpu == current_gpu():
             allocate = self._allocators.get(gpu) or self._start_using(gpu)
-            _native.run(call, (gpu, current_stream(gpu), 0, 0, allocate), operands, numbers)
+            _native.run(call, (gpu, current_stream(gpu), 0, 0, allocate), operands, spec)
         else:
             with torch.cuda.device(gpu):
-                self.run(call, numbers, arrays)
+                self.run(call, spec, arrays)
 
     def _start_using(self, gpu: int) -> Callable[[int], tuple[int, object]]:
         return self._allocators.setdefault(gpu, partial(_allocate, gpu))

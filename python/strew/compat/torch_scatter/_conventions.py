@@ -11,9 +11,9 @@ from torch.compiler import is_compiling
 
 import strew
 import strew.torch
+from strew import _abi as abi
 from strew._arguments import as_axis, choose, result_dtype, size_from_index
 from strew._integer_sums import digits_of, divided, joined
-from strew._specs import MOST_SLOTS
 from strew.compat.torch_scatter._outputs import check_broadcast, check_out, corner
 from strew.torch import _tracing
 from strew.torch._framework import TORCH
@@ -40,7 +40,7 @@ def _slots(index: Tensor, dim: int, out: Tensor | None, dim_size: int | None) ->
         # Where the compiler can follow a size that comes from the data, it needs its range.
         largest: Any = index.max().item()
         torch._check(largest >= 0)
-        torch._check(largest < MOST_SLOTS)
+        torch._check(largest < abi.MAX_SLOTS)
         return largest + 1  # type: ignore[no-any-return]
     return size_from_index(TORCH, TORCH.index("index", index, None), "dim_size")
 

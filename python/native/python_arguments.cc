@@ -1,0 +1,122 @@
+#include "strew/python/native/python_arguments.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <string_view>
+
+#include "strew/python/native/spec.h"
+
+namespace strew::python {
+namespace {
+
+// The operand is (address, shape, strides, packed dtype, device).
+void read_tensor(PyObject* operand, DLTensor& tensor) {
+  PyObject* const shape = PyTuple_GetItem(operand, 1);
+  PyObject* const strides = PyTuple_GetItem(operand, 2);
+  if (strides == nullptr) return;
+  tensor.data = pointer_at(operand, 0);
+  tensor.dtype = unpack_dtype(integer_at(operand, 3));
+  tensor.device = device_at(operand, 4);
+  // A rank that is too large is kept, so that the op can refuse it and name the tensor.
+  tensor.ndim = static_cast<std::int32_t>(PyTuple_Size(shape));
+  for (int axis = 0; axis < tensor.ndim && axis < kMaxRank; ++axis) {
+    tensor.shape[axis] = integer_at(shape, axis);
+    tensor.strides[axis] = integer_at(strides, axis);
+  }
+}
+
+// DLPack's C exchange API is much quicker than reading an array's attributes.
+void borrow_tensor(PyObject* array, DLTensor& tensor) {
+  static PyObject* const attribute = PyUnicode_InternFromString("__dlpack_c_exchange_api__");
+  PyObject* const capsule = PyObject_GetAttr(array, attribute);
+  if (capsule == nullptr) return;
+  const auto* const exchange =
+      static_cast<const DLPackExchangeAPI*>(PyCapsule_GetPointer(capsule, "dlpack_exchange_api"));
+  Py_DecRef(capsule);
+  if (exchange == nullptr) return;
+  if (exchange->header.version.major != DLPACK_MAJOR_VERSION ||
+      exchange->dltensor_from_py_object_no_sync == nullptr) {
+    return PyErr_SetString(PyExc_BufferError, "this version of DLPack's exchange is unknown");
+  }
+  DLTensor lent = tensor;
+  if (exchange->dltensor_from_py_object_no_sync(array, &lent) != 0) return;
+  // Its shape and strides last only while the GIL is held.
+  std::copy_n(lent.shape, std::min(lent.ndim, kMaxRank), tensor.shape);
+  std::copy_n(lent.strides, std::min(lent.ndim, kMaxRank), tensor.strides);
+  lent.shape = tensor.shape;
+  lent.strides = tensor.strides;
+  tensor = lent;
+}
+
+Number read_number(PyObject* item) {
+  const bool is_integer = PyLong_CheckExact(item) || PyBool_Check(item) || PyIndex_Check(item) != 0;
+  if (!is_integer) return {0, PyFloat_AsDouble(item)};
+  const std::int64_t integer = PyLong_AsLongLong(item);
+  return {integer, static_cast<double>(integer)};
+}
+
+// Returns false if reading it fails.
+bool read_field(PyObject* key, PyObject* value, Arguments& arguments) {
+  Py_ssize_t length = 0;
+  const char* const text = PyUnicode_AsUTF8AndSize(key, &length);
+  if (text == nullptr || value == nullptr) return false;
+  const std::string_view name(text, static_cast<std::size_t>(length));
+  if (std::count(std::begin(kResultFields), std::end(kResultFields), name) != 0) return true;
+
+  const bool is_sequence = PyTuple_CheckExact(value);
+  for (Py_ssize_t k = 0; k < (is_sequence ? PyTuple_Size(value) : 1); ++k) {
+    const Number number = read_number(is_sequence ? PyTuple_GetItem(value, k) : value);
+    // Python's conversions return -1 when they fail.
+    if (number.real == -1 && PyErr_Occurred() != nullptr) return false;
+    arguments.add_field(name, number);
+  }
+  return true;
+}
+
+}  // namespace
+
+std::int64_t integer_at(PyObject* tuple, Py_ssize_t position) {
+  PyObject* const item = PyTuple_GetItem(tuple, position);
+  return item != nullptr ? PyLong_AsLongLong(item) : 0;
+}
+
+void* pointer_at(PyObject* tuple, Py_ssize_t position) {
+  PyObject* const item = PyTuple_GetItem(tuple, position);
+  return item != nullptr ? PyLong_AsVoidPtr(item) : nullptr;
+}
+
+DLDevice device_at(PyObject* tuple, Py_ssize_t position) {
+  const auto number = static_cast<std::int32_t>(integer_at(tuple, position));
+  return number < 0 ? DLDevice{kDLCPU, 0} : DLDevice{kDLCUDA, number};
+}
+
+void read_tensors(PyObject* list, Arguments& arguments) {
+  const Py_ssize_t count = PyList_Size(list);
+  if (count > Arguments::kMaxTensors) return PyErr_SetString(PyExc_ValueError, "too many tensors");
+  for (Py_ssize_t i = 0; i < count && PyErr_Occurred() == nullptr; ++i) {
+    PyObject* const operand = PyList_GetItem(list, i);
+    if (operand == Py_None) {
+      arguments.add_absent_tensor();
+    } else if (PyTuple_CheckExact(operand)) {
+      read_tensor(operand, arguments.add_tensor());
+    } else {
+      borrow_tensor(operand, arguments.add_tensor());
+    }
+  }
+}
+
+void read_spec(PyObject* spec, Arguments& arguments) {
+  if (PyErr_Occurred() != nullptr) return;
+  static PyObject* const attribute = PyUnicode_InternFromString("_fields");
+  PyObject* const names = PyObject_GetAttr(spec, attribute);
+  if (names == nullptr) return PyErr_SetString(PyExc_TypeError, "the spec must be a named tuple");
+  const Py_ssize_t count = PyTuple_Size(names);
+  for (Py_ssize_t i = 0; i < count; ++i) {
+    if (!read_field(PyTuple_GetItem(names, i), PyTuple_GetItem(spec, i), arguments)) break;
+  }
+  // The spec's class keeps the names alive.
+  Py_DecRef(names);
+}
+
+}  // namespace strew::python
