@@ -17,7 +17,8 @@ from strew._arguments import (
     choose,
     size_from_index,
 )
-from strew._bins import Bins, confined, is_narrow, is_sequence, make_bins, real_array, widths_of
+from strew._binning import make_bins
+from strew._bins import Bins, confined, is_narrow, is_sequence, real_array, widths_of
 from strew._dtypes import COMPLEX, FORMATS, INTEGER, widens
 from strew._framework import Array, Framework
 from strew._frameworks import framework_of

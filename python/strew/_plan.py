@@ -7,6 +7,7 @@ import sys
 from typing import Any
 
 from strew import _abi as abi
+from strew import _pytrees
 from strew._arguments import BOUNDS, Bounds, as_size, choose, slots_from_index
 from strew._framework import Array, Framework
 from strew._frameworks import framework_of
@@ -110,22 +111,26 @@ class Plan:
         # Not sooner: it imports NumPy.
         from strew._saved_plans import state_of
 
-        return state_of(self._checked_storage(), self._updates, self._dim_size)
+        storage = self._checked_storage()
+        return state_of(framework_of(storage), storage, self._updates, self._dim_size)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        from strew._saved_plans import is_filled_later, restore
+        from strew._saved_plans import array_in, is_filled_later, restore
 
         if is_filled_later(state):
             vars(self).update(state, _is_unchecked=True)
         else:
-            self._storage, self._updates, self._dim_size = restore(state)
+            self._storage, self._updates, self._dim_size = restore(
+                framework_of(array_in(state)), state
+            )
 
     def _checked_storage(self) -> Array:
         # In a compiled function the op itself makes the check.
         if self._is_unchecked and not sys.modules["torch"].compiler.is_compiling():
             from strew._saved_plans import rebuild
 
-            self._storage = rebuild(self._storage, (self._updates, self._dim_size))
+            on = framework_of(self._storage)
+            self._storage = rebuild(on, self._storage, (self._updates, self._dim_size))
             self._is_unchecked = False
         return self._storage
 
@@ -152,6 +157,9 @@ def unflatten(arrays: Any, sizes: Any) -> Plan:
     (plan._storage,) = arrays
     plan._updates, plan._dim_size = sizes
     return plan
+
+
+_pytrees.NODES.append(_pytrees.Node(Plan, flatten, unflatten, ("_storage",)))
 
 
 def entries_of(

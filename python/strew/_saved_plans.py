@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 
 from strew import _abi as abi
 from strew import _native
-from strew._framework import Array, Like
-from strew._frameworks import framework_of
+from strew._framework import Array, Framework, Like
 from strew._kernels import plan_index_start
 from strew._specs import Grouping
 
@@ -26,9 +25,9 @@ _PIECE_BYTES = 2**30
 _DAMAGED = "the saved Plan is damaged: build it again from its index"
 
 
-def state_of(storage: Array, updates: int, slots: int) -> dict[str, Any]:
+def state_of(on: Framework, storage: Array, updates: int, slots: int) -> dict[str, Any]:
     """The index is bytes, since a loader may fill its arrays only after it has made the plan."""
-    on, start = framework_of(storage), plan_index_start(updates)
+    start = plan_index_start(updates)
     index = _to_host(storage[..., start : start + updates]).astype("<i4")
     data = index.tobytes()
     return {
@@ -54,18 +53,23 @@ def is_filled_later(state: dict[str, Any]) -> bool:
     )
 
 
-def restore(state: dict[str, Any]) -> tuple[Array, int, int]:
+def array_in(state: dict[str, Any]) -> Array:
+    """The array that tells which library and device a loaded plan is for."""
+    return state["_storage" if "_storage" in state else "beside"]
+
+
+def restore(on: Framework, state: dict[str, Any]) -> tuple[Array, int, int]:
     """The storage, updates and slots, from `state_of` or from a plan's attributes."""
     if "_storage" in state:
         storage, sizes = state["_storage"], (state["_updates"], state["_dim_size"])
-        return rebuild(storage, sizes), *sizes
+        return rebuild(on, storage, sizes), *sizes
     data, shape, slots = b"".join(state["index"]), tuple(state["shape"]), state["dim_size"]
     _require(state["crc32"] == _checksum(data, shape, slots))
     index = np.frombuffer(data, "<i4").astype(np.int32).reshape(shape)
-    return _build(index, slots, state["beside"]), shape[-1], slots
+    return _build(on, index, slots, state["beside"]), shape[-1], slots
 
 
-def rebuild(storage: Array, sizes: tuple[int, int] | None = None) -> Array:
+def rebuild(on: Framework, storage: Array, sizes: tuple[int, int] | None = None) -> Array:
     """Checks storage that any device built, and builds it again for the device that it is on.
 
     `sizes` are the updates and slots that it must have, if they are known.
@@ -78,13 +82,12 @@ def rebuild(storage: Array, sizes: tuple[int, int] | None = None) -> Array:
     if own is None or found or sizes not in (None, own):
         raise ValueError(_DAMAGED)
     (updates, slots), start = own, plan_index_start(own[0])
-    return _build(words[..., start : start + updates].copy(), slots, storage)
+    return _build(on, words[..., start : start + updates].copy(), slots, storage)
 
 
-def _build(index: Words, slots: int, beside: Array) -> Array:
-    on = framework_of(beside)
+def _build(on: Framework, index: Words, slots: int, beside: Array) -> Array:
     if index.ndim > 1:  # A batch of plans, from vmap.
-        return on.xp.stack([_build(row, slots, beside) for row in index])
+        return on.xp.stack([_build(on, row, slots, beside) for row in index])
     if hasattr(beside, "new_tensor"):
         entries = beside.new_tensor(index, dtype=on.dtype("int32"))
     elif hasattr(beside, "set"):

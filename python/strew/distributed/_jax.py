@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-import strew
 from strew._framework import Array
+from strew._gather import gather
 from strew.distributed._ranks import Prepared, Ranks
 from strew.jax._framework import JAX
 
@@ -48,7 +48,7 @@ class JaxRanks(Ranks):
         first = jnp.argmax(is_bad)
         entries, are_bad = self.gather(index[first]), self.gather(is_bad[first])
         suspect = jnp.where(are_bad.any(), entries[jnp.argmax(are_bad)], 0)
-        zero = strew.gather(jnp.zeros(slots, jnp.int8), suspect[None])
+        zero = gather(jnp.zeros(slots, jnp.int8), suspect[None])
         return index + zero.astype(index.dtype)
 
     def scale_derivative(self, array: Array, factors: Callable[[], Array]) -> Array:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from strew._framework import Array, Framework
-from strew._frameworks import framework_of
 
 Prepared = TypeVar("Prepared")
 
@@ -71,16 +70,3 @@ class Ranks(ABC):
     def gather_result(self, array: Array) -> Array:
         """`gather`, where the engine has to be told that all ranks get the same."""
         return self.gather(array)
-
-
-def ranks_of(name: str, array: object, group: Any) -> Ranks:
-    library = type(framework_of(array)).__name__
-    if library == "Torch":
-        from strew.distributed._torch import TorchRanks
-
-        return TorchRanks(group, array)
-    if library == "Jax":
-        from strew.distributed._jax import JaxRanks
-
-        return JaxRanks(group)
-    raise TypeError(f"{name} is a {type(array).__name__}, but must be a tensor or a JAX array")

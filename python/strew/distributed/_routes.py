@@ -7,13 +7,13 @@ its own into a table of all the slots, and the tables travel. Both return this r
 from math import prod
 from typing import Any, NamedTuple
 
-import strew
 from strew import _abi as abi
 from strew import _native
 from strew._derivatives.route import Route
 from strew._derivatives.rule import ties
 from strew._dtypes import FLOAT, INTEGER
 from strew._framework import Array
+from strew._histogram import bincount
 from strew._integer_sums import digit_count, digits_of, divided, joined
 from strew._real_results import apply_reduction, becomes_real
 from strew._specs import Partial, Scatter
@@ -90,7 +90,7 @@ class _Tables:
         if not self.has_counts:
             return on.cast(values, spec.dtype)
 
-        counts = strew.bincount(places, length=ranks.count * size, bounds="drop")
+        counts = bincount(places, length=ranks.count * size, bounds="drop")
         counts = self._exchanged(counts).sum(0).reshape((size, *[1] * (self.src.ndim - 1)))
         if spec.reduce == abi.MEAN and not self.is_exact:
             divisors = on.cast(xp.where(counts == 0, 1, counts), self.dtype)

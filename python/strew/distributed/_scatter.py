@@ -18,7 +18,8 @@ from strew._framework import Array
 from strew._options import make_spec
 from strew._real_results import apply_reduction
 from strew._scalars import NUMBERS, source_of, spread
-from strew.distributed._ranks import Ranks, ranks_of
+from strew.distributed._engines import ranks_of
+from strew.distributed._ranks import Ranks
 
 CHUNK_BYTES = 64 << 20
 

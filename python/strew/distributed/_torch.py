@@ -9,8 +9,9 @@ import torch
 import torch.distributed as dist
 from torch.autograd import forward_ad
 
-import strew
 from strew._framework import Array
+from strew._gather import gather
+from strew._histogram import bincount
 from strew.distributed._ranks import Prepared, Ranks
 from strew.torch._framework import TORCH
 
@@ -85,7 +86,7 @@ class TorchRanks(Ranks):
 
     def gather_present(self, array: Array, is_present: bool) -> Array:
         present = self.gather(torch.tensor(is_present, device=self._device))
-        extremes = strew.gather(self.gather(array), present.nonzero()[:, 0])
+        extremes = gather(self.gather(array), present.nonzero()[:, 0])
         # Here, since a GPU would report it late, and at another call on each rank.
         if not extremes.double().isfinite().all():
             raise ValueError("x holds NaN or infinity on some rank, so its range is not finite")
@@ -103,10 +104,10 @@ class TorchRanks(Ranks):
 
     def deliver(self, src: Array, slots: Array, share: int) -> tuple[Array, Array]:
         owners = torch.where(slots < 0, self.count, slots // share)
-        counts = strew.bincount(owners, length=self.count, bounds="drop")
+        counts = bincount(owners, length=self.count, bounds="drop")
         sent, received = counts.tolist(), self.exchange(counts).tolist()
         order = owners.argsort()[: sum(sent)]
-        rows = self._all_to_all(strew.gather(src, order), sent, received)
+        rows = self._all_to_all(gather(src, order), sent, received)
         return rows, self._all_to_all(slots[order], sent, received)
 
     def delivery_copies(self) -> float:

@@ -4,7 +4,7 @@ from typing import Any
 
 import jax
 
-from strew import _plan
+from strew import _pytrees
 from strew._framework import Array
 from strew.jax import _transforms
 from strew.jax._arrays import Arrays
@@ -17,8 +17,13 @@ class Jax(Arrays):
         return tuple(results) if op == "scatter_arg" else results[0]
 
 
+def _register_pytree(node: _pytrees.Node) -> None:
+    jax.tree_util.register_pytree_node(
+        node.cls, node.flatten, lambda static, arrays: node.unflatten(arrays, static)
+    )
+
+
 JAX = Jax()
 _transforms.register(JAX)
-jax.tree_util.register_pytree_node(
-    _plan.Plan, _plan.flatten, lambda sizes, arrays: _plan.unflatten(arrays, sizes)
-)
+for _node in _pytrees.NODES:
+    _register_pytree(_node)

@@ -1,7 +1,7 @@
 """Gives PyTorch the derivative rules."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 
@@ -14,8 +14,9 @@ from strew.torch._ops import LIBRARY, OPS, Op
 class Call:
     """One call of an op. It is an object, so that torch.func does not look inside the spec."""
 
-    def __init__(self, on: Framework, op: str, spec: Any) -> None:
-        self.on = on
+    on: ClassVar[Framework]  # The rules make their own calls through it. `register` sets it.
+
+    def __init__(self, op: str, spec: Any) -> None:
         self.op = op
         self.spec = spec
 
@@ -38,17 +39,16 @@ class Call:
 
 
 def register(on: Framework) -> None:
+    Call.on = on
     for op in OPS:
         if op.name in RULES:
-            _register(on, op)
+            _register(op)
 
 
-def _register(on: Framework, op: Op) -> None:
+def _register(op: Op) -> None:
     def set_up(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
         spec, arrays = op.split(inputs)
-        ctx.save_for_backward(
-            *Call(on, op.name, spec).kept(ctx, arrays, output, ctx.needs_input_grad)
-        )
+        ctx.save_for_backward(*Call(op.name, spec).kept(ctx, arrays, output, ctx.needs_input_grad))
 
     def backward(ctx: Any, gradient: Array, *_: Array) -> tuple[Array, ...]:
         return tuple(ctx.call.gradients(ctx, gradient, ctx.needs_input_grad))
@@ -85,3 +85,7 @@ class Transformable(torch.autograd.Function):
     def jvp(ctx: Any, _: None, *tangents: Array) -> Any:
         tangent = ctx.call.rule(ctx).push(tangents)
         return (tangent, None) if ctx.call.op == "scatter_arg" else tangent
+
+
+def apply_under_transform(op: str, spec: Any, arrays: Sequence[Array]) -> Any:
+    return Transformable.apply(Call(op, spec), *arrays)

@@ -9,7 +9,7 @@ from torch.compiler import is_compiling
 from torch.utils import _pytree
 
 from strew import _abi as abi
-from strew import _plan
+from strew import _pytrees
 from strew import _specs as specs
 from strew._arguments import REDUCTIONS
 from strew._derivatives import RULES
@@ -150,14 +150,14 @@ class Torch(Tensors):
         if (compiling or is_jit_tracing()) and torch.onnx.is_in_onnx_export():
             result = _lowering.in_aten(op, spec, arrays)
         elif op in RULES and not compiling and is_transformed():
-            result = self.transformably(op, spec, arrays)
+            result = _autograd.apply_under_transform(op, spec, arrays)
         elif op in RULES and has_transforms():
-            from strew.torch._compiled import transformably
+            from strew.torch._compiled import apply_under_transform
 
-            result = transformably(op, *arrays, *spec)
+            result = apply_under_transform(op, *arrays, *spec)
         elif op in RULES and is_in_forward_mode():
             # A compiled op would drop the tangents in silence.
-            result = torch.compiler.disable(self.transformably)(op, spec, arrays)
+            result = torch.compiler.disable(_autograd.apply_under_transform)(op, spec, arrays)
         elif not compiling and is_jit_tracing():
             result = _tracing.record(getattr(torch.ops.strew, op).default, *arrays, *spec)
         else:
@@ -166,24 +166,27 @@ class Torch(Tensors):
             return result
         return (out.copy_(result[0]), result[1]) if op == "scatter_arg" else out.copy_(result)
 
-    def transformably(self, op: str, spec: Any, arrays: Sequence[Array]) -> Any:
-        return _autograd.Transformable.apply(_autograd.Call(self, op, spec), *arrays)
+
+def _register_pytree(node: _pytrees.Node) -> None:
+    def flatten_with_keys(value: Any) -> tuple[list[tuple[Any, Array]], Any]:
+        arrays, static = node.flatten(value)
+        return list(zip(map(_pytree.GetAttrKey, node.attributes), arrays, strict=True)), static
+
+    _pytree.register_pytree_node(
+        node.cls,
+        node.flatten,
+        node.unflatten,
+        serialized_type_name=f"strew.{node.cls.__name__}",
+        to_dumpable_context=list,
+        from_dumpable_context=tuple,
+        flatten_with_keys_fn=flatten_with_keys,
+    )
+    # This lets `weights_only=True` load it. A Plan checks its state, and runs no code from it.
+    torch.serialization.add_safe_globals([node.cls])
 
 
 TORCH = Torch()
 _autograd.register(TORCH)
 _vmap.register()
-# Loading checks it, and runs nothing that the file names.
-torch.serialization.add_safe_globals([_plan.Plan])
-_pytree.register_pytree_node(
-    _plan.Plan,
-    _plan.flatten,
-    _plan.unflatten,
-    serialized_type_name="strew.Plan",
-    to_dumpable_context=list,
-    from_dumpable_context=tuple,
-    flatten_with_keys_fn=lambda plan: (
-        [(_pytree.GetAttrKey("_storage"), plan._storage)],
-        _plan.flatten(plan)[1],
-    ),
-)
+for _node in _pytrees.NODES:
+    _register_pytree(_node)

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from strew import _abi as abi
 from strew import _saved_plans
+from strew.torch._tensors import EAGER
 
 _MARK = "_is_strew_plan"
 
@@ -34,7 +35,7 @@ def _check(storage: Tensor) -> None:
     if storage.is_cuda and torch.cuda.is_current_stream_capturing():
         return
     with torch.inference_mode():
-        rebuilt = _saved_plans.rebuild(storage)
+        rebuilt = _saved_plans.rebuild(EAGER, storage)
         if not torch.equal(storage, rebuilt):
             storage.data.copy_(rebuilt)
     trust(storage)

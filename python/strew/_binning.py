@@ -1,0 +1,40 @@
+"""Makes the bins of one axis from NumPy's `bins` and `range` arguments."""
+
+from typing import Any
+
+from strew._arguments import as_size
+from strew._bins import Bins, is_narrow, is_sequence, listed_bins
+from strew._framework import Array, Framework
+from strew._ranges import even_bins, float_bits
+from strew._specs import EvenBins
+
+
+def make_bins(
+    on: Framework, samples: Array, bins: Any, limits: Any, point_bits: int | None = None
+) -> Bins:
+    """`point_bits` asks for the rules of histogramdd, and is the float of its automatic edges."""
+    if isinstance(bins, str):
+        raise ValueError(f"bins is {bins!r}, but Strew has no estimators: give a number or edges")
+    if is_sequence(bins):
+        if is_narrow(on):
+            from strew.jax._bins import listed_bins as wide_listed_bins
+
+            return wide_listed_bins(on, samples, bins)
+        return listed_bins(on, samples, bins)
+    size = as_size("bins", bins)
+    if size == 0:
+        raise ValueError("bins is 0, but there must be at least one")
+    held = on.format_of("x", samples.dtype)
+    if limits is None:
+        bits = point_bits or float_bits([held])
+        # With no samples, histogramdd takes the range of Python's 0 and 1.
+        spec = EvenBins(0.0, 0.0, size, True, 64, 64 if point_bits and 0 in samples.shape else bits)
+        if spec.precision == 64 and is_narrow(on):
+            from strew.jax._bins import automatic_bins
+
+            return automatic_bins(on, samples, spec)
+        return Bins(size, on.apply("edges", spec, samples))
+    if not is_sequence(limits) or len(limits) != 2:
+        raise ValueError(f"range is {limits!r}, but must be (low, high)")
+    even, own = even_bins(limits, size, held, point_bits is not None)
+    return Bins(size, on.apply("edges", even, samples), even, own)
