@@ -9,7 +9,6 @@ from typing import Any, Literal, TypeVar, get_args
 from strew import _abi as abi
 from strew._dtypes import FLOAT, INTEGER, Format, has_infinity, integer_range, overflow_of, widens
 from strew._framework import Array, Framework
-from strew._specs import Shape
 
 ArrayT = TypeVar("ArrayT")
 Reduce = Literal["sum", "add", "mul", "prod", "mean", "min", "amin", "max", "amax", "assign"]
@@ -38,9 +37,6 @@ BOUNDS = {
 }
 SKIPS_NAN = {"propagate": False, "skip": True}
 STRATEGIES = {name: getattr(abi, name.upper()) for name in get_args(Strategy)}
-
-# A call that an index sizes may hold this many numbers, or have this many slots for each update.
-_ALWAYS_AFFORDABLE, _SPARSEST = 2**28, 16
 
 Choice = TypeVar("Choice")
 
@@ -150,36 +146,3 @@ def result_dtype(on: Framework, src: Array, out: Array, dtype: object) -> Any:
             + floats
         )
     return wanted
-
-
-def size_from_index(on: Framework, index: Array, instead: str) -> int:
-    """The largest entry plus one. See `check_not_stray`."""
-    if 0 in index.shape:
-        return 0
-    largest = on.read_integer(index.max, index, instead)
-    if largest >= abi.MAX_SLOTS:
-        raise IndexError(f"index holds {largest}, but there are at most {abi.MAX_SLOTS} slots")
-    return max(largest + 1, 0)
-
-
-def is_sparse(slots: int, updates: int) -> bool:
-    return slots > _SPARSEST * updates
-
-
-def check_not_stray(slots: int, updates: int, row: Shape, instead: str) -> None:
-    """Refuses a derived size that is huge, and far beyond what the updates could fill.
-
-    `row` is the shape of the numbers that each slot takes. See _scratch.py.
-    """
-    if is_sparse(slots, updates) and slots * math.prod(row) > _ALWAYS_AFFORDABLE:
-        raise IndexError(
-            f"the index implies {slots} slots for {updates} updates, so it may have a stray entry; "
-            f"if that size is meant, give {instead}"
-        )
-
-
-def slots_from_index(on: Framework, index: Array, shape: Shape, dim: int, instead: str) -> int:
-    """The slots that updates of `shape` need along `dim`."""
-    slots = size_from_index(on, index, instead)
-    check_not_stray(slots, shape[dim], (*shape[:dim], *shape[dim + 1 :]), instead)
-    return slots

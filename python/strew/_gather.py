@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from strew import _abi as abi
+from strew import _scratch
 from strew._arguments import (
     BOUNDS,
     ArrayT,
@@ -14,7 +15,6 @@ from strew._arguments import (
     as_real,
     check_plain_fold,
     choose,
-    slots_from_index,
 )
 from strew._dtypes import COMPLEX, FLOAT, INTEGER
 from strew._framework import Array, Framework
@@ -22,7 +22,7 @@ from strew._options import Options, make_spec
 from strew._plan import Plan, entries_of, slots_of
 from strew._real_results import apply_reduction
 from strew._scalars import NUMBERS, index_shape, is_weak, source_of, spread
-from strew._scatter import check_scratch, given_slots
+from strew._sizes import given_slots, slots_from_index
 from strew._specs import Gather, resized
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ def gather_scatter(
     if spec.skip_nan:
         raise ValueError("nan is 'skip', which gather_scatter does not have")
     if slots is None:
-        check_scratch(on, "gather_scatter", spec, values, entries, updates, "dim_size")
+        _scratch.check_scatter(on, "gather_scatter", spec, values, entries, updates, "dim_size")
     if weights is not None:
         weights = _as_weights(on, weights, values, spec.dtype, updates)
     result: ArrayT = apply_reduction(

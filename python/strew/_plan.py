@@ -8,9 +8,10 @@ from typing import Any
 
 from strew import _abi as abi
 from strew import _pytrees
-from strew._arguments import BOUNDS, Bounds, as_size, choose, slots_from_index
+from strew._arguments import BOUNDS, Bounds, as_size, choose
 from strew._framework import Array, Framework
 from strew._frameworks import framework_of
+from strew._sizes import slots_from_index
 from strew._specs import Grouping, Shape
 
 # A plan cannot know how wide its results will be when it looks for a stray entry.

@@ -8,22 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from strew import _abi as abi
 from strew import _scratch
-from strew._arguments import (
-    ArrayT,
-    Reduce,
-    as_axis,
-    as_size,
-    check_not_stray,
-    is_sparse,
-    size_from_index,
-)
-from strew._framework import Array, Framework
+from strew._arguments import ArrayT, Reduce, as_axis, as_size
+from strew._framework import Array
 from strew._frameworks import framework_of
 from strew._options import Options, make_spec
 from strew._plan import entries_of, slots_of
 from strew._real_results import apply_reduction
 from strew._scalars import source_of, spread
-from strew._specs import Scatter, resized
+from strew._sizes import check_not_stray, given_slots, size_from_index
+from strew._specs import resized
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -271,29 +264,6 @@ def scatter_nd(
     return result
 
 
-def given_slots(src: Array, out: Array, dim: int, dim_size: object) -> int | None:
-    """The number of slots, if `out` or `dim_size` says."""
-    slots = None if dim_size is None else as_size("dim_size", dim_size)
-    if out is None:
-        return slots
-    shape = out.shape
-    if len(shape) != src.ndim:
-        raise ValueError(f"out has shape {tuple(shape)}, but src has {tuple(src.shape)}")
-    if slots is not None and slots != shape[dim]:
-        raise ValueError(f"dim_size is {slots}, but out has shape {tuple(shape)}")
-    return shape[dim]  # type: ignore[no-any-return]
-
-
-def check_scratch(
-    on: Framework, op: str, spec: Scatter, src: Array, index: Array, updates: int, instead: str
-) -> None:
-    """The guard against a stray entry, for slots that came from the index."""
-    if spec.form == abi.INDEX_TENSOR and is_sparse(spec.shape[spec.dim], updates):
-        row = math.prod(resized(spec.shape, spec.dim, 1))
-        each = _scratch.of_scatter(on, op, spec, src.dtype, row, index.ndim <= 1)
-        check_not_stray(spec.shape[spec.dim], updates, (each,), instead)
-
-
 def _along_dim(
     op: str,
     src: Array,
@@ -330,5 +300,5 @@ def _along_dim(
     result_shape = resized(shape, dim, size) if out is None else out.shape
     spec = make_spec(on, src, out, result_shape, reduce, options, dim, form)
     if slots is None:
-        check_scratch(on, op, spec, src, entries, shape[dim], "dim_size")
+        _scratch.check_scatter(on, op, spec, src, entries, shape[dim], "dim_size")
     return apply_reduction(on, op, spec, out, src, entries)

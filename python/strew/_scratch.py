@@ -7,10 +7,10 @@ import os
 from math import prod
 
 from strew import _abi as abi
-from strew import _specs as specs
 from strew._dtypes import INTEGER
-from strew._framework import Framework
-from strew._specs import Scatter, Statistic
+from strew._framework import Array, Framework
+from strew._sizes import check_not_stray, is_sparse
+from strew._specs import Scatter, Statistic, resized
 
 _OWN_ACCUMULATORS = ("float32", "float64", "int32", "int64", "complex64", "complex128")
 # Left to itself, a sparse exact sum takes runs, which need no table.
@@ -48,7 +48,17 @@ def of_scatter(
 
 
 def of_statistic(spec: Statistic, skips_nan: bool) -> int:
-    row = prod(specs.resized(spec.shape, spec.dim, 1))
+    row = prod(resized(spec.shape, spec.dim, 1))
     # Softmax has a maximum and a sum, and variance a count, a centre and three sums.
     tables = {abi.LOGSUMEXP: 3, abi.VARIANCE: 6}.get(spec.kind, 2)
     return (tables + 2 * skips_nan) * row
+
+
+def check_scatter(
+    on: Framework, op: str, spec: Scatter, src: Array, index: Array, updates: int, instead: str
+) -> None:
+    """The guard against a stray entry, for slots that came from the index."""
+    if spec.form == abi.INDEX_TENSOR and is_sparse(spec.shape[spec.dim], updates):
+        row = prod(resized(spec.shape, spec.dim, 1))
+        each = of_scatter(on, op, spec, src.dtype, row, index.ndim <= 1)
+        check_not_stray(spec.shape[spec.dim], updates, (each,), instead)

@@ -14,7 +14,6 @@ from strew._arguments import (
     as_axis,
     as_real,
     as_size,
-    check_not_stray,
     choose,
     result_dtype,
 )
@@ -25,6 +24,7 @@ from strew._options import STATISTIC_DEFAULTS, StatisticOptions, with_defaults
 from strew._plan import entries_of, slots_of
 from strew._real_results import holds, in_signed_order
 from strew._scalars import source_of, spread
+from strew._sizes import check_not_stray
 from strew._specs import Statistic, resized
 
 if TYPE_CHECKING:

@@ -15,9 +15,10 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 import strew
-from strew._arguments import Bounds, Reduce, as_size, choose, slots_from_index
+from strew import _scratch
+from strew._arguments import Bounds, Reduce, as_size, choose
 from strew._options import make_spec
-from strew._scatter import check_scratch
+from strew._sizes import slots_from_index
 from strew.jax._framework import JAX
 
 __all__ = ["segment_max", "segment_min", "segment_prod", "segment_sum"]
@@ -45,7 +46,7 @@ class _SegmentOp(Protocol):
 def _segments_of(src: jax.Array, ids: jax.Array, reduce: Reduce) -> int:
     slots = slots_from_index(JAX, ids, src.shape, 0, "num_segments")
     spec = make_spec(JAX, src, None, (slots, *src.shape[1:]), reduce, {"fill": "identity"})
-    check_scratch(JAX, "scatter", spec, src, ids, len(ids), "num_segments")
+    _scratch.check_scatter(JAX, "scatter", spec, src, ids, len(ids), "num_segments")
     return slots
 
 

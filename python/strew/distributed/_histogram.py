@@ -9,9 +9,9 @@ from strew import _specs as specs
 from strew._arguments import ArrayT
 from strew._binning import make_bins
 from strew._bins import is_narrow, is_sequence, real_array
+from strew._counting import as_terms, count, locate, needs_wider_sums, total_dtype
 from strew._framework import Array
 from strew._gather import gather
-from strew._histogram import as_terms, count, locate, needs_wider_sums, total_dtype
 from strew._scatter import scatter
 from strew.distributed._engines import ranks_of
 from strew.distributed._ranks import Ranks

@@ -6,7 +6,7 @@ import jax
 
 from strew import _pytrees
 from strew._framework import Array
-from strew.jax import _transforms
+from strew.jax import _eager, _lowering, _transforms
 from strew.jax._arrays import Arrays
 from strew.jax._primitive import bind
 
@@ -24,6 +24,8 @@ def _register_pytree(node: _pytrees.Node) -> None:
 
 
 JAX = Jax()
+_eager.register()
+_lowering.register()
 _transforms.register(JAX)
 for _node in _pytrees.NODES:
     _register_pytree(_node)

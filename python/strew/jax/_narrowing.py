@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 
 from strew._framework import Array, Framework, Like
 from strew._specs import NoOptions
@@ -17,6 +19,19 @@ def narrowed(on: Framework, op: str, operands: Sequence[Array], result: Array, d
         0
     ]
     return line.reshape(result.shape)
+
+
+def narrowed_edges(edges: Array, dtype: Any) -> Array:
+    """So that the ends still hold the samples that they came from."""
+    narrow = edges.astype(dtype)
+    if dtype == edges.dtype:
+        return narrow
+    # Or XLA may take the value from before it was rounded.
+    narrow = jax.lax.optimization_barrier(narrow)
+    ends, outward = np.array([0, -1]), np.array([-np.inf, np.inf], dtype)
+    is_inside = (edges[ends] - narrow[ends]) * np.sign(outward) > 0
+    moved = jnp.nextafter(narrow[ends], outward)
+    return narrow.at[ends].set(jnp.where(is_inside, moved, narrow[ends]))
 
 
 def _must_fit(op: str, operands: Sequence[Array]) -> bool:

@@ -1,26 +1,15 @@
-"""One JAX primitive for all the ops: how it is typed, run and compiled."""
+"""The one JAX primitive that stands for all the ops, and the types of its results."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import jax
-import jax.experimental
-import jax.numpy as jnp
-import numpy as np
 from jax.extend.core import Primitive
-from jax.interpreters import mlir
 from jax.sharding import NamedSharding, PartitionSpec
 
-from strew import _native
 from strew._framework import Array, Framework
 from strew.jax._arrays import SHAPES
-from strew.jax._ffi import Calls
-from strew.jax._narrowing import narrowed
-
-enable_x64 = vars(jax if hasattr(jax, "enable_x64") else jax.experimental)["enable_x64"]
 
 
 @dataclass(frozen=True)
@@ -90,71 +79,4 @@ def _result_types(*avals: Any, call: Call) -> list[Any]:
     ]
 
 
-@partial(jax.jit, static_argnums=0)
-def _compiled(call: Call, *operands: Array) -> Any:
-    return PRIMITIVE.bind(*operands, call=replace(call, reports_earlier=False))
-
-
-_ERRORS = {"OUT_OF_RANGE": IndexError, "INVALID_ARGUMENT": ValueError}
-_MOST_ACCEPTED = 4096
-# Calls whose shapes and dtypes the kernels are known to take.
-_accepted: set[Any] = set()
-
-
-def _run_eagerly(*operands: Array, call: Call) -> Any:
-    """Raises what the other libraries would, which takes waiting for the result.
-
-    On a GPU only the first call of a kind waits, since bad data is reported later anyway.
-    """
-    _native.poll()
-    kind = call, *map(jax.typeof, operands)
-    try:
-        with jax.disable_jit(False):
-            results = _compiled(call, *operands)
-        if kind not in _accepted or any(x.platform == "cpu" for x in results[0].devices()):
-            jax.block_until_ready(results)
-            if len(_accepted) >= _MOST_ACCEPTED:
-                _accepted.clear()
-            _accepted.add(kind)
-        return results
-    except (jax.errors.JaxRuntimeError, ValueError) as error:
-        known = re.match(rf"({'|'.join(_ERRORS)}): (.*)", str(error))
-        if known is None:
-            raise
-        raise _ERRORS[known[1]](known[2]) from None
-
-
-def _narrow_outward(edges: Array, dtype: Any) -> Array:
-    """So that the ends still hold the samples that they came from."""
-    narrow = edges.astype(dtype)
-    if dtype == edges.dtype:
-        return narrow
-    # Or XLA may take the value from before it was rounded.
-    narrow = jax.lax.optimization_barrier(narrow)
-    ends, outward = np.array([0, -1]), np.array([-np.inf, np.inf], dtype)
-    is_inside = (edges[ends] - narrow[ends]) * np.sign(outward) > 0
-    moved = jnp.nextafter(narrow[ends], outward)
-    return narrow.at[ends].set(jnp.where(is_inside, moved, narrow[ends]))
-
-
-def _lower(context: Any, *values: Any, call: Call) -> Any:
-    """Counts, positions and edges are 64 bits wide in the kernels, whatever JAX's are."""
-
-    def run(*operands: Array) -> list[Array]:
-        on = Calls(call.reports_earlier)
-        results = call.results(on, operands)
-        if call.op == "edges" and call.spec.automatic:
-            return [_narrow_outward(results[0], context.avals_out[0].dtype)]
-        return [
-            narrowed(on, call.op, operands, x, aval.dtype)
-            for x, aval in zip(results, context.avals_out, strict=True)
-        ]
-
-    with enable_x64(True):
-        return mlir.lower_fun(run, multiple_results=True)(context, *values)
-
-
 PRIMITIVE.def_abstract_eval(_result_types)
-PRIMITIVE.def_impl(_run_eagerly)
-mlir.register_lowering(PRIMITIVE, _lower, platform="cpu")
-mlir.register_lowering(PRIMITIVE, _lower, platform="cuda")

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from strew import _abi as abi
 from strew import _saved_plans
-from strew.torch._tensors import EAGER
+from strew.torch._eager import EAGER
 
 _MARK = "_is_strew_plan"
 

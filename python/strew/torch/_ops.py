@@ -13,7 +13,8 @@ from strew import _specs as specs
 from strew._framework import Array
 from strew._kernels import ACCUMULATING
 from strew.torch import _loaded_plans
-from strew.torch._tensors import EAGER, SHAPES, Tensors
+from strew.torch._eager import EAGER
+from strew.torch._tensors import SHAPES, Tensors
 
 _SCHEMA_TYPES: dict[object, str] = {
     bool: "bool",

@@ -1,21 +1,16 @@
 """Tensors as the arrays of a Framework, and the launch of an op on them."""
 
-import ctypes
-import os
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import torch
 
-from strew import _kernels, _native
+from strew import _kernels
 from strew._dtypes import FORMATS
-from strew._framework import FIRST_PROCESS, Array, Framework, Like
+from strew._framework import Array, Framework, Like
 from strew._specs import Shape
-from strew.torch._state import current_gpu, current_stream
 
 _FORMATS = {getattr(torch, name): held for name, held in FORMATS.items()}
-_DLPACK = {dtype: held.dlpack for dtype, held in _FORMATS.items()}
 
 
 def _loses_history(value: object) -> bool:
@@ -106,59 +101,4 @@ class Tensors(Framework):
         return torch.is_autocast_enabled("cuda" if array.is_cuda else "cpu")
 
 
-def _find_openmp() -> int:
-    if "OpenMP" not in torch.__config__.parallel_info().partition("ATen parallel backend")[2]:
-        return 0
-    # A library's handle also finds the symbols of those that it loaded.
-    parallel = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
-    return 0 if parallel is None else ctypes.cast(parallel, ctypes.c_void_p).value or 0
-
-
-def _allocate(gpu: int, size: int) -> tuple[int, object]:
-    # Unlike torch.empty, this is not filled in deterministic mode.
-    storage = torch.UntypedStorage(size, device=torch.device("cuda", gpu))
-    return storage.data_ptr(), storage
-
-
-def _describe(arrays: Sequence[Array]) -> list[Any]:
-    return [
-        None if t is None else (t.data_ptr(), t.shape, t.stride(), _DLPACK[t.dtype], t.get_device())
-        for t in arrays
-    ]
-
-
-class EagerTensors(Tensors):
-    """Runs each op, on PyTorch's stream and allocator or on its threads."""
-
-    def __init__(self) -> None:
-        self._allocators: dict[int, Callable[[int], tuple[int, object]]] = {}
-        # With DLPack's exchange, the native side reads tensors by itself.
-        self._has_exchange = hasattr(torch.Tensor, "__dlpack_c_exchange_api__")
-        # OpenMP hangs in a child, so there the threads are Strew's own.
-        self._openmp = _find_openmp() if os.getpid() == FIRST_PROCESS else 0
-        os.register_at_fork(after_in_child=lambda: setattr(self, "_openmp", 0))
-
-    def launch(
-        self, call: str, spec: Any, outputs: Sequence[Array], inputs: Sequence[Array]
-    ) -> Sequence[Array]:
-        self.run(call, spec, [*outputs, *inputs])
-        return outputs
-
-    def run(self, call: str, spec: Any, arrays: list[Array]) -> None:
-        operands = arrays if self._has_exchange else _describe(arrays)
-        gpu = arrays[0].get_device()
-        if gpu < 0:
-            _native.run(call, (gpu, 0, torch.get_num_threads(), self._openmp, None), operands, spec)
-        elif gpu == current_gpu():
-            allocate = self._allocators.get(gpu) or self._start_using(gpu)
-            _native.run(call, (gpu, current_stream(gpu), 0, 0, allocate), operands, spec)
-        else:
-            with torch.cuda.device(gpu):
-                self.run(call, spec, arrays)
-
-    def _start_using(self, gpu: int) -> Callable[[int], tuple[int, object]]:
-        return self._allocators.setdefault(gpu, partial(_allocate, gpu))
-
-
 SHAPES = Tensors()
-EAGER = EagerTensors()

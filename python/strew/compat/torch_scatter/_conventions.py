@@ -1,7 +1,4 @@
-"""torch_scatter's conventions, in Strew's ops.
-
-TorchScript cannot compile Strew's functions, so each one here is also an op that calls them.
-"""
+"""torch_scatter's conventions, written with Strew's functions."""
 
 from typing import Any
 
@@ -10,16 +7,14 @@ from torch import Tensor
 from torch.compiler import is_compiling
 
 import strew
-import strew.torch
 from strew import _abi as abi
-from strew._arguments import as_axis, choose, result_dtype, size_from_index
+from strew._arguments import as_axis, choose, result_dtype
 from strew._integer_sums import digits_of, divided, joined
+from strew._sizes import size_from_index
 from strew.compat.torch_scatter._outputs import check_broadcast, check_out, corner
-from strew.torch import _tracing
 from strew.torch._framework import TORCH
-from strew.torch._state import is_jit_tracing, is_unobserved
+from strew.torch._state import is_unobserved
 
-_LIBRARY = torch.library.Library("strew_torch_scatter", "DEF")
 _REDUCTIONS = {"add": "sum", **{name: name for name in ("sum", "mul", "mean", "min", "max")}}
 
 # How the index is given.
@@ -246,34 +241,3 @@ def statistic(
     # That package's guard against a zero divisor shows in its results, so it is kept.
     divisor = (counts - int(kind == "std")).clamp(min=1) + 1e-6
     return (squares / divisor).sqrt().to(src.dtype)
-
-
-_FUNCTIONS: dict[str, Any] = {"reduce": reduce, "gather": gather, "statistic": statistic}
-
-
-def call(name: str, src: Tensor, *arguments: Any) -> Any:
-    """A tracer gets the op, so that it records none of the sizes and branches within."""
-    if not is_compiling():
-        if is_jit_tracing() and not torch.onnx.is_in_onnx_export():
-            op = getattr(torch.ops.strew_torch_scatter, name).default
-            return _tracing.record(op, src, *arguments)
-        if isinstance(src, torch.fx.Proxy):
-            return getattr(torch.ops.strew_torch_scatter, name)(src, *arguments)
-    return _FUNCTIONS[name](src, *arguments)
-
-
-for _function, _schema in (
-    (
-        reduce,
-        "(Tensor src, Tensor index, int dim, Tensor(a!)? result, SymInt? dim_size, str reduction, "
-        "str form) -> (Tensor(a!), Tensor)",
-    ),
-    (gather, "(Tensor src, Tensor index, Tensor(a!)? result, str form) -> Tensor(a!)"),
-    (
-        statistic,
-        "(Tensor src, Tensor index, int dim, Tensor(a!)? result, SymInt? dim_size, str kind) "
-        "-> Tensor(a!)",
-    ),
-):
-    _LIBRARY.define(_function.__name__ + _schema)
-    _LIBRARY.impl(_function.__name__, _function, "CompositeImplicitAutograd")

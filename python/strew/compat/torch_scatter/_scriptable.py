@@ -5,7 +5,7 @@ from typing import Optional
 import torch
 from torch import Tensor
 
-from strew.compat.torch_scatter import _conventions
+from strew.compat.torch_scatter import _ops
 
 
 def reduce(
@@ -20,14 +20,14 @@ def reduce(
     if torch.jit.is_scripting():
         return torch.ops.strew_torch_scatter.reduce(src, index, dim, out, dim_size, reduction, form)
     else:
-        return _conventions.call("reduce", src, index, dim, out, dim_size, reduction, form)
+        return _ops.call("reduce", src, index, dim, out, dim_size, reduction, form)
 
 
 def gather(src: Tensor, index: Tensor, out: Optional[Tensor], form: str) -> Tensor:
     if torch.jit.is_scripting():
         return torch.ops.strew_torch_scatter.gather(src, index, out, form)
     else:
-        return _conventions.call("gather", src, index, out, form)
+        return _ops.call("gather", src, index, out, form)
 
 
 def statistic(
@@ -36,4 +36,4 @@ def statistic(
     if torch.jit.is_scripting():
         return torch.ops.strew_torch_scatter.statistic(src, index, dim, out, dim_size, kind)
     else:
-        return _conventions.call("statistic", src, index, dim, out, dim_size, kind)
+        return _ops.call("statistic", src, index, dim, out, dim_size, kind)

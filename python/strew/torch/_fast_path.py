@@ -1,0 +1,97 @@
+"""An eager scatter with default options, with as little Python as possible before its kernel."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.compiler import is_compiling
+
+from strew import _abi as abi
+from strew import _specs as specs
+from strew._arguments import REDUCTIONS
+from strew._framework import Array
+from strew._options import DEFAULTS
+from strew.torch._eager import EAGER
+from strew.torch._state import (
+    are_plain,
+    is_deterministic,
+    is_locked,
+    is_profiled,
+    is_watched,
+    mark_changed,
+)
+from strew.torch._tensors import Tensors
+
+_INDEX_DTYPES = (torch.int64, torch.int32)
+_REAL_DTYPES = frozenset(dtype for dtype in Tensors.formats if not dtype.is_complex)
+# The numbers of a scatter with no options, by dim, reduction and whether it has `out`.
+_PLAIN_SPECS = {
+    (dim, name, has_out): specs.plain_scatter(
+        specs.Gather(dim, abi.INDEX_TENSOR, abi.BOUNDS_ERROR, False, ()), (), None, reduce
+    )._replace(fill_kind=abi.FILL_NONE if has_out else abi.FILL_INTEGER)
+    for dim in range(abi.MAX_RANK)
+    for name, reduce in REDUCTIONS.items()
+    for has_out in (False, True)
+    if reduce != abi.MUL
+}
+
+
+def scatter(
+    src: Array,
+    index: Any,
+    dim: Any,
+    dim_size: Any,
+    reduce: Any,
+    out: Array,
+    options: Mapping[str, Any],
+) -> Array:
+    """Leaves the checks of shapes to the native side: in Python they outlast a small op."""
+    if (
+        is_compiling()
+        or (options and not options.items() <= DEFAULTS.items())
+        or is_watched()
+        or is_profiled()
+        or is_deterministic()
+        or type(src) is not Tensor
+        or type(index) is not Tensor
+        or type(dim) is not int
+        or type(reduce) is not str
+        or index.dtype not in _INDEX_DTYPES
+        or (dtype := src.dtype) not in _REAL_DTYPES
+        or (src.requires_grad and torch.is_grad_enabled())
+        or src.is_neg()
+        or index.is_neg()
+        or not (src.is_cuda or src.is_cpu)
+    ):
+        return None
+    rank = src.ndim
+    axis = dim + rank if dim < 0 else dim
+    spec = _PLAIN_SPECS.get((axis, reduce, out is not None))
+    if spec is None or axis >= rank:
+        return None
+    if out is None:
+        if type(dim_size) is not int or not 0 <= dim_size <= abi.MAX_SLOTS:
+            return None
+    elif (
+        dim_size is not None
+        or type(out) is not Tensor
+        or out.dtype is not dtype
+        or out.requires_grad
+        or out.is_neg()
+        or is_locked(out)
+    ):
+        return None
+    result = out
+    try:
+        if out is None:
+            result = src.new_empty(specs.resized(src.shape, axis, dim_size))
+        EAGER.run("scatter", spec, [result, None, src, index])
+    except Exception:
+        # A tensor that has no memory fails before anything runs, so it is only looked for now.
+        if are_plain((src, index, out)):
+            raise
+        return None
+    if out is not None:
+        mark_changed((out,))
+    return result
