@@ -83,7 +83,8 @@ def as_axis(name: str, value: Any, rank: int) -> int:
 
 
 def as_real(name: str, value: Any) -> float:
-    if isinstance(value, (int, float)):  # Under torch.compile it is a symbol, with no attributes.
+    # Under torch.compile, a number has no attributes to look at.
+    if isinstance(value, (int, float)):
         return float(value)
     if isinstance(value, (str, bytes, complex)) or not hasattr(value, "__float__"):
         raise TypeError(f"{name} is {value!r}, but must be a real number")
@@ -96,32 +97,32 @@ def as_fill(fill: Any, reduce: int) -> tuple[int, float]:
     if isinstance(fill, str):
         return choose("fill", fill, {"identity": abi.FILL_IDENTITY}), 0
     real = as_real("fill", fill)
-    # Not every int64 is a float.
+    # A large integer is passed as an integer, since a float would round it.
     if 2**53 <= abs(real) <= 2**63 and -(2**63) <= int(fill) < 2**63:
         return abi.FILL_INTEGER, int(fill)
     return abi.FILL_REAL, real
 
 
-def check_holds(name: str, number: float, held: Format) -> None:
-    """A float format may round the number, but not overflow."""
-    if held.kind == INTEGER:
-        low, high = integer_range(held)
+def check_holds(name: str, number: float, fmt: Format) -> None:
+    """Refuses a number that the dtype cannot hold. A float may round it, but not overflow."""
+    if fmt.kind == INTEGER:
+        low, high = integer_range(fmt)
         fits = low <= number <= high
     else:
-        fits = not abs(number) >= overflow_of(held)
-        fits = fits or (abs(number) == math.inf and has_infinity(held))
+        fits = not abs(number) >= overflow_of(fmt)
+        fits = fits or (abs(number) == math.inf and has_infinity(fmt))
     if not fits:
-        raise ValueError(f"{name} is {number}, which {held.name} cannot hold")
+        raise ValueError(f"{name} is {number}, which {fmt.name} cannot hold")
 
 
-def check_plain_fold(reduce: object, reduction: int) -> None:
-    """For the ops that have no product and no assignment."""
+def check_sum_mean_or_extreme(reduce: object, reduction: int) -> None:
+    """Refuses "mul" and "assign", for the ops that lack them."""
     if reduction in (abi.MUL, abi.ASSIGN):
         raise ValueError(f"reduce is {reduce!r}, but must be 'sum', 'mean', 'min' or 'max'")
 
 
 def asked_dtype(on: Framework, out: Array, dtype: object, default: Any) -> Any:
-    """The dtype of `out`, or the one asked for, or the default."""
+    """Returns the dtype of `out`, or else the one that was asked for, or else the default."""
     if dtype is float or dtype is int:
         dtype = on.dtype("float64" if dtype is float else "int64")
     wanted = default if dtype is None else on.as_dtype(dtype)
@@ -133,13 +134,13 @@ def asked_dtype(on: Framework, out: Array, dtype: object, default: Any) -> Any:
 
 
 def result_dtype(on: Framework, src: Array, out: Array, dtype: object) -> Any:
-    """The one that is asked for: one that holds the values of `src`, or for integers a float."""
+    """Checks that the result's dtype is a widening of `src`, or a float if `src` has integers."""
     wanted = asked_dtype(on, out, dtype, src.dtype)
     if wanted == src.dtype:
         return wanted
     name = "dtype" if out is None else "out"
-    given, held = on.format_of("src", src.dtype), on.format_of(name, wanted)
-    if not widens(given, held) and (given.kind, held.kind) != (INTEGER, FLOAT):
+    given, fmt = on.format_of("src", src.dtype), on.format_of(name, wanted)
+    if not widens(given, fmt) and (given.kind, fmt.kind) != (INTEGER, FLOAT):
         floats = ", or a float" if given.kind == INTEGER else ""
         raise TypeError(
             f"{name} is {wanted}, but must be the {src.dtype} of src or a wider one of its kind"

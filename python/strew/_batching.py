@@ -1,4 +1,4 @@
-"""One call for a whole batch, for the libraries that have vmap."""
+"""Turns a vmap over an op into one call of that op, where it can."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 from strew import _abi as abi
 from strew._framework import Array, Framework
 
-# For each op that can take one more leading axis: the arrays that get it, and then its index.
+# These ops can take one more leading axis. Each has the positions of the arrays that gain the axis,
+# and then the position of its index.
 _ALONG_DIM = {
     "scatter": ((0, 1), 2),
     "scatter_arg": ((0, 1), 2),
@@ -19,9 +20,9 @@ _ALONG_DIM = {
 def as_one_call(
     on: Framework, op: str, spec: Any, arrays: Sequence[Array], batched: Sequence[bool], size: int
 ) -> tuple[Any, list[Array]] | None:
-    """The spec and arrays of that call, or None if the batch needs a loop.
+    """Returns the spec and arrays of the one call, or None if the batch needs a loop.
 
-    Each array that is batched has the batch as its first axis, as the results do.
+    Each batched array must have the batch as its first axis, and so will the results.
     """
     if op not in _ALONG_DIM or spec.form == abi.INDEX_COORDINATES:
         return None

@@ -3,7 +3,7 @@
 from typing import Any
 
 from strew._arguments import as_size
-from strew._bins import Bins, is_narrow, is_sequence, listed_bins
+from strew._bins import Bins, is_sequence, lacks_64_bit, listed_bins
 from strew._framework import Array, Framework
 from strew._ranges import even_bins, float_bits
 from strew._specs import EvenBins
@@ -12,11 +12,15 @@ from strew._specs import EvenBins
 def make_bins(
     on: Framework, samples: Array, bins: Any, limits: Any, point_bits: int | None = None
 ) -> Bins:
-    """`point_bits` asks for the rules of histogramdd, and is the float of its automatic edges."""
+    """Makes the bins for `samples`.
+
+    Giving `point_bits` selects the rules of histogramdd. It is the width of the float in which that
+    function stores automatic edges.
+    """
     if isinstance(bins, str):
         raise ValueError(f"bins is {bins!r}, but Strew has no estimators: give a number or edges")
     if is_sequence(bins):
-        if is_narrow(on):
+        if lacks_64_bit(on):
             from strew.jax._bins import listed_bins as wide_listed_bins
 
             return wide_listed_bins(on, samples, bins)
@@ -24,17 +28,17 @@ def make_bins(
     size = as_size("bins", bins)
     if size == 0:
         raise ValueError("bins is 0, but there must be at least one")
-    held = on.format_of("x", samples.dtype)
+    fmt = on.format_of("x", samples.dtype)
     if limits is None:
-        bits = point_bits or float_bits([held])
+        bits = point_bits or float_bits([fmt])
         # With no samples, histogramdd takes the range of Python's 0 and 1.
         spec = EvenBins(0.0, 0.0, size, True, 64, 64 if point_bits and 0 in samples.shape else bits)
-        if spec.precision == 64 and is_narrow(on):
+        if spec.precision == 64 and lacks_64_bit(on):
             from strew.jax._bins import automatic_bins
 
             return automatic_bins(on, samples, spec)
         return Bins(size, on.apply("edges", spec, samples))
     if not is_sequence(limits) or len(limits) != 2:
         raise ValueError(f"range is {limits!r}, but must be (low, high)")
-    even, own = even_bins(limits, size, held, point_bits is not None)
+    even, own = even_bins(limits, size, fmt, point_bits is not None)
     return Bins(size, on.apply("edges", even, samples), even, own)

@@ -13,12 +13,12 @@ from strew._specs import EvenBins
 class Bins(NamedTuple):
     size: int
     edges: Array
-    even: EvenBins | None = (
-        None  # If the host knows the range, the kernels need not read the edges.
-    )
-    limits: tuple[float, float] | None = None  # What samples are kept between, if not the edges.
-    # These are for a library that has had to round `edges` from float64.
-    halves: Array = None  # The true edges, each as two int32.
+    # It is set if the host knows the range, in which case the kernels need not read the edges.
+    even: EvenBins | None = None
+    # Samples outside these limits are dropped. None means that the outer edges are the limits.
+    limits: tuple[float, float] | None = None
+    # The last two are set only if the library lacks float64, so that `edges` had to be rounded.
+    halves: Array = None  # These are the float64 edges, each as two int32.
     widths: Callable[[], Array] | None = None
 
 
@@ -26,7 +26,7 @@ def is_sequence(value: Any) -> bool:
     return isinstance(value, (list, tuple, range)) or getattr(value, "ndim", 0) > 0
 
 
-def is_narrow(on: Framework) -> bool:
+def lacks_64_bit(on: Framework) -> bool:
     """Whether the library lacks 64-bit dtypes, as JAX does without x64."""
     return on.format_of("dtype", on.dtype("int64")).bits < 64
 
@@ -45,8 +45,11 @@ def listed_bins(on: Framework, samples: Array, bins: Any) -> Bins:
     return Bins(edges.shape[0] - 1, edges)
 
 
-def confined(on: Framework, samples: Array, bins: Bins) -> Array:
-    """Samples that lie within the outer edges just where these lie within the bins' limits."""
+def clamp_to_limits(on: Framework, samples: Array, bins: Bins) -> Array:
+    """Moves samples so that comparing with the outer edges acts as comparing with the limits.
+
+    A sample within the limits is clamped to the outer edges, and any other becomes infinite.
+    """
     if bins.limits is None:
         return samples
     real, where = on.dtype("float64"), on.xp.where
@@ -59,16 +62,19 @@ def confined(on: Framework, samples: Array, bins: Bins) -> Array:
 
 
 def _comparable(on: Framework, samples: Array, reals: Array, limit: float) -> tuple[Array, float]:
-    """Integers meet exactly, as int64, since PyTorch cannot compare uint64."""
-    held = on.format_of("x", samples.dtype)
-    shift = 0 if held.signed else -(2**63)
-    if held.kind == INTEGER and isinstance(limit, int) and -(2**63) <= limit + shift < 2**63:
+    """Returns the samples and a limit in a form that compares exactly.
+
+    Integers are shifted into int64, since PyTorch cannot compare uint64.
+    """
+    fmt = on.format_of("x", samples.dtype)
+    shift = 0 if fmt.signed else -(2**63)
+    if fmt.kind == INTEGER and isinstance(limit, int) and -(2**63) <= limit + shift < 2**63:
         return on.cast(samples, on.dtype("int64")) ^ shift, limit + shift
     return reals, float(limit)
 
 
 def widths_of(on: Framework, bins: Bins) -> Array:
-    """In float64, or the nearest that the library has."""
+    """Returns the width of each bin, in float64 or the nearest dtype that the library has."""
     if bins.widths is not None:
         return bins.widths()
     real, even = on.dtype("float64"), bins.even
@@ -78,11 +84,11 @@ def widths_of(on: Framework, bins: Bins) -> Array:
 
 
 def differences(on: Framework, edges: Array) -> Array:
-    """Of rising numbers. As in NumPy, they are subtracted before they are converted."""
-    real, held = on.dtype("float64"), on.format_of("bins", edges.dtype)
-    own = on.dtype("int64" if held.kind == INTEGER else f"float{float_bits([held])}")
+    """Returns the gaps between edges. As in NumPy, it subtracts before it converts to float64."""
+    real, fmt = on.dtype("float64"), on.format_of("bins", edges.dtype)
+    own = on.dtype("int64" if fmt.kind == INTEGER else f"float{float_bits([fmt])}")
     edges = on.cast(edges, own)
     gaps = on.cast(edges[1:] - edges[:-1], real)
-    if held.kind != INTEGER:
+    if fmt.kind != INTEGER:
         return gaps
     return on.xp.where(gaps < 0, gaps + 2.0 ** on.format_of("bins", own).bits, gaps)

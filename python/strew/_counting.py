@@ -11,7 +11,7 @@ from typing import Any
 from strew import _abi as abi
 from strew._arguments import BOUNDS, Bounds, as_size, asked_dtype, choose
 from strew._binning import make_bins
-from strew._bins import Bins, confined, is_narrow
+from strew._bins import Bins, clamp_to_limits, lacks_64_bit
 from strew._dtypes import COMPLEX, FORMATS, INTEGER, widens
 from strew._framework import Array, Framework
 from strew._scatter import scatter
@@ -21,7 +21,7 @@ _NUMBERS = {bool: "bool", int: "int64", float: "float64", complex: "complex128"}
 
 
 def as_terms(on: Framework, weights: Any, beside: Array, shape: Shape) -> Array:
-    """As a row for each sample."""
+    """Returns the weights with one row for each sample, or None if there are none."""
     if weights is None:
         return None
     array = _as_weights(on, weights, beside)
@@ -36,16 +36,19 @@ def as_terms(on: Framework, weights: Any, beside: Array, shape: Shape) -> Array:
 
 
 def _as_weights(on: Framework, weights: Any, beside: Array) -> Array:
-    """A number gets the dtype that NumPy would give it, and is not copied from the host."""
+    """Makes an array of the weights.
+
+    A number gets the dtype that NumPy would give it, and is filled in on the device.
+    """
     name = _NUMBERS.get(type(weights))
     if type(weights).__module__ == "numpy":
         if on.xp.__name__ == "torch" and on.xp.compiler.is_dynamo_compiling() and weights.ndim == 0:
-            # There the number is already a tensor underneath.
+            # Under torch.compile, a NumPy scalar is already backed by a tensor.
             return on.array("weights", on.xp.as_tensor(weights).to(beside.device))
         if not hasattr(weights, "__len__"):
             name, weights = weights.dtype.name, weights.item()
-    # JAX checks an integer that it must narrow.
-    if name not in FORMATS or (name in ("int64", "uint64") and is_narrow(on)):
+    # Without x64, JAX must narrow a 64-bit integer, and `array` checks that it fits.
+    if name not in FORMATS or (name in ("int64", "uint64") and lacks_64_bit(on)):
         return on.array("weights", weights, beside)
     return on.full((), weights, on.dtype(name), beside)
 
@@ -61,11 +64,11 @@ def count(
     dtype: object = None,
     exact: bool | None = None,
 ) -> Array:
-    """With several axes of bins, `samples` are points or a list of their coordinates."""
+    """Returns the counts. With several axes of bins, `samples` are points or a list of columns."""
     even = bins[0].even
     is_plain = len(bins) == 1 and axis < 0 and not flow and weights is None
-    if even is not None and is_plain and not _cannot_confine(on, bins[0]):
-        samples = confined(on, samples, bins[0])
+    if even is not None and is_plain and not _cannot_clamp(on, bins[0]):
+        samples = clamp_to_limits(on, samples, bins[0])
         add = lambda into, _: on.apply("histogram", even, into, samples)  # noqa: E731
         return _accumulate(on, add, (even.bins,), None, out, dtype)
 
@@ -82,15 +85,15 @@ def count(
     return add_up(on, places, shape, terms, out, dtype, "drop", exact)
 
 
-def _cannot_confine(on: Framework, bins: Bins) -> bool:
-    return bins.limits is not None and is_narrow(on)
+def _cannot_clamp(on: Framework, bins: Bins) -> bool:
+    return bins.limits is not None and lacks_64_bit(on)
 
 
 def locate(
     on: Framework, samples: Array, bins: list[Bins], axis: int, flow: bool, slots: int
 ) -> Array:
-    """The place of each sample in the flattened counts, or one outside them."""
-    if _cannot_confine(on, bins[0]):
+    """Returns each sample's index in the flattened counts, or one out of range if it has no bin."""
+    if _cannot_clamp(on, bins[0]):
         return _locate_within_limits(on, samples, bins[0], axis, flow, slots)
     ranges: list[float] = []
     bits: list[int] = []
@@ -102,13 +105,17 @@ def locate(
         bits += (64, 64) if one.even is None else (one.even.arithmetic, one.even.precision)
     sizes = tuple([one.size for one in bins])
     spec = Places(bool(flow), axis, slots, sizes, tuple(ranges), tuple(bits))
-    return on.apply("places", spec, confined(on, samples, bins[0]), *edges)
+    return on.apply("places", spec, clamp_to_limits(on, samples, bins[0]), *edges)
 
 
 def _locate_within_limits(
     on: Framework, samples: Array, bins: Bins, axis: int, flow: bool, slots: int
 ) -> Array:
-    """With no float64 to move samples in, their places are moved. The kernels compare them."""
+    """Applies the bins' limits in a library that has no float64 to clamp the samples in.
+
+    The kernels can still compare in float64. So this locates each sample against each limit too,
+    and corrects its place.
+    """
     assert bins.limits is not None
     where, size, (low, high) = on.xp.where, bins.size, bins.limits
     above, below = [make_bins(on, samples, edges, None) for edges in ([-inf, high], [low, inf])]
@@ -136,7 +143,7 @@ def _locate_by_axis(
 
 
 def total_dtype(on: Framework, terms: Array) -> Any:
-    """What weights are summed in."""
+    """Returns the default dtype of counts that sum these weights."""
     given = on.format_of("weights", terms.dtype)
     if given.kind != INTEGER:
         return on.wide_dtype(terms.dtype)
@@ -164,21 +171,21 @@ def add_up(
     bounds: Bounds,
     exact: bool | None,
 ) -> Array:
-    """Adds a term, or one, at each place of the flattened counts."""
+    """Adds each term at its place in the flattened counts. Without terms, it adds ones."""
     slots = prod(shape)
     spec = Bincount(choose("bounds", bounds, BOUNDS), slots)
 
     def add(into: Array, total: Any) -> Array:
         if terms is None:
             return on.apply("bincount", spec, into, places)
-        if is_narrow(on) and total == on.dtype("int64"):
+        if lacks_64_bit(on) and total == on.dtype("int64"):
             return on.apply("bincount", spec, into, places, terms)  # A scatter would wrap.
         return scatter(terms, places, 0, slots, out=into, dtype=total, exact=exact, bounds=bounds)
 
     if terms is None or not needs_wider_sums(on, terms, exact):
         return _accumulate(on, add, shape, terms, out, dtype)
     # Where there is no float64, only an exact sum is as accurate.
-    exact = is_narrow(on)
+    exact = lacks_64_bit(on)
     wide = None if exact else on.dtype("complex128" if is_complex(on, terms) else "float64")
     return _accumulate(on, add, shape, terms, out, dtype, wide)
 
@@ -192,9 +199,10 @@ def _accumulate(
     dtype: object,
     wide: Any = None,
 ) -> Array:
-    """Gives counts their shape and dtype. `add(into, dtype)` makes flat ones, or adds to them.
+    """Makes counts of the right shape and dtype, or adds them to `out`.
 
-    With `wide`, counts precise enough to show it are summed in that dtype and then rounded.
+    `add(into, dtype)` adds to flat counts, or makes them if `into` is None. If `wide` is given,
+    counts of 32 bits or more are summed in that dtype and then rounded.
     """
     columns = () if terms is None else tuple(terms.shape[1:])
     shape = (*bins_shape, *columns)
@@ -206,13 +214,13 @@ def _accumulate(
             raise ValueError(f"out has shape {tuple(out.shape)}, but the counts have {shape}")
     wanted = asked_dtype(on, out, dtype, total)
     name = "dtype" if out is None else "out"
-    held = on.format_of(name, wanted)
-    if held.kind < given.kind or held.name == "bool":
+    fmt = on.format_of(name, wanted)
+    if fmt.kind < given.kind or fmt.name == "bool":
         raise TypeError(f"{name} is {wanted}, which cannot hold sums of {given.name}")
 
-    is_rounded = wide is not None and held.bits >= 32
+    is_rounded = wide is not None and fmt.bits >= 32
     total = wide if is_rounded else total
-    if wanted != total and (terms is None or is_rounded or not widens(given, held)):
+    if wanted != total and (terms is None or is_rounded or not widens(given, fmt)):
         counts = on.cast(add(None, total).reshape(shape), wanted)
         return counts if out is None else on.assign(out, out + counts)
     if out is None:
@@ -220,4 +228,4 @@ def _accumulate(
     if len(bins_shape) == 1:
         return add(out, wanted)
     counts = add(out.reshape((prod(bins_shape), *columns)), wanted).reshape(shape)
-    return out if on.is_packed(out) else on.assign(out, counts)
+    return out if on.is_contiguous(out) else on.assign(out, counts)

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from strew import _native
-from strew._framework import Array, Framework, Like
+from strew._framework import Array, Framework, ShapeDtype
 from strew._numpy import NumPy
 from strew._specs import Shape
 
@@ -34,7 +34,7 @@ class CuPy(NumPy):
             raise ValueError(f"{name} has strides {value.strides}, which split its elements")
         return value
 
-    def fresh(self, like: Like, beside: Array, zeroed: bool = False) -> Array:
+    def allocate(self, like: ShapeDtype, beside: Array, zeroed: bool = False) -> Array:
         with beside.device:
             return (cupy.zeros if zeroed else cupy.empty)(like.shape, like.dtype)
 

@@ -43,21 +43,21 @@ _OVERFLOWS = {
 }
 
 
-def integer_range(held: Format) -> tuple[int, int]:
-    """The least and the greatest."""
-    bits = 1 if held.name == "bool" else held.bits - held.signed
-    return -(held.signed << bits), (1 << bits) - 1
+def integer_range(fmt: Format) -> tuple[int, int]:
+    """Returns the least and the greatest value of an integer dtype."""
+    bits = 1 if fmt.name == "bool" else fmt.bits - fmt.signed
+    return -(fmt.signed << bits), (1 << bits) - 1
 
 
-def overflow_of(held: Format) -> float:
-    """No finite value of the format is as large."""
-    if held.kind == INTEGER:
-        return integer_range(held)[1] + 2
-    return _OVERFLOWS.get(held.name, math.inf)
+def overflow_of(fmt: Format) -> float:
+    """Returns a magnitude that no finite value of the dtype reaches."""
+    if fmt.kind == INTEGER:
+        return integer_range(fmt)[1] + 2
+    return _OVERFLOWS.get(fmt.name, math.inf)
 
 
-def has_infinity(held: Format) -> bool:
-    return held.kind != INTEGER and "fn" not in held.name
+def has_infinity(fmt: Format) -> bool:
+    return fmt.kind != INTEGER and "fn" not in fmt.name
 
 
 def widens(narrow: Format, wide: Format) -> bool:

@@ -1,7 +1,7 @@
-"""Errors that only a GPU can see, such as a bad index, which it records without a wait.
+"""Reports errors that a GPU records after its call has returned, such as a bad index.
 
-native/faults.cc has the other side. The native module is not imported any sooner than it must be:
-it loads the system's libstdc++, and a framework may need to bring a newer one.
+native/faults.cc has the other side. strew._native is imported as late as possible, because it loads
+the system's libstdc++, and a framework may need to bring a newer one.
 """
 
 import atexit
@@ -49,13 +49,17 @@ def checked_replays() -> Iterator[None]:
 
 @atexit.register
 def _report_at_exit() -> bool:
-    """The native module looks again at the very end, but on a stopped GPU that may never come."""
+    """Reports a fault early in the exit.
+
+    The native module checks again at the very end, but once a GPU has stopped, the process may not
+    get that far.
+    """
     native = sys.modules.get("strew._native")
     return native is not None and native.report_at_exit()
 
 
 def _report_in_worker() -> None:
-    """A forked worker of multiprocessing leaves by os._exit, which takes no handlers."""
+    """Makes a multiprocessing worker fail. It ends with os._exit, which runs no exit handlers."""
     if _report_at_exit():
         leave = os._exit
         vars(os)["_exit"] = lambda status: leave(status or 1)
@@ -68,7 +72,8 @@ def _watch_workers() -> None:
     def watch(report: object) -> None:
         util.Finalize(None, report, exitpriority=-sys.maxsize)
 
-    # This may be a worker already, or one that has yet to start and to drop its finalizers.
+    # This process may be a worker already. It may also be about to become one, which clears its
+    # finalizers, so the report is registered for that case too.
     watch(_report_in_worker)
     util.register_after_fork(_report_in_worker, watch)
 

@@ -1,4 +1,8 @@
-"""What the ops need from an array library."""
+"""The interface between the ops and an array library.
+
+Throughout the package, `on` is the `Framework` that a call runs on, and `beside` is an array whose
+device a new array should share.
+"""
 
 import os
 from abc import ABC, abstractmethod
@@ -10,16 +14,18 @@ from strew._specs import Shape
 
 Array = Any
 
-# Address, shape, strides in elements, DLPack's dtype, and the GPU's number or -1.
+# An array for the native module: its address, shape, strides in elements, `Format.dlpack`, and the
+# number of its GPU or -1.
 Operand = tuple[int, Shape, Shape, int, int]
-# Device, stream, threads, the address of GOMP_parallel, and allocate(bytes) -> (address, owner).
+# Where a call runs: the GPU or -1, the stream, the number of threads, the address of GOMP_parallel
+# or 0, and a function allocate(bytes) -> (address, owner).
 Runtime = tuple[int, int, int, int, Callable[[int], tuple[int, object]] | None]
 
-# The one that imported Strew. Any other is a fork.
+# This is the process that imported Strew. A process with another id is a fork of it.
 FIRST_PROCESS = os.getpid()
 
 
-class Like(NamedTuple):
+class ShapeDtype(NamedTuple):
     """The shape and dtype of an array that need not exist."""
 
     shape: Shape
@@ -27,7 +33,7 @@ class Like(NamedTuple):
 
 
 class Framework(ABC):
-    xp: Any  # The library's module, for the functions that they all name alike.
+    xp: Any  # It is the library's module, for the functions that have one name in them all.
     formats: dict[Any, Format]
 
     @abstractmethod
@@ -42,7 +48,7 @@ class Framework(ABC):
     def apply(self, op: str, spec: Any, *arrays: Array) -> Any:
         """Runs an op of _kernels.py, within whatever the library is tracing or differentiating."""
 
-    def scatter_plainly(
+    def scatter_fast_path(
         self,
         src: Array,
         index: Any,
@@ -52,12 +58,12 @@ class Framework(ABC):
         out: Array,
         options: Mapping[str, Any],
     ) -> Array:
-        """A short cut for a scatter with no options, or None if this call must go the long way."""
+        """Runs a simple scatter with fewer checks, or returns None if it needs the general path."""
         return None
 
     @abstractmethod
-    def fresh(self, like: Like, beside: Array, zeroed: bool = False) -> Array:
-        """An output for `launch`."""
+    def allocate(self, like: ShapeDtype, beside: Array, zeroed: bool = False) -> Array:
+        """Returns an output for `launch`."""
 
     @abstractmethod
     def launch(
@@ -68,13 +74,13 @@ class Framework(ABC):
     def launch_in_place(
         self, call: str, spec: Any, outputs: Sequence[Array], inputs: Sequence[Array]
     ) -> None:
-        """`launch` on the arrays' own memory, now, with nothing traced or differentiated."""
+        """Like `launch`, but writes the arrays' own memory now, and is never traced."""
         self.launch(call, spec, outputs, inputs)
 
     def fetch_element(
         self, array: Array, position: Sequence[int], op: int, values: tuple[Any, Any]
     ) -> Any:
-        """A short cut for an atomic on one element, or None if the library has none."""
+        """Runs an atomic on one element directly, or returns None if the library cannot."""
         return None
 
     @abstractmethod
@@ -85,7 +91,7 @@ class Framework(ABC):
 
     @abstractmethod
     def read_integer(self, compute: Callable[[], Array], beside: Array, instead: str) -> int:
-        """Brings a size to the host, or where it cannot, asks for the argument `instead`."""
+        """Reads a size from the device. If it cannot, the error asks for the argument `instead`."""
 
     def dtype(self, name: str) -> Any:
         """The library's dtype of that name, or the nearest that it has."""
@@ -104,7 +110,7 @@ class Framework(ABC):
         out[...] = values
         return out
 
-    def is_packed(self, array: Array) -> bool:
+    def is_contiguous(self, array: Array) -> bool:
         """Whether writing to a reshaped array writes to the array."""
         return bool(array.flags.c_contiguous)
 
@@ -115,7 +121,7 @@ class Framework(ABC):
         return False
 
     def wants_float32(self, array: Array) -> bool:
-        """Whether the library now runs its ops that need range in float32."""
+        """Whether autocast is on, so that products and statistics should give float32."""
         return False
 
     def format_of(self, name: str, dtype: Any) -> Format:
@@ -129,9 +135,9 @@ class Framework(ABC):
         return known
 
     def wide_dtype(self, dtype: Any) -> Any:
-        """float32 for the narrower floats."""
-        held = self.format_of("array", dtype)
-        return self.dtype("float32") if held.kind == FLOAT and held.bits < 32 else dtype
+        """Returns float32 for a narrower float, and any other dtype as it is."""
+        fmt = self.format_of("array", dtype)
+        return self.dtype("float32") if fmt.kind == FLOAT and fmt.bits < 32 else dtype
 
     def widened(self, array: Array) -> Array:
         return self.cast(array, self.wide_dtype(array.dtype))
@@ -139,14 +145,15 @@ class Framework(ABC):
     def index(self, name: str, value: object, beside: Array) -> Array:
         """Checks an index, and converts it if it is not int32 or int64."""
         index = self.array(name, value, beside)
-        held = self.format_of(name, index.dtype)
-        if held.kind == INTEGER and held.signed and held.bits >= 32:
+        fmt = self.format_of(name, index.dtype)
+        if fmt.kind == INTEGER and fmt.signed and fmt.bits >= 32:
             return index
         is_empty_list = isinstance(value, (list, tuple)) and 0 in index.shape
-        if (held.kind != INTEGER or held.name == "bool") and not is_empty_list:
+        if (fmt.kind != INTEGER or fmt.name == "bool") and not is_empty_list:
             raise TypeError(f"{name} has dtype {index.dtype}, but must hold integers")
-        signed = self.cast(index, self.dtype("int32" if held.bits < 32 else "int64"))
+        signed = self.cast(index, self.dtype("int32" if fmt.bits < 32 else "int64"))
         largest = self.xp.iinfo(signed.dtype).max
-        # An entry that has wrapped must stay out of range, and not count from the end.
-        is_wide = held.bits == self.format_of(name, signed.dtype).bits
+        # A large unsigned entry is now negative. It must stay out of range, and not count from the
+        # end.
+        is_wide = fmt.bits == self.format_of(name, signed.dtype).bits
         return self.xp.where(signed < 0, largest, signed) if is_wide else signed

@@ -6,7 +6,7 @@ from strew._framework import Framework
 
 
 def framework_of(array: object) -> Framework:
-    # No cache: torch.compile traces this, and would guard on one.
+    # Nothing is cached here, because torch.compile traces this and would guard on the cache.
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(array, torch.Tensor):
         from strew.torch._framework import TORCH

@@ -13,15 +13,15 @@ from strew._arguments import (
     Reduce,
     as_axis,
     as_real,
-    check_plain_fold,
+    check_sum_mean_or_extreme,
     choose,
 )
 from strew._dtypes import COMPLEX, FLOAT, INTEGER
 from strew._framework import Array, Framework
+from strew._integer_to_float import apply_reduction
 from strew._options import Options, make_spec
-from strew._plan import Plan, entries_of, slots_of
-from strew._real_results import apply_reduction
-from strew._scalars import NUMBERS, index_shape, is_weak, source_of, spread
+from strew._plan import Plan, index_and_form, slots_of
+from strew._scalars import NUMBERS, broadcast_scalar, framework_and_src, index_shape, is_weak
 from strew._sizes import given_slots, slots_from_index
 from strew._specs import Gather, resized
 
@@ -34,18 +34,18 @@ def gather(
 ) -> ArrayT:
     """Takes `result[e, ...] = src[index[e], ...]` along `dim`, or zero where the index is dropped.
 
-    The index takes the forms of `scatter`'s. The gradient is `scatter_add`, which `exact` is for.
+    The index takes the forms of `scatter`'s. `exact` applies to the gradient, which is a sum.
 
     >>> strew.gather(np.array([10, 20, 30]), np.array([2, 2, 7]), bounds="drop")
     array([30, 30,  0])
     """
-    on, values = source_of(src, index, None, None)
+    on, values = framework_and_src(src, index, None, None)
     if values.ndim == 0:
         taken = gather(values[None], index, dim, bounds=bounds, exact=exact)
         is_one = not isinstance(index, Plan) and on.array("index", index, values).ndim == 0
         return taken.reshape(()) if is_one else taken  # type: ignore[no-any-return]
     dim = as_axis("dim", dim, values.ndim)
-    entries, form = entries_of(on, "index", index, values, None, values.shape[dim])
+    entries, form = index_and_form(on, "index", index, values, None, values.shape[dim])
     if isinstance(index, Plan):
         updates = index.updates
     elif entries.ndim == 1:
@@ -77,38 +77,40 @@ def gather_scatter(
 ) -> ArrayT:
     """Message passing: `scatter(weights * gather(src, src_index), index)`, with no messages stored.
 
-    Nor does the gradient store them. The other arguments are those of `scatter`, and `bounds`
+    The gradient stores none either. The other arguments are those of `scatter`, and `bounds`
     covers both indices.
 
     Args:
         src: The features of the sources, or one number for them all.
-        src_index: The source of each message, 1-D or a `Plan`, which spares the gradient its sort.
+        src_index: The source of each message, 1-D or a `Plan`. A plan saves the gradient a sort.
             With None, message `e` is `src[e]`.
         index: The slot of each message, 1-D or a `Plan`.
         dim_size: The number of slots.
         reduce: "sum", "mean", "min" or "max".
-        weights: `[E]`, or `[E, H]` on `[N, H, C]` for heads, or one number. Beside narrow
-            data they may be float32.
+        weights: One number, or `[E]`, or `[E, H]` for a `src` of `[N, H, C]` with H heads. They may
+            be float32 when `src` is a narrower float.
 
     >>> sources, targets = np.array([0, 1, 1]), np.array([1, 1, 0])
     >>> strew.gather_scatter(np.array([1.0, 10.0]), sources, targets, weights=[2.0, 3.0, 4.0])
     array([40., 32.])
     """
-    on, values = source_of(src, index, out, options.get("dtype"), is_real=weights is not None)
+    on, values = framework_and_src(
+        src, index, out, options.get("dtype"), is_real=weights is not None
+    )
     target = None if out is None else on.output("out", out)
     if values.ndim == 0:
         values = _each_source(on, values, src_index, index, dim, target)
     dim = as_axis("dim", dim, values.ndim)
     rows, src_form, updates = None, abi.INDEX_TENSOR, values.shape[dim]
     if src_index is not None:
-        rows, src_form = entries_of(on, "src_index", src_index, values, None, values.shape[dim])
+        rows, src_form = index_and_form(on, "src_index", src_index, values, None, values.shape[dim])
         if rows.ndim == 0:
             rows = on.xp.broadcast_to(rows, index_shape(on, "index", index, values)[:1])
         if rows.ndim != 1:
             raise ValueError(f"src_index has shape {tuple(rows.shape)}, but must have one axis")
         updates = src_index.updates if isinstance(src_index, Plan) else rows.shape[0]
     slots = given_slots(values, target, dim, dim_size)
-    entries, form = entries_of(on, "index", index, values, updates, slots)
+    entries, form = index_and_form(on, "index", index, values, updates, slots)
     if entries.ndim == 0:
         entries = on.xp.broadcast_to(entries, (updates,))
     if entries.ndim != 1:
@@ -118,7 +120,7 @@ def gather_scatter(
         size = slots_of(on, index, entries, resized(values.shape, dim, updates), dim)
     shape = resized(values.shape, dim, size)
     spec = make_spec(on, values, target, shape, reduce, options, dim, form, src_form, updates)
-    check_plain_fold(reduce, spec.reduce)
+    check_sum_mean_or_extreme(reduce, spec.reduce)
     if spec.skip_nan:
         raise ValueError("nan is 'skip', which gather_scatter does not have")
     if slots is None:
@@ -134,8 +136,8 @@ def gather_scatter(
 def _each_source(
     on: Framework, src: Array, src_index: object, index: object, dim: int, out: Array
 ) -> Array:
-    """`src`, which has no axes, for every source that there is."""
-    messages = spread(on, src, index, dim, out)
+    """Broadcasts a scalar `src` so that it has a row for every source."""
+    messages = broadcast_scalar(on, src, index, dim, out)
     if src_index is None:
         return messages
     if isinstance(src_index, Plan):
@@ -149,7 +151,7 @@ def _each_source(
 
 
 def _as_weights(on: Framework, weights: object, src: Array, dtype: Any, updates: int) -> Array:
-    """Floats, with an axis for the messages. `dtype` is that of the result."""
+    """Returns the weights as floats, with one for each message. `dtype` is that of the result."""
     if on.format_of("dtype", dtype).kind != FLOAT:
         hint = ": give a float dtype" if on.format_of("src", src.dtype).kind == INTEGER else ""
         raise TypeError(f"src has dtype {src.dtype}, but weighing takes real floats{hint}")

@@ -1,4 +1,4 @@
-"""Histograms, with NumPy's bins. All but the plainest is a scatter to each sample's bin."""
+"""The public histogram functions, which follow NumPy's."""
 
 import builtins
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Any
 from strew import _abi as abi
 from strew._arguments import ArrayT, Bounds, as_axis, as_size
 from strew._binning import make_bins
-from strew._bins import Bins, is_narrow, is_sequence, real_array, widths_of
+from strew._bins import Bins, is_sequence, lacks_64_bit, real_array, widths_of
 from strew._counting import add_up, as_terms, count, is_complex
 from strew._dtypes import FORMATS, widens
 from strew._framework import Array, Framework
@@ -39,11 +39,11 @@ def histogram(
         range: The ends of even bins. Without it, those of the samples, found on their device.
             As in NumPy, the dtype of the ends, if they have one, decides that of the edges.
         density: Divides by the total and by the width of each bin.
-        weights: A number, one for each sample, or a last axis of several, which the counts then
-            have too.
+        weights: One number, or one weight for each sample. With an extra last axis, each sample has
+            several weights, and the counts gain that axis too.
         axis: Takes a histogram along this axis. The others come first in the counts.
         out: Counts that are added to, for a stream of samples. It needs a range or edges.
-        dtype: Of the counts. By default int64, or with float weights float32 or float64.
+        dtype: That of the counts. By default it is int64, or float32 or float64 for float weights.
         flow: Adds a first bin for the samples below, and a last for those above.
         exact: Each sum of weights is the true one, rounded once.
 
@@ -172,7 +172,7 @@ def bincount(
         size = on.output("out", out).shape[0]
     else:
         size = size_from_index(on, index, "length")
-        # The larger of the two, with no branch for torch.jit.trace to freeze.
+        # This is max(size, least), written without a branch that torch.jit.trace would freeze.
         size = (size + least + abs(size - least)) // 2
         if size > least:
             check_not_stray(size, index.shape[0], (), "length")
@@ -204,15 +204,15 @@ def _columns(on: Framework, columns: dict[str, Any]) -> list[Array]:
 
 
 def _stacked(on: Framework, columns: list[Array]) -> Array:
-    """In the dtype that NumPy would compare them in, or None if the library lacks that."""
+    """Stacks columns in the dtype that NumPy would use, or returns None if the library lacks it."""
     formats = [on.format_of("sample", column.dtype) for column in columns]
-    if len({held.name for held in formats}) == 1:
+    if len({fmt.name for fmt in formats}) == 1:
         return on.xp.stack(columns, 1)
     holders = [
-        name for name in ("int64", "uint64") if all(widens(held, FORMATS[name]) for held in formats)
+        name for name in ("int64", "uint64") if all(widens(fmt, FORMATS[name]) for fmt in formats)
     ]
     common = FORMATS[holders[0] if holders else f"float{float_bits(formats)}"]
-    if common.bits == 64 and is_narrow(on):
+    if common.bits == 64 and lacks_64_bit(on):
         return None
     return on.xp.stack([on.cast(column, on.dtype(common.name)) for column in columns], 1)
 

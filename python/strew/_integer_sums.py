@@ -1,4 +1,7 @@
-"""Sums of integers that cannot overflow: each digit of the terms is summed by itself, in int64."""
+"""Sums of integers that cannot overflow.
+
+Each term is split into digits of many bits, and each digit is summed by itself in int64.
+"""
 
 from collections.abc import Sequence
 
@@ -10,19 +13,19 @@ _DIGIT_BITS = 22
 _BASE = 1 << _DIGIT_BITS
 
 
-def digit_count(held: Format) -> int:
-    return -(-held.bits // _DIGIT_BITS)
+def digit_count(fmt: Format) -> int:
+    return -(-fmt.bits // _DIGIT_BITS)
 
 
 def digits_of(on: Framework, terms: Array, width: int = _DIGIT_BITS) -> list[Array]:
-    """From the highest, which has the sign. An int64 result holds each."""
-    held = on.format_of("src", terms.dtype)
-    if held.bits <= width:
+    """Splits terms into digits of `width` bits. The highest comes first, and carries the sign."""
+    fmt = on.format_of("src", terms.dtype)
+    if fmt.bits <= width:
         return [terms]
     terms, digits = on.cast(terms, on.dtype("int64")), []
-    for shift in range(0, held.bits, width):
-        digit, bits = terms >> shift, min(width, held.bits - shift)
-        has_sign = held.signed and shift + bits == held.bits
+    for shift in range(0, fmt.bits, width):
+        digit, bits = terms >> shift, min(width, fmt.bits - shift)
+        has_sign = fmt.signed and shift + bits == fmt.bits
         digits.append(on.cast(digit if has_sign else digit & ((1 << bits) - 1), on.dtype("int32")))
     return digits[::-1]
 
@@ -35,7 +38,7 @@ def joined(digits: Sequence[Array]) -> Array:
 
 
 def divided(sums: Sequence[Array], divisors: Array) -> tuple[list[Array], Array]:
-    """Long division of the digits' sums: the digits of the floor, and the remainder."""
+    """Divides the digits' sums by long division, giving the quotient's digits and a remainder."""
     digits, rest = [], 0
     for total in sums:
         dividend = rest * _BASE + total

@@ -1,6 +1,6 @@
-"""Each op as one native call: which outputs it has, and the order of its arguments.
+"""Each op as one native call: which outputs it has, and the order of its arrays.
 
-An op whose first array is `out` accumulates into that, if it is not None.
+If an op's first array is named `out` and is not None, the op accumulates into it.
 """
 
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from typing import Any
 
 from strew import _abi as abi
 from strew._dtypes import FLOAT
-from strew._framework import Array, Framework, Like
+from strew._framework import Array, Framework, ShapeDtype
 from strew._specs import (
     Bincount,
     Contract,
@@ -25,7 +25,7 @@ from strew._specs import (
 
 def scatter(on: Framework, spec: Scatter, out: Array, src: Array, index: Array) -> Array:
     if out is None:
-        out = on.fresh(Like(spec.shape, spec.dtype), src)
+        out = on.allocate(ShapeDtype(spec.shape, spec.dtype), src)
     return on.launch("scatter", spec, (out, None), (src, index))[0]
 
 
@@ -33,31 +33,31 @@ def scatter_arg(
     on: Framework, spec: Scatter, out: Array, src: Array, index: Array
 ) -> tuple[Array, ...]:
     if out is None:
-        out = on.fresh(Like(spec.shape, spec.dtype), src)
-    positions = on.fresh(Like(spec.shape, on.xp.int64), src)
+        out = on.allocate(ShapeDtype(spec.shape, spec.dtype), src)
+    positions = on.allocate(ShapeDtype(spec.shape, on.xp.int64), src)
     return tuple(on.launch("scatter", spec, (out, positions), (src, index)))
 
 
 def gather(on: Framework, spec: Gather, src: Array, index: Array) -> Array:
-    out = on.fresh(Like(spec.shape, src.dtype), src)
+    out = on.allocate(ShapeDtype(spec.shape, src.dtype), src)
     return on.launch("gather", spec, (out,), (src, index))[0]
 
 
 def gather_scatter(on: Framework, spec: Scatter, out: Array, src: Array, *edges: Array) -> Array:
     """`edges` are the index, src_index and weights."""
     if out is None:
-        out = on.fresh(Like(spec.shape, spec.dtype), src)
+        out = on.allocate(ShapeDtype(spec.shape, spec.dtype), src)
     return on.launch("gather_scatter", spec, (out,), (src, *edges))[0]
 
 
 def contract(on: Framework, spec: Contract, *arrays: Array) -> Array:
-    """The arrays are three factors, two indices, and the three that winners are found from."""
-    out = on.fresh(Like(spec.shape, spec.dtype), arrays[3])
+    """See _derivatives/messages.py. The arrays are three factors, two indices and `winners_of`."""
+    out = on.allocate(ShapeDtype(spec.shape, spec.dtype), arrays[3])
     return on.launch("contract", spec, (out,), arrays)[0]
 
 
 def statistic(on: Framework, spec: Statistic, src: Array, index: Array) -> Array:
-    out = on.fresh(Like(spec.shape, spec.dtype), src)
+    out = on.allocate(ShapeDtype(spec.shape, spec.dtype), src)
     return on.launch("statistic", spec, (out,), (src, index))[0]
 
 
@@ -75,43 +75,47 @@ def plan_words(updates: int) -> int:
 
 
 def plan(on: Framework, spec: Grouping, index: Array) -> Array:
-    # Zeroed, so that the padding repeats too.
-    storage = on.fresh(Like((plan_words(spec.updates),), on.dtype("int32")), index, zeroed=True)
+    # It is zeroed so that two plans of one index have the same bytes, even in their padding.
+    storage = on.allocate(
+        ShapeDtype((plan_words(spec.updates),), on.dtype("int32")), index, zeroed=True
+    )
     return on.launch("plan", spec, (storage,), (index,))[0]
 
 
 def bincount(
     on: Framework, spec: Bincount, out: Array, index: Array, weights: Array = None
 ) -> Array:
-    """Weights are integers, in a library that has no int64 to scatter them into."""
+    """Only JAX without x64 passes weights. They are integers, whose sums a scatter would wrap."""
     if out is None:
         shape = (spec.length, *(() if weights is None else weights.shape[1:]))
-        out = on.fresh(Like(shape, on.xp.int64), index, zeroed=True)
+        out = on.allocate(ShapeDtype(shape, on.xp.int64), index, zeroed=True)
     return on.launch("bincount", spec, (out,), (index, weights))[0]
 
 
 def sum_to_halves(on: Framework, spec: Bincount, index: Array, rows: Array) -> Array:
     """A bincount of rows of integers, with each int64 of the result as two int32."""
-    out = on.fresh(Like((spec.length, 2 * rows.shape[1]), on.xp.int32), index, zeroed=True)
+    out = on.allocate(ShapeDtype((spec.length, 2 * rows.shape[1]), on.xp.int32), index, zeroed=True)
     return on.launch("sum_to_halves", spec, (out,), (index, rows))[0]
 
 
 def sum_of_halves(on: Framework, spec: Bincount, index: Array, halves: Array) -> Array:
-    """A bincount of such results."""
-    out = on.fresh(Like((spec.length, halves.shape[1] // 2), on.xp.int64), index, zeroed=True)
+    """A bincount whose weights are the results of `sum_to_halves`."""
+    out = on.allocate(
+        ShapeDtype((spec.length, halves.shape[1] // 2), on.xp.int64), index, zeroed=True
+    )
     return on.launch("sum_of_halves", spec, (out,), (index, halves))[0]
 
 
 def edge_bits(on: Framework, spec: EvenBins, samples: Array) -> int:
     if spec.precision:
         return spec.precision
-    held = on.format_of("samples", samples.dtype)
-    return 32 if held.kind == FLOAT and held.bits <= 32 else 64
+    fmt = on.format_of("samples", samples.dtype)
+    return 32 if fmt.kind == FLOAT and fmt.bits <= 32 else 64
 
 
 def histogram(on: Framework, spec: EvenBins, out: Array, samples: Array) -> Array:
     if out is None:
-        out = on.fresh(Like((spec.bins,), on.xp.int64), samples, zeroed=True)
+        out = on.allocate(ShapeDtype((spec.bins,), on.xp.int64), samples, zeroed=True)
     if not spec.precision:
         spec = spec._replace(precision=edge_bits(on, spec, samples))
     return on.launch("histogram", spec, (out,), (samples,))[0]
@@ -122,23 +126,23 @@ def edges_dtype(on: Framework, spec: EvenBins, samples: Array) -> Any:
 
 
 def edges(on: Framework, spec: EvenBins, samples: Array) -> Array:
-    out = on.fresh(Like((spec.bins + 1,), edges_dtype(on, spec, samples)), samples)
+    out = on.allocate(ShapeDtype((spec.bins + 1,), edges_dtype(on, spec, samples)), samples)
     return on.launch("edges", spec, (out,), (samples if spec.automatic else None,))[0]
 
 
 def edge_halves(on: Framework, spec: EvenBins, samples: Array) -> Array:
     """Automatic edges of float64, each as two int32, for a library that has nothing wider."""
-    out = on.fresh(Like((spec.bins + 1, 2), on.xp.int32), samples)
+    out = on.allocate(ShapeDtype((spec.bins + 1, 2), on.xp.int32), samples)
     return on.launch("edges", spec, (out,), (samples,))[0]
 
 
-def places_like(on: Framework, spec: Places, samples: Array) -> Like:
+def places_like(on: Framework, spec: Places, samples: Array) -> ShapeDtype:
     count = prod(samples.shape) if len(spec.sizes) == 1 else samples.shape[0]
-    return Like((count,), on.xp.int32 if spec.slots < 2**31 else on.xp.int64)
+    return ShapeDtype((count,), on.xp.int32 if spec.slots < 2**31 else on.xp.int64)
 
 
 def places(on: Framework, spec: Places, samples: Array, *edges: Array) -> Array:
-    out = on.fresh(places_like(on, spec, samples), samples)
+    out = on.allocate(places_like(on, spec, samples), samples)
     # A model that release 0.1.0 saved gives no bits.
     if not spec.bits or 0 in spec.bits:
         axes = [spec.even_bins(axis) for axis in range(len(spec.sizes))]
@@ -149,7 +153,7 @@ def places(on: Framework, spec: Places, samples: Array, *edges: Array) -> Array:
 
 def partial_add(on: Framework, spec: Partial, src: Array, index: Array) -> Array:
     """Exact sums along the first axis, not yet rounded. An index outside them is dropped."""
-    sums = on.fresh(Like(spec.shape, spec.dtype), src, zeroed=True)
+    sums = on.allocate(ShapeDtype(spec.shape, spec.dtype), src, zeroed=True)
     return on.launch("partial_add", spec, (sums,), (src, index))[0]
 
 
@@ -158,7 +162,7 @@ def partial_merge(on: Framework, spec: Partial, out: Array, other: Array) -> Arr
 
 
 def partial_round(on: Framework, spec: Partial, sums: Array) -> Array:
-    out = on.fresh(Like(spec.shape, spec.dtype), sums)
+    out = on.allocate(ShapeDtype(spec.shape, spec.dtype), sums)
     return on.launch("partial_round", spec, (out,), (sums,))[0]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from strew import _kernels, _native
-from strew._framework import Array, Framework, Like, Operand
+from strew._framework import Array, Framework, Operand, ShapeDtype
 from strew._specs import Shape
 
 _HOST = (-1, 0, 0, 0, None)
@@ -49,7 +49,7 @@ class NumPy(Framework):
             array = array.view("uint8") != 0
         return super().cast(array, dtype)
 
-    def fresh(self, like: Like, beside: Array, zeroed: bool = False) -> Array:
+    def allocate(self, like: ShapeDtype, beside: Array, zeroed: bool = False) -> Array:
         return (np.zeros if zeroed else np.empty)(like.shape, like.dtype)
 
     def launch(

@@ -14,9 +14,11 @@ from strew._frameworks import framework_of
 from strew._sizes import slots_from_index
 from strew._specs import Grouping, Shape
 
-# A plan cannot know how wide its results will be when it looks for a stray entry.
+# The check for a stray entry needs the width of a row, which a plan cannot know, so it assumes
+# this.
 _LIKELY_WIDTH = 256
-# Such offsets fit an error's sizes once `updates` is given, but then lose their last slot.
+# Offsets that lack the last one are a common cause of errors about sizes. Passing only `updates`
+# would silence the error but drop the last slot, so the advice names both arguments.
 _IF_STARTS = (
     "If the offsets are only the starts of the slots, as EmbeddingBag's are, give "
     "Plan.from_offsets both updates and include_last_offset=False"
@@ -26,14 +28,14 @@ _IF_STARTS = (
 class Plan:
     """A 1-D index, sorted by slot once, for any values, width and reduction.
 
-    It goes wherever an index does, and spares each call its sort. It is a snapshot, which lives in
-    an array of the index's library and device, and takes 12 bytes for each update. Pickling
-    stores its index, from which it is checked and built again when it is loaded.
+    Pass it in place of the index, and no call has to sort again. It is a snapshot of the index,
+    held in an array of the same library and device, and takes 12 bytes for each update. Pickling
+    stores only the index, and loading checks that and builds the plan again.
 
     Args:
         index: The slot of each update.
         dim_size: The number of slots. Without it, the largest entry plus one.
-        bounds: What an entry outside the slots means. It is settled here, for every later call.
+        bounds: What an entry outside the slots means. It is applied here, for all later calls.
 
     >>> plan = strew.Plan(np.array([1, 0, 1]), 2)
     >>> strew.scatter_max(np.array([3, 4, 5]), plan)
@@ -43,11 +45,12 @@ class Plan:
     _storage: Array
     _updates: int
     _dim_size: int
-    _is_unchecked = False  # It was loaded before its storage had been read from the file.
+    # It is true after torch.load's older format, which fills in the storage only later.
+    _is_unchecked = False
 
     def __init__(self, index: Any, dim_size: int | None = None, *, bounds: Bounds = "error"):
         on = framework_of(index)
-        index = _line(on, "index", index)
+        index = _as_1d(on, "index", index)
         if dim_size is None:
             dim_size = slots_from_index(on, index, (index.shape[0], _LIKELY_WIDTH), 0, "dim_size")
         policy = choose("bounds", bounds, BOUNDS)
@@ -72,7 +75,7 @@ class Plan:
         array([3, 4])
         """
         on = framework_of(offsets)
-        offsets = _line(on, "offsets", offsets)
+        offsets = _as_1d(on, "offsets", offsets)
         if not include_last_offset:
             if updates is None:
                 raise ValueError("updates must be given, since the offsets lack the last one")
@@ -109,7 +112,7 @@ class Plan:
         return f"Plan(updates={self._updates}, dim_size={self._dim_size})"
 
     def __getstate__(self) -> dict[str, Any]:
-        # Not sooner: it imports NumPy.
+        # This is imported late, because it imports NumPy and the native module.
         from strew._saved_plans import state_of
 
         storage = self._checked_storage()
@@ -135,7 +138,7 @@ class Plan:
             self._is_unchecked = False
         return self._storage
 
-    # A copy needs neither the host nor a sort.
+    # These avoid `__getstate__`, which would copy to the host and sort again.
     def __copy__(self) -> Plan:
         return unflatten(*flatten(self))
 
@@ -149,7 +152,7 @@ class Plan:
 
 
 def flatten(plan: Plan) -> tuple[list[Array], tuple[int, int]]:
-    """For the libraries' trees of arrays."""
+    """Splits a plan into its array and its sizes, as a pytree node."""
     return [plan._checked_storage()], (plan._updates, plan._dim_size)
 
 
@@ -163,10 +166,13 @@ def unflatten(arrays: Any, sizes: Any) -> Plan:
 _pytrees.NODES.append(_pytrees.Node(Plan, flatten, unflatten, ("_storage",)))
 
 
-def entries_of(
+def index_and_form(
     on: Framework, name: str, index: object, beside: Array, updates: int | None, slots: int | None
 ) -> tuple[Array, int]:
-    """The array and form of an index or plan. A plan must have those sizes that are given."""
+    """Returns the array and the form of an index or plan.
+
+    A plan must match `updates` and `slots`, unless they are None.
+    """
     if not isinstance(index, Plan):
         return on.index(name, index, beside), abi.INDEX_TENSOR
     if updates is not None and updates != index._updates:
@@ -185,7 +191,7 @@ def slots_of(on: Framework, index: object, entries: Array, shape: Shape, dim: in
     return slots_from_index(on, entries, shape, dim, "dim_size")
 
 
-def _line(on: Framework, name: str, value: object) -> Array:
+def _as_1d(on: Framework, name: str, value: object) -> Array:
     index = on.index(name, value, None)
     if index.ndim != 1:
         raise ValueError(f"{name} has shape {tuple(index.shape)}, but a Plan takes one axis")

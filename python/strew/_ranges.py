@@ -14,26 +14,26 @@ _HUGE = 2**53  # From here on, not every integer is a float64.
 
 
 class End(NamedTuple):
-    value: float  # An integer stays one.
-    held: Format | None  # Python's numbers have no dtype, and take that of what they meet.
+    value: float  # An integer is not converted to a float.
+    fmt: Format | None  # It is None for a Python number, which takes the other's dtype.
 
 
 def float_bits(formats: Sequence[Format]) -> int:
     """The float that NumPy promotes these to. The floats that it lacks count as float32."""
     bits, has_float = 0, False
-    for held in formats:
-        bits, has_float = max(bits, _bits_to_hold(held)), has_float or held.kind == FLOAT
+    for fmt in formats:
+        bits, has_float = max(bits, _bits_to_hold(fmt)), has_float or fmt.kind == FLOAT
     return bits if has_float else 64
 
 
-def _bits_to_hold(held: Format) -> int:
-    if held.kind == INTEGER:
-        return min(2 * held.bits, 64)
-    return 16 if held.name == "float16" else max(held.bits, 32)
+def _bits_to_hold(fmt: Format) -> int:
+    if fmt.kind == INTEGER:
+        return min(2 * fmt.bits, 64)
+    return 16 if fmt.name == "float16" else max(fmt.bits, 32)
 
 
 def _rounded(value: float, bits: int) -> float:
-    """In plain arithmetic, since torch.compile cannot follow `struct`."""
+    """Rounds to a float of that many bits, without `struct`, which torch.compile cannot trace."""
     value = float(value)
     if bits == 64 or not -inf < value < inf:
         return value
@@ -53,21 +53,21 @@ def _as_end(value: Any) -> End:
         value, dtype = range_end(value)
     else:
         dtype = getattr(value, "dtype", None)
-    held = FORMATS.get(str(dtype).removeprefix("torch."))
-    if held is not None and held.kind == COMPLEX:
+    fmt = FORMATS.get(str(dtype).removeprefix("torch."))
+    if fmt is not None and fmt.kind == COMPLEX:
         raise TypeError(f"range has dtype {dtype}, but must be real")
-    is_integer = held is not None and held.kind == INTEGER
-    return End(int(value) if is_integer else as_real("range", value), held)
+    is_integer = fmt is not None and fmt.kind == INTEGER
+    return End(int(value) if is_integer else as_real("range", value), fmt)
 
 
 def _arithmetic(low: End, high: End) -> int:
-    return float_bits([end.held for end in (low, high) if end.held is not None])
+    return float_bits([end.fmt for end in (low, high) if end.fmt is not None])
 
 
 def _moved(end: End, by: float) -> End:
-    if end.held is None:
+    if end.fmt is None:
         return End(end.value + by, None)
-    bits = float_bits([end.held])
+    bits = float_bits([end.fmt])
     return End(_rounded(end.value + by, bits), FORMATS[f"float{bits}"])
 
 
@@ -86,17 +86,17 @@ def _is_huge(end: End) -> bool:
 
 
 def _own_limits(low: End, high: End, even: EvenBins, samples: Format) -> tuple[float, float] | None:
-    """What numpy.histogram keeps samples between, where that is not just the outer edges.
+    """Returns the limits outside which numpy.histogram drops samples, or None for the outer edges.
 
-    It compares them with the ends as they were given. That matters for integers that no float64
-    holds, and for one of Python's numbers at the other end from a number with a dtype.
+    NumPy compares samples with the ends as they were given, not as the edges round them. The two
+    differ for integers that no float64 holds, and when only one end has a dtype.
     """
     if samples.kind == INTEGER and samples.bits == 64 and (_is_huge(low) or _is_huge(high)):
         return low.value, high.value
-    if (low.held is None) == (high.held is None):
+    if (low.fmt is None) == (high.fmt is None):
         return None
     bits = _bits_to_hold(samples) if samples.kind == FLOAT else 64
-    bottom, top = (_rounded(end.value, bits if end.held is None else 64) for end in (low, high))
+    bottom, top = (_rounded(end.value, bits if end.fmt is None else 64) for end in (low, high))
     edges = [_rounded(_rounded(x, even.arithmetic), even.precision) for x in (even.low, even.high)]
     return None if edges == [bottom, top] else (bottom, top)
 
@@ -104,15 +104,18 @@ def _own_limits(low: End, high: End, even: EvenBins, samples: Format) -> tuple[f
 def even_bins(
     limits: Any, size: int, samples: Format, are_points: bool
 ) -> tuple[EvenBins, tuple[float, float] | None]:
-    """The bins and their own limits. The edges of histogramdd ignore the dtype of its points."""
+    """Returns the bins and their `Bins.limits`.
+
+    `are_points` is for histogramdd, whose edges do not depend on the dtype of the samples.
+    """
     first, last = limits[0], limits[1]
-    # The usual range needs none of the rules, which would outlast a small op.
+    # A range of two Python numbers needs none of the rules, which take longer than a small op.
     if type(first) in _NUMBERS and type(last) in _NUMBERS and -_HUGE < first < last < _HUGE:
         precision = 64 if are_points or samples.kind == INTEGER else _bits_to_hold(samples)
         return EvenBins(float(first), float(last), size, False, 64, precision), None
     low, high = _ends_of(limits)
     bits = precision = _arithmetic(low, high)
     if not are_points:
-        precision = float_bits([x for x in (low.held, high.held, samples) if x is not None])
+        precision = float_bits([x for x in (low.fmt, high.fmt, samples) if x is not None])
     even = EvenBins(float(low.value), float(high.value), size, False, bits, precision)
     return even, None if are_points else _own_limits(low, high, even, samples)

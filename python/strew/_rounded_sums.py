@@ -1,15 +1,19 @@
-"""Sums and means of integers that are rounded once, by the exact sum of their digits as floats."""
+"""Sums and means of integers into floats, rounded once.
+
+Each integer is split into digits that a float holds exactly, and those go through an exact sum.
+"""
 
 import math
 
 from strew import _abi as abi
 from strew import _specs as specs
-from strew._derivatives.route import Route
 from strew._framework import Array, Framework
+from strew._index_map import IndexMap
 from strew._integer_sums import digits_of
 from strew._specs import Gather, Scatter, plain_scatter, resized
 
-# float32 holds such a digit, and their number is a power of two, which scales one exactly.
+# float32 holds a digit of this width. The number of digits is then a power of two, so multiplying
+# by it is exact.
 _DIGIT_BITS = 16
 _FLAT = Gather(0, abi.INDEX_TENSOR, abi.BOUNDS_DROP, True, ())
 
@@ -17,7 +21,7 @@ _FLAT = Gather(0, abi.INDEX_TENSOR, abi.BOUNDS_DROP, True, ())
 def rounded_sum(
     on: Framework, spec: Scatter, old: Array, src: Array, index: Array, rows: Array = None
 ) -> Array:
-    """In float32 or float64, from which it converts to `spec.dtype` as the true result would.
+    """Returns float32 or float64 values that round to `spec.dtype` as the true results would.
 
     `old` is one more term of each slot, and `rows` is the `src_index` of `gather_scatter`.
     """
@@ -25,7 +29,7 @@ def rounded_sum(
     slots = on.arange(math.prod(spec.shape), src)
     src, places = _flat_updates(on, spec, slots, src, index, rows)
     digits = digits_of(on, src, _DIGIT_BITS)[::-1]
-    # A mean counts each digit as a term.
+    # A mean divides by the number of digits too, so each is scaled up to make up for that.
     copies = len(digits) if is_mean else 1
     terms = [on.cast(x, real) * (copies * 2.0 ** (_DIGIT_BITS * k)) for k, x in enumerate(digits)]
     targets = [places] * len(digits)
@@ -51,16 +55,20 @@ def _flat_updates(
 ) -> tuple[Array, Array]:
     """Each element of the updates, and its place in the flattened result, or -1."""
     shape = src.shape if rows is None else resized(src.shape, spec.dim, spec.updates)
-    places = Route(on, spec, index, spec.shape, shape).gather(slots.reshape(spec.shape) + 1)
+    places = IndexMap(on, spec, index, spec.shape, shape).gather(slots.reshape(spec.shape) + 1)
     if rows is not None:
-        sources = Route(on, specs.replaced(spec, form=spec.src_form), rows, src.shape, shape)
+        sources = IndexMap(on, specs.replaced(spec, form=spec.src_form), rows, src.shape, shape)
         src, places = sources.gather(src), on.xp.where(sources.slots() < 0, 0, places)
     size = math.prod(shape)
     return src.reshape((size,)), places.reshape((size,)) - 1
 
 
 def _step_to_odd(on: Framework, nearest: Array, excess: Array) -> Array:
-    """An inexact result with an odd last bit cannot be taken for a tie by a narrower float."""
+    """Returns the step that turns rounding to nearest into rounding to odd.
+
+    A result that was rounded to odd can be rounded again to a narrower float, with no error from
+    double rounding.
+    """
     xp, is_inexact = on.xp, abs(excess) > 0
     nearest = xp.where(is_inexact, nearest, 1)
     beyond = xp.copysign(on.full((), math.inf, excess.dtype, excess), excess)

@@ -1,7 +1,7 @@
-"""What is stored of a plan: its index, from which it is built again wherever it is loaded.
+"""Saves a plan as its index, and builds it again from that when it is loaded.
 
-The kernels trust a plan's groups, whose layout also differs between devices, so stored groups never
-reach them.
+Stored groups never reach the kernels, which do not check them. Their layout also differs between
+devices.
 """
 
 import sys
@@ -14,19 +14,22 @@ from numpy.typing import NDArray
 
 from strew import _abi as abi
 from strew import _native
-from strew._framework import Array, Framework, Like
+from strew._framework import Array, Framework, ShapeDtype
 from strew._kernels import plan_index_start
 from strew._specs import Grouping
 
 Words = NDArray[np.int32]
 
-# torch.save's pickle protocol takes less than 4 GiB at a time, and may double what it is given.
+# torch.save's pickle protocol limits one object to 4 GiB, and its encoding may double bytes.
 _PIECE_BYTES = 2**30
 _DAMAGED = "the saved Plan is damaged: build it again from its index"
 
 
 def state_of(on: Framework, storage: Array, updates: int, slots: int) -> dict[str, Any]:
-    """The index is bytes, since a loader may fill its arrays only after it has made the plan."""
+    """Returns what to pickle.
+
+    The index is stored as bytes, since a loader may fill in arrays only after it has made the plan.
+    """
     start = plan_index_start(updates)
     index = _to_host(storage[..., start : start + updates]).astype("<i4")
     data = index.tobytes()
@@ -35,13 +38,13 @@ def state_of(on: Framework, storage: Array, updates: int, slots: int) -> dict[st
         "shape": index.shape,
         "dim_size": slots,
         "crc32": _checksum(data, index.shape, slots),
-        # The library restores it to a device, as torch.load's map_location says.
+        # The library loads this empty array onto a device, such as torch.load's map_location.
         "beside": on.full((0,), 0, storage.dtype, storage),
     }
 
 
 def is_filled_later(state: dict[str, Any]) -> bool:
-    """Whether these are a plan's attributes, and their tensor does not have its values yet.
+    """Whether release 0.1.0 saved this state, and its tensor does not have its values yet.
 
     From a file that is not a zip archive, torch.load reads the tensors after it makes the objects.
     """
@@ -59,7 +62,7 @@ def array_in(state: dict[str, Any]) -> Array:
 
 
 def restore(on: Framework, state: dict[str, Any]) -> tuple[Array, int, int]:
-    """The storage, updates and slots, from `state_of` or from a plan's attributes."""
+    """Returns the storage, updates and slots, from `state_of` or from what release 0.1.0 saved."""
     if "_storage" in state:
         storage, sizes = state["_storage"], (state["_updates"], state["_dim_size"])
         return rebuild(on, storage, sizes), *sizes
@@ -91,7 +94,7 @@ def _build(on: Framework, index: Words, slots: int, beside: Array) -> Array:
     if hasattr(beside, "new_tensor"):
         entries = beside.new_tensor(index, dtype=on.dtype("int32"))
     elif hasattr(beside, "set"):
-        entries = on.fresh(Like(index.shape, index.dtype), beside)
+        entries = on.allocate(ShapeDtype(index.shape, index.dtype), beside)
         entries.set(np.ascontiguousarray(index))
     else:
         entries = on.xp.asarray(index)

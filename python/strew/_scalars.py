@@ -14,12 +14,13 @@ from strew._specs import Gather, Shape, resized
 NUMBERS = (int, float, complex)
 
 
-def source_of(
+def framework_and_src(
     src: Any, index: object, out: Array, dtype: object, is_real: bool = False
 ) -> tuple[Framework, Array]:
-    """The library and `src`. A number takes the library, device and dtype of the result.
+    """Returns the library, and `src` as one of its arrays.
 
-    If that has none yet and `is_real`, an integer counts as a float.
+    A number takes the library, device and dtype of the result. If no dtype is given and `is_real`
+    is true, an integer becomes a float.
     """
     numpy = sys.modules.get("numpy")
     is_numpys = numpy is not None and isinstance(src, (numpy.ndarray, numpy.generic))
@@ -39,14 +40,15 @@ def source_of(
     beside = on.array("index", beside) if out is None else on.output("out", out)
     wanted = asked_dtype(on, out, dtype, None)
     if isinstance(src, getattr(numpy, "ndarray", ())):
-        # To torch.compile a NumPy scalar is such an array. A product moves it without a wait.
+        # Under torch.compile, a NumPy scalar is an array with no axes. Multiplying by it brings it
+        # to the device without a wait.
         value = on.xp.asarray(src)
         return on, _traced(on, on.full((), 1, value.dtype, beside) * value, wanted, is_real)
     return on, _constant(on, src.item() if is_numpys else src, wanted, is_real, beside)
 
 
 def is_weak(value: object) -> bool:
-    """Whether it is what JAX makes of a number, as when that is an argument of `jit`."""
+    """Whether it is a weakly typed scalar, which is what a number passed to `jax.jit` becomes."""
     return getattr(value, "ndim", None) == 0 and getattr(value, "weak_type", False)
 
 
@@ -56,46 +58,47 @@ def _constant(on: Framework, number: Any, wanted: Any, is_real: bool, beside: Ar
     elif wanted is None and isinstance(number, int) and not isinstance(number, bool):
         wanted = on.dtype("int64")
     if wanted is not None:
-        held = on.format_of("dtype", wanted)
+        fmt = on.format_of("dtype", wanted)
         kind = (
             INTEGER if isinstance(number, int) else FLOAT if isinstance(number, float) else COMPLEX
         )
-        if kind > held.kind:
-            raise TypeError(f"src is {number!r}, but the result has dtype {held.name}")
+        if kind > fmt.kind:
+            raise TypeError(f"src is {number!r}, but the result has dtype {fmt.name}")
         if not isinstance(number, complex):
-            check_holds("src", number, held)
-            number = number if held.kind == INTEGER else float(number)
+            check_holds("src", number, fmt)
+            number = number if fmt.kind == INTEGER else float(number)
     return on.full((), number, wanted, beside)
 
 
 def _traced(on: Framework, number: Array, wanted: Any, is_real: bool) -> Array:
-    """`_constant` for a number whose value is not known until the program runs."""
+    """Like `_constant`, for a number whose value is not known until the program runs."""
     given = on.format_of("src", number.dtype)
     if wanted is None:
         zero = False if given.name == "bool" else (0, 0.0, 0j)[given.kind]
         wanted = _constant(on, zero, None, is_real, number).dtype
-    held = on.format_of("dtype", wanted)
-    if given.kind > held.kind:
-        raise TypeError(f"src is a {given.name} number, but the result has dtype {held.name}")
+    fmt = on.format_of("dtype", wanted)
+    if given.kind > fmt.kind:
+        raise TypeError(f"src is a {given.name} number, but the result has dtype {fmt.name}")
     converted = on.cast(number, wanted)
-    if held.kind != INTEGER or widens(given, held):
+    if fmt.kind != INTEGER or widens(given, fmt):
         return converted
-    # A compiled program can raise only through a kernel, so one that does not fit is a bad index.
+    # A compiled program can raise an error only from a kernel. So a number that does not fit is
+    # passed to a gather as a bad index.
     whole = on.cast(number, on.dtype("int64"))
-    fits = (on.cast(converted, whole.dtype) == whole) & ((whole >= 0) | held.signed)
+    fits = (on.cast(converted, whole.dtype) == whole) & ((whole >= 0) | fmt.signed)
     spec = Gather(0, abi.INDEX_TENSOR, abi.BOUNDS_ERROR, False, (1,))
     return on.apply("gather", spec, converted[None], on.xp.where(fits, 0, whole)[None])[0]
 
 
 def index_shape(on: Framework, name: str, index: object, beside: Array) -> Shape:
-    """An index with no axes names one update."""
+    """Returns the shape of an index or plan. An index with no axes counts as one update."""
     if isinstance(index, Plan):
         return (index.updates,)
     return tuple(on.array(name, index, beside).shape) or (1,)
 
 
-def spread(on: Framework, src: Array, index: object, dim: int, out: Array) -> Array:
-    """`src` for each entry of the index, and for the other axes of `out`."""
+def broadcast_scalar(on: Framework, src: Array, index: object, dim: int, out: Array) -> Array:
+    """Broadcasts a scalar `src` to the shape of the index, and to the other axes of `out`."""
     shape = index_shape(on, "index", index, src)
     if out is not None:
         axis = as_axis("dim", dim, out.ndim)

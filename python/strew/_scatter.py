@@ -11,10 +11,10 @@ from strew import _scratch
 from strew._arguments import ArrayT, Reduce, as_axis, as_size
 from strew._framework import Array
 from strew._frameworks import framework_of
+from strew._integer_to_float import apply_reduction
 from strew._options import Options, make_spec
-from strew._plan import entries_of, slots_of
-from strew._real_results import apply_reduction
-from strew._scalars import source_of, spread
+from strew._plan import index_and_form, slots_of
+from strew._scalars import broadcast_scalar, framework_and_src
 from strew._sizes import check_not_stray, given_slots, size_from_index
 from strew._specs import resized
 
@@ -38,14 +38,14 @@ def scatter(
     Floats narrower than float32 accumulate in float32, and are rounded once.
 
     Args:
-        src: The updates. A number, or an array with no axes, is the value of each.
-        index: 1-D, lying along `dim`; or with the shape of `src`, or one that broadcasts to it with
-            missing axes appended; or a `Plan`.
+        src: The updates. A number, or an array with no axes, is used for every update.
+        index: The slot of each update. It is 1-D and lies along `dim`, or is a `Plan`, or
+            broadcasts to the shape of `src` once any missing axes are appended.
         dim: The axis that is reduced.
         dim_size: The number of slots. Without it or `out`, the largest index plus one, which on a
             GPU waits for the device.
         reduce: "sum", "mul", "mean", "min", "max", or "assign", in which the last update wins.
-        out: Accumulated into, and returned. Slots that receive nothing keep their bits.
+        out: An array to accumulate into and return. Slots that receive nothing keep their bits.
 
     Keyword Args:
         include_self: True by default. If false, a slot of `out` that receives something forgets its
@@ -227,14 +227,15 @@ def scatter_nd(
 ) -> ArrayT:
     """`scatter` to coordinates: each row of `index`, `[..., K]`, is a place on the first K axes.
 
-    `src` has the other axes of `index`, and then those of the result that are not named. `shape` is
-    that of the result, or of its first K axes. Without it or `out`, they just hold the index.
+    The shape of `src` is that of `index` without its last axis, followed by the result's axes after
+    the first K. `shape` is the result's shape, or only its first K sizes. Without it or `out`, each
+    of those sizes is the largest coordinate plus one.
 
     >>> strew.scatter_nd(np.array([1, 2, 4]), np.array([[0, 1], [1, 0], [0, 1]]), (2, 2))
     array([[0, 5],
            [2, 0]])
     """
-    on, values = source_of(src, index, out, options.get("dtype"))
+    on, values = framework_and_src(src, index, out, options.get("dtype"))
     target = None if out is None else on.output("out", out)
     index = on.index("index", index, values)
     if index.ndim == 0:
@@ -275,10 +276,10 @@ def _along_dim(
     options: Options,
 ) -> Any:
     if getattr(src, "ndim", 0) == 0:
-        src = source_of(src, index, out, options.get("dtype"))[1]
+        src = framework_and_src(src, index, out, options.get("dtype"))[1]
     on = framework_of(src)
     if op == "scatter":
-        result = on.scatter_plainly(src, index, dim, dim_size, reduce, out, options)
+        result = on.scatter_fast_path(src, index, dim, dim_size, reduce, out, options)
         if result is not None:
             return result
     src = on.array("src", src)
@@ -291,11 +292,11 @@ def _along_dim(
             values, *rest = result if op == "scatter_arg" else (result,)
             values = out if values is slot else values.reshape(())
             return (values, rest[0].reshape(())) if rest else values
-        src = spread(on, src, index, dim, out)
+        src = broadcast_scalar(on, src, index, dim, out)
         shape = src.shape
     dim = as_axis("dim", dim, len(shape))
     slots = given_slots(src, out, dim, dim_size)
-    entries, form = entries_of(on, "index", index, src, shape[dim], slots)
+    entries, form = index_and_form(on, "index", index, src, shape[dim], slots)
     size = slots_of(on, index, entries, shape, dim) if slots is None else slots
     result_shape = resized(shape, dim, size) if out is None else out.shape
     spec = make_spec(on, src, out, result_shape, reduce, options, dim, form)

@@ -13,18 +13,18 @@ from strew._sizes import check_not_stray, is_sparse
 from strew._specs import Scatter, Statistic, resized
 
 _OWN_ACCUMULATORS = ("float32", "float64", "int32", "int64", "complex64", "complex128")
-# Left to itself, a sparse exact sum takes runs, which need no table.
+# With the automatic strategy, a sparse exact sum is segmented and needs no table of slots.
 _WITH_TABLES = (abi.DIRECT, abi.PRIVATIZED, abi.PARTITIONED)
 _EXACT_TABLE = 4
-# The sums of digits, and what is made of them on the way to a mean.
+# This covers the sums of digits, and the temporary arrays of their long division.
 _FOR_DIGITS = 16
 
 
 def of_scatter(
-    on: Framework, op: str, spec: Scatter, src_dtype: object, row: int, is_line: bool
+    on: Framework, op: str, spec: Scatter, src_dtype: object, row: int, is_1d: bool
 ) -> int:
-    """`row` is how many elements a slot has. They share a count if the index `is_line`."""
-    given, held = on.format_of("src", src_dtype), on.format_of("dtype", spec.dtype)
+    """`row` is the number of elements in a slot. With a 1-D index, they share one count."""
+    given, fmt = on.format_of("src", src_dtype), on.format_of("dtype", spec.dtype)
     is_sum = spec.reduce in (abi.SUM, abi.MEAN)
     is_neutral = spec.fill_kind == abi.FILL_IDENTITY or (
         spec.reduce in (abi.SUM, abi.MUL) and spec.fill == (spec.reduce == abi.MUL)
@@ -33,18 +33,18 @@ def of_scatter(
         spec.reduce == abi.MUL and not spec.exact
     )
     is_plain = is_neutral and is_one_fold and not (spec.skip_nan or spec.saturate)
-    is_own = held.name in _OWN_ACCUMULATORS and given.name == held.name
-    tables = 1 + (not is_own) + (held.name == "int32" and spec.reduce == abi.MEAN)
+    is_own = fmt.name in _OWN_ACCUMULATORS and given.name == fmt.name
+    tables = 1 + (not is_own) + (fmt.name == "int32" and spec.reduce == abi.MEAN)
     tables += op == "scatter_arg"
-    if spec.exact and is_sum and held.kind != INTEGER and spec.strategy in _WITH_TABLES:
+    if spec.exact and is_sum and fmt.kind != INTEGER and spec.strategy in _WITH_TABLES:
         tables += _EXACT_TABLE
     elif spec.strategy == abi.PRIVATIZED:
         tables += os.cpu_count() or 1
-    if given.kind == INTEGER and held.kind != INTEGER:
+    if given.kind == INTEGER and fmt.kind != INTEGER:
         tables += _FOR_DIGITS if is_sum and given.bits == 64 else 3 * (op == "scatter_arg")
     if is_plain and is_own and op != "scatter_arg":
         return tables * row
-    return tables * row + (1 if is_line and not spec.skip_nan else row)
+    return tables * row + (1 if is_1d and not spec.skip_nan else row)
 
 
 def of_statistic(spec: Statistic, skips_nan: bool) -> int:
@@ -57,7 +57,7 @@ def of_statistic(spec: Statistic, skips_nan: bool) -> int:
 def check_scatter(
     on: Framework, op: str, spec: Scatter, src: Array, index: Array, updates: int, instead: str
 ) -> None:
-    """The guard against a stray entry, for slots that came from the index."""
+    """Checks for a stray entry, in a scatter whose number of slots came from its index."""
     if spec.form == abi.INDEX_TENSOR and is_sparse(spec.shape[spec.dim], updates):
         row = prod(resized(spec.shape, spec.dim, 1))
         each = of_scatter(on, op, spec, src.dtype, row, index.ndim <= 1)

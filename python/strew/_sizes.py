@@ -17,7 +17,7 @@ _MAX_SLOTS_PER_UPDATE = 16
 
 
 def given_slots(src: Array, out: Array, dim: int, dim_size: object) -> int | None:
-    """The number of slots, if `out` or `dim_size` says."""
+    """Returns the number of slots if `out` or `dim_size` gives it, and otherwise None."""
     slots = None if dim_size is None else as_size("dim_size", dim_size)
     if out is None:
         return slots
@@ -30,7 +30,7 @@ def given_slots(src: Array, out: Array, dim: int, dim_size: object) -> int | Non
 
 
 def size_from_index(on: Framework, index: Array, instead: str) -> int:
-    """The largest entry plus one. See `check_not_stray`."""
+    """Returns the largest entry plus one. The caller must then call `check_not_stray`."""
     if 0 in index.shape:
         return 0
     largest = on.read_integer(index.max, index, instead)
@@ -56,7 +56,7 @@ def check_not_stray(slots: int, updates: int, row: Shape, instead: str) -> None:
 
 
 def slots_from_index(on: Framework, index: Array, shape: Shape, dim: int, instead: str) -> int:
-    """The slots that updates of `shape` need along `dim`."""
+    """Returns how many slots the index implies, for updates of `shape` along `dim`."""
     slots = size_from_index(on, index, instead)
     check_not_stray(slots, shape[dim], (*shape[:dim], *shape[dim + 1 :]), instead)
     return slots

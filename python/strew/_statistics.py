@@ -17,13 +17,13 @@ from strew._arguments import (
     choose,
     result_dtype,
 )
-from strew._derivatives.route import Route
 from strew._dtypes import FLOAT, INTEGER
 from strew._framework import Array, Framework
+from strew._index_map import IndexMap
+from strew._integer_to_float import holds, in_signed_order
 from strew._options import STATISTIC_DEFAULTS, StatisticOptions, with_defaults
-from strew._plan import entries_of, slots_of
-from strew._real_results import holds, in_signed_order
-from strew._scalars import source_of, spread
+from strew._plan import index_and_form, slots_of
+from strew._scalars import broadcast_scalar, framework_and_src
 from strew._sizes import check_not_stray
 from strew._specs import Statistic, resized
 
@@ -106,21 +106,21 @@ def _statistic(
 ) -> ArrayT:
     given = with_defaults(options, STATISTIC_DEFAULTS)
     dtype, exact = given["dtype"], given["exact"]
-    on, values = source_of(src, index, None, dtype, is_real=True)
+    on, values = framework_and_src(src, index, None, dtype, is_real=True)
     if values.ndim == 0:
-        values = spread(on, values, index, dim, None)
+        values = broadcast_scalar(on, values, index, dim, None)
     if dtype is None and on.wants_float32(values):
         dtype = on.wide_dtype(values.dtype)
     wanted = computed = result_dtype(on, values, None, dtype)
-    is_whole = on.format_of("src", values.dtype).kind == INTEGER
+    is_integer = on.format_of("src", values.dtype).kind == INTEGER
     if on.format_of("dtype", wanted).kind != FLOAT:
-        hint = ", or dtype must be a float" if is_whole else ""
+        hint = ", or dtype must be a float" if is_integer else ""
         raise TypeError(f"src has dtype {values.dtype}, but must hold floats{hint}")
-    if is_whole:
+    if is_integer:
         computed = on.dtype("float64")
     dim = as_axis("dim", dim, values.ndim)
     size = None if dim_size is None else as_size("dim_size", dim_size)
-    entries, form = entries_of(on, "index", index, values, values.shape[dim], size)
+    entries, form = index_and_form(on, "index", index, values, values.shape[dim], size)
     slots = slots_of(on, index, entries, values.shape, dim) if size is None else size
     is_by_slot = kind in (abi.LOGSUMEXP, abi.VARIANCE)
     spec = Statistic(
@@ -140,7 +140,7 @@ def _statistic(
     if size is None and form == abi.INDEX_TENSOR:
         each = _scratch.of_statistic(spec, skips_nan)
         check_not_stray(slots, values.shape[dim], (each,), "dim_size")
-    if is_whole:
+    if is_integer:
         return on.cast(_of_integers(on, spec, values, entries), wanted)  # type: ignore[no-any-return]
     if skips_nan:
         spec, entries = _without_nan(on, spec, values, entries)
@@ -149,29 +149,33 @@ def _statistic(
 
 
 def _of_integers(on: Framework, spec: Statistic, src: Array, index: Array) -> Array:
-    """Those that a float would round are first measured from the largest in their slot."""
+    """Takes a statistic of integers.
+
+    If a float would round them, each is first replaced by its distance from the largest in its
+    slot.
+    """
     if holds(on, spec.dtype, src.dtype):
         return on.apply("statistic", spec, on.cast(src, spec.dtype), index)
-    held = on.format_of("src", src.dtype)
-    offset = 0 if held.signed else -(2 ** (held.bits - 1))
+    fmt = on.format_of("src", src.dtype)
+    offset = 0 if fmt.signed else -(2 ** (fmt.bits - 1))
 
     def as_unsigned(bits: Array) -> Array:
         real = on.cast(bits, spec.dtype)
-        return on.xp.where(bits < 0, real + 2.0**held.bits, real)
+        return on.xp.where(bits < 0, real + 2.0**fmt.bits, real)
 
-    route = Route(on, spec, index, resized(src.shape, spec.dim, spec.slots), src.shape)
+    index_map = IndexMap(on, spec, index, resized(src.shape, spec.dim, spec.slots), src.shape)
     src = in_signed_order(on, src)
-    largest = route.reduce(src, abi.MAX, fill=offset)
-    result = on.apply("statistic", spec, 0 - as_unsigned(route.gather(largest) - src), index)
+    largest = index_map.reduce(src, abi.MAX, fill=offset)
+    result = on.apply("statistic", spec, 0 - as_unsigned(index_map.gather(largest) - src), index)
     if spec.kind != abi.LOGSUMEXP:
         return result
-    return result + (on.cast(largest, spec.dtype) if held.signed else as_unsigned(largest ^ offset))
+    return result + (on.cast(largest, spec.dtype) if fmt.signed else as_unsigned(largest ^ offset))
 
 
 def _without_nan(
     on: Framework, spec: Statistic, src: Array, index: Array
 ) -> tuple[Statistic, Array]:
-    """The same call with an index for each element, which drops those that are NaN."""
-    route = Route(on, spec, index, resized(src.shape, spec.dim, spec.slots), src.shape)
-    places = on.xp.where(on.xp.isnan(on.widened(src)), -1, route.slots())
+    """Returns a spec and an element-wise index that drop the updates which are NaN."""
+    index_map = IndexMap(on, spec, index, resized(src.shape, spec.dim, spec.slots), src.shape)
+    places = on.xp.where(on.xp.isnan(on.widened(src)), -1, index_map.slots())
     return specs.replaced(spec, form=abi.INDEX_TENSOR, bounds=abi.BOUNDS_DROP, sorted=False), places

@@ -1,6 +1,7 @@
-"""The derivatives of the ops, for every library that has them.
+"""The derivatives of the ops, shared by PyTorch and JAX.
 
-Each rule is written in the ops themselves and the library's arithmetic, so it has derivatives too.
+Each rule is written with the ops themselves and the library's arithmetic, so it can be
+differentiated again.
 """
 
 from strew._derivatives.messages import ContractRule, GatherScatterRule

@@ -1,7 +1,12 @@
 """The derivatives of gather_scatter, none of which stores the messages.
 
-Each is a `contract`: the product of what is at two of a message's slot, its source and itself,
-summed into the third. The derivatives of a `contract` are the other two.
+A weighted sum of messages is a sparse-dense matrix product (SpMM). Its gradient for `src` is the
+SpMM of the transposed matrix, and its gradient for the weights is a sampled dense-dense matrix
+product (SDDMM).
+
+The op `contract` computes all three. Each message has three sides: its slot, its source and the
+update itself. `contract` multiplies the factors on two sides, and sums the products into the third.
+So the derivatives of a `contract` are `contract`s into its other two sides.
 """
 
 from collections.abc import Sequence
@@ -9,10 +14,10 @@ from typing import Any
 
 from strew import _abi as abi
 from strew import _specs as specs
-from strew._derivatives.route import Route
 from strew._derivatives.rule import Rule
-from strew._derivatives.scatter import OUT, SRC, ReductionRule, Slopes, unchanged
-from strew._framework import Array, Framework, Like
+from strew._derivatives.scatter import OUT, SRC, Jacobian, ReductionRule, identity
+from strew._framework import Array, Framework, ShapeDtype
+from strew._index_map import IndexMap
 from strew._specs import Contract
 
 INDEX, SRC_INDEX, WEIGHTS = range(2, 5)
@@ -27,7 +32,7 @@ class Messages:
         self.indices = indices
         self.winners_of = winners_of
 
-    def contract(self, side: int, factors: Sequence[Array], like: Like) -> Array:
+    def contract(self, side: int, factors: Sequence[Array], like: ShapeDtype) -> Array:
         """The result has the dtype of `like`, or a wider one."""
         on, best = self.on, self.winners_of[0]
         factors = [None if k == side else factor for k, factor in enumerate(factors)]
@@ -43,54 +48,54 @@ class Messages:
 
 class ContractRule(Rule):
     @staticmethod
-    def reads(spec: Any, wanted: Sequence[bool]) -> tuple[Sequence[bool], bool]:
+    def saved_for_backward(spec: Any, wanted: Sequence[bool]) -> tuple[Sequence[bool], bool]:
         others_wanted = [any(wanted[k] for k in range(3) if k != side) for side in range(3)]
         return (*others_wanted, *[True] * 5), False
 
-    def contract(self, side: int, replaced: int, values: Array, like: Like) -> Array:
+    def contract(self, side: int, replaced: int, values: Array, like: ShapeDtype) -> Array:
         factors = [values if k == replaced else self.inputs[k] for k in range(3)]
         messages = Messages(self.on, self.spec, self.inputs[3:5], self.inputs[5:])
         return self.on.cast(messages.contract(side, factors, like), like.dtype)
 
-    def push(self, tangents: Sequence[Array]) -> Array:
-        like = Like(self.spec.shape, self.spec.dtype)
+    def jvp(self, tangents: Sequence[Array]) -> Array:
+        like = ShapeDtype(self.spec.shape, self.spec.dtype)
         sides = [k for k in range(3) if tangents[k] is not None]
         terms = [self.contract(self.spec.side, k, tangents[k], like) for k in sides]
         return self.total(terms, like.dtype)
 
-    def pull(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
+    def vjp(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
         sides = [k for k in range(3) if wanted[k]]
         return {k: self.contract(k, self.spec.side, gradient, self.like(k)) for k in sides}
 
 
 class GatherScatterRule(ReductionRule):
     @staticmethod
-    def reads(spec: Any, wanted: Sequence[bool]) -> tuple[Sequence[bool], bool]:
+    def saved_for_backward(spec: Any, wanted: Sequence[bool]) -> tuple[Sequence[bool], bool]:
         extreme = spec.reduce in (abi.MIN, abi.MAX)
         return (extreme, extreme or wanted[WEIGHTS], True, True, True), extreme
 
-    def push(self, tangents: Sequence[Array]) -> Array:
+    def jvp(self, tangents: Sequence[Array]) -> Array:
         messages = self.messages()
-        slopes = self.slopes(messages)
+        jacobian = self.jacobian(messages)
         src, weights = self.inputs[SRC], self.inputs[WEIGHTS]
-        is_last = slopes.of_slots is unchanged and sum(t is not None for t in tangents) == 1
+        is_last = jacobian.of_slots is identity and sum(t is not None for t in tangents) == 1
         dtype = self.spec.dtype if is_last else self.on.wide_dtype(self.spec.dtype)
-        like = Like(self.spec.shape, dtype)
+        like = ShapeDtype(self.spec.shape, dtype)
         sums = []
         if tangents[SRC] is not None:
             sums.append(messages.contract(abi.SIDE_SLOT, (None, tangents[SRC], weights), like))
         if tangents[WEIGHTS] is not None:
             sums.append(messages.contract(abi.SIDE_SLOT, (None, src, tangents[WEIGHTS]), like))
-        from_messages = slopes.of_slots(self.total(sums, dtype)) if sums else None
-        from_out = None if tangents[OUT] is None else slopes.of_out(tangents[OUT])
+        from_messages = jacobian.of_slots(self.total(sums, dtype)) if sums else None
+        from_out = None if tangents[OUT] is None else jacobian.of_out(tangents[OUT])
         return self.total([from_messages, from_out], self.spec.dtype)
 
-    def pull(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
+    def vjp(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
         messages = self.messages()
-        slopes = self.slopes(messages)
-        by_slot = self.on.cast(slopes.of_slots(gradient), self.spec.dtype)
+        jacobian = self.jacobian(messages)
+        by_slot = self.on.cast(jacobian.of_slots(gradient), self.spec.dtype)
         factors = (by_slot, self.inputs[SRC], self.inputs[WEIGHTS])
-        gradients = {OUT: slopes.of_out(gradient)} if wanted[OUT] else {}
+        gradients = {OUT: jacobian.of_out(gradient)} if wanted[OUT] else {}
         for position, side in ((SRC, abi.SIDE_SOURCE), (WEIGHTS, abi.SIDE_UPDATE)):
             if wanted[position]:
                 gradients[position] = messages.contract(side, factors, self.like(position))
@@ -119,20 +124,22 @@ class GatherScatterRule(ReductionRule):
             winners_of = [None if x is None else self.on.detach(x) for x in given]
         return Messages(self.on, contract, (index, src_index), winners_of)
 
-    def slopes(self, messages: Messages) -> Slopes:
+    def jacobian(self, messages: Messages) -> Jacobian:
         if self.spec.reduce == abi.SUM:
-            return Slopes(of_out=self.kept_if_empty(lambda: self.count(messages)))
+            return Jacobian(of_out=self.kept_if_empty(lambda: self.count(messages)))
         if self.spec.reduce == abi.MEAN:
-            return self.mean_slopes(self.count(messages))
+            return self.mean_jacobian(self.count(messages))
         winners = messages.contract(
-            abi.SIDE_SLOT, (None,) * 3, Like(self.spec.shape, self.spec.dtype)
+            abi.SIDE_SLOT, (None,) * 3, ShapeDtype(self.spec.shape, self.spec.dtype)
         )
-        return self.extreme_slopes(winners, lambda: self.count(messages))
+        return self.extreme_jacobian(winners, lambda: self.count(messages))
 
     def count(self, messages: Messages) -> Array:
-        """Of the messages that have both a source and a slot."""
+        """Counts each slot's messages, leaving out those that either index drops."""
         spec, (index, src_index) = self.spec, messages.indices
         update_shape = specs.resized(spec.shape, spec.dim, spec.updates)
         source_spec = spec._replace(form=spec.src_form)
-        sources = Route(self.on, source_spec, src_index, self.like(SRC).shape, update_shape)
-        return Route(self.on, spec, index, spec.shape, update_shape).thin().count(sources.placed())
+        sources = IndexMap(self.on, source_spec, src_index, self.like(SRC).shape, update_shape)
+        return (
+            IndexMap(self.on, spec, index, spec.shape, update_shape).compact().count(sources.kept())
+        )

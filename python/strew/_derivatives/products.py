@@ -1,10 +1,10 @@
-"""The product of the other factors of a slot, which is the slope of a product."""
+"""The derivative of a product by one factor, which is the product of the slot's other factors."""
 
 from typing import NamedTuple
 
 from strew import _abi as abi
-from strew._derivatives.route import Route
 from strew._framework import Array, Framework
+from strew._index_map import IndexMap
 
 # Two to this power, and to minus this, are normal numbers with room to spare.
 _SAFE_EXPONENTS = {"float32": 124, "float64": 1020}
@@ -13,10 +13,11 @@ _SAFE_EXPONENTS = {"float32": 124, "float64": 1020}
 class _Sums(NamedTuple):
     """What one factor adds to its slot, or the totals of those."""
 
-    zeros: Array  # A NaN counts as a zero and as an infinity, whose product it is.
+    zeros: Array  # A NaN counts as both a zero and an infinity, since their product is NaN.
     infinities: Array
-    zero: Array  # The factor if it is zero: the second derivative needs it as a variable.
-    exponent: Array  # The binary logarithm of any other factor, as a whole number and the rest.
+    zero: Array  # It is the factor if that is zero, kept so that it has a second derivative.
+    # For any other factor, `exponent + fraction` is the binary logarithm of its magnitude.
+    exponent: Array
     fraction: Array
 
 
@@ -28,21 +29,21 @@ class Products:
     magnitudes are multiplied as logarithms. Those are constants, so the result has derivatives.
     """
 
-    def __init__(self, on: Framework, route: Route, factors: Array, old: Array) -> None:
+    def __init__(self, on: Framework, index_map: IndexMap, factors: Array, old: Array) -> None:
         """`old` is one more factor for each slot, or None."""
-        self._on, self._route, self._factors, self._old = on, route, factors, old
+        self._on, self._route, self._factors, self._old = on, index_map, factors, old
         self._limit = _SAFE_EXPONENTS[on.format_of("src", factors.dtype).name]
         self._own = self._sums_of(factors)
-        self._totals = _Sums(*[route.reduce(x) for x in self._own])
-        span = route.reduce(abs(self._own.exponent + self._own.fraction))
+        self._totals = _Sums(*[index_map.reduce(x) for x in self._own])
+        span = index_map.reduce(abs(self._own.exponent + self._own.fraction))
         if old is not None:
             self._of_old = self._sums_of(old)
             self._totals = _Sums(*[a + b for a, b in zip(self._totals, self._of_old, strict=True)])
             span = span + abs(self._of_old.exponent + self._of_old.fraction)
         self._slot_is_scaled = span > self._limit
-        self._is_scaled = route.gather(on.cast(self._slot_is_scaled, on.dtype("int32"))) != 0
+        self._is_scaled = index_map.gather(on.cast(self._slot_is_scaled, on.dtype("int32"))) != 0
         self._divisors = self._divisor_of(factors, self._is_scaled)
-        self._product = route.reduce(self._divisors, abi.MUL, fill=1)
+        self._product = index_map.reduce(self._divisors, abi.MUL, fill=1)
         if old is not None:
             self._product = self._product * self._divisor_of(old, self._slot_is_scaled)
 
@@ -68,15 +69,18 @@ class Products:
         magnitudes = on.cast(self._magnitudes(factors), on.dtype("float64"))
         exponents = xp.clip(xp.round(xp.log2(magnitudes)), -self._limit, self._limit)
         return _Sums(
-            on.cast((factors == 0) | xp.isnan(factors), self._route.counter()),
-            on.cast(~xp.isfinite(factors), self._route.counter()),
+            on.cast((factors == 0) | xp.isnan(factors), self._route.count_dtype()),
+            on.cast(~xp.isfinite(factors), self._route.count_dtype()),
             xp.where(factors == 0, factors, 0),
             exponents,
             xp.log2(magnitudes * 2.0**-exponents),
         )
 
     def _divisor_of(self, factors: Array, is_scaled: Array) -> Array:
-        """An infinity leaves only its sign."""
+        """Returns what each factor contributes to the product that is divided.
+
+        An infinity or a scaled factor contributes only its sign, and a zero or NaN contributes 1.
+        """
         where = self._on.xp.where
         divisors = where(self._is_ordinary(factors), factors, 1)
         divisors = where(factors == float("-inf"), -1, divisors)
@@ -92,7 +96,7 @@ class Products:
             others.zeros == 0, 1, xp.where(others.zeros == 1, others.zero, 0)
         )
         slope = slope * xp.where(others.infinities == 0, xp.ones_like(slope), float("inf"))
-        # The scale comes in two finite halves, so that a zero stays one.
+        # The scale is applied as two finite factors, so that a zero never meets an infinity.
         carry = xp.round(others.fraction)
         exponent = xp.clip(others.exponent + carry, -2 * self._limit, 2 * self._limit)
         half = xp.floor(exponent / 2)

@@ -1,10 +1,10 @@
-"""What a derivative rule is."""
+"""The base class of the derivative rules."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from strew._framework import Array, Framework, Like
+from strew._framework import Array, Framework, ShapeDtype
 
 
 def ties(on: Framework, values: Array, best: Array) -> Array:
@@ -15,8 +15,9 @@ def ties(on: Framework, values: Array, best: Array) -> Array:
 class Rule(ABC):
     """The derivative of one call. An absent tangent or gradient is None.
 
-    An op's first few inputs may be differentiable, and the methods cover only those. `inputs` and
-    `result` hold at least what `reads` asked for, and `likes` has every input that was given.
+    Only an op's first few inputs can be differentiable, and the methods cover only those. `inputs`
+    and `result` hold at least what `saved_for_backward` asked for. `likes` has the shape and dtype
+    of every input that was given.
     """
 
     def __init__(
@@ -24,7 +25,7 @@ class Rule(ABC):
         on: Framework,
         spec: Any,
         inputs: Sequence[Array],
-        likes: Sequence[Like | None],
+        likes: Sequence[ShapeDtype | None],
         result: Array,
     ) -> None:
         self.on = on
@@ -36,18 +37,18 @@ class Rule(ABC):
 
     @staticmethod
     @abstractmethod
-    def reads(spec: Any, wanted: Sequence[bool]) -> tuple[Sequence[bool], bool]:
-        """Which inputs, and whether the result, must be kept for the gradients that are wanted."""
+    def saved_for_backward(spec: Any, wanted: Sequence[bool]) -> tuple[Sequence[bool], bool]:
+        """Returns which inputs the wanted gradients need, and whether they need the result."""
 
     @abstractmethod
-    def push(self, tangents: Sequence[Array]) -> Array:
+    def jvp(self, tangents: Sequence[Array]) -> Array:
         """The tangent of the result. At least one input has one."""
 
     @abstractmethod
-    def pull(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
+    def vjp(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
         """The gradients of the inputs, by position."""
 
-    def like(self, position: int) -> Like:
+    def like(self, position: int) -> ShapeDtype:
         like = self.likes[position]
         assert like is not None
         return like
@@ -60,14 +61,18 @@ class Rule(ABC):
         return self.on.cast(first, dtype)
 
     def masked(self, mask: Array, values: Array) -> Array:
-        """A product would let infinity and NaN through. Not every library selects among fp8."""
+        """Zeroes the values outside the mask.
+
+        Multiplying would let infinity and NaN through. An 8-bit float is widened first, since not
+        every library has `where` for it.
+        """
         if self.on.format_of("array", values.dtype).bits == 8:
             values = self.on.widened(values)
         return self.xp.where(mask, values, 0)
 
     def shared(self, values: Array, counts: Array) -> Array:
-        """Divides by counts, of which zero stands for one."""
+        """Divides by the counts, and by one where a count is zero."""
         values = self.on.widened(values)
-        held = self.on.format_of("array", values.dtype)
-        real = self.on.dtype("float32" if held.name in ("float32", "complex64") else "float64")
+        fmt = self.on.format_of("array", values.dtype)
+        real = self.on.dtype("float32" if fmt.name in ("float32", "complex64") else "float64")
         return values / self.on.cast(self.xp.where(counts == 0, 1, counts), real)

@@ -5,68 +5,71 @@ from typing import Any, NamedTuple
 
 from strew import _abi as abi
 from strew._derivatives.products import Products
-from strew._derivatives.route import Route
 from strew._derivatives.rule import Rule, ties
 from strew._framework import Array
+from strew._index_map import IndexMap
 
 Scaling = Callable[[Array], Array]
 OUT, SRC, INDEX = range(3)
 
 
-def unchanged(values: Array) -> Array:
+def identity(values: Array) -> Array:
     return values
 
 
-class Slopes(NamedTuple):
-    """d result = of_slots(sum of of_updates(d src)) + of_out(d out). Each is element-wise."""
+class Jacobian(NamedTuple):
+    """The derivative of a reduction, as three element-wise scalings.
 
-    of_updates: Scaling = unchanged
-    of_slots: Scaling = unchanged
-    of_out: Scaling = unchanged
+    d result = of_slots(scatter_add(of_updates(d src))) + of_out(d out)
+    """
+
+    of_updates: Scaling = identity
+    of_slots: Scaling = identity
+    of_out: Scaling = identity
 
 
 class GatherRule(Rule):
     @staticmethod
-    def reads(spec: Any, wanted: Sequence[bool]) -> tuple[Sequence[bool], bool]:
+    def saved_for_backward(spec: Any, wanted: Sequence[bool]) -> tuple[Sequence[bool], bool]:
         return (False, True), False
 
-    def route(self) -> Route:
-        return Route(self.on, self.spec, self.inputs[1], self.like(0).shape, self.spec.shape)
+    def index_map(self) -> IndexMap:
+        return IndexMap(self.on, self.spec, self.inputs[1], self.like(0).shape, self.spec.shape)
 
-    def push(self, tangents: Sequence[Array]) -> Array:
-        return self.route().gather(tangents[0])
+    def jvp(self, tangents: Sequence[Array]) -> Array:
+        return self.index_map().gather(tangents[0])
 
-    def pull(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
-        return {0: self.route().reduce(gradient)}
+    def vjp(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
+        return {0: self.index_map().reduce(gradient)}
 
 
 class ReductionRule(Rule):
-    """What scatter and gather_scatter share: the part of `out`, and of means and extremes."""
+    """What the rules of scatter and gather_scatter share: `out`, means, minima and maxima."""
 
     def includes_out(self) -> bool:
         return self.likes[OUT] is not None and bool(self.spec.include_self)
 
     def kept_if_empty(self, count: Callable[[], Array]) -> Scaling:
         if self.includes_out():
-            return unchanged
+            return identity
         return lambda values: self.masked(count() == 0, values)
 
-    def mean_slopes(self, counts: Array) -> Slopes:
+    def mean_jacobian(self, counts: Array) -> Jacobian:
         divisor = counts + int(self.includes_out())
 
         def share(values: Array) -> Array:
             return self.shared(values, divisor)
 
         of_out = share if self.includes_out() else self.kept_if_empty(lambda: counts)
-        return Slopes(of_slots=share, of_out=of_out)
+        return Jacobian(of_slots=share, of_out=of_out)
 
-    def extreme_slopes(self, winners: Array, count: Callable[[], Array]) -> Slopes:
+    def extreme_jacobian(self, winners: Array, count: Callable[[], Array]) -> Jacobian:
         """`winners` counts the updates that tie with each result."""
         if not self.includes_out():
-            return Slopes(unchanged, lambda x: self.shared(x, winners), self.kept_if_empty(count))
+            return Jacobian(identity, lambda x: self.shared(x, winners), self.kept_if_empty(count))
         out_ties = ties(self.on, self.inputs[OUT], self.result)
         divisor = winners + self.on.cast(out_ties, winners.dtype)
-        return Slopes(
+        return Jacobian(
             of_slots=lambda x: self.shared(x, divisor),
             of_out=lambda x: self.masked(out_ties, self.shared(x, divisor)),
         )
@@ -74,90 +77,99 @@ class ReductionRule(Rule):
 
 class ScatterRule(ReductionRule):
     @staticmethod
-    def reads(spec: Any, wanted: Sequence[bool]) -> tuple[Sequence[bool], bool]:
+    def saved_for_backward(spec: Any, wanted: Sequence[bool]) -> tuple[Sequence[bool], bool]:
         extreme = spec.reduce in (abi.MIN, abi.MAX)
         nonlinear = extreme or spec.reduce == abi.MUL
         return (nonlinear, nonlinear or spec.skip_nan, True), extreme
 
-    def route(self) -> Route:
-        return Route(self.on, self.spec, self.inputs[INDEX], self.spec.shape, self.like(SRC).shape)
+    def index_map(self) -> IndexMap:
+        return IndexMap(
+            self.on, self.spec, self.inputs[INDEX], self.spec.shape, self.like(SRC).shape
+        )
 
-    def push(self, tangents: Sequence[Array]) -> Array:
-        slopes = self.slopes()
-        from_out = None if tangents[OUT] is None else slopes.of_out(tangents[OUT])
+    def jvp(self, tangents: Sequence[Array]) -> Array:
+        jacobian = self.jacobian()
+        from_out = None if tangents[OUT] is None else jacobian.of_out(tangents[OUT])
         if tangents[SRC] is None:
             return self.total([from_out], self.spec.dtype)
-        terms = slopes.of_updates(tangents[SRC])
-        is_last = slopes.of_slots is unchanged and from_out is None and terms is tangents[SRC]
+        terms = jacobian.of_updates(tangents[SRC])
+        is_last = jacobian.of_slots is identity and from_out is None and terms is tangents[SRC]
         dtype = self.spec.dtype if is_last else self.on.wide_dtype(self.spec.dtype)
-        sums = self.route().reduce(terms, dtype=dtype)
-        return self.total([slopes.of_slots(sums), from_out], self.spec.dtype)
+        sums = self.index_map().reduce(terms, dtype=dtype)
+        return self.total([jacobian.of_slots(sums), from_out], self.spec.dtype)
 
-    def pull(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
-        slopes = self.slopes()
+    def vjp(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
+        jacobian = self.jacobian()
         gradients = {}
         if wanted[OUT]:
-            gradients[OUT] = self.on.cast(slopes.of_out(gradient), self.like(OUT).dtype)
+            gradients[OUT] = self.on.cast(jacobian.of_out(gradient), self.like(OUT).dtype)
         if wanted[SRC]:
             dtype = self.like(SRC).dtype
-            by_slot = slopes.of_slots(gradient)
-            # The others only select among the updates, so they can round before the large step.
+            by_slot = jacobian.of_slots(gradient)
+            # The other reductions only copy or mask this, so it can be rounded now, before the
+            # gather makes it large.
             if self.spec.reduce != abi.MUL:
                 by_slot = self.on.cast(by_slot, dtype)
-            gradients[SRC] = self.on.cast(slopes.of_updates(self.route().gather(by_slot)), dtype)
+            gradients[SRC] = self.on.cast(
+                jacobian.of_updates(self.index_map().gather(by_slot)), dtype
+            )
         return gradients
 
-    def slopes(self) -> Slopes:
-        route, reduce = self.route(), self.spec.reduce
+    def jacobian(self) -> Jacobian:
+        index_map, reduce = self.index_map(), self.spec.reduce
         present = ~self.xp.isnan(self.on.widened(self.inputs[SRC])) if self.spec.skip_nan else None
 
         def count() -> Array:
-            return route.count(present)
+            return index_map.count(present)
 
         if reduce == abi.MUL:
-            return self.product_slopes(route, present, count)
+            return self.product_jacobian(index_map, present, count)
         mask = present
         if reduce == abi.SUM:
-            slopes = Slopes(of_out=self.kept_if_empty(count))
+            jacobian = Jacobian(of_out=self.kept_if_empty(count))
         elif reduce == abi.MEAN:
-            slopes = self.mean_slopes(count())
+            jacobian = self.mean_jacobian(count())
         elif reduce == abi.ASSIGN:
-            mask, last = self.last_updates(route, present)
-            slopes = Slopes(of_out=lambda x: self.masked(last < 0, x))
+            mask, last = self.last_updates(index_map, present)
+            jacobian = Jacobian(of_out=lambda x: self.masked(last < 0, x))
         else:
-            mask = ties(self.on, self.inputs[SRC], route.gather(self.on.detach(self.result)))
+            mask = ties(self.on, self.inputs[SRC], index_map.gather(self.on.detach(self.result)))
             mask = mask if present is None else mask & present
-            slopes = self.extreme_slopes(route.count(mask), count)
+            jacobian = self.extreme_jacobian(index_map.count(mask), count)
         return (
-            slopes if mask is None else slopes._replace(of_updates=lambda x: self.masked(mask, x))
+            jacobian
+            if mask is None
+            else jacobian._replace(of_updates=lambda x: self.masked(mask, x))
         )
 
-    def last_updates(self, route: Route, present: Array) -> tuple[Array, Array]:
-        positions = route.positions()
+    def last_updates(self, index_map: IndexMap, present: Array) -> tuple[Array, Array]:
+        positions = index_map.positions()
         if present is None:
-            route = route.thin()
+            index_map = index_map.compact()
         else:
             positions = self.xp.where(present, positions, -1)
-        last = route.reduce(positions, abi.MAX, fill=-1)
-        return (positions >= 0) & (route.gather(last) == positions), last
+        last = index_map.reduce(positions, abi.MAX, fill=-1)
+        return (positions >= 0) & (index_map.gather(last) == positions), last
 
-    def product_slopes(self, route: Route, present: Array, count: Callable[[], Array]) -> Slopes:
+    def product_jacobian(
+        self, index_map: IndexMap, present: Array, count: Callable[[], Array]
+    ) -> Jacobian:
         on, wide = self.on, self.on.wide_dtype(self.spec.dtype)
         factors = on.cast(self.inputs[SRC], wide)
-        for mask in (present, route.placed()):
+        for mask in (present, index_map.kept()):
             factors = factors if mask is None else self.xp.where(mask, factors, 1)
         old = on.cast(self.inputs[OUT], wide) if self.includes_out() else None
-        products = Products(on, route, factors, old)
+        products = Products(on, index_map, factors, old)
 
         def of_updates(values: Array) -> Array:
-            slopes = products.without_each_update()
+            others = products.without_each_update()
             if present is None:
-                return on.cast(values, wide) * slopes
-            return self.masked(present, on.cast(values, wide) * self.masked(present, slopes))
+                return on.cast(values, wide) * others
+            return self.masked(present, on.cast(values, wide) * self.masked(present, others))
 
         def of_out(values: Array) -> Array:
             return on.cast(values, wide) * products.without_old()
 
-        return Slopes(
-            of_updates, unchanged, of_out if self.includes_out() else self.kept_if_empty(count)
+        return Jacobian(
+            of_updates, identity, of_out if self.includes_out() else self.kept_if_empty(count)
         )

@@ -1,97 +1,104 @@
 """The derivatives of softmax, logsumexp and variance.
 
-A mean is rounded at the scale of its terms, which may be far above that of their differences. So
-each one that is subtracted is followed by a second, of what is left, which removes that error.
+A mean is rounded at the scale of its terms, which may be far larger than their differences. So
+after subtracting a mean, these rules subtract the mean of what is left, which removes that error.
 """
 
 from collections.abc import Sequence
 from typing import Any
 
 from strew import _abi as abi
-from strew._derivatives.route import Route
 from strew._derivatives.rule import Rule
 from strew._framework import Array
+from strew._index_map import IndexMap
 from strew._specs import resized
 
 
 class StatisticRule(Rule):
     @staticmethod
-    def reads(spec: Any, wanted: Sequence[bool]) -> tuple[Sequence[bool], bool]:
+    def saved_for_backward(spec: Any, wanted: Sequence[bool]) -> tuple[Sequence[bool], bool]:
         is_softmax = spec.kind in (abi.SOFTMAX, abi.LOG_SOFTMAX)
         return (not is_softmax, True), is_softmax
 
-    def push(self, tangents: Sequence[Array]) -> Array:
-        route, pushed = self.route(), self.wide(tangents[0])
+    def jvp(self, tangents: Sequence[Array]) -> Array:
+        index_map, tangent_out = self.index_map(), self.wide(tangents[0])
         if self.spec.kind == abi.SOFTMAX:
-            pushed = self.through_softmax(pushed)
+            tangent_out = self.through_softmax(tangent_out)
         elif self.spec.kind == abi.LOG_SOFTMAX:
             softmax = self.xp.exp(self.wide(self.result))
-            pushed = self.less_average(self.only_placed(pushed), softmax)
-            pushed = self.less_average(pushed, softmax)
+            tangent_out = self.minus_weighted_mean(self.only_kept(tangent_out), softmax)
+            tangent_out = self.minus_weighted_mean(tangent_out, softmax)
         elif self.spec.kind == abi.LOGSUMEXP:
-            pushed = route.reduce(pushed * self.softmax())
+            tangent_out = index_map.reduce(tangent_out * self.softmax())
         else:
-            deviations = self.only_placed(self.less_mean(self.distances()))
-            pushed = self.over_freedom(route.reduce(self.less_mean(pushed) * deviations))
-        return self.on.cast(pushed, self.spec.dtype)
+            deviations = self.only_kept(self.minus_mean(self.distances()))
+            tangent_out = self.times_two_over_divisor(
+                index_map.reduce(self.minus_mean(tangent_out) * deviations)
+            )
+        return self.on.cast(tangent_out, self.spec.dtype)
 
-    def pull(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
-        route, gradient = self.route(), self.wide(gradient)
+    def vjp(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
+        index_map, gradient = self.index_map(), self.wide(gradient)
         if self.spec.kind == abi.SOFTMAX:
-            pulled = self.through_softmax(gradient)
+            gradient_in = self.through_softmax(gradient)
         elif self.spec.kind == abi.LOG_SOFTMAX:
-            totals = route.gather(route.reduce(gradient))
-            pulled = self.only_placed(gradient - self.xp.exp(self.wide(self.result)) * totals)
+            totals = index_map.gather(index_map.reduce(gradient))
+            gradient_in = self.only_kept(gradient - self.xp.exp(self.wide(self.result)) * totals)
         elif self.spec.kind == abi.LOGSUMEXP:
-            pulled = route.gather(gradient) * self.softmax()
+            gradient_in = index_map.gather(gradient) * self.softmax()
         else:
-            scaled = route.gather(self.over_freedom(gradient)) * self.distances()
-            pulled = self.only_placed(self.less_mean(scaled))
-        return {0: self.on.cast(pulled, self.like(0).dtype)}
+            scaled = index_map.gather(self.times_two_over_divisor(gradient)) * self.distances()
+            gradient_in = self.only_kept(self.minus_mean(scaled))
+        return {0: self.on.cast(gradient_in, self.like(0).dtype)}
 
-    def route(self) -> Route:
+    def index_map(self) -> IndexMap:
         shape = self.like(0).shape
         slot_shape = resized(shape, self.spec.dim, self.spec.slots)
-        return Route(self.on, self.spec, self.inputs[1], slot_shape, shape)
+        return IndexMap(self.on, self.spec, self.inputs[1], slot_shape, shape)
 
     def wide(self, values: Array) -> Array:
         return self.on.cast(values, self.on.wide_dtype(self.spec.dtype))
 
-    def only_placed(self, by_update: Array) -> Array:
-        placed = self.route().placed()
-        return by_update if placed is None else self.masked(placed, by_update)
+    def only_kept(self, by_update: Array) -> Array:
+        kept = self.index_map().kept()
+        return by_update if kept is None else self.masked(kept, by_update)
 
     def through_softmax(self, values: Array) -> Array:
-        """Its Jacobian is symmetric, and so are these steps, for JAX runs them backwards."""
-        route, softmax = self.route(), self.wide(self.result)
-        terms = softmax * self.less_average(self.only_placed(values), softmax)
-        return terms - softmax * route.gather(route.reduce(terms))
+        """Multiplies by the Jacobian of softmax.
 
-    def less_average(self, values: Array, weights: Array) -> Array:
-        route = self.route()
-        return values - route.gather(route.reduce(weights * values))
+        That matrix is symmetric. These steps are symmetric too, so they are just as accurate when
+        JAX transposes them.
+        """
+        index_map, softmax = self.index_map(), self.wide(self.result)
+        terms = softmax * self.minus_weighted_mean(self.only_kept(values), softmax)
+        return terms - softmax * index_map.gather(index_map.reduce(terms))
 
-    def less_mean(self, values: Array) -> Array:
-        route = self.route()
-        return values - route.gather(route.reduce(values, abi.MEAN))
+    def minus_weighted_mean(self, values: Array, weights: Array) -> Array:
+        index_map = self.index_map()
+        return values - index_map.gather(index_map.reduce(weights * values))
+
+    def minus_mean(self, values: Array) -> Array:
+        index_map = self.index_map()
+        return values - index_map.gather(index_map.reduce(values, abi.MEAN))
 
     def distances(self) -> Array:
-        """From a centre near the mean.
+        """Returns each value's distance from a centre near its slot's mean.
 
-        It starts at one of the values, so that no sum overflows. That one may be an outlier.
+        The centre starts at the slot's maximum, so that no sum overflows. The maximum may be an
+        outlier, so the centre then moves by the mean distance.
         """
-        route, src = self.route(), self.wide(self.inputs[0])
-        centres = route.reduce(self.on.detach(src), abi.MAX)
-        centres = centres + route.reduce(src - route.gather(centres), abi.MEAN)
-        return src - route.gather(centres)
+        index_map, src = self.index_map(), self.wide(self.inputs[0])
+        centres = index_map.reduce(self.on.detach(src), abi.MAX)
+        centres = centres + index_map.reduce(src - index_map.gather(centres), abi.MEAN)
+        return src - index_map.gather(centres)
 
     def softmax(self) -> Array:
         shape, dtype = tuple(self.like(0).shape), self.on.wide_dtype(self.spec.dtype)
         spec = self.spec._replace(kind=abi.SOFTMAX, shape=shape, dtype=dtype)
         return self.on.apply("statistic", spec, *self.inputs)
 
-    def over_freedom(self, by_slot: Array) -> Array:
-        """Twice the values, over the variance's divisor."""
-        counts = self.on.cast(self.route().count(), by_slot.dtype)
+    def times_two_over_divisor(self, by_slot: Array) -> Array:
+        """Returns twice the values, divided by each slot's count less the correction."""
+        counts = self.on.cast(self.index_map().count(), by_slot.dtype)
         freedom = self.xp.where(counts > self.spec.correction, counts - self.spec.correction, 0)
         return 2 * by_slot / self.xp.where(counts == 0, 1, freedom)

@@ -1,4 +1,4 @@
-"""Atomic updates of an array's elements, each of which returns the value before.
+"""Atomic updates of an array's elements, each of which returns the previous value.
 
 They are atomic between threads, between processes on shared memory, and in Numba's parallel loops.
 An integer, or a list or tuple of them, names one element:
@@ -7,7 +7,8 @@ An integer, or a list or tuple of them, names one element:
 >>> int(strew.atomic.fetch_add(counts, (1, 2), 5)), int(counts[1, 2])
 (0, 5)
 
-A tuple of arrays names a batch, which is applied in any order. That hands out slots:
+A tuple of arrays names a batch, which is applied in any order. Each update gets a different
+previous count, so this can give every item a position of its own:
 
 >>> taken = np.zeros(2, np.int64)
 >>> sorted(strew.atomic.fetch_add(taken, (np.array([1, 1, 1]),), 1).tolist())
@@ -98,5 +99,5 @@ def fetch_max(array: Any, indices: Any, value: Any) -> Any:
 
 
 def compare_exchange(array: Any, indices: Any, expected: Any, desired: Any) -> Any:
-    """Stores `desired` if the element has the bits of `expected`. Then that is what it returns."""
+    """Stores `desired` if the element has the bits of `expected`. Returns the previous value."""
     return _fetch("compare_exchange", array, indices, desired, expected)

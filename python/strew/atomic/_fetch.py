@@ -9,7 +9,7 @@ from typing import Any
 from strew import _abi as abi
 from strew._arguments import check_holds
 from strew._dtypes import COMPLEX, FLOAT, Format, has_infinity, integer_range, overflow_of
-from strew._framework import Array, Framework, Like
+from strew._framework import Array, Framework, ShapeDtype
 from strew._frameworks import framework_of
 from strew._specs import Fetch
 
@@ -25,27 +25,27 @@ _ON_BOOL = _ON_ANYTHING | {"fetch_and", "fetch_or", "fetch_xor"}
 
 
 class DivisionByZeroError(ZeroDivisionError, ValueError):
-    """Python's own error, and Strew's for a bad argument."""
+    """It is caught both as Python's error for this and as Strew's for a bad argument."""
 
 
-def check_operation(name: str, held: Format) -> None:
-    allowed = _ON_BOOL if held.name == "bool" else _ON_FLOATS if held.kind == FLOAT else OPS
-    if held.kind == COMPLEX or name not in allowed:
-        raise TypeError(f"array has dtype {held.name}, which has no atomic {name}")
+def check_operation(name: str, fmt: Format) -> None:
+    allowed = _ON_BOOL if fmt.name == "bool" else _ON_FLOATS if fmt.kind == FLOAT else OPS
+    if fmt.kind == COMPLEX or name not in allowed:
+        raise TypeError(f"array has dtype {fmt.name}, which has no atomic {name}")
 
 
 def fetch(name: str, array: Any, indices: Any, value: Any, expected: Any = None) -> Any:
     on = framework_of(array)
     array = on.output("array", array)
-    held = on.format_of("array", array.dtype)
-    check_operation(name, held)
+    fmt = on.format_of("array", array.dtype)
+    check_operation(name, fmt)
     entries = indices if isinstance(indices, (tuple, list)) else (indices,)
     if len(entries) != array.ndim:
         raise IndexError(f"indices has {len(entries)} entries, but array has {array.ndim} axes")
     operands = {"value": value}
     if name == "compare_exchange":
         operands = {"desired": value, "expected": expected}
-    scalars = [_as_scalar(key, x, held) for key, x in operands.items()]
+    scalars = [_as_scalar(key, x, fmt) for key, x in operands.items()]
     if name in ("fetch_div", "fetch_mod") and scalars[0] == 0:
         raise DivisionByZeroError(f"value is {value!r}, so {name} is a division by zero")
 
@@ -58,7 +58,7 @@ def fetch(name: str, array: Any, indices: Any, value: Any, expected: Any = None)
     elif isinstance(indices, list):
         raise TypeError("indices is a list of more than integers, but a batch is a tuple of arrays")
     values = [
-        _as_array(on, key, operands[key], held, array)
+        _as_array(on, key, operands[key], fmt, array)
         if x is None
         else on.full((), x, array.dtype, array)
         for key, x in zip(operands, scalars, strict=True)
@@ -75,41 +75,43 @@ def _position(entries: Sequence[Any], shape: Sequence[int]) -> list[int]:
     return position
 
 
-def _as_scalar(name: str, value: Any, held: Format) -> float | None:
-    """None for an array."""
+def _as_scalar(name: str, value: Any, fmt: Format) -> float | None:
+    """Checks a number against the array's dtype and returns it, or returns None for an array."""
     if not isinstance(value, (int, float)):
         if not hasattr(type(value), "itemsize") or hasattr(value, "__len__"):
             return None
         value = value.item()  # One of NumPy's scalars.
-    if not isinstance(value, (int, float) if held.kind == FLOAT else int):
-        raise TypeError(f"{name} is {value!r}, but array has dtype {held.name}")
-    check_holds(name, value, held)
-    return float(value) if held.kind == FLOAT else value
+    if not isinstance(value, (int, float) if fmt.kind == FLOAT else int):
+        raise TypeError(f"{name} is {value!r}, but array has dtype {fmt.name}")
+    check_holds(name, value, fmt)
+    return float(value) if fmt.kind == FLOAT else value
 
 
-def _as_array(on: Framework, name: str, value: Any, held: Format, array: Array) -> Array:
+def _as_array(on: Framework, name: str, value: Any, fmt: Format, array: Array) -> Array:
     values = on.array(name, value, array)
     given = on.format_of(name, values.dtype)
-    if given.kind > held.kind:
-        raise TypeError(f"{name} has dtype {values.dtype}, but array has {held.name}")
-    misfits = _misfits(on, values, given, held)
-    if misfits is not None and on.read_integer(misfits.any, array, f"{name} of dtype {held.name}"):
-        first = int(on.cast(misfits, on.dtype("uint8")).argmax())
+    if given.kind > fmt.kind:
+        raise TypeError(f"{name} has dtype {values.dtype}, but array has {fmt.name}")
+    out_of_range = _out_of_range(on, values, given, fmt)
+    if out_of_range is not None and on.read_integer(
+        out_of_range.any, array, f"{name} of dtype {fmt.name}"
+    ):
+        first = int(on.cast(out_of_range, on.dtype("uint8")).argmax())
         number = values.reshape(-1)[first].item()
-        raise ValueError(f"{name} has {number} at position {first}, which {held.name} cannot hold")
+        raise ValueError(f"{name} has {number} at position {first}, which {fmt.name} cannot hold")
     return on.cast(values, array.dtype)
 
 
-def _misfits(on: Framework, values: Array, given: Format, held: Format) -> Array:
+def _out_of_range(on: Framework, values: Array, given: Format, fmt: Format) -> Array:
     """Which values the array's dtype cannot hold, or None if their own dtype rules that out."""
-    if held.kind == FLOAT:
-        loses_infinity = has_infinity(given) and not has_infinity(held)
-        if overflow_of(given) <= overflow_of(held) and not loses_infinity:
+    if fmt.kind == FLOAT:
+        loses_infinity = has_infinity(given) and not has_infinity(fmt)
+        if overflow_of(given) <= overflow_of(fmt) and not loses_infinity:
             return None
         sizes = abs(on.cast(values, on.dtype("float64")))
-        overflows = sizes >= overflow_of(held)
-        return overflows & (sizes != math.inf) if has_infinity(held) else overflows
-    (least, greatest), (low, high) = integer_range(given), integer_range(held)
+        overflows = sizes >= overflow_of(fmt)
+        return overflows & (sizes != math.inf) if has_infinity(fmt) else overflows
+    (least, greatest), (low, high) = integer_range(given), integer_range(fmt)
     if low <= least and greatest <= high:
         return None
     # Not every library compares the unsigned types. The top half of uint64 comes out negative.
@@ -132,6 +134,6 @@ def _fetch_batch(
         coordinates = xp.stack(columns, 1)
     else:
         coordinates = columns[0][:, None] if columns else on.full((1, 0), 0, xp.int32, array)
-    before = on.fresh(Like(operands[0].shape, array.dtype), array)
+    before = on.allocate(ShapeDtype(operands[0].shape, array.dtype), array)
     on.launch_in_place("fetch", Fetch(OPS[name]), (before, array), (coordinates, *operands))
     return before.reshape(shape)

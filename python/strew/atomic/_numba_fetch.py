@@ -14,12 +14,13 @@ from strew import _native, atomic
 from strew._dtypes import FLOAT, FORMATS, Format
 from strew.atomic._fetch import OPS, DivisionByZeroError, check_operation
 
-# Called by name, so that Numba's cache holds no address.
+# Compiled code calls the native function by this name, so that Numba's cache holds no address.
 _SYMBOL = "strew_python_fetch"
 _BYTES, _INT = ir.IntType(8).as_pointer(), ir.IntType(32)
 _BAD_INDEX, _BAD_DIVISOR, _BAD_SHIFT, _BAD_VALUE = 1, 2, 3, 4
 
-# For each atomic, one whose first argument is a cell, where it leaves a failure instead of raising.
+# Each atomic has a deferring variant, which records a failure instead of raising. Its first
+# argument is the cell: an array of one int32 that holds the status.
 DEFERRING = {getattr(atomic, name): lambda *_: None for name in OPS}
 
 
@@ -91,21 +92,21 @@ def _for_exchange() -> tuple[Callable[..., Any], ...]:
 def _format_of(name: str, array: Any, indices: Any, values: tuple[Any, ...]) -> Format:
     if not isinstance(array, types.Array) or not array.mutable or not array.aligned:
         raise TypingError(f"array is a {array}, not a writeable and aligned array")
-    held = FORMATS.get(str(array.dtype))
-    if held is None:
+    fmt = FORMATS.get(str(array.dtype))
+    if fmt is None:
         raise TypingError(f"array has dtype {array.dtype}, which Strew does not take")
     try:
-        check_operation(name, held)
+        check_operation(name, fmt)
     except TypeError as error:
         raise TypingError(str(error)) from None
     entries = _entry_types(indices)
     if len(entries) != array.ndim or not all(isinstance(x, types.Integer) for x in entries):
         raise TypingError(f"indices is a {indices}, but must be a tuple of {array.ndim} integers")
-    kinds = (types.Boolean, types.Integer, *([types.Float] if held.kind == FLOAT else []))
+    kinds = (types.Boolean, types.Integer, *([types.Float] if fmt.kind == FLOAT else []))
     for value in values:
         if not isinstance(value, kinds):
             raise TypingError(f"value is a {value}, but array has dtype {array.dtype}")
-    return held
+    return fmt
 
 
 def _entry_types(indices: Any) -> list[Any]:
@@ -113,8 +114,8 @@ def _entry_types(indices: Any) -> list[Any]:
 
 
 def _intrinsic_of(name: str, array: Any, indices: Any, *values: Any) -> Any:
-    """It returns a status, and the value before or else zero."""
-    held = _format_of(name, array, indices, values)
+    """Makes an intrinsic that returns a status and the previous value, which is zero on failure."""
+    fmt = _format_of(name, array, indices, values)
     refusal = _INT(_BAD_DIVISOR if name in ("fetch_div", "fetch_mod") else _BAD_SHIFT)
     outcome = types.Tuple([types.int32, array.dtype])
 
@@ -131,7 +132,7 @@ def _intrinsic_of(name: str, array: Any, indices: Any, *values: Any) -> Any:
         kind = ir.FunctionType(_INT, [_BYTES, _INT, _INT, _BYTES])
         function = cgutils.get_or_insert_function(builder.module, kind, _SYMBOL)
         pointers = [builder.bitcast(x, _BYTES) for x in (element, cells)]
-        numbers = _INT(held.dlpack), _INT(OPS[name])
+        numbers = _INT(fmt.dlpack), _INT(OPS[name])
         slot = cgutils.alloca_once(builder, _INT)
         builder.store(builder.select(is_inside, _INT(_BAD_VALUE), _INT(_BAD_INDEX)), slot)
         with cgutils.if_likely(builder, builder.and_(is_inside, fits)):
@@ -166,7 +167,7 @@ def _converted(context: Any, builder: Any, given: Any, kind: Any, dtype: Any) ->
 
 
 def _element(context: Any, builder: Any, kinds: Any, arguments: Any) -> tuple[Any, Any]:
-    """Its address, and whether that is within the array."""
+    """Returns the element's address, and whether it is within the array."""
     array = context.make_array(kinds[0])(context, builder, arguments[0])
     is_tuple = isinstance(kinds[1], types.BaseTuple)
     entries = cgutils.unpack_tuple(builder, arguments[1]) if is_tuple else [arguments[1]]

@@ -1,6 +1,7 @@
-"""Finds the compiled functions that lead to an atomic, and makes twins that defer its failure.
+"""Finds the compiled functions that lead to an atomic, and makes variants that defer its failure.
 
-A twin has the function's code and options, and one more argument in front: the caller's cell.
+A deferring variant has the function's code and options, and takes the caller's status cell as one
+more argument in front.
 """
 
 import gc
@@ -20,16 +21,19 @@ from strew.atomic._numba_fetch import DEFERRING
 
 CELL = "_strew_cell"
 _CELL_TYPE = types.int32[::1]
-_twins: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+_variants: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
 
 def deferring(callee: Any) -> Any:
-    """None if it is no atomic. What Numba calls need not be hashable."""
-    return next((twin for public, twin in DEFERRING.items() if callee is public), None)
+    """Returns an atomic's deferring variant, or None for anything else.
+
+    It searches by identity, because what Numba calls need not be hashable.
+    """
+    return next((variant for public, variant in DEFERRING.items() if callee is public), None)
 
 
 def members_of(owner: Any) -> Mapping[str, Any]:
-    """Those of a module, or the methods of a jitclass or of the type of its instances."""
+    """Returns a module's members, or the methods of a jitclass or of its instances' type."""
     if isinstance(owner, ModuleType):
         return vars(owner)
     if isinstance(owner, type):
@@ -48,8 +52,8 @@ def leads_to_atomic(*values: Any) -> bool:
             return True
         if id(value) not in seen:
             seen.add(id(value))
-            # What an overload returns is any Python function that its typer can name.
-            bodies = [value] if _is_users(value) else []
+            # An overload's implementation may be any Python function that its typer can name.
+            bodies = [value] if _is_user_function(value) else []
             for body in (*bodies, *bodies_of(value)):
                 waiting += _named_by(body)
             if not isinstance(value, ModuleType):
@@ -85,25 +89,25 @@ def bodies_of(callee: Any) -> list[Any]:
     return [template._overload_func for template in _overloads_of(callee)]
 
 
-def twin_of(callee: Any) -> Any:
-    if callee in _twins:
-        return _twins[callee]
+def deferring_variant_of(callee: Any) -> Any:
+    if callee in _variants:
+        return _variants[callee]
     if isinstance(callee, CPUDispatcher):
         options = {**callee.targetoptions, "nopython": True, "inline": "never"}
-        twin = numba.jit(locals=callee.locals, **options)(_with_cell(callee.py_func))
-        _twins[callee] = twin  # Now, since it may call itself.
+        variant = numba.jit(locals=callee.locals, **options)(_with_cell(callee.py_func))
+        _variants[callee] = variant  # It is stored before it is compiled, since it may call itself.
         if not callee._can_compile:
             for given in callee.nopython_signatures:
-                twin.compile(given.return_type(_CELL_TYPE, *given.args))
-            twin.disable_compile()
+                variant.compile(given.return_type(_CELL_TYPE, *given.args))
+            variant.disable_compile()
     else:
-        twin = _twins[callee] = lambda *_: None
+        variant = _variants[callee] = lambda *_: None
         for template in _overloads_of(callee):
             typer = _typer_with_cell(template._overload_func)
-            overload(twin, template._jit_options, strict=False)(typer)
+            overload(variant, template._jit_options, strict=False)(typer)
         # The caller is being compiled, so Numba has already looked for new overloads.
         cpu_target.typing_context.refresh()
-    return twin
+    return variant
 
 
 def _with_cell(body: Any) -> Any:
@@ -126,15 +130,15 @@ def _typer_with_cell(typer: Any) -> Any:
     return typed
 
 
-def _is_users(value: Any) -> bool:
-    """A Python function, but not one of NumPy's or Numba's many, which have no atomics."""
+def _is_user_function(value: Any) -> bool:
+    """Whether it is a Python function from outside NumPy and Numba, which never call Strew."""
     is_function = isinstance(value, FunctionType)
     return is_function and str(value.__module__).partition(".")[0] not in ("numba", "numpy")
 
 
 def _overloads_of(callee: Any) -> list[Any]:
     """The templates from `overload` or `register_jitable`."""
-    if not _is_users(callee):
+    if not _is_user_function(callee):
         return []
     try:
         kind = cpu_target.typing_context.resolve_value_type(callee)
@@ -144,7 +148,7 @@ def _overloads_of(callee: Any) -> list[Any]:
 
 
 def _named_by(function: Any) -> list[Any]:
-    """Its globals and free variables, and the members that it may take of those."""
+    """Returns a function's globals and free variables, and the module members that it may use."""
     names = set(_names_in(function.__code__))
     values = [function.__globals__[name] for name in names & function.__globals__.keys()]
     for cell in function.__closure__ or ():

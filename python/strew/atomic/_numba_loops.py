@@ -1,12 +1,12 @@
 """Rewrites a function with a parallel loop so that its atomics are safe, in its helpers too.
 
-Numba takes only `array[index] = value` for a write. It would move a read of the array across a
-loop of atomics, or fuse that loop with one that reads it. It moves nothing across a call, so each
-loop gets one on either side, which does nothing.
+Numba recognises only `array[index] = value` as a write. It would move a read of the array across a
+loop of atomics, or fuse that loop with one that reads it. It moves nothing across a call, so the
+rewrite puts an empty call on either side of each loop.
 
-An exception ends its thread's share of a loop, and may then be lost. So an atomic that fails
-leaves its status in a cell, which the function raises as it returns. Helpers are given the cell.
-One that is known only after typing can no longer be given it, so the loop is refused.
+An exception ends its thread's share of a loop, and may then be lost. So an atomic that fails leaves
+its status in a cell, and the function raises it as it returns. The cell is passed on to helpers. If
+a helper is known only after type inference, it is too late for that, and the loop is refused.
 """
 
 from typing import Any
@@ -24,9 +24,9 @@ from strew.atomic._numba_helpers import (
     CELL,
     bodies_of,
     deferring,
+    deferring_variant_of,
     leads_to_atomic,
     members_of,
-    twin_of,
 )
 
 _OWN = "$strew"  # The name of what the rewrite calls, which no global can have.
@@ -73,12 +73,12 @@ class _Statements(list[Any]):
 
 
 class _Rewrite(rewrites.Rewrite):  # type: ignore[misc]
-    """Numba asks block by block. The first time does for them all."""
+    """Numba calls `match` for each block, but the first call rewrites the whole function."""
 
     def __init__(self, state: Any) -> None:
         super().__init__(state)
         self._function, self._argument_types = state.func_ir, state.args
-        self._is_twin = CELL in state.func_ir.arg_names[:1]
+        self._is_variant = CELL in state.func_ir.arg_names[:1]
         self._was_asked = False
 
     def match(self, function: Any, block: Any, *_: Any) -> bool:
@@ -87,7 +87,7 @@ class _Rewrite(rewrites.Rewrite):  # type: ignore[misc]
         self._was_asked, self._block = True, block
         calls = self._calls_in(function.blocks)
         self._loops = {id(call) for call in calls if _starts_loop(self._named(call.func))}
-        return bool(self._loops or self._is_twin) and self._examine(calls)
+        return bool(self._loops or self._is_variant) and self._examine(calls)
 
     def _calls_in(self, labels: Any) -> list[Any]:
         statements = [x for label in labels for x in self._function.blocks[label].body]
@@ -103,7 +103,7 @@ class _Rewrite(rewrites.Rewrite):  # type: ignore[misc]
         exits = {x.terminator.falsebr for x in blocks.values() if self._steps_loop(x.terminator)}
         for label, block in sorted(blocks.items()):
             body = _Statements(block)
-            if cell is None and self._is_twin:
+            if cell is None and self._is_variant:
                 cell = body.assign(ir.Arg(CELL, 0, block.loc))
             elif cell is None:
                 cell = body.call(_new_cell)
@@ -111,7 +111,7 @@ class _Rewrite(rewrites.Rewrite):  # type: ignore[misc]
                 body.call(_barrier)
             for statement in block.body:
                 call = _call_in(statement)
-                if isinstance(statement, ir.Return) and not self._is_twin:
+                if isinstance(statement, ir.Return) and not self._is_variant:
                     body.call(_raise_from, cell)
                 elif id(call) in self._loops:
                     body.call(_barrier)
@@ -124,7 +124,9 @@ class _Rewrite(rewrites.Rewrite):  # type: ignore[misc]
         return self._block
 
     def _change_for(self, call: Any) -> tuple[Any, list[Any]] | None:
-        """What to call instead, and for a method the instance."""
+        """Returns the function to call instead and, for a method, its instance. None means no
+        change.
+        """
         callee = self._named(call.func)
         if deferring(callee):
             return deferring(callee), []
@@ -135,13 +137,15 @@ class _Rewrite(rewrites.Rewrite):  # type: ignore[misc]
         is_method = is_member and isinstance(self._named(source.value), types.ClassInstanceType)
         owners = [source.value] if is_method else []
         given = [self._named(x) for x in (*owners, *call.args, *dict(call.kws).values())]
-        return (twin_of(callee), owners) if leads_to_atomic(callee, *given) else None
+        return (deferring_variant_of(callee), owners) if leads_to_atomic(callee, *given) else None
 
     def _source(self, variable: Any) -> Any:
         return ir_utils.guard(ir_utils.get_definition, self._function, variable)
 
     def _named(self, variable: Any) -> Any:
-        """A function or module, or the type of an instance. No code of the user's is run."""
+        """Returns the function, module or instance type that a variable holds, running no user
+        code.
+        """
         source = self._source(variable)
         if isinstance(source, (ir.Global, ir.FreeVar)):
             return source.value
@@ -178,7 +182,7 @@ class _Refusal(_Rewrite):
         self._types, self._is_parallel = state.typemap, state.flags.auto_parallel.enabled
 
     def _examine(self, calls: list[Any]) -> bool:
-        if not self._is_twin:
+        if not self._is_variant:
             blocks = self._function.blocks
             loops = compute_cfg_from_blocks(blocks).loops().values() if self._is_parallel else ()
             bodies = [x.body for x in loops if self._steps_loop(blocks[x.header].terminator)]

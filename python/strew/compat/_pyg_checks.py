@@ -49,7 +49,11 @@ def is_index(index: Any, rank: int) -> bool:
 
 
 def is_for_torch_scatter(reduce: str, by_offsets: bool, is_differentiated_on_gpu: bool) -> bool:
-    """There an extreme skips NaN, and its first winner gets all the gradient."""
+    """Whether PyTorch Geometric would give this reduction to torch_scatter.
+
+    That package's minimum and maximum differ from Strew's: they skip NaN, and the first winner gets
+    all the gradient.
+    """
     return (
         reduce in EXTREMES
         and torch_geometric.typing.WITH_TORCH_SCATTER

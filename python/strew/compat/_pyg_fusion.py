@@ -21,7 +21,8 @@ def is_fusable(layer: Any, reduce: str, edge_index: Any, inputs: dict[str, Any])
         return False
     x, weights = inputs.get("x"), inputs.get("edge_weight")
     src, other = x if isinstance(x, (tuple, list)) else (x, x)
-    # With that flow, the library's two ways to propagate take different sides of a pair as sources.
+    # With the flow "target_to_source", the library's two ways to propagate disagree about which
+    # side of a pair holds the sources.
     if not is_supported(src) or (layer.flow != "source_to_target" and other is not src):
         return False
     # The library reduces a sorted EdgeIndex as a sparse matrix, or by offsets.
@@ -31,7 +32,7 @@ def is_fusable(layer: Any, reduce: str, edge_index: Any, inputs: dict[str, Any])
             return False
     needs_gradient = src.requires_grad
     if weights is not None:
-        # A layer lays its weights along the last axis but one.
+        # A layer broadcasts its weights along the second last axis.
         if "edge_weight" not in layer._user_args or layer.node_dim not in (-2, src.dim() - 2):
             return False
         if src.dim() < 2 or not isinstance(weights, Tensor) or weights.is_complex():

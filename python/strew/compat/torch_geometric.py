@@ -2,7 +2,7 @@
 
 That library's sums and means never call torch_scatter, so `strew.compat.install` leaves them as
 they are. These modules go wherever its own do, as in `SAGEConv(16, 32, aggr=MeanAggregation())`.
-Whatever Strew would not do alike is left to that library's own code.
+Wherever Strew's result would differ, that library's own code runs.
 
 Pickled models name the classes here, and `_propagate`.
 """
@@ -33,8 +33,8 @@ from strew.compat._pyg_fusion import fused_propagate, is_fusable
 Model = TypeVar("Model", bound=torch.nn.Module)
 
 
-def _route(x: Tensor, index: Optional[Tensor], ptr: Optional[Tensor], dim: int) -> Any:
-    """Strew's index, or None if it cannot stand in."""
+def _as_strew_index(x: Tensor, index: Optional[Tensor], ptr: Optional[Tensor], dim: int) -> Any:
+    """Returns the index or plan to give Strew, or None if Strew cannot stand in."""
     given: Any = ptr if index is None else index
     if not is_supported(x) or not is_index(given, 1):
         return None
@@ -44,7 +44,10 @@ def _route(x: Tensor, index: Optional[Tensor], ptr: Optional[Tensor], dim: int) 
 
 
 def _renamed(method: Any, name: str) -> Any:
-    """TorchScript has no `super()`, and compiles a method under the name of its function."""
+    """Copies a base class's method under a new name.
+
+    TorchScript has no `super()`, and compiles a method under the name of its function.
+    """
     copy = FunctionType(method.__code__, method.__globals__, name, method.__defaults__)
     copy.__annotations__ = method.__annotations__
     return copy
@@ -75,12 +78,12 @@ def _reduce(
     by_offsets = ptr is not None and (index is None or module._deterministic)
     if is_for_torch_scatter(reduce, by_offsets, x.is_cuda and x.requires_grad):
         return None
-    route = _route(x, None if by_offsets else index, ptr, dim)
-    if route is None:
+    mapping = _as_strew_index(x, None if by_offsets else index, ptr, dim)
+    if mapping is None:
         return None
     # Autocast would widen a product, which it does not do to PyTorch's.
     result = strew.scatter(
-        x, route, dim, dim_size, reduce, dtype=x.dtype if reduce == "mul" else None
+        x, mapping, dim, dim_size, reduce, dtype=x.dtype if reduce == "mul" else None
     )
     # That library clears the empty segments by clearing every infinity.
     return result.masked_fill(result.isinf(), 0) if by_offsets and reduce in EXTREMES else result
@@ -146,14 +149,14 @@ def _softmax_mean(module: Any, x: Tensor, index: Any, ptr: Any, dim_size: Any, d
     # Autocast gives PyTorch's softmax a dtype that depends on the device.
     if not is_supported(x) or torch.is_autocast_enabled("cuda" if x.is_cuda else "cpu"):
         return None
-    route = _route(x, index, ptr, dim)
-    if route is None:
+    mapping = _as_strew_index(x, index, ptr, dim)
+    if mapping is None:
         return None
     if module.channels != 1:
         module.assert_two_dimensional_input(x, dim)
     scores = (x.detach() if module.semi_grad else x) * module.t
-    shares = strew.scatter_softmax(scores, route, dim, dim_size)
-    return strew.scatter_add(x * shares, route, dim, dim_size)
+    shares = strew.scatter_softmax(scores, mapping, dim, dim_size)
+    return strew.scatter_add(x * shares, mapping, dim, dim_size)
 
 
 _REPLACEMENTS: dict[type, Any] = {ours.__bases__[-1]: ours for ours in _OnStrew.__subclasses__()}
@@ -162,7 +165,9 @@ _FUSED_REDUCTIONS: dict[type, Any] = {
     MeanAggregation: "mean",
     MinAggregation: "min",
     MaxAggregation: "max",
-}  # Their message is the source's features, times any edge_weight, and they have no update step.
+    # In these layers, a message is the source's features times any edge_weight, and there is no update
+    # step.
+}
 _FUSED_LAYERS = {
     *(nn.APPNP, nn.GCN2Conv, nn.GCNConv, nn.GINConv, nn.GraphConv),
     *(nn.LGConv, nn.SAGEConv, nn.SGConv, nn.TAGConv),
@@ -170,7 +175,7 @@ _FUSED_LAYERS = {
 
 
 def accelerate(model: Model) -> Model:
-    """Moves a model's aggregations to Strew, in place, and returns it. It is the same function.
+    """Moves a model's aggregations to Strew in place, keeping its results, and returns it.
 
     In SAGEConv, GCNConv, GraphConv, GINConv and their like, gathering and aggregating also become
     one `strew.gather_scatter`, so that neither pass stores a message.
@@ -179,7 +184,7 @@ def accelerate(model: Model) -> Model:
         if type(module) in _REPLACEMENTS:
             module.__class__ = _REPLACEMENTS[type(module)]
         elif type(module) is aggr.MultiAggregation and _can_be_split(module):
-            # It would do the work of the modules that it holds.
+            # Its fused pass would bypass the modules that it holds, which now use Strew.
             module.fused_aggr = None  # type: ignore[assignment]
     for module in model.modules():
         if _can_be_fused(module):
@@ -189,7 +194,10 @@ def accelerate(model: Model) -> Model:
 
 
 def _can_be_split(several: Any) -> bool:
-    """Its joint pass calls none of their hooks, and has one `semi_grad` for them all."""
+    """Whether running a MultiAggregation's modules one by one changes nothing.
+
+    Its fused pass calls none of their hooks, and has one `semi_grad` for them all.
+    """
     return not any(
         getattr(part, "semi_grad", False) or has_hooks(part, MODULE_HOOKS)
         for part in several.modules()
@@ -208,7 +216,8 @@ def _can_be_fused(layer: Any) -> bool:
 
 def _propagate(layer: Any, edge_index: Any, *arguments: Any, **inputs: Any) -> Any:
     kind = type(layer)
-    # The method that the library generates for a class neither explains nor decomposes.
+    # The `propagate` that the library generates for a class ignores `explain` and
+    # `decomposed_layers`.
     if layer.explain or layer.decomposed_layers != 1:
         return kind._orig_propagate(layer, edge_index, *arguments, **inputs)
     reduce = _FUSED_REDUCTIONS.get(type(layer.aggr_module))
@@ -216,7 +225,8 @@ def _propagate(layer: Any, edge_index: Any, *arguments: Any, **inputs: Any) -> A
         try:
             return fused_propagate(layer, reduce, edge_index, **inputs)
         except IndexError:
-            # The layer's own error speaks of edge_index. On a GPU it would end the context.
+            # Run the layer's own code to get its error, which names edge_index. On a GPU that would
+            # be a device assert, so there Strew's error is kept.
             if edge_index.is_cpu:
                 kind.propagate(layer, edge_index, **inputs)
             raise

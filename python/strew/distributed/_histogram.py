@@ -8,13 +8,13 @@ from strew import _abi as abi
 from strew import _specs as specs
 from strew._arguments import ArrayT
 from strew._binning import make_bins
-from strew._bins import is_narrow, is_sequence, real_array
+from strew._bins import is_sequence, lacks_64_bit, real_array
 from strew._counting import as_terms, count, locate, needs_wider_sums, total_dtype
 from strew._framework import Array
 from strew._gather import gather
 from strew._scatter import scatter
-from strew.distributed._engines import ranks_of
-from strew.distributed._ranks import Ranks
+from strew.distributed._communicator import Communicator
+from strew.distributed._libraries import communicator_for
 from strew.distributed._scatter import CHUNK_BYTES, scatter_over
 
 
@@ -34,8 +34,8 @@ def histogram(
 
     The other arguments are those of `strew.distributed.scatter`. Every rank gets all the edges.
     """
-    ranks = ranks_of("x", x, group)
-    on = ranks.on
+    comm = communicator_for("x", x, group)
+    on = comm.on
     is_automatic = range is None and not is_sequence(bins)
 
     def prepare() -> tuple[tuple[Array, Array], dict[str, Any]]:
@@ -43,15 +43,15 @@ def histogram(
         terms = as_terms(on, weights, samples, samples.shape)
         made = make_bins(on, samples, bins, (0, 1) if is_automatic else range)
         shared = {"the dtype of x": samples.dtype, "flow": bool(flow), "weights": terms is not None}
-        shared |= {"bins": ranks.describe_edges(made.edges), "an automatic range": is_automatic}
+        shared |= {"bins": comm.describe_edges(made.edges), "an automatic range": is_automatic}
         return (samples.reshape(prod(samples.shape)), terms), shared
 
-    samples, terms = ranks.agree(prepare)
-    # Edges that are made from no rank's own samples are known to be the same on all.
-    source = _extremes(ranks, samples) if is_automatic else on.full((0,), 0, samples.dtype, samples)
+    samples, terms = comm.check_arguments(prepare)
+    # The edges use no rank's local samples, so JAX can tell that they are the same on all ranks.
+    source = _extremes(comm, samples) if is_automatic else on.full((0,), 0, samples.dtype, samples)
     made = make_bins(on, source, bins, range)
     size = made.size + 2 * bool(flow)
-    is_bounded = terms is None and ranks.count * len(samples) < 2**31
+    is_bounded = terms is None and comm.count * len(samples) < 2**31
     # A rank's own histogram sums its weights more accurately than a scatter would.
     if len(samples) >= size if terms is None else needs_wider_sums(on, terms, exact):
         terms = count(on, samples, [made], -1, flow, terms, exact=False)
@@ -61,32 +61,35 @@ def histogram(
         if terms is None:
             terms = on.full((len(samples),), 1, on.dtype("int64"), samples)
     options = {"dtype": total_dtype(on, terms), "exact": exact}
-    if is_narrow(on) and not is_bounded and options["dtype"] == on.dtype("int64"):
-        return _sum_without_wrapping(ranks, terms, places, size, sharded), made.edges
+    if lacks_64_bit(on) and not is_bounded and options["dtype"] == on.dtype("int64"):
+        return _sum_without_wrapping(comm, terms, places, size, sharded), made.edges
     counts = scatter_over(
-        ranks, terms, places, 0, size, "sum", sharded, "drop", chunk_bytes, options
+        comm, terms, places, 0, size, "sum", sharded, "drop", chunk_bytes, options
     )
     return counts, made.edges
 
 
 def _sum_without_wrapping(
-    ranks: Ranks, terms: Array, places: Array, size: int, sharded: bool
+    comm: Communicator, terms: Array, places: Array, size: int, sharded: bool
 ) -> Array:
-    """For integers in JAX without x64. Every rank makes every total, so they all fail alike."""
-    on, spec, columns = ranks.on, specs.Bincount(abi.BOUNDS_DROP, size), terms.shape[1:]
+    """Sums integers in JAX without x64.
+
+    Every rank computes every total, so if one overflows, all the ranks fail.
+    """
+    on, spec, columns = comm.on, specs.Bincount(abi.BOUNDS_DROP, size), terms.shape[1:]
     own = on.apply("sum_to_halves", spec, places, terms.reshape((len(terms), prod(columns))))
-    every = ranks.gather_result(own).reshape((ranks.count * size, own.shape[1]))
+    every = comm.all_gather_result(own).reshape((comm.count * size, own.shape[1]))
     totals = on.apply("sum_of_halves", spec, on.arange(len(every), every) % size, every)
     totals = totals.reshape((size, *columns))
     if not sharded:
         return totals
-    share = -(-size // ranks.count)
-    return gather(totals, ranks.rank * share + on.arange(share, totals), bounds="drop")
+    share = -(-size // comm.count)
+    return gather(totals, comm.rank * share + on.arange(share, totals), bounds="drop")
 
 
-def _extremes(ranks: Ranks, samples: Array) -> Array:
+def _extremes(comm: Communicator, samples: Array) -> Array:
     """The least and greatest sample of each rank that has any."""
-    on = ranks.on
+    on = comm.on
     everything = on.xp.broadcast_to(on.full((), 0, on.dtype("int32"), samples), samples.shape)
     ends = [scatter(samples, everything, 0, 1, end) for end in ("min", "max")]
-    return ranks.gather_present(on.xp.concatenate(ends), len(samples) > 0)
+    return comm.all_gather_present(on.xp.concatenate(ends), len(samples) > 0)

@@ -11,7 +11,7 @@ from jax import lax
 
 from strew._framework import Array
 from strew._gather import gather
-from strew.distributed._ranks import Prepared, Ranks
+from strew.distributed._communicator import Communicator, Prepared
 from strew.jax._framework import JAX
 
 
@@ -27,7 +27,7 @@ def _scale_tangent(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> t
     return _with_scaled_tangent(array, factors), scaled
 
 
-class JaxRanks(Ranks):
+class JaxCommunicator(Communicator):
     on = JAX
 
     def __init__(self, axis: Any) -> None:
@@ -38,15 +38,15 @@ class JaxRanks(Ranks):
         self._axis = axis
         self.rank = lax.axis_index(axis)
 
-    def agree(self, prepare: Callable[[], tuple[Prepared, dict[str, Any]]]) -> Prepared:
+    def check_arguments(self, prepare: Callable[[], tuple[Prepared, dict[str, Any]]]) -> Prepared:
         return prepare()[0]
 
-    def checked(self, index: Array, is_bad: Array, slots: int) -> Array:
-        """A device that failed alone would leave the others waiting, so all look up a bad entry."""
+    def check_index(self, index: Array, is_bad: Array, slots: int) -> Array:
+        """Every device looks up any bad entry, since one that failed alone would hang the rest."""
         if index.size == 0:
             return index
         first = jnp.argmax(is_bad)
-        entries, are_bad = self.gather(index[first]), self.gather(is_bad[first])
+        entries, are_bad = self.all_gather(index[first]), self.all_gather(is_bad[first])
         suspect = jnp.where(are_bad.any(), entries[jnp.argmax(are_bad)], 0)
         zero = gather(jnp.zeros(slots, jnp.int8), suspect[None])
         return index + zero.astype(index.dtype)
@@ -55,32 +55,32 @@ class JaxRanks(Ranks):
         """Where nothing is differentiated, XLA removes the work for the factors."""
         return _with_scaled_tangent(array, factors())
 
-    def most(self, number: int) -> int:
+    def all_max(self, number: int) -> int:
         return number
 
-    def gather(self, array: Array) -> Array:
+    def all_gather(self, array: Array) -> Array:
         return lax.all_gather(array, self._axis)
 
-    def gather_result(self, array: Array) -> Array:
+    def all_gather_result(self, array: Array) -> Array:
         if "to" in inspect.signature(lax.all_gather).parameters:
             return lax.all_gather(array, self._axis, to="invarying")
         # Older releases have it under this name only.
         return import_module("jax._src.lax.parallel").all_gather_invariant(array, self._axis)
 
-    def gather_present(self, array: Array, is_present: bool) -> Array:
-        return self.gather_result(array)[: self.count * is_present]
+    def all_gather_present(self, array: Array, is_present: bool) -> Array:
+        return self.all_gather_result(array)[: self.count * is_present]
 
     def describe_edges(self, edges: Array) -> object:
         return None
 
-    def exchange(self, parts: Array) -> Array:
+    def all_to_all(self, parts: Array) -> Array:
         return lax.all_to_all(parts, self._axis, 0, 0)
 
-    def deliver(self, src: Array, slots: Array, share: int) -> tuple[Array, Array]:
+    def send_to_owners(self, src: Array, slots: Array, share: int) -> tuple[Array, Array]:
         """Shapes are static, so every rank gets every update."""
         return tuple(lax.all_gather(x, self._axis, tiled=True) for x in (src, slots))
 
-    def delivery_copies(self) -> float:
+    def copies_sent(self) -> float:
         return self.count - 1
 
     def own_rows(self, rows: Array, slots: int) -> Array:

@@ -10,16 +10,16 @@ from strew._arguments import (
     Fill,
     as_axis,
     as_size,
-    check_plain_fold,
+    check_sum_mean_or_extreme,
     choose,
 )
 from strew._dtypes import COMPLEX
 from strew._framework import Array
+from strew._integer_to_float import apply_reduction
 from strew._options import make_spec
-from strew._real_results import apply_reduction
-from strew._scalars import NUMBERS, source_of, spread
-from strew.distributed._engines import ranks_of
-from strew.distributed._ranks import Ranks
+from strew._scalars import NUMBERS, broadcast_scalar, framework_and_src
+from strew.distributed._communicator import Communicator
+from strew.distributed._libraries import communicator_for
 
 CHUNK_BYTES = 64 << 20
 
@@ -46,23 +46,23 @@ def scatter(
         index: Their slots.
         group: The process group, or the axis of the mesh.
         sharded: Each of the P ranks gets only its own `ceil(dim_size / P)` slots, in order. In
-            PyTorch the last may have fewer, and in JAX they have empty slots added.
+            PyTorch the last ranks may get fewer, and in JAX they are padded with empty slots.
         chunk_bytes: The size of the table of partial results that a rank works on at a time.
 
     Raises:
-        IndexError: On every rank, if one has a bad index. So it is with the other errors.
+        IndexError: On every rank, if one has a bad index. Other errors reach every rank too.
     """
     name, array = ("index", index) if isinstance(src, NUMBERS) else ("src", src)
-    ranks = ranks_of(name, array, group)
+    comm = communicator_for(name, array, group)
     options = {"fill": fill, "dtype": dtype, "exact": exact}
     result: ArrayT = scatter_over(
-        ranks, src, index, dim, dim_size, reduce, sharded, bounds, chunk_bytes, options
+        comm, src, index, dim, dim_size, reduce, sharded, bounds, chunk_bytes, options
     )
     return result
 
 
 def scatter_over(
-    ranks: Ranks,
+    comm: Communicator,
     src: Array,
     index: Any,
     dim: int,
@@ -73,16 +73,16 @@ def scatter_over(
     chunk_bytes: int,
     options: Any,
 ) -> Array:
-    # It loads the native module, which `import strew` must not.
-    from strew.distributed._routes import Updates, reduce_at_owners
+    # This module loads strew._native, which `import strew` must not do.
+    from strew.distributed._reduce_scatter import Updates, reduce_at_owners
 
-    on = ranks.on
+    on = comm.on
 
     def prepare() -> tuple[tuple[Updates, int], dict[str, Any]]:
-        values = source_of(src, index, None, options.get("dtype"))[1]
-        ranks.check_differentiable("src", values)
+        values = framework_and_src(src, index, None, options.get("dtype"))[1]
+        comm.check_differentiable("src", values)
         if values.ndim == 0:
-            values = spread(on, values, index, dim, None)
+            values = broadcast_scalar(on, values, index, dim, None)
         axis = as_axis("dim", dim, values.ndim)
         values, entries = on.xp.moveaxis(values, axis, 0), on.index("index", index, values)
         if entries.ndim == 0:
@@ -92,12 +92,13 @@ def scatter_over(
         slots = as_size("dim_size", dim_size)
         shape = (slots, *values.shape[1:])
         spec = make_spec(on, values, None, shape, reduce, options)
-        check_plain_fold(reduce, spec.reduce)
+        check_sum_mean_or_extreme(reduce, spec.reduce)
         if on.format_of("src", values.dtype).kind == COMPLEX:
             raise TypeError(f"src has dtype {values.dtype}, but must be real")
-        places = _resolve(ranks, entries, slots, choose("bounds", bounds, BOUNDS))
+        places = _resolve(comm, entries, slots, choose("bounds", bounds, BOUNDS))
         updates = Updates(values, places, spec._replace(bounds=abi.BOUNDS_DROP))
-        # What an empty scatter refuses, the real one would, when it is too late to tell the others.
+        # An empty scatter raises the same errors as the real one, while the other ranks can still
+        # be told.
         empty = spec._replace(shape=(0, *shape[1:]))
         apply_reduction(on, "scatter", empty, None, values[:0], entries[:0])
         terms = {"dim": axis, "the result's shape": shape, "the dtype of src": values.dtype}
@@ -105,24 +106,26 @@ def scatter_over(
         terms |= {"reduce": spec.reduce, "dtype": spec.dtype, "exact": spec.exact}
         return (updates, axis), terms | {"fill": (spec.fill_kind, spec.fill)}
 
-    updates, axis = ranks.agree(prepare)
-    rows, slots = reduce_at_owners(ranks, updates, chunk_bytes), updates.spec.shape[0]
+    updates, axis = comm.check_arguments(prepare)
+    rows, slots = reduce_at_owners(comm, updates, chunk_bytes), updates.spec.shape[0]
     if sharded:
-        rows = ranks.own_rows(rows, slots)
+        rows = comm.own_rows(rows, slots)
     else:
-        rows = ranks.gather_result(rows).reshape((ranks.count * len(rows), *rows.shape[1:]))[:slots]
+        rows = comm.all_gather_result(rows).reshape((comm.count * len(rows), *rows.shape[1:]))[
+            :slots
+        ]
     return on.xp.moveaxis(rows, 0, axis)
 
 
-def _resolve(ranks: Ranks, index: Array, slots: int, bounds: int) -> Array:
+def _resolve(comm: Communicator, index: Array, slots: int, bounds: int) -> Array:
     """The slot of each update, or -1. Its dtype is the same on every rank."""
-    on, xp = ranks.on, ranks.on.xp
-    dtype = on.dtype("int32" if slots + ranks.count < 2**31 else "int64")
+    on, xp = comm.on, comm.on.xp
+    dtype = on.dtype("int32" if slots + comm.count < 2**31 else "int64")
     if index.dtype.itemsize < dtype.itemsize:
         index = on.cast(index, dtype)
     low = -slots if bounds == abi.BOUNDS_WRAP else 0
     if bounds in (abi.BOUNDS_ERROR, abi.BOUNDS_WRAP):
-        index = ranks.checked(index, (index < low) | (index >= slots), slots)
+        index = comm.check_index(index, (index < low) | (index >= slots), slots)
     elif bounds == abi.BOUNDS_CLIP:
         index = xp.clip(index, 0, slots - 1)
     is_inside = (index >= low) & (index < slots)

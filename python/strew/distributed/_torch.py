@@ -12,7 +12,7 @@ from torch.autograd import forward_ad
 from strew._framework import Array
 from strew._gather import gather
 from strew._histogram import bincount
-from strew.distributed._ranks import Prepared, Ranks
+from strew.distributed._communicator import Communicator, Prepared
 from strew.torch._framework import TORCH
 
 _ERRORS = (IndexError, ValueError, TypeError)
@@ -23,7 +23,7 @@ def _as_bytes(rows: Array) -> Array:
     return rows.contiguous().view(-1).view(torch.uint8).view(len(rows), width)
 
 
-class TorchRanks(Ranks):
+class TorchCommunicator(Communicator):
     on = TORCH
 
     def __init__(self, group: Any, beside: Array) -> None:
@@ -36,7 +36,7 @@ class TorchRanks(Ranks):
         if self.rank < 0:
             raise ValueError("group does not have this process in it")
 
-    def agree(self, prepare: Callable[[], tuple[Prepared, dict[str, Any]]]) -> Prepared:
+    def check_arguments(self, prepare: Callable[[], tuple[Prepared, dict[str, Any]]]) -> Prepared:
         failure = None
         try:
             prepared, terms = prepare()
@@ -59,7 +59,7 @@ class TorchRanks(Ranks):
                     )
         return prepared
 
-    def checked(self, index: Array, is_bad: Array, slots: int) -> Array:
+    def check_index(self, index: Array, is_bad: Array, slots: int) -> Array:
         if is_bad.any():
             first = int(is_bad.nonzero()[0])
             raise IndexError(
@@ -75,19 +75,19 @@ class TorchRanks(Ranks):
                 "distributed call has no derivative in PyTorch: detach it"
             )
 
-    def most(self, number: int) -> int:
-        return int(self.gather(torch.tensor(number, device=self._device)).max())
+    def all_max(self, number: int) -> int:
+        return int(self.all_gather(torch.tensor(number, device=self._device)).max())
 
-    def gather(self, array: Array) -> Array:
+    def all_gather(self, array: Array) -> Array:
         gathered = array.new_empty((self.count, *array.shape))
         if gathered.numel() > 0:
             dist.all_gather(list(_as_bytes(gathered)), _as_bytes(array[None])[0], self._group)
         return gathered
 
-    def gather_present(self, array: Array, is_present: bool) -> Array:
-        present = self.gather(torch.tensor(is_present, device=self._device))
-        extremes = gather(self.gather(array), present.nonzero()[:, 0])
-        # Here, since a GPU would report it late, and at another call on each rank.
+    def all_gather_present(self, array: Array, is_present: bool) -> Array:
+        present = self.all_gather(torch.tensor(is_present, device=self._device))
+        extremes = gather(self.all_gather(array), present.nonzero()[:, 0])
+        # This is checked now, since a GPU would report it later, at a different call on each rank.
         if not extremes.double().isfinite().all():
             raise ValueError("x holds NaN or infinity on some rank, so its range is not finite")
         return extremes
@@ -99,24 +99,24 @@ class TorchRanks(Ranks):
         digest = zlib.crc32(values.cpu().numpy().tobytes())
         return f"{len(edges) - 1} from {values[0]:g} to {values[-1]:g} (checksum {digest:08x})"
 
-    def exchange(self, parts: Array) -> Array:
-        return self._all_to_all(parts, [1] * self.count, [1] * self.count)
+    def all_to_all(self, parts: Array) -> Array:
+        return self._all_to_all_rows(parts, [1] * self.count, [1] * self.count)
 
-    def deliver(self, src: Array, slots: Array, share: int) -> tuple[Array, Array]:
+    def send_to_owners(self, src: Array, slots: Array, share: int) -> tuple[Array, Array]:
         owners = torch.where(slots < 0, self.count, slots // share)
         counts = bincount(owners, length=self.count, bounds="drop")
-        sent, received = counts.tolist(), self.exchange(counts).tolist()
+        sent, received = counts.tolist(), self.all_to_all(counts).tolist()
         order = owners.argsort()[: sum(sent)]
-        rows = self._all_to_all(gather(src, order), sent, received)
-        return rows, self._all_to_all(slots[order], sent, received)
+        rows = self._all_to_all_rows(gather(src, order), sent, received)
+        return rows, self._all_to_all_rows(slots[order], sent, received)
 
-    def delivery_copies(self) -> float:
+    def copies_sent(self) -> float:
         return (self.count - 1) / self.count
 
     def own_rows(self, rows: Array, slots: int) -> Array:
         return rows[: max(slots - self.rank * len(rows), 0)]
 
-    def _all_to_all(self, rows: Array, sent: list[int], received: list[int]) -> Array:
+    def _all_to_all_rows(self, rows: Array, sent: list[int], received: list[int]) -> Array:
         arrived = rows.new_empty((sum(received), *rows.shape[1:]))
         if 0 not in rows.shape[1:]:
             dist.all_to_all_single(_as_bytes(arrived), _as_bytes(rows), received, sent, self._group)

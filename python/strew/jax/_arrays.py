@@ -1,4 +1,4 @@
-"""JAX's arrays as those of a Framework."""
+"""JAX's arrays as the arrays of a Framework."""
 
 import os
 import re
@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from strew import _kernels
-from strew._framework import Array, Framework, Like
+from strew._framework import Array, Framework, ShapeDtype
 from strew._specs import Shape
 
 _HOST_VALUES = (list, tuple, range, int, float, np.ndarray, np.generic)
@@ -44,7 +44,7 @@ class Arrays(Framework):
     def apply(self, op: str, spec: Any, *arrays: Array) -> Any:
         return _kernels.KERNELS[op](self, spec, *arrays)
 
-    def fresh(self, like: Like, beside: Array, zeroed: bool = False) -> Array:
+    def allocate(self, like: ShapeDtype, beside: Array, zeroed: bool = False) -> Array:
         return like
 
     def launch(
@@ -87,7 +87,7 @@ class Arrays(Framework):
     def assign(self, out: Array, values: Array) -> Array:
         return self.cast(values, out.dtype)
 
-    def is_packed(self, array: Array) -> bool:
+    def is_contiguous(self, array: Array) -> bool:
         return False
 
     def detach(self, array: Array) -> Array:
@@ -105,9 +105,9 @@ def _on_host(name: str, value: object) -> Array:
 
 
 def _check_integers_fit(name: str, values: Array) -> None:
-    held = jax.dtypes.canonicalize_dtype(values.dtype) if values.dtype.kind in "iu" else None
-    if held is not None and held != values.dtype and (values.astype(held) != values).any():
-        raise ValueError(f"{name} has an entry that {held} cannot hold: set jax_enable_x64")
+    fmt = jax.dtypes.canonicalize_dtype(values.dtype) if values.dtype.kind in "iu" else None
+    if fmt is not None and fmt != values.dtype and (values.astype(fmt) != values).any():
+        raise ValueError(f"{name} has an entry that {fmt} cannot hold: set jax_enable_x64")
 
 
 def _has_deterministic_flag(flags: str) -> bool:

@@ -19,14 +19,15 @@ def _compiled(call: Call, *operands: Array) -> Any:
 
 _ERRORS = {"OUT_OF_RANGE": IndexError, "INVALID_ARGUMENT": ValueError}
 _MOST_ACCEPTED = 4096
-# Calls whose shapes and dtypes the kernels are known to take.
+# These calls have succeeded before, so the kernels are known to take their shapes and dtypes.
 _accepted: set[Any] = set()
 
 
 def _run_eagerly(*operands: Array, call: Call) -> Any:
-    """Raises what the other libraries would, which takes waiting for the result.
+    """Waits for the result, so that an error becomes the same exception as with other libraries.
 
-    On a GPU only the first call of a kind waits, since bad data is reported later anyway.
+    On a GPU only the first call with given shapes waits, since a bad index is reported later
+    anyway.
     """
     _native.poll()
     kind = call, *map(jax.typeof, operands)

@@ -9,10 +9,11 @@ import numpy as np
 
 from strew import _abi as abi
 from strew import _native
-from strew._framework import Array, Like
+from strew._framework import Array, ShapeDtype
 from strew.jax._arrays import Arrays
 
-# By whether it reports an error that a GPU has met earlier. Exported functions hold the first name.
+# The name of the FFI target, by whether it reports an error that a GPU recorded earlier. Exported
+# functions hold the name "strew", so it cannot change.
 _TARGETS = {True: "strew", False: "strew_eager"}
 # Older XLA aborts on a CPU program that concatenates and ends in a foreign call.
 _CALL_CANNOT_BE_LAST = jax.__version_info__ < (0, 7, 2)
@@ -23,13 +24,13 @@ for _reports_earlier, _target in _TARGETS.items():
 
 
 class Calls(Arrays):
-    """An output is a Like, or an array that XLA is to update in place."""
+    """Makes the foreign calls. An output is a ShapeDtype, or an array to update in place."""
 
     def __init__(self, reports_earlier: bool) -> None:
         super().__init__()
         self._target = _TARGETS[reports_earlier]
 
-    def fresh(self, like: Like, beside: Array, zeroed: bool = False) -> Array:
+    def allocate(self, like: ShapeDtype, beside: Array, zeroed: bool = False) -> Array:
         return jnp.zeros(*like) if zeroed else like
 
     def launch(
@@ -41,7 +42,7 @@ class Calls(Arrays):
         operands = [x for x in inputs if x is not None]
         aliases = {}
         for position, result in enumerate(results):
-            if not isinstance(result, Like):
+            if not isinstance(result, ShapeDtype):
                 aliases[len(operands)] = position
                 operands.append(result)
         dtypes = [
@@ -57,7 +58,7 @@ class Calls(Arrays):
             dtypes=np.array(dtypes, np.int64),
             **_as_attributes(spec),
         )
-        return [_rewritten(x) for x in arrays] if _CALL_CANNOT_BE_LAST else arrays
+        return [_with_opaque_update(x) for x in arrays] if _CALL_CANNOT_BE_LAST else arrays
 
 
 def _as_attributes(spec: Any) -> dict[str, Any]:
@@ -75,8 +76,11 @@ def _as_attributes(spec: Any) -> dict[str, Any]:
     }
 
 
-def _rewritten(array: Array) -> Array:
-    """Writes the first element again, in place, in a way that XLA does not see through."""
+def _with_opaque_update(array: Array) -> Array:
+    """Writes the first element again in place, so that the foreign call is not the last op.
+
+    The barrier stops XLA from optimising the write away.
+    """
     first = array[(slice(1),) * array.ndim]
     first = jnp.where(jax.lax.optimization_barrier(jnp.array(True)), first, jnp.zeros_like(first))
     return jax.lax.dynamic_update_slice(array, first, (0,) * array.ndim)

@@ -1,4 +1,4 @@
-"""The kernels' 64-bit results as JAX's own, which without x64 have 32 bits."""
+"""Converts the kernels' 64-bit results to JAX's dtypes, which without x64 have 32 bits."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,26 +7,26 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from strew._framework import Array, Framework, Like
+from strew._framework import Array, Framework, ShapeDtype
 from strew._specs import NoOptions
 
 
 def narrowed(on: Framework, op: str, operands: Sequence[Array], result: Array, dtype: Any) -> Array:
-    """A count or position that does not fit is an error."""
+    """Converts a result to `dtype`. A count or position that does not fit is an error."""
     if (result.dtype, dtype) != (jnp.int64, jnp.int32) or _must_fit(op, operands):
         return result.astype(dtype)
-    line = on.launch("narrow", NoOptions(), (Like((result.size,), dtype),), (result.reshape(-1),))[
-        0
-    ]
+    line = on.launch(
+        "narrow", NoOptions(), (ShapeDtype((result.size,), dtype),), (result.reshape(-1),)
+    )[0]
     return line.reshape(result.shape)
 
 
 def narrowed_edges(edges: Array, dtype: Any) -> Array:
-    """So that the ends still hold the samples that they came from."""
+    """Converts edges to `dtype`, rounding the ends outward so that they still span the samples."""
     narrow = edges.astype(dtype)
     if dtype == edges.dtype:
         return narrow
-    # Or XLA may take the value from before it was rounded.
+    # Without the barrier, XLA may use the value from before it was rounded.
     narrow = jax.lax.optimization_barrier(narrow)
     ends, outward = np.array([0, -1]), np.array([-np.inf, np.inf], dtype)
     is_inside = (edges[ends] - narrow[ends]) * np.sign(outward) > 0

@@ -19,17 +19,18 @@ class Call:
     op: str
     spec: Any
     given: tuple[bool, ...]
-    # The spec's text, since 0.0 and -0.0 are equal but do not fill alike.
+    # This is the spec's repr. It tells a fill of 0.0 from one of -0.0, which compare equal.
     key: str
-    # An eager call does that by itself, and so raises the same errors as other libraries.
+    # Whether the compiled op reports an earlier GPU error. An eager call checks from Python
+    # instead, so that it raises the same exception as with other libraries.
     reports_earlier: bool = True
 
-    def spread(self, operands: Sequence[Any]) -> list[Any]:
+    def with_absent(self, operands: Sequence[Any]) -> list[Any]:
         rest = iter(operands)
         return [next(rest) if is_given else None for is_given in self.given]
 
     def results(self, on: Framework, operands: Sequence[Any]) -> list[Any]:
-        result = on.apply(self.op, self.spec, *self.spread(operands))
+        result = on.apply(self.op, self.spec, *self.with_absent(operands))
         return list(result) if self.op == "scatter_arg" else [result]
 
     def __repr__(self) -> str:
@@ -42,10 +43,12 @@ PRIMITIVE.multiple_results = True
 
 def bind(op: str, spec: Any, arrays: Sequence[Array]) -> list[Array]:
     call = Call(op, spec, tuple(x is not None for x in arrays), repr(spec))
-    return list(PRIMITIVE.bind(*vary_alike([x for x in arrays if x is not None]), call=call))
+    return list(
+        PRIMITIVE.bind(*match_varying_axes([x for x in arrays if x is not None]), call=call)
+    )
 
 
-def vary_alike(arrays: Sequence[Array]) -> list[Array]:
+def match_varying_axes(arrays: Sequence[Array]) -> list[Array]:
     """Within shard_map, operands must be marked as varying along the same axes of the mesh."""
     axes = [_varying_axes(array) for array in arrays]
     union = frozenset().union(*axes)

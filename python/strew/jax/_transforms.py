@@ -1,4 +1,4 @@
-"""Gives JAX the rules for derivatives and batches."""
+"""Gives JAX the rules for derivatives and for vmap."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -10,43 +10,43 @@ from jax.interpreters import ad, batching
 
 from strew._batching import as_one_call
 from strew._derivatives import RULES
-from strew._framework import Array, Framework, Like
+from strew._framework import Array, Framework, ShapeDtype
 from strew.jax._primitive import PRIMITIVE, Call, bind
 
 
 def register(on: Framework) -> None:
-    ad.primitive_jvps[PRIMITIVE] = partial(_push, on)
+    ad.primitive_jvps[PRIMITIVE] = partial(_jvp, on)
     ad.primitive_transposes[PRIMITIVE] = partial(_transpose, on)
     batching.primitive_batchers[PRIMITIVE] = partial(_batch, on)
 
 
-def _likes(arrays: Sequence[Any]) -> list[Like | None]:
-    return [None if x is None else Like(x.shape, x.dtype) for x in arrays]
+def _likes(arrays: Sequence[Any]) -> list[ShapeDtype | None]:
+    return [None if x is None else ShapeDtype(x.shape, x.dtype) for x in arrays]
 
 
-def _push(on: Framework, primals: Sequence[Array], tangents: Sequence[Any], *, call: Call) -> Any:
+def _jvp(on: Framework, primals: Sequence[Array], tangents: Sequence[Any], *, call: Call) -> Any:
     results = PRIMITIVE.bind(*primals, call=call)
-    pushed = [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in results]
+    tangent_out = [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in results]
     if call.op == "partial_add":
         raise TypeError("an exact sum across devices has no derivative")
     given = [None if type(x) is ad.Zero or x.dtype == jax.dtypes.float0 else x for x in tangents]
     if call.op in RULES and any(x is not None for x in given):
-        inputs = call.spread(primals)
+        inputs = call.with_absent(primals)
         rule = RULES[call.op](on, call.spec, inputs, _likes(inputs), results[0])
-        pushed[0] = rule.push(call.spread(given))
-    return results, pushed
+        tangent_out[0] = rule.jvp(call.with_absent(given))
+    return results, tangent_out
 
 
 def _transpose(on: Framework, cotangents: Sequence[Any], *operands: Any, call: Call) -> list[Any]:
-    """A tangent is pushed only through linear ops, whose gradients are their transposes."""
+    """A tangent is tangent_out only through linear ops, whose gradients are their transposes."""
     if type(cotangents[0]) is ad.Zero:
         return [None] * len(operands)
-    arrays = call.spread(operands)
+    arrays = call.with_absent(operands)
     wanted = [ad.is_undefined_primal(x) for x in arrays]
     inputs = [None if is_wanted else x for x, is_wanted in zip(arrays, wanted, strict=True)]
     likes = _likes([x.aval if ad.is_undefined_primal(x) else x for x in arrays])
-    pulled = RULES[call.op](on, call.spec, inputs, likes, None).pull(cotangents[0], wanted)
-    return [pulled.get(k) for k, is_given in enumerate(call.given) if is_given]
+    gradient_in = RULES[call.op](on, call.spec, inputs, likes, None).vjp(cotangents[0], wanted)
+    return [gradient_in.get(k) for k, is_given in enumerate(call.given) if is_given]
 
 
 def _batch(on: Framework, operands: Sequence[Array], axes: Sequence[Any], *, call: Call) -> Any:
@@ -54,7 +54,7 @@ def _batch(on: Framework, operands: Sequence[Array], axes: Sequence[Any], *, cal
         x if axis is None else jnp.moveaxis(x, axis, 0)
         for x, axis in zip(operands, axes, strict=True)
     ]
-    arrays, batched = call.spread(moved), [axis is not None for axis in call.spread(axes)]
+    arrays, batched = call.with_absent(moved), [axis is not None for axis in call.with_absent(axes)]
     batch = {k: x for k, x in enumerate(arrays) if batched[k]}
     whole = as_one_call(on, call.op, call.spec, arrays, batched, len(next(iter(batch.values()))))
 

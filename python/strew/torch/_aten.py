@@ -1,4 +1,4 @@
-"""Each op of _kernels.py in ATen's ops, for lowering. What is dropped goes to one spare slot."""
+"""Each op of _kernels.py, written with ATen's ops. Dropped updates go to one spare slot."""
 
 from functools import partial
 from math import prod
@@ -13,11 +13,15 @@ from strew import _specs as specs
 from strew._specs import Shape, resized
 from strew.torch._tensors import SHAPES
 
-_FOLDS = {abi.MUL: "prod", abi.MIN: "amin", abi.MAX: "amax"}
+_ATEN_REDUCTIONS = {abi.MUL: "prod", abi.MIN: "amin", abi.MAX: "amax"}
 
 
 def _bounded(index: Tensor, size: int, bounds: int) -> Tensor:
-    """A slot, or `size` where it is dropped, or beyond that where ATen is to raise."""
+    """Applies a bounds policy.
+
+    A dropped entry becomes `size`, the spare slot. A bad one becomes `size + 1`, so that ATen
+    raises.
+    """
     index = index.long()
     if bounds == abi.BOUNDS_WRAP:
         index = torch.where(index < 0, index + size, index)
@@ -26,8 +30,8 @@ def _bounded(index: Tensor, size: int, bounds: int) -> Tensor:
     return torch.where((index >= 0) & (index < size), index, size + int(bounds != abi.BOUNDS_DROP))
 
 
-class _Route:
-    """An index for each element of the updates, along one axis. Coordinates are flattened to it."""
+class _IndexMap:
+    """Any form of index, as the element-wise index along one axis that ATen's ops take."""
 
     def __init__(
         self, spec: Any, form: int, index: Tensor, slot_shape: Shape, update_shape: Shape
@@ -47,7 +51,7 @@ class _Route:
             index = _bounded(index, slot_shape[self.dim], bounds)
         self.slot_shape, self.update_shape = slot_shape, update_shape
         self.size = slot_shape[self.dim]
-        self.index = self.spread(index)
+        self.index = self.broadcast(index)
 
     @staticmethod
     def _flattened(index: Tensor, sizes: Shape, bounds: int) -> Tensor:
@@ -58,14 +62,14 @@ class _Route:
             flat, beyond = flat * size + slot, torch.maximum(beyond, slot - size + 1)
         return torch.where(beyond > 0, prod(sizes) + beyond - 1, flat).reshape(-1)
 
-    def spread(self, values: Tensor) -> Tensor:
+    def broadcast(self, values: Tensor) -> Tensor:
         shape = (*[1] * self.dim, *values.shape) if values.ndim == 1 else tuple(values.shape)
         return values.reshape(*shape, *[1] * (len(self.update_shape) - len(shape))).expand(
             self.update_shape
         )
 
     def positions(self) -> Tensor:
-        return self.spread(torch.arange(self.update_shape[self.dim], device=self.index.device))
+        return self.broadcast(torch.arange(self.update_shape[self.dim], device=self.index.device))
 
     def keep(self, mask: Tensor) -> None:
         self.index = torch.where(mask | (self.index > self.size), self.index, self.size)
@@ -74,20 +78,20 @@ class _Route:
         spare = by_slot.new_zeros(resized(self.slot_shape, self.dim, 1))
         return torch.cat([by_slot, spare], self.dim).gather(self.dim, self.index)
 
-    def fold(self, by_update: Tensor, reduce: int = abi.SUM, identity: float = 0) -> Tensor:
+    def reduce(self, by_update: Tensor, reduce: int = abi.SUM, identity: float = 0) -> Tensor:
         dtype = by_update.dtype
-        if reduce not in _FOLDS and (dtype.is_floating_point or dtype.is_complex):
+        if reduce not in _ATEN_REDUCTIONS and (dtype.is_floating_point or dtype.is_complex):
             # ATen adds one term at a time, so in float32 a long sum would stall.
             by_update = by_update.to(torch.promote_types(dtype, torch.float64))
         slots = by_update.new_full(resized(self.slot_shape, self.dim, self.size + 1), identity)
-        if reduce in _FOLDS:
-            slots = slots.scatter_reduce(self.dim, self.index, by_update, _FOLDS[reduce])
+        if reduce in _ATEN_REDUCTIONS:
+            slots = slots.scatter_reduce(self.dim, self.index, by_update, _ATEN_REDUCTIONS[reduce])
         else:
             slots = slots.scatter_add(self.dim, self.index, by_update)
         return slots.narrow(self.dim, 0, self.size).to(dtype)
 
     def count(self) -> Tensor:
-        return self.fold(torch.ones_like(self.index))
+        return self.reduce(torch.ones_like(self.index))
 
 
 def _accumulator(spec: Any) -> Any:
@@ -115,32 +119,34 @@ def _ties(a: Tensor, b: Tensor) -> Tensor:
     return (a == b) | ((a != a) & (b != b))
 
 
-def _whole_mean(route: _Route, values: Tensor, old: Tensor, divisor: Tensor) -> Tensor:
+def _integer_mean(index_map: _IndexMap, values: Tensor, old: Tensor, divisor: Tensor) -> Tensor:
     """Divides each term first, since their sum may overflow."""
-    each = route.gather(divisor).clamp(min=1)
-    remainders = route.fold(values % each) + old % divisor
-    return route.fold(values // each) + old // divisor + remainders // divisor
+    each = index_map.gather(divisor).clamp(min=1)
+    remainders = index_map.reduce(values % each) + old % divisor
+    return index_map.reduce(values // each) + old // divisor + remainders // divisor
 
 
-def _reduce(spec: Any, route: _Route, old: Tensor | None, values: Tensor) -> tuple[Tensor, Tensor]:
-    """The result, and what the updates alone come to."""
+def _reduce(
+    spec: Any, index_map: _IndexMap, old: Tensor | None, values: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Returns the result, and the reduction of the updates alone, without the old values."""
     wide, reduce = _accumulator(spec), spec.reduce
     if spec.skip_nan:
-        route.keep(values == values)
+        index_map.keep(values == values)
     if reduce == abi.ASSIGN:
-        last = route.fold(route.positions(), abi.MAX, -1) + 1
-        spare = values.new_zeros(resized(route.update_shape, route.dim, 1))
-        own = torch.cat([spare, values], route.dim).gather(route.dim, last)
+        last = index_map.reduce(index_map.positions(), abi.MAX, -1) + 1
+        spare = values.new_zeros(resized(index_map.update_shape, index_map.dim, 1))
+        own = torch.cat([spare, values], index_map.dim).gather(index_map.dim, last)
     else:
-        own = route.fold(values, reduce, _identity(reduce, wide))
+        own = index_map.reduce(values, reduce, _identity(reduce, wide))
     if old is not None:
-        before = old.reshape(route.slot_shape).to(wide)
+        before = old.reshape(index_map.slot_shape).to(wide)
     else:
         is_identity = spec.fill_kind == abi.FILL_IDENTITY
         fill = _identity(reduce, spec.dtype) if is_identity else spec.fill
         before = torch.full_like(own, int(fill) if wide == torch.int64 else fill)
 
-    counts, result = route.count(), own
+    counts, result = index_map.count(), own
     includes_old = old is not None and spec.include_self and reduce != abi.ASSIGN
     if includes_old:
         combine = {abi.MUL: torch.mul, abi.MIN: torch.minimum, abi.MAX: torch.maximum}
@@ -148,7 +154,7 @@ def _reduce(spec: Any, route: _Route, old: Tensor | None, values: Tensor) -> tup
     if reduce == abi.MEAN:
         divisor = (counts + int(includes_old)).clamp(min=1)
         if wide == torch.int64:
-            result = _whole_mean(route, values, before * int(includes_old), divisor)
+            result = _integer_mean(index_map, values, before * int(includes_old), divisor)
         else:
             result = result / divisor
     result = torch.where(counts > 0, result, before)
@@ -159,27 +165,27 @@ def _reduce(spec: Any, route: _Route, old: Tensor | None, values: Tensor) -> tup
 
 
 def scatter(spec: Any, old: Tensor | None, src: Tensor, index: Tensor) -> Tensor:
-    route = _Route(spec, spec.form, index, spec.shape, src.shape)
-    values = src.reshape(route.update_shape).to(_accumulator(spec))
-    return _reduce(spec, route, old, values)[0].reshape(spec.shape).to(spec.dtype).contiguous()
+    index_map = _IndexMap(spec, spec.form, index, spec.shape, src.shape)
+    values = src.reshape(index_map.update_shape).to(_accumulator(spec))
+    return _reduce(spec, index_map, old, values)[0].reshape(spec.shape).to(spec.dtype).contiguous()
 
 
 def scatter_arg(spec: Any, old: Tensor | None, src: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
-    route = _Route(spec, spec.form, index, spec.shape, src.shape)
+    index_map = _IndexMap(spec, spec.form, index, spec.shape, src.shape)
     values = src.to(_accumulator(spec))
-    result, own = _reduce(spec, route, old, values)
-    route.keep(_ties(values, route.gather(own)))
-    first = route.fold(route.positions(), abi.MIN, torch.iinfo(torch.int64).max)
-    won = (route.count() > 0) & (_ties(result, own) | (old is None or not spec.include_self))
+    result, own = _reduce(spec, index_map, old, values)
+    index_map.keep(_ties(values, index_map.gather(own)))
+    first = index_map.reduce(index_map.positions(), abi.MIN, torch.iinfo(torch.int64).max)
+    won = (index_map.count() > 0) & (_ties(result, own) | (old is None or not spec.include_self))
     return result.to(spec.dtype).contiguous(), torch.where(won, first, -1).contiguous()
 
 
 def gather(spec: Any, src: Tensor, index: Tensor) -> Tensor:
-    route = _Route(spec, spec.form, index, src.shape, spec.shape)
-    return route.gather(src.reshape(route.slot_shape)).reshape(spec.shape)
+    index_map = _IndexMap(spec, spec.form, index, src.shape, spec.shape)
+    return index_map.gather(src.reshape(index_map.slot_shape)).reshape(spec.shape)
 
 
-def _weighed(messages: Tensor, weights: Tensor | None, dim: int) -> Tensor:
+def _weighted(messages: Tensor, weights: Tensor | None, dim: int) -> Tensor:
     if weights is None:
         return messages
     columns = [1] * (messages.ndim - dim - weights.ndim)
@@ -195,13 +201,13 @@ def gather_scatter(
     weights: Tensor | None,
 ) -> Tensor:
     shape = resized(src.shape, spec.dim, spec.updates)
-    route = _Route(spec, spec.form, index, spec.shape, shape)
+    index_map = _IndexMap(spec, spec.form, index, spec.shape, shape)
     messages = src.to(_accumulator(spec))
     if src_index is not None:
-        sources = _Route(spec, spec.src_form, src_index, src.shape, shape)
+        sources = _IndexMap(spec, spec.src_form, src_index, src.shape, shape)
         messages = sources.gather(messages)
-        route.keep(sources.index < sources.size)
-    result = _reduce(spec, route, old, _weighed(messages, weights, spec.dim))[0]
+        index_map.keep(sources.index < sources.size)
+    result = _reduce(spec, index_map, old, _weighted(messages, weights, spec.dim))[0]
     return result.to(spec.dtype).contiguous()
 
 
@@ -209,48 +215,54 @@ def contract(spec: Any, *arrays: Any) -> Tensor:
     by_slot, by_source, by_update, index, src_index, best, src, weights = arrays
     rows = spec.shape if spec.side != abi.SIDE_UPDATE else (by_slot if best is None else best).shape
     shape, wide = resized(rows, spec.dim, spec.updates), SHAPES.wide_dtype(spec.dtype)
-    slots = _Route(spec, spec.form, index, resized(rows, spec.dim, spec.slots), shape)
-    sources = _Route(spec, spec.src_form, src_index, resized(rows, spec.dim, spec.sources), shape)
+    slots = _IndexMap(spec, spec.form, index, resized(rows, spec.dim, spec.slots), shape)
+    sources = _IndexMap(
+        spec, spec.src_form, src_index, resized(rows, spec.dim, spec.sources), shape
+    )
     counted = (slots.index < slots.size) & (sources.index < sources.size)
     if best is not None:
-        offered = _weighed(sources.gather(src.to(wide)), weights, spec.dim).to(best.dtype)
+        offered = _weighted(sources.gather(src.to(wide)), weights, spec.dim).to(best.dtype)
         counted = counted & _ties(offered.to(wide), slots.gather(best.to(wide)))
-    terms = _weighed(torch.ones_like(counted, dtype=wide), by_update, spec.dim)
-    for route, factor in ((slots, by_slot), (sources, by_source)):
-        terms = terms if factor is None else terms * route.gather(factor.to(wide))
+    terms = _weighted(torch.ones_like(counted, dtype=wide), by_update, spec.dim)
+    for index_map, factor in ((slots, by_slot), (sources, by_source)):
+        terms = terms if factor is None else terms * index_map.gather(factor.to(wide))
     terms = torch.where(counted, terms, 0)
     if spec.side == abi.SIDE_UPDATE:
         sums = terms.reshape(prod(shape[: spec.dim]), *spec.shape, -1).sum((0, -1))
     else:
-        sums = (slots if spec.side == abi.SIDE_SLOT else sources).fold(terms)
+        sums = (slots if spec.side == abi.SIDE_SLOT else sources).reduce(terms)
     return sums.to(spec.dtype).contiguous()
 
 
 def statistic(spec: Any, src: Tensor, index: Tensor) -> Tensor:
-    route = _Route(spec, spec.form, index, resized(src.shape, spec.dim, spec.slots), src.shape)
-    values, counts = src.to(SHAPES.wide_dtype(spec.dtype)), route.count()
+    index_map = _IndexMap(
+        spec, spec.form, index, resized(src.shape, spec.dim, spec.slots), src.shape
+    )
+    values, counts = src.to(SHAPES.wide_dtype(spec.dtype)), index_map.count()
     if spec.kind == abi.VARIANCE:
         # The first mean is rounded at the scale of the values, and the second removes that error.
         distances = values
         for _ in range(2):
-            distances = distances - route.gather(route.fold(distances) / counts.clamp(min=1))
-        result = route.fold(distances * distances) / (counts - spec.correction).clamp(min=0)
+            distances = distances - index_map.gather(
+                index_map.reduce(distances) / counts.clamp(min=1)
+            )
+        result = index_map.reduce(distances * distances) / (counts - spec.correction).clamp(min=0)
     else:
-        centres = route.fold(values, abi.MAX, float("-inf"))
+        centres = index_map.reduce(values, abi.MAX, float("-inf"))
         centres = torch.where(centres.isinf(), 0, centres)
-        shifted = values - route.gather(centres)
-        logarithms = route.fold(shifted.exp()).log()
+        shifted = values - index_map.gather(centres)
+        logarithms = index_map.reduce(shifted.exp()).log()
         result = centres + logarithms
     if spec.kind in (abi.LOGSUMEXP, abi.VARIANCE):
         return torch.where(counts > 0, result, spec.fill).to(spec.dtype).contiguous()
     result = torch.where(
-        route.index < route.size, shifted - route.gather(logarithms), float("-inf")
+        index_map.index < index_map.size, shifted - index_map.gather(logarithms), float("-inf")
     )
     return (result.exp() if spec.kind == abi.SOFTMAX else result).to(spec.dtype)
 
 
 def plan(spec: Any, index: Tensor) -> Tensor:
-    """Only the slot of each update, which is all that the ops here read of a plan."""
+    """Fills in only the slot of each update, which is all that the ops here read of a plan."""
     if spec.form == abi.INDEX_OFFSETS:
         limits = torch.cat([index.new_zeros(1), index, index.new_full((1,), spec.updates)])
         torch._assert_async((limits[:-1] <= limits[1:]).all(), "Plan: an offset is out of order")
@@ -271,7 +283,10 @@ def bincount(spec: Any, old: Tensor | None, index: Tensor) -> Tensor:
 
 
 def _rounded(reals: Tensor, bits: int) -> Tensor:
-    """To a narrower float, but still as float64. ATen would round twice on the way to float16."""
+    """Rounds to a float of that many bits, and returns float64.
+
+    float16 is done by hand, since ATen's conversion rounds twice.
+    """
     if bits != 16:
         return reals.to(getattr(torch, f"float{bits}")).double()
     spacing = torch.exp2(reals.abs().log2().floor().clamp(min=-14) - 10)
@@ -309,7 +324,7 @@ def places(spec: Any, samples: Tensor, *given_edges: Tensor | None) -> Tensor:
     if spec.axis >= 0:
         batches = resized(samples.shape, spec.axis, 1)
         flat = flat + torch.arange(prod(batches), device=samples.device).reshape(batches)
-    placed = torch.ones_like(flat, dtype=torch.bool)
+    kept = torch.ones_like(flat, dtype=torch.bool)
     for axis, (column, size) in enumerate(zip(columns, spec.sizes, strict=True)):
         limits = given_edges[axis]
         if limits is None:
@@ -317,10 +332,10 @@ def places(spec: Any, samples: Tensor, *given_edges: Tensor | None) -> Tensor:
         column, limits = _comparable(column, limits)
         bins = torch.searchsorted(limits.contiguous(), column.contiguous(), right=True) - 1
         bins = torch.where(column == limits[-1], size - 1, bins)
-        placed = placed & (column == column if spec.flow else (bins >= 0) & (bins < size))
+        kept = kept & (column == column if spec.flow else (bins >= 0) & (bins < size))
         flat = flat * (size + 2) + bins + 1 if spec.flow else flat * size + bins
     like = _kernels.places_like(SHAPES, spec, samples)
-    return torch.where(placed, flat, spec.slots).reshape(like.shape).to(like.dtype)
+    return torch.where(kept, flat, spec.slots).reshape(like.shape).to(like.dtype)
 
 
 def histogram(spec: Any, old: Tensor | None, samples: Tensor) -> Tensor:

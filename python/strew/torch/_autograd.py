@@ -7,7 +7,7 @@ import torch
 
 from strew._derivatives import RULES
 from strew._derivatives.rule import Rule
-from strew._framework import Array, Framework, Like
+from strew._framework import Array, Framework, ShapeDtype
 from strew.torch._ops import LIBRARY, OPS, Op
 
 
@@ -20,11 +20,13 @@ class Call:
         self.op = op
         self.spec = spec
 
-    def kept(self, ctx: Any, arrays: Sequence[Array], output: Any, wanted: Sequence[bool]) -> Any:
+    def to_save(
+        self, ctx: Any, arrays: Sequence[Array], output: Any, wanted: Sequence[bool]
+    ) -> Any:
         """Notes the call in `ctx`, and returns the tensors that its rule will need."""
         ctx.call = self
-        ctx.likes = [None if x is None else Like(x.shape, x.dtype) for x in arrays]
-        inputs, result = RULES[self.op].reads(self.spec, wanted)
+        ctx.likes = [None if x is None else ShapeDtype(x.shape, x.dtype) for x in arrays]
+        inputs, result = RULES[self.op].saved_for_backward(self.spec, wanted)
         kept = [x if is_read else None for x, is_read in zip(arrays, inputs, strict=True)]
         values = output[0] if isinstance(output, tuple) else output
         return *kept, values if result else None
@@ -34,8 +36,8 @@ class Call:
         return RULES[self.op](self.on, self.spec, inputs, ctx.likes, result)
 
     def gradients(self, ctx: Any, gradient: Array, wanted: Sequence[bool]) -> list[Array]:
-        pulled = {} if gradient is None else self.rule(ctx).pull(gradient, wanted)
-        return [pulled.get(position) for position in range(len(wanted))]
+        gradient_in = {} if gradient is None else self.rule(ctx).vjp(gradient, wanted)
+        return [gradient_in.get(position) for position in range(len(wanted))]
 
 
 def register(on: Framework) -> None:
@@ -48,7 +50,9 @@ def register(on: Framework) -> None:
 def _register(op: Op) -> None:
     def set_up(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
         spec, arrays = op.split(inputs)
-        ctx.save_for_backward(*Call(op.name, spec).kept(ctx, arrays, output, ctx.needs_input_grad))
+        ctx.save_for_backward(
+            *Call(op.name, spec).to_save(ctx, arrays, output, ctx.needs_input_grad)
+        )
 
     def backward(ctx: Any, gradient: Array, *_: Array) -> tuple[Array, ...]:
         return tuple(ctx.call.gradients(ctx, gradient, ctx.needs_input_grad))
@@ -59,7 +63,7 @@ def _register(op: Op) -> None:
 
 
 class Transformable(torch.autograd.Function):
-    """The same rules for torch.func and forward mode, which do not see an op's own."""
+    """Gives the same rules to torch.func and forward mode, which ignore `register_autograd`."""
 
     generate_vmap_rule = True
 
@@ -70,7 +74,7 @@ class Transformable(torch.autograd.Function):
     @staticmethod
     def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
         call, *arrays = inputs
-        kept = call.kept(ctx, arrays, output, [True] * len(arrays))
+        kept = call.to_save(ctx, arrays, output, [True] * len(arrays))
         ctx.save_for_backward(*kept)
         ctx.save_for_forward(*kept)
         ctx.set_materialize_grads(False)
@@ -83,7 +87,7 @@ class Transformable(torch.autograd.Function):
 
     @staticmethod
     def jvp(ctx: Any, _: None, *tangents: Array) -> Any:
-        tangent = ctx.call.rule(ctx).push(tangents)
+        tangent = ctx.call.rule(ctx).jvp(tangents)
         return (tangent, None) if ctx.call.op == "scatter_arg" else tangent
 
 

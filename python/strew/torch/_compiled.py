@@ -1,4 +1,4 @@
-"""An op under torch.func within torch.compile. Importing this imports the compiler."""
+"""Calls an op under torch.func within torch.compile. Importing this imports the compiler."""
 
 from typing import Any
 

@@ -13,7 +13,7 @@ from strew._framework import FIRST_PROCESS, Array
 from strew.torch._state import current_gpu, current_stream
 from strew.torch._tensors import Tensors
 
-_DLPACK = {dtype: held.dlpack for dtype, held in Tensors.formats.items()}
+_DLPACK = {dtype: fmt.dlpack for dtype, fmt in Tensors.formats.items()}
 
 
 def _find_openmp() -> int:
@@ -42,7 +42,7 @@ class EagerTensors(Tensors):
         self._allocators: dict[int, Callable[[int], tuple[int, object]]] = {}
         # With DLPack's exchange, the native side reads tensors by itself.
         self._has_exchange = hasattr(torch.Tensor, "__dlpack_c_exchange_api__")
-        # OpenMP hangs in a child, so there the threads are Strew's own.
+        # OpenMP hangs in a forked process, so there Strew uses its own threads.
         self._openmp = _find_openmp() if os.getpid() == FIRST_PROCESS else 0
         os.register_at_fork(after_in_child=lambda: setattr(self, "_openmp", 0))
 

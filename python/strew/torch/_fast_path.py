@@ -15,17 +15,18 @@ from strew._options import DEFAULTS
 from strew.torch._eager import EAGER
 from strew.torch._state import (
     are_plain,
+    increment_version,
     is_deterministic,
-    is_locked,
+    is_intercepted,
     is_profiled,
-    is_watched,
-    mark_changed,
+    is_read_only,
 )
 from strew.torch._tensors import Tensors
 
 _INDEX_DTYPES = (torch.int64, torch.int32)
 _REAL_DTYPES = frozenset(dtype for dtype in Tensors.formats if not dtype.is_complex)
-# The numbers of a scatter with no options, by dim, reduction and whether it has `out`.
+# The specs of the scatters that this path takes, by dim, reduction and whether `out` is given. A
+# product is left out, because autocast changes its dtype.
 _PLAIN_SPECS = {
     (dim, name, has_out): specs.plain_scatter(
         specs.Gather(dim, abi.INDEX_TENSOR, abi.BOUNDS_ERROR, False, ()), (), None, reduce
@@ -46,11 +47,14 @@ def scatter(
     out: Array,
     options: Mapping[str, Any],
 ) -> Array:
-    """Leaves the checks of shapes to the native side: in Python they outlast a small op."""
+    """Runs the scatter, or returns None if it needs the general path.
+
+    The native side checks the shapes, since doing that in Python takes longer than a small op.
+    """
     if (
         is_compiling()
         or (options and not options.items() <= DEFAULTS.items())
-        or is_watched()
+        or is_intercepted()
         or is_profiled()
         or is_deterministic()
         or type(src) is not Tensor
@@ -79,7 +83,7 @@ def scatter(
         or out.dtype is not dtype
         or out.requires_grad
         or out.is_neg()
-        or is_locked(out)
+        or is_read_only(out)
     ):
         return None
     result = out
@@ -88,10 +92,11 @@ def scatter(
             result = src.new_empty(specs.resized(src.shape, axis, dim_size))
         EAGER.run("scatter", spec, [result, None, src, index])
     except Exception:
-        # A tensor that has no memory fails before anything runs, so it is only looked for now.
+        # A tensor with no memory of its own makes the call fail before anything runs. That is rare,
+        # so it is looked for only after a failure, and sent to the general path.
         if are_plain((src, index, out)):
             raise
         return None
     if out is not None:
-        mark_changed((out,))
+        increment_version((out,))
     return result

@@ -1,4 +1,4 @@
-"""Sends each call on tensors straight to its kernel, or if anything is watching, to its op."""
+"""Runs each call on tensors directly, or through its custom op if PyTorch needs to see it."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -21,21 +21,21 @@ from strew.torch import (
 from strew.torch._eager import EAGER
 from strew.torch._state import (
     are_plain,
+    can_skip_dispatcher,
     has_transforms,
+    increment_version,
     is_in_forward_mode,
     is_jit_tracing,
-    is_locked,
     is_profiled,
+    is_read_only,
     is_transformed,
-    is_unobserved,
-    mark_changed,
     profiler_event,
 )
 from strew.torch._tensors import Tensors
 
 
 class Torch(Tensors):
-    scatter_plainly = staticmethod(_fast_path.scatter)
+    scatter_fast_path = staticmethod(_fast_path.scatter)
 
     def launch_in_place(
         self, call: str, spec: Any, outputs: Sequence[Array], inputs: Sequence[Array]
@@ -47,13 +47,13 @@ class Torch(Tensors):
         elif are_plain((*outputs, *inputs)):
             with profiler_event(f"strew::{call}", [*outputs, *inputs]):
                 EAGER.launch(call, spec, outputs, inputs)
-            mark_changed(outputs)
+            increment_version(outputs)
         else:
             raise ValueError("array and value must be plain tensors that need no gradient")
 
     def read_integer(self, compute: Callable[[], Array], beside: Array, instead: str) -> int:
         if not is_compiling() and is_jit_tracing():
-            # As a tensor, it is found again by each run of the trace.
+            # The size stays a tensor, so that each run of the trace computes it again.
             return compute().to("cpu", torch.long)  # type: ignore[no-any-return]
         return super().read_integer(compute, beside, instead)
 
@@ -61,20 +61,24 @@ class Torch(Tensors):
         out = arrays[0] if op in ACCUMULATING else None
         compiling = is_compiling()
         # The dispatcher costs more than a small op does.
-        if not compiling and is_unobserved(arrays) and (out is None or not is_locked(out)):
+        if not compiling and can_skip_dispatcher(arrays) and (out is None or not is_read_only(out)):
             if is_profiled():
                 with profiler_event(f"strew::{op}", list(arrays)):
                     result = EAGER.apply(op, spec, *arrays)
             else:
                 result = EAGER.apply(op, spec, *arrays)
             if out is not None:
-                mark_changed((out,))
+                increment_version((out,))
             elif op == "plan":
-                _loaded_plans.trust(result)
+                _loaded_plans.mark_valid(result)
             return result
 
         # The gradient may need the old values, which are about to be overwritten.
-        if out is not None and op in RULES and RULES[op].reads(spec, (True,) * len(arrays))[0][0]:
+        if (
+            out is not None
+            and op in RULES
+            and RULES[op].saved_for_backward(spec, (True,) * len(arrays))[0][0]
+        ):
             arrays = (out.clone(), *arrays[1:])
         if (compiling or is_jit_tracing()) and torch.onnx.is_in_onnx_export():
             result = _lowering.in_aten(op, spec, arrays)

@@ -10,7 +10,7 @@ import torch
 from torch.compiler import is_dynamo_compiling
 from torch.fx.experimental import symbolic_shapes
 
-# A release that lacks it breaks the graph at a number that it cannot read.
+# In a release of PyTorch that lacks this, an unknown number breaks the graph instead.
 _guard_or_false = getattr(symbolic_shapes, "guard_or_false", lambda condition: condition)
 _UNKNOWN_RANGE = (
     "range is computed or held in an array, which torch.compile, torch.export and torch.jit.trace "
@@ -20,15 +20,16 @@ _UNKNOWN_RANGE = (
 
 
 def range_end(value: Any) -> tuple[Any, Any]:
-    """The number and its dtype, which is None for one of Python's."""
+    """Returns an end of a range and its dtype, which is None for a Python number."""
     if isinstance(value, torch.Tensor):
         raise ValueError(_UNKNOWN_RANGE)
     if is_dynamo_compiling() and type(value).__module__ == "numpy":
         number = value.item()
-        # No test of a number that the compiler cannot read is known to hold.
+        # Every known number passes one of these tests, but one that the compiler cannot read passes
+        # neither.
         if not (_guard_or_false(float(number) > 0.5) or _guard_or_false(float(number) < 1.5)):
             raise ValueError(_UNKNOWN_RANGE)
-        # This fixes an integer's value, as an op does that of a float.
+        # This makes an integer a constant of the graph. A float becomes one when it reaches an op.
         number = operator.index(number) if isinstance(number, int) else number
         return number, torch.as_tensor(value).dtype
     return value, getattr(value, "dtype", None)

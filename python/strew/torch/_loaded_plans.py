@@ -1,6 +1,7 @@
 """Checks the plans inside exported and traced models, which PyTorch loads as plain tensors.
 
-The mark of a good plan is on its memory, so views share it, and no copy or file does.
+A plan that is known to be valid has a mark on its storage object. Views share that mark, but a copy
+or a saved file does not.
 """
 
 from collections.abc import Sequence
@@ -16,8 +17,8 @@ from strew.torch._eager import EAGER
 _MARK = "_is_strew_plan"
 
 
-def trust(storage: Tensor) -> None:
-    """For a plan that this process has built."""
+def mark_valid(storage: Tensor) -> None:
+    """Marks a plan that this process has built or checked."""
     setattr(storage.untyped_storage(), _MARK, True)
 
 
@@ -31,11 +32,11 @@ def check(spec: Any, names: str, arrays: Sequence[Tensor]) -> None:
 def _check(storage: Tensor) -> None:
     if hasattr(storage.untyped_storage(), _MARK):
         return
-    # A capture cannot read values, and follows a run that could.
+    # Values cannot be read while a CUDA graph is captured. The warm-up run has checked them.
     if storage.is_cuda and torch.cuda.is_current_stream_capturing():
         return
     with torch.inference_mode():
         rebuilt = _saved_plans.rebuild(EAGER, storage)
         if not torch.equal(storage, rebuilt):
             storage.data.copy_(rebuilt)
-    trust(storage)
+    mark_valid(storage)

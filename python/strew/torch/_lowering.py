@@ -13,7 +13,7 @@ from strew.torch._ops import OPS, Op
 
 
 def _needs_exactness(spec: Any) -> bool:
-    """The other results are the same bits in both modes. A gather's `exact` is for its gradient."""
+    """Whether `exact` changes the op's result. A gather's `exact` affects only its gradient."""
     if isinstance(spec, specs.Gather) or not getattr(spec, "exact", False):
         return False
     selects = getattr(spec, "reduce", None) in (abi.MIN, abi.MAX, abi.ASSIGN)

@@ -1,4 +1,4 @@
-"""torch.ops.strew: each op's arrays and then its spec, with no mutation.
+"""Defines torch.ops.strew. Each op takes its arrays and then its spec's fields, and mutates none.
 
 Exported and scripted models hold these schemas, so they can only gain arguments with defaults.
 """
@@ -104,7 +104,7 @@ def _kernel(op: Op, on: Tensors) -> Callable[..., Any]:
             first = first.clone(memory_format=torch.contiguous_format)
         result = on.apply(op.name, spec, first, *rest)
         if op.name == "plan" and on is EAGER:
-            _loaded_plans.trust(result)
+            _loaded_plans.mark_valid(result)
         return result
 
     return run

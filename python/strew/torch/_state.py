@@ -1,6 +1,6 @@
-"""What PyTorch is doing around a call.
+"""Asks what PyTorch is doing around a call.
 
-The quick ways to ask are private. Each has a slow and safe stand-in, for a release that drops it.
+The quick ways to ask are private. Each has a slow but safe fallback, in case a release drops it.
 """
 
 from collections.abc import Callable
@@ -21,13 +21,14 @@ current_stream = _private(
 is_deterministic = _private(
     "_get_deterministic_algorithms", torch.are_deterministic_algorithms_enabled
 )
-mark_changed = _private("_increment_version", torch.autograd.graph.increment_version)
+increment_version = _private("_increment_version", torch.autograd.graph.increment_version)
 _has_storage = _private("_has_storage", lambda tensor: False)
 has_transforms = _private("_are_functorch_transforms_active", lambda: True)
 _has_dispatch_mode = _private("_len_torch_dispatch_stack", lambda: True)
 _has_function_mode = _private("_is_torch_function_mode_enabled", lambda: True)
 is_jit_tracing = _private("_is_tracing", torch.jit.is_tracing)
-# Unlike the public one, it makes an op's kind of event, which is credited with its GPU time.
+# Unlike `record_function`, this makes the same kind of event as an op does, so the profiler credits
+# it with its GPU time.
 profiler_event = getattr(
     torch._C._profiler, "_RecordFunctionFast", lambda name, _: profiler.record_function(name)
 )
@@ -37,7 +38,7 @@ _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 
 
 def is_transformed() -> bool:
-    """By torch.func, or by forward-mode differentiation."""
+    """Whether torch.func or forward-mode differentiation is active."""
     return bool(has_transforms()) or is_in_forward_mode()
 
 
@@ -49,8 +50,8 @@ def is_profiled() -> bool:
     return getattr(profiler, "_is_profiler_enabled", True)
 
 
-def is_watched() -> bool:
-    """By a mode, a tracer or a transform."""
+def is_intercepted() -> bool:
+    """Whether a mode, a tracer or a transform needs to see each op."""
     return bool(
         _has_dispatch_mode()
         or _has_function_mode()
@@ -60,18 +61,18 @@ def is_watched() -> bool:
     )
 
 
-def is_locked(out: torch.Tensor) -> bool:
+def is_read_only(out: torch.Tensor) -> bool:
     """An inference tensor may be written only in inference mode."""
     return out.is_inference() and not torch.is_inference_mode_enabled()
 
 
-def is_unobserved(tensors: tuple[torch.Tensor | None, ...]) -> bool:
+def can_skip_dispatcher(tensors: tuple[torch.Tensor | None, ...]) -> bool:
     """Whether the dispatcher would do nothing but call the kernel."""
-    return not is_watched() and are_plain(tensors)
+    return not is_intercepted() and are_plain(tensors)
 
 
 def are_plain(tensors: tuple[torch.Tensor | None, ...]) -> bool:
-    """Whether each is just its memory."""
+    """Whether each tensor is ordinary memory, with no gradient, subclass or lazy sign."""
     for tensor in tensors:
         if tensor is not None and (
             type(tensor) not in _PLAIN_TYPES

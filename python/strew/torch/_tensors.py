@@ -1,4 +1,4 @@
-"""Tensors as the arrays of a Framework, and the launch of an op on them."""
+"""Tensors as the arrays of a Framework."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,10 +7,10 @@ import torch
 
 from strew import _kernels
 from strew._dtypes import FORMATS
-from strew._framework import Array, Framework, Like
+from strew._framework import Array, Framework, ShapeDtype
 from strew._specs import Shape
 
-_FORMATS = {getattr(torch, name): held for name, held in FORMATS.items()}
+_FORMATS = {getattr(torch, name): fmt for name, fmt in FORMATS.items()}
 
 
 def _loses_history(value: object) -> bool:
@@ -23,7 +23,7 @@ def _loses_history(value: object) -> bool:
 
 
 class Tensors(Framework):
-    """Gives each op's outputs and runs nothing, which is all that tracing needs."""
+    """Allocates each op's outputs but runs no kernel, which is all that tracing needs."""
 
     xp = torch
     formats = _FORMATS
@@ -41,14 +41,14 @@ class Tensors(Framework):
             raise TypeError(f"{name} is a {type(value).__name__}, not a tensor")
         if _loses_history(value):
             raise ValueError(f"{name} lists tensors whose history would be lost: stack them")
-        # Python's floats are doubles, and an edge must not move.
+        # Python's floats are doubles, and rounding them to float32 would move a bin's edge.
         is_float = torch.tensor(value, device="cpu").is_floating_point()
         return torch.tensor(value, dtype=torch.float64 if is_float else None, device=beside.device)
 
     def apply(self, op: str, spec: Any, *arrays: Array) -> Any:
         return _kernels.KERNELS[op](self, spec, *arrays)
 
-    def fresh(self, like: Like, beside: Array, zeroed: bool = False) -> Array:
+    def allocate(self, like: ShapeDtype, beside: Array, zeroed: bool = False) -> Array:
         return (beside.new_zeros if zeroed else beside.new_empty)(like.shape, dtype=like.dtype)
 
     def launch(
@@ -88,7 +88,7 @@ class Tensors(Framework):
     def assign(self, out: Array, values: Array) -> Array:
         return out.copy_(values)
 
-    def is_packed(self, array: Array) -> bool:
+    def is_contiguous(self, array: Array) -> bool:
         return bool(array.is_contiguous())
 
     def detach(self, array: Array) -> Array:

@@ -1,7 +1,8 @@
 """Calls an op under torch.jit.trace.
 
-There a size is a tensor, so that the trace can follow it. An op takes only integers, which would be
-recorded as constants, but a script can convert one to the other, and is recorded whole.
+In a trace, a size is a tensor, so that it can differ between runs. But an op takes integers, which
+the trace would record as constants. So the op is called from a small script that converts the
+tensors to integers, and the trace records that script.
 """
 
 from functools import cache
@@ -9,7 +10,7 @@ from typing import Any
 
 import torch
 
-# By the type in a schema: the script's parameter, and what it passes on.
+# For each type of size in a schema, the type of the script's parameter and how it is converted.
 _SIZES = {
     "SymInt": ("Tensor", "int({0})"),
     "SymInt?": ("Optional[Tensor]", "None if {0} is None else int({0})"),
@@ -52,6 +53,6 @@ def _script_for(op: Any) -> tuple[Any, list[bool]]:
 
 
 def _type_name(argument: Any) -> str:
-    held = argument.real_type
-    suffix = {"OptionalType": "?", "ListType": "[]"}.get(held.kind(), "")
-    return f"{(held.getElementType() if suffix else held).kind().removesuffix('Type')}{suffix}"
+    fmt = argument.real_type
+    suffix = {"OptionalType": "?", "ListType": "[]"}.get(fmt.kind(), "")
+    return f"{(fmt.getElementType() if suffix else fmt).kind().removesuffix('Type')}{suffix}"

@@ -1,4 +1,4 @@
-"""Gives PyTorch the rules for batches."""
+"""Gives PyTorch each op's rule for vmap."""
 
 from typing import Any
 

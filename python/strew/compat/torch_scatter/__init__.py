@@ -1,7 +1,7 @@
 """The API of torch_scatter 2.1.2, with its defaults and conventions.
 
-`dim` is the last axis by default, an empty slot's position is `src.size(dim)`, and the winner of a
-minimum or maximum gets all of its gradient, and is never NaN. Every function can be called from
+`dim` is the last axis by default, and an empty slot's position is `src.size(dim)`. A minimum or
+maximum skips NaN, and its winner gets all of the gradient. Every function can be called from
 TorchScript.
 
 >>> from strew.compat.torch_scatter import scatter_max

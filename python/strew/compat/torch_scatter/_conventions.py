@@ -13,7 +13,7 @@ from strew._integer_sums import digits_of, divided, joined
 from strew._sizes import size_from_index
 from strew.compat.torch_scatter._outputs import check_broadcast, check_out, corner
 from strew.torch._framework import TORCH
-from strew.torch._state import is_unobserved
+from strew.torch._state import can_skip_dispatcher
 
 _REDUCTIONS = {"add": "sum", **{name: name for name in ("sum", "mul", "mean", "min", "max")}}
 
@@ -21,12 +21,12 @@ _REDUCTIONS = {"add": "sum", **{name: name for name in ("sum", "mul", "mean", "m
 SCATTER, COO, CSR = "scatter", "coo", "csr"
 
 
-def _line_of(index: Tensor, src: Tensor, dim: int) -> Tensor:
+def _expand_1d(index: Tensor, src: Tensor, dim: int) -> Tensor:
     return index.expand(src.shape[dim]) if index.dim() <= 1 else index
 
 
 def _slots(index: Tensor, dim: int, out: Tensor | None, dim_size: int | None) -> int:
-    """That package allocates whatever an index implies, so there is no guard on stray entries."""
+    """Returns the number of slots. Like torch_scatter, it does not check for a stray entry."""
     if out is not None:
         return out.shape[dim]
     if dim_size is not None:
@@ -83,10 +83,10 @@ def reduce(
     options: dict[str, Any] = {"dim": dim}
     if form == CSR:
         options |= {"dim_size": max(index.shape[-1] - 1, 0), "bounds": "drop"}
-        route = _from_offsets(index, src.shape[dim], dim)
+        mapping = _from_offsets(index, src.shape[dim], dim)
     else:
-        route = _line_of(index, src, dim)
-        options["dim_size"] = _slots(route, dim, out, dim_size)
+        mapping = _expand_1d(index, src, dim)
+        options["dim_size"] = _slots(mapping, dim, out, dim_size)
     if out is not None:
         if out.shape[dim] != options["dim_size"] and src.numel() > 0:
             raise ValueError(
@@ -95,16 +95,16 @@ def reduce(
         options["dim_size"] = out.shape[dim]
 
     if name in ("min", "max"):
-        return _extreme(src, route, out, name, form, options)
+        return _extreme(src, mapping, out, name, form, options)
     old = None if form == CSR else out
     if name == "mean":
-        result = _mean(src, route, old, form, options)
+        result = _mean(src, mapping, old, form, options)
     elif old is None:
         # Autocast would widen a product, which it does not do in that package.
         dtype = src.dtype if name == "mul" else None
-        result = strew.scatter(src, route, reduce=name, dtype=dtype, **options)
+        result = strew.scatter(src, mapping, reduce=name, dtype=dtype, **options)
     else:
-        strew.scatter(src, route, reduce=name, out=corner(old, src, dim), **options)
+        strew.scatter(src, mapping, reduce=name, out=corner(old, src, dim), **options)
         result = old
     return result if out is None or result is out else out.copy_(result), index.new_empty(0)
 
@@ -117,8 +117,8 @@ def _mean(
     A mean of integers rounds down in a scatter, but towards zero in a segment.
     """
     dtype = result_dtype(TORCH, src, old, None)
-    is_whole = not (dtype.is_floating_point or dtype.is_complex)
-    truncates = is_whole and dtype.is_signed and form != SCATTER
+    is_integer = not (dtype.is_floating_point or dtype.is_complex)
+    truncates = is_integer and dtype.is_signed and form != SCATTER
     if old is None and not truncates:
         means: Tensor = strew.scatter(src, index, reduce="mean", **options)
         return means
@@ -132,7 +132,7 @@ def _mean(
         sums = [strew.scatter(x, index, dtype=torch.long, **options) for x in digits_of(TORCH, src)]
     else:
         check_broadcast(old, counts, src)
-        if not is_whole:
+        if not is_integer:
             return summed(src, TORCH.widened(old)).div_(counts)
         pairs = zip(digits_of(TORCH, src.to(dtype)), digits_of(TORCH, old), strict=True)
         sums = [summed(terms, start.long()) for terms, start in pairs]
@@ -142,7 +142,7 @@ def _mean(
 
 
 def _counts(src: Tensor, index: Any, options: dict[str, Any]) -> Tensor:
-    """They broadcast to the result."""
+    """Returns the number of updates in each slot, in a shape that broadcasts to the result."""
     varied = index.shape if isinstance(index, Tensor) and index.dim() > 1 else ()
     shape = [*varied, *[1] * (src.dim() - len(varied))]
     shape[options["dim"]] = src.shape[options["dim"]]
@@ -163,12 +163,14 @@ def _extreme(
     dim, find = options["dim"], strew.scatter_min if name == "min" else strew.scatter_max
     values, positions = find(src.detach(), index, return_arg=True, nan="skip", **options)
     if form != CSR:
-        # That package starts from `out` or the last finite value, which keeps a tie.
+        # torch_scatter starts from `out`, or from the worst finite value, and an update that only
+        # ties with the start does not win.
         start = _worst(src.dtype, name) if out is None else out
         loses = ~(values < start if name == "min" else values > start)
         values, positions = values.masked_fill(loses, 0), positions.masked_fill(loses, -1)
-    # requires_grad does not tell of vmap, forward mode or export.
-    if is_compiling() or not is_unobserved((src,)):
+    # Gathering the winners gives them the gradient. `requires_grad` alone would miss vmap, forward
+    # mode and export.
+    if is_compiling() or not can_skip_dispatcher((src,)):
         values = strew.gather(src, positions, dim, bounds="drop")
     if form == CSR and src.is_floating_point():
         worst = _worst(src.dtype, name)
@@ -193,11 +195,11 @@ def gather(src: Tensor, index: Tensor, out: Tensor | None, form: str) -> Tensor:
         updates = out.shape[dim]
     else:
         updates = int(index.flatten()[-1]) if index.numel() > 0 and src.numel() > 0 else 0
-    route = _from_offsets(index, updates, dim)
-    result = strew.gather(src, route, dim, bounds="drop")
+    mapping = _from_offsets(index, updates, dim)
+    result = strew.gather(src, mapping, dim, bounds="drop")
     if out is None:
         return result
-    covered = strew.gather(torch.ones_like(src, dtype=torch.bool), route, dim, bounds="drop")
+    covered = strew.gather(torch.ones_like(src, dtype=torch.bool), mapping, dim, bounds="drop")
     return out.copy_(torch.where(covered, result, out))
 
 
@@ -209,7 +211,7 @@ def statistic(
     dim = as_axis("dim", dim, src.dim())
     if out is not None:
         check_out(out, src, dim, may_be_larger=True)
-    index = _line_of(index, src, dim)
+    index = _expand_1d(index, src, dim)
     size = _slots(index, dim, out, dim_size)
     if kind == "softmax":
         return strew.scatter_softmax(src, index, dim, size, dtype=src.dtype)

@@ -15,7 +15,10 @@ _FUNCTIONS: dict[str, Any] = {"reduce": reduce, "gather": gather, "statistic": s
 
 
 def call(name: str, src: Tensor, *arguments: Any) -> Any:
-    """A tracer gets the op, so that it records none of the sizes and branches within."""
+    """Calls a function by name.
+
+    Under a tracer it calls the op, so that the sizes and branches within are not frozen.
+    """
     if not is_compiling():
         if is_jit_tracing() and not torch.onnx.is_in_onnx_export():
             op = getattr(torch.ops.strew_torch_scatter, name).default

@@ -4,7 +4,10 @@ from torch import Tensor
 
 
 def check_out(out: Tensor, src: Tensor, dim: int, may_be_larger: bool = False) -> None:
-    """What that package builds on `scatter_add_` takes an `out` that is larger on any axis."""
+    """Checks the shape of `out`.
+
+    torch_scatter's functions that use `scatter_add_` accept one that is larger on any axis.
+    """
     fits = out.dim() == src.dim() and all(
         out.shape[axis] >= src.shape[axis] if may_be_larger else out.shape[axis] == src.shape[axis]
         for axis in range(src.dim())

@@ -1,4 +1,4 @@
-"""Moves arrays between the updates and the slots of one call's index."""
+"""Gathers and scatters along the index of one call, for code that builds on that call."""
 
 from math import prod
 from typing import Any
@@ -8,7 +8,7 @@ from strew._framework import Array, Framework
 from strew._specs import Gather, Scatter, Shape, Statistic, plain_scatter, resized
 
 
-class Route:
+class IndexMap:
     def __init__(
         self,
         on: Framework,
@@ -38,34 +38,35 @@ class Route:
     def count(self, mask: Array = None) -> Array:
         """How many updates each slot has, or how many in the mask. It broadcasts to the slots."""
         if mask is not None:
-            return self.reduce(self.on.cast(mask, self.counter()))
-        thin = self.thin()
-        return thin.reduce(self.on.full(thin.update_shape, 1, self.counter(), self.index))
+            return self.reduce(self.on.cast(mask, self.count_dtype()))
+        compact = self.compact()
+        return compact.reduce(self.on.full(compact.update_shape, 1, self.count_dtype(), self.index))
 
-    def placed(self) -> Array:
-        """Which updates go to a slot, if some may not. It broadcasts to the updates."""
+    def kept(self) -> Array:
+        """Returns a mask of the updates that are not dropped, or None if none can be."""
         if self.spec.bounds != abi.BOUNDS_DROP and self.spec.form != abi.INDEX_PLAN:
             return None
-        thin = self.thin()
+        compact = self.compact()
         return (
-            thin.gather(self.on.full(thin.slot_shape, 1, self.on.dtype("int32"), self.index)) != 0
+            compact.gather(self.on.full(compact.slot_shape, 1, self.on.dtype("int32"), self.index))
+            != 0
         )
 
     def slots(self) -> Array:
         """The slot of each update, or -1. It broadcasts to the updates."""
-        thin, dim = self.thin(), self.spec.dim
+        compact, dim = self.compact(), self.spec.dim
         size = self.slot_shape[dim]
         numbers = self.on.arange(size, self.index) + 1
         numbers = numbers.reshape(resized((1,) * len(self.slot_shape), dim, size))
-        return thin.gather(self.on.xp.broadcast_to(numbers, thin.slot_shape)) - 1
+        return compact.gather(self.on.xp.broadcast_to(numbers, compact.slot_shape)) - 1
 
     def positions(self) -> Array:
-        """A number for each update, in the order that "assign" takes them."""
-        shape = self.thin().update_shape
+        """Numbers the updates, in the order in which "assign" applies them."""
+        shape = self.compact().update_shape
         return self.on.arange(prod(shape), self.index).reshape(shape)
 
-    def counter(self) -> Any:
-        """int32 where it is known to do, since a mask's counts are as large as the updates."""
+    def count_dtype(self) -> Any:
+        """Returns int32 if no count can overflow it, since a cast mask then takes less memory."""
         few = (
             self.spec.form != abi.INDEX_COORDINATES
             and type(self.update_shape[self.spec.dim]) is int
@@ -74,8 +75,8 @@ class Route:
             "int32" if few and self.update_shape[self.spec.dim] < 2**31 else "int64"
         )
 
-    def thin(self) -> "Route":
-        """The same route without the axes that the index does not vary along."""
+    def compact(self) -> "IndexMap":
+        """Returns the same map, with size 1 on each axis along which the index does not vary."""
         dim, rank = self.spec.dim, len(self.update_shape)
         if self.spec.form == abi.INDEX_COORDINATES:
             leading, named = self.index.ndim - 1, self.index.shape[-1]
@@ -88,4 +89,4 @@ class Route:
                 resized(shape, dim, self.slot_shape[dim]),
                 resized(shape, dim, self.update_shape[dim]),
             )
-        return Route(self.on, self.spec, self.index, *shapes)
+        return IndexMap(self.on, self.spec, self.index, *shapes)

@@ -14,8 +14,8 @@ from strew._specs import Scatter
 def apply_reduction(
     on: Framework, op: str, spec: Scatter, out: Array, src: Array, *rest: Array
 ) -> Any:
-    """`on.apply` for the ops that take a `Scatter`."""
-    if spec.dtype == src.dtype or not becomes_real(on, src.dtype, spec.dtype):
+    """Like `on.apply` for an op that takes a `Scatter`, but also reduces integers into floats."""
+    if spec.dtype == src.dtype or not is_integer_to_float(on, src.dtype, spec.dtype):
         return on.apply(op, spec, out, src, *rest)
     if spec.saturate and on.wide_dtype(spec.dtype) != spec.dtype:
         raise TypeError(f"saturate takes floats, but src has dtype {src.dtype}: convert it first")
@@ -40,7 +40,7 @@ def apply_reduction(
     return out if result is out else on.assign(out, result)
 
 
-def becomes_real(on: Framework, given: Any, wanted: Any) -> bool:
+def is_integer_to_float(on: Framework, given: Any, wanted: Any) -> bool:
     return (on.format_of("src", given).kind, on.format_of("dtype", wanted).kind) == (INTEGER, FLOAT)
 
 
@@ -50,9 +50,9 @@ def holds(on: Framework, real: Any, whole: Any) -> bool:
 
 
 def in_signed_order(on: Framework, src: Array) -> Array:
-    """The library's widest integers as signed ones, at the same distances from each other."""
-    held = on.format_of("src", src.dtype)
-    return src if held.signed else on.cast(src, on.dtype("int64")) ^ -(2 ** (held.bits - 1))
+    """Maps the widest unsigned integers to signed ones, keeping their order and distances."""
+    fmt = on.format_of("src", src.dtype)
+    return src if fmt.signed else on.cast(src, on.dtype("int64")) ^ -(2 ** (fmt.bits - 1))
 
 
 def _has_weights(op: str, rest: tuple[Array, ...]) -> bool:
@@ -62,7 +62,11 @@ def _has_weights(op: str, rest: tuple[Array, ...]) -> bool:
 def _select(
     on: Framework, op: str, spec: Scatter, out: Array, src: Array, rest: tuple[Array, ...]
 ) -> Any:
-    """Rounding keeps the order, so it can come first. But it makes ties, which move a position."""
+    """Takes a minimum, maximum or last value.
+
+    Rounding to float keeps the order, so it can come first. But it can make different integers tie,
+    so the positions are found from the integers.
+    """
     result = on.apply(op, spec, out, on.cast(src, spec.dtype), *rest)
     if op != "scatter_arg":
         return result
