@@ -61,7 +61,8 @@ strew_binary(
     copts = ["-fno-exceptions"],
     linkopts = [
         "-Wl,--version-script=$(location exports.lds)",
-        "-Wl,--as-needed",
+        # auditwheel refuses a module that names no C library.
+        "-Wl,--no-as-needed,-lc,--as-needed",
         "-s",
     ],
     linkshared = True,

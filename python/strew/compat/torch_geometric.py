@@ -165,9 +165,9 @@ _FUSED_REDUCTIONS: dict[type, Any] = {
     MeanAggregation: "mean",
     MinAggregation: "min",
     MaxAggregation: "max",
-    # In these layers, a message is the source's features times any edge_weight, and there is no update
-    # step.
 }
+# In these layers, a message is the source's features times any edge_weight, and there is no
+# update step.
 _FUSED_LAYERS = {
     *(nn.APPNP, nn.GCN2Conv, nn.GCNConv, nn.GINConv, nn.GraphConv),
     *(nn.LGConv, nn.SAGEConv, nn.SGConv, nn.TAGConv),
