@@ -71,7 +71,8 @@ class NumPy(Framework):
         return np.frombuffer(before, array.dtype)[0]
 
     def operand(self, array: Array, address: int, device: int) -> Operand:
-        strides = tuple(stride // array.itemsize for stride in array.strides)
+        size = array.itemsize
+        strides = tuple([stride // size for stride in array.strides])
         return address, array.shape, strides, self.format_of("array", array.dtype).dlpack, device
 
     def full(self, shape: Shape, value: float, dtype: Any, beside: Array) -> Array:

@@ -155,7 +155,8 @@ def plain_scatter(
 
 
 def resized(shape: Shape, dim: int, size: int) -> Shape:
-    return (*shape[:dim], size, *shape[dim + 1 :])
+    shape = tuple(shape)  # Slicing a torch.Size is much slower.
+    return shape[:dim] + (size,) + shape[dim + 1 :]
 
 
 SpecT = TypeVar("SpecT", Scatter, Gather, Statistic)

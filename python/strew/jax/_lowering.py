@@ -17,6 +17,8 @@ enable_x64 = vars(jax if hasattr(jax, "enable_x64") else jax.experimental)["enab
 def _lower(context: Any, *values: Any, call: Call) -> Any:
     """Counts, positions and edges are 64 bits wide in the kernels, whatever JAX's are."""
 
+    # The scope names the op in profiles.
+    @jax.named_scope(f"strew_{call.op}")
     def run(*operands: Array) -> list[Array]:
         on = Calls(call.reports_earlier)
         results = call.results(on, operands)

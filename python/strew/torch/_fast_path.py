@@ -20,6 +20,7 @@ from strew.torch._state import (
     is_intercepted,
     is_profiled,
     is_read_only,
+    profiler_event,
 )
 from strew.torch._tensors import Tensors
 
@@ -55,7 +56,6 @@ def scatter(
         is_compiling()
         or (options and not options.items() <= DEFAULTS.items())
         or is_intercepted()
-        or is_profiled()
         or is_deterministic()
         or type(src) is not Tensor
         or type(index) is not Tensor
@@ -89,8 +89,14 @@ def scatter(
     result = out
     try:
         if out is None:
-            result = src.new_empty(specs.resized(src.shape, axis, dim_size))
-        EAGER.run("scatter", spec, [result, None, src, index])
+            shape = list(src.shape)
+            shape[axis] = dim_size
+            result = src.new_empty(shape)
+        if is_profiled():
+            with profiler_event("strew::scatter", [out, src, index]):
+                EAGER.run("scatter", spec, [result, None, src, index])
+        else:
+            EAGER.run("scatter", spec, [result, None, src, index])
     except Exception:
         # A tensor with no memory of its own makes the call fail before anything runs. That is rare,
         # so it is looked for only after a failure, and sent to the general path.
