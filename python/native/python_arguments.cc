@@ -1,9 +1,11 @@
 #include "strew/python/native/python_arguments.h"
 
 #include <algorithm>
-#include <cstddef>
 #include <iterator>
+#include <list>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "strew/python/native/spec.h"
 
@@ -26,14 +28,29 @@ void read_tensor(PyObject* operand, DLTensor& tensor) {
   }
 }
 
-// DLPack's C exchange API is much quicker than reading an array's attributes.
-void borrow_tensor(PyObject* array, DLTensor& tensor) {
+// DLPack makes its exchange API an attribute of the array's type, and keeps it alive as long as the
+// process. So the one for the last type is cached. The GIL guards the cache.
+const DLPackExchangeAPI* exchange_api_of(PyObject* array) {
+  static PyObject* last_type = nullptr;
+  static const DLPackExchangeAPI* last_api = nullptr;
+  auto* const type = reinterpret_cast<PyObject*>(Py_TYPE(array));
+  if (type == last_type) return last_api;
   static PyObject* const attribute = PyUnicode_InternFromString("__dlpack_c_exchange_api__");
-  PyObject* const capsule = PyObject_GetAttr(array, attribute);
-  if (capsule == nullptr) return;
-  const auto* const exchange =
+  PyObject* const capsule = PyObject_GetAttr(type, attribute);
+  if (capsule == nullptr) return nullptr;
+  const auto* const api =
       static_cast<const DLPackExchangeAPI*>(PyCapsule_GetPointer(capsule, "dlpack_exchange_api"));
   Py_DecRef(capsule);
+  if (api == nullptr) return nullptr;
+  last_api = api;
+  Py_IncRef(type);
+  Py_DecRef(std::exchange(last_type, type));
+  return api;
+}
+
+// DLPack's C exchange API is much quicker than reading an array's attributes.
+void borrow_tensor(PyObject* array, DLTensor& tensor) {
+  const DLPackExchangeAPI* const exchange = exchange_api_of(array);
   if (exchange == nullptr) return;
   if (exchange->header.version.major != DLPACK_MAJOR_VERSION ||
       exchange->dltensor_from_py_object_no_sync == nullptr) {
@@ -56,14 +73,41 @@ Number read_number(PyObject* item) {
   return {integer, static_cast<double>(integer)};
 }
 
-// Returns false if reading it fails.
-bool read_field(PyObject* key, PyObject* value, Arguments& arguments) {
-  Py_ssize_t length = 0;
-  const char* const text = PyUnicode_AsUTF8AndSize(key, &length);
-  if (text == nullptr || value == nullptr) return false;
-  const std::string_view name(text, static_cast<std::size_t>(length));
-  if (std::count(std::begin(kResultFields), std::end(kResultFields), name) != 0) return true;
+// The names of a spec's fields. Those that are not passed to a call are empty.
+using FieldNames = std::vector<std::string_view>;
 
+// Decoding the names would slow a small call, so it is done once for each
+// class. There are few classes, and they are kept alive. The GIL guards the list.
+const FieldNames* field_names(PyObject* spec) {
+  static std::list<std::pair<PyTypeObject*, FieldNames>> known;
+  for (const auto& [type, names] : known) {
+    if (type == Py_TYPE(spec)) return &names;
+  }
+  PyObject* const fields = PyObject_GetAttrString(spec, "_fields");
+  if (fields == nullptr) {
+    PyErr_SetString(PyExc_TypeError, "the spec must be a named tuple");
+    return nullptr;
+  }
+  FieldNames names;
+  for (Py_ssize_t i = 0; i < PyTuple_Size(fields); ++i) {
+    const char* const name = PyUnicode_AsUTF8AndSize(PyTuple_GetItem(fields, i), nullptr);
+    if (name == nullptr) break;
+    const bool is_passed =
+        std::count(std::begin(kResultFields), std::end(kResultFields), name) == 0;
+    names.emplace_back(is_passed ? name : "");
+  }
+  if (PyErr_Occurred() != nullptr) {
+    Py_DecRef(fields);
+    return nullptr;
+  }
+  // The reference to `fields` is kept too, since the names point into it.
+  Py_IncRef(reinterpret_cast<PyObject*>(Py_TYPE(spec)));
+  return &known.emplace_back(Py_TYPE(spec), std::move(names)).second;
+}
+
+// Returns false if reading it fails.
+bool read_field(std::string_view name, PyObject* value, Arguments& arguments) {
+  if (value == nullptr) return false;
   const bool is_sequence = PyTuple_CheckExact(value);
   for (Py_ssize_t k = 0; k < (is_sequence ? PyTuple_Size(value) : 1); ++k) {
     const Number number = read_number(is_sequence ? PyTuple_GetItem(value, k) : value);
@@ -108,15 +152,13 @@ void read_tensors(PyObject* list, Arguments& arguments) {
 
 void read_spec(PyObject* spec, Arguments& arguments) {
   if (PyErr_Occurred() != nullptr) return;
-  static PyObject* const attribute = PyUnicode_InternFromString("_fields");
-  PyObject* const names = PyObject_GetAttr(spec, attribute);
-  if (names == nullptr) return PyErr_SetString(PyExc_TypeError, "the spec must be a named tuple");
-  const Py_ssize_t count = PyTuple_Size(names);
-  for (Py_ssize_t i = 0; i < count; ++i) {
-    if (!read_field(PyTuple_GetItem(names, i), PyTuple_GetItem(spec, i), arguments)) break;
+  const FieldNames* const names = field_names(spec);
+  if (names == nullptr) return;
+  Py_ssize_t position = 0;
+  for (const std::string_view name : *names) {
+    PyObject* const value = PyTuple_GetItem(spec, position++);
+    if (!name.empty() && !read_field(name, value, arguments)) return;
   }
-  // The spec's class keeps the names alive.
-  Py_DecRef(names);
 }
 
 }  // namespace strew::python

@@ -19,7 +19,7 @@ DLDevice device_at(PyObject* tuple, Py_ssize_t position);
 // DLPack's C exchange API.
 void read_tensors(PyObject* list, Arguments& arguments);
 
-// The spec is a named tuple of numbers and tuples of numbers. It must outlive the arguments.
+// The spec is a named tuple of numbers and tuples of numbers.
 void read_spec(PyObject* spec, Arguments& arguments);
 
 }  // namespace strew::python

@@ -57,13 +57,14 @@ def with_defaults(options: Mapping[str, Any], defaults: dict[str, Any]) -> dict[
     """Refuses an option that has no default, and adds those that were not given."""
     if not options:
         return defaults
-    for name in options:
-        if name not in defaults:
-            raise TypeError(
-                f"got an unexpected keyword argument {name!r}; "
-                f"the options are {', '.join(defaults)}"
-            )
-    return {**defaults, **options}
+    given = {**defaults, **options}
+    if len(given) != len(defaults):
+        unknown = [name for name in options if name not in defaults]
+        raise TypeError(
+            f"got an unexpected keyword argument {unknown[0]!r}; "
+            f"the options are {', '.join(defaults)}"
+        )
+    return given
 
 
 def make_spec(

@@ -24,6 +24,7 @@ from strew.torch._state import (
 )
 from strew.torch._tensors import Tensors
 
+_DEFAULT_ITEMS = DEFAULTS.items()
 _INDEX_DTYPES = (torch.int64, torch.int32)
 _REAL_DTYPES = frozenset(dtype for dtype in Tensors.formats if not dtype.is_complex)
 # The specs of the scatters that this path takes, by dim, reduction and whether `out` is given. A
@@ -54,7 +55,7 @@ def scatter(
     """
     if (
         is_compiling()
-        or (options and not options.items() <= DEFAULTS.items())
+        or (options and not options.items() <= _DEFAULT_ITEMS)
         or is_intercepted()
         or is_deterministic()
         or type(src) is not Tensor
@@ -83,15 +84,13 @@ def scatter(
         or out.dtype is not dtype
         or out.requires_grad
         or out.is_neg()
-        or is_read_only(out)
+        or (out.is_inference() and is_read_only(out))  # The first test is cheaper than the call.
     ):
         return None
     result = out
     try:
         if out is None:
-            shape = list(src.shape)
-            shape[axis] = dim_size
-            result = src.new_empty(shape)
+            result = src.new_empty(size=specs.resized(src.shape, axis, dim_size))
         if is_profiled():
             with profiler_event("strew::scatter", [out, src, index]):
                 EAGER.run("scatter", spec, [result, None, src, index])

@@ -57,7 +57,7 @@ def is_intercepted() -> bool:
         or _has_function_mode()
         or is_jit_tracing()
         or has_transforms()
-        or is_in_forward_mode()
+        or getattr(forward_ad, "_current_level", 0) >= 0  # This is is_in_forward_mode(), inlined.
     )
 
 

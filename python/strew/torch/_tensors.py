@@ -49,7 +49,8 @@ class Tensors(Framework):
         return _kernels.KERNELS[op](self, spec, *arrays)
 
     def allocate(self, like: ShapeDtype, beside: Array, zeroed: bool = False) -> Array:
-        return (beside.new_zeros if zeroed else beside.new_empty)(like.shape, dtype=like.dtype)
+        # PyTorch parses a size faster when it is a keyword argument.
+        return (beside.new_zeros if zeroed else beside.new_empty)(size=like.shape, dtype=like.dtype)
 
     def launch(
         self, call: str, spec: Any, outputs: Sequence[Array], inputs: Sequence[Array]
