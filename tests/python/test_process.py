@@ -29,8 +29,17 @@ def test_importing_it_imports_no_framework_or_driver():
     assert "strew" in loaded
     assert not {"numpy", "torch", "jax", "cupy", "numba"} & set(loaded)
     assert not any(name.startswith("libcuda") for name in loaded)
-    # A framework that is imported later may need a newer one than the system's.
-    assert not any(name.startswith("libstdc++") for name in loaded)
+
+
+def test_importing_it_loads_no_cpp_runtime():
+    """A framework that is imported later may need a newer one than the system's."""
+    run_python("""
+        def has_runtime():
+            return "libstdc++" in open("/proc/self/maps").read()
+        before = has_runtime()
+        import sys, strew
+        assert has_runtime() == before and "strew._native" not in sys.modules
+    """)
 
 
 @pytest.mark.parametrize("module", ["numpy", "torch"])

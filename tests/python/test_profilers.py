@@ -44,6 +44,11 @@ def test_torch_shows_the_backward_pass(torch):
     assert [event.name for event in events_of(torch, total.backward)] == ["strew::contract"]
 
 
+def test_torch_shows_an_atomic(torch):
+    (event,) = events_of(torch, strew.atomic.fetch_add, torch.zeros(2), 1, 5)
+    assert event.name == "strew::fetch"
+
+
 def test_torch_profiles_the_fast_path_itself(torch, device, monkeypatch):
     monkeypatch.delattr("strew._scatter.make_spec")  # The general path needs it.
     tensors = [torch.tensor(x, device=device) for x in (SRC, INDEX)]
@@ -57,12 +62,13 @@ def test_torch_makes_no_event_without_a_profiler(torch, monkeypatch):
     src, index = torch.tensor(SRC), torch.tensor(INDEX)
     assert strew.scatter_add(src, index, 0, 2).tolist() == [10, 101]
     assert strew.gather(src, index).tolist() == [10, 1, 10]
+    assert strew.atomic.fetch_add(src, 1, 5) == 10
 
 
 def test_jax_shows_each_op(tmp_path):
     jax = pytest.importorskip("jax")
     every = jax.jit(lambda x, i: [call(x, i) for call in CALLS.values()])
-    with jax.profiler.trace(str(tmp_path)):
+    with jax.default_device(jax.devices("cpu")[0]), jax.profiler.trace(str(tmp_path)):
         jax.block_until_ready(every(SRC, INDEX))
     (profile,) = tmp_path.rglob("*.xplane.pb")
     for name in CALLS:

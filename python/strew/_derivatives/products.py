@@ -31,7 +31,7 @@ class Products:
 
     def __init__(self, on: Framework, index_map: IndexMap, factors: Array, old: Array) -> None:
         """`old` is one more factor for each slot, or None."""
-        self._on, self._route, self._factors, self._old = on, index_map, factors, old
+        self._on, self._index_map, self._factors, self._old = on, index_map, factors, old
         self._limit = _SAFE_EXPONENTS[on.format_of("src", factors.dtype).name]
         self._own = self._sums_of(factors)
         self._totals = _Sums(*[index_map.reduce(x) for x in self._own])
@@ -48,7 +48,7 @@ class Products:
             self._product = self._product * self._divisor_of(old, self._slot_is_scaled)
 
     def without_each_update(self) -> Array:
-        gather = self._route.gather
+        gather = self._index_map.gather
         totals = _Sums(*[gather(x) for x in self._totals])
         return self._slope(
             gather(self._product) / self._divisors, totals, self._own, self._is_scaled
@@ -69,8 +69,8 @@ class Products:
         magnitudes = on.cast(self._magnitudes(factors), on.dtype("float64"))
         exponents = xp.clip(xp.round(xp.log2(magnitudes)), -self._limit, self._limit)
         return _Sums(
-            on.cast((factors == 0) | xp.isnan(factors), self._route.count_dtype()),
-            on.cast(~xp.isfinite(factors), self._route.count_dtype()),
+            on.cast((factors == 0) | xp.isnan(factors), self._index_map.count_dtype()),
+            on.cast(~xp.isfinite(factors), self._index_map.count_dtype()),
             xp.where(factors == 0, factors, 0),
             exponents,
             xp.log2(magnitudes * 2.0**-exponents),

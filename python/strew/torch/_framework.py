@@ -45,7 +45,10 @@ class Torch(Tensors):
         elif is_jit_tracing():
             raise ValueError("torch.jit.trace cannot record an atomic: call it outside the trace")
         elif are_plain((*outputs, *inputs)):
-            with profiler_event(f"strew::{call}", [*outputs, *inputs]):
+            if is_profiled():
+                with profiler_event(f"strew::{call}", [*outputs, *inputs]):
+                    EAGER.launch(call, spec, outputs, inputs)
+            else:
                 EAGER.launch(call, spec, outputs, inputs)
             increment_version(outputs)
         else:
@@ -89,7 +92,7 @@ class Torch(Tensors):
 
             result = apply_under_transform(op, *arrays, *spec)
         elif op in RULES and is_in_forward_mode():
-            # A compiled op would drop the tangents in silence.
+            # A compiled op would silently drop the tangents.
             result = torch.compiler.disable(_autograd.apply_under_transform)(op, spec, arrays)
         elif not compiling and is_jit_tracing():
             result = _tracing.record(getattr(torch.ops.strew, op).default, *arrays, *spec)
