@@ -44,8 +44,7 @@ struct Constant {
 };
 
 // Python's name for a constant of the C API lacks the prefix.
-#define STREW_CONSTANT(name) \
-  { #name, STREW_##name }
+#define STREW_CONSTANT(name) {#name, STREW_##name}
 
 constexpr Constant kConstants[] = {
     STREW_CONSTANT(SUM),

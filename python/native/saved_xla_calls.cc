@@ -7,7 +7,7 @@ namespace strew::python {
 
 // The orders below are those of the saved files, so they never change.
 std::string name_saved_fields(std::string_view call, std::vector<Number>& numbers) {
-  const std::string index = "dim form bounds exact ";
+  std::string index = "dim form bounds exact ";
   if (call == "scatter" || call == "gather_scatter") {
     return index +
            "reduce sorted strategy include_self skip_nan saturate fill_kind fill src_form updates ";
