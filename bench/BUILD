@@ -31,7 +31,6 @@ strew_binary(
         [],
         ["no_gpu_peers.cc"],
     ),
-    visibility = ["//tests:__pkg__"],
     deps = [
         ":device_peers",
         ":headers",

@@ -10,6 +10,7 @@ using Json = nlohmann::ordered_json;
 
 Json describe(const support::GpuProperties& gpu) {
   return {{"name", gpu.name},
+          {"architecture", gpu.architecture},
           {"compute_capability", {{"major", gpu.major}, {"minor", gpu.minor}}},
           {"multiprocessors", gpu.multiprocessors},
           {"threads_per_multiprocessor", gpu.threads_per_multiprocessor},

@@ -17,7 +17,8 @@ namespace strew::support {
 // What the vendor's runtime reports about a card.
 struct GpuProperties {
   std::string name;
-  int major;  // With `minor`, the compute capability.
+  std::string architecture;  // As the compiler names it.
+  int major;                 // With `minor`, the compute capability.
   int minor;
   int multiprocessors;
   int threads_per_multiprocessor;

@@ -54,11 +54,15 @@ class Gpu final : public Device {
 #ifdef __HIP__
     const std::size_t shared_per_block = properties_.sharedMemPerBlock;
     const std::size_t shared_per_multiprocessor = properties_.maxSharedMemoryPerMultiProcessor;
+    const std::string architecture = properties_.gcnArchName;
 #else
     const std::size_t shared_per_block = properties_.sharedMemPerBlockOptin;
     const std::size_t shared_per_multiprocessor = properties_.sharedMemPerMultiprocessor;
+    const std::string architecture =
+        "sm_" + std::to_string(10 * properties_.major + properties_.minor);
 #endif
     return GpuProperties{properties_.name,
+                         architecture,
                          properties_.major,
                          properties_.minor,
                          properties_.multiProcessorCount,

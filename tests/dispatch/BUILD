@@ -3,6 +3,7 @@ load("//tests:rules.bzl", "test_library")
 test_library(
     name = "dispatch",
     srcs = [
+        "refit_test.cc",
         "refusals_test.cc",
         "route_test.cc",
         "tuning_test.cc",
@@ -10,6 +11,7 @@ test_library(
     hdrs = ["cards.h"],
     deps = [
         "//atomics",
+        "//bench/refit:library",
         "//kernels/gpu/atomic/plans",
         "//kernels/gpu/dispatch",
         "//kernels/gpu/tuning",
