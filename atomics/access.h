@@ -11,7 +11,7 @@
 namespace strew {
 namespace detail {
 
-// A pack that is wider than a word is taken by halves.
+// These functions handle a pack of more than 8 bytes as two halves, each atomic by itself.
 
 template <class Backend, class T>
 STREW_INLINE T load_any(T* address) {
@@ -34,7 +34,7 @@ STREW_INLINE T store_any(T* address, T value) {
   return value;
 }
 
-// Each lane becomes function(lane, that lane of each operand).
+// Replaces each lane with function(that lane, the same lane of each operand).
 template <class Backend, class Function, class T, class... Operands>
 STREW_INLINE T update_any(Function& function, T* address, Operands... operands) {
   if constexpr (sizeof(T) > 8) {
@@ -62,7 +62,7 @@ STREW_INLINE T compare_exchange_any(T* address, T expected, T desired) {
   }
 }
 
-// The user's function of a lane, as a function of Strew's type for it.
+// Wraps the user's function, which takes the user's lane type, so that it takes Strew's own type.
 template <class Lane, class Function>
 struct LaneFunction {
   Function& function;
@@ -94,7 +94,7 @@ STREW_INLINE void atomic_store(T* address, Operand value) {
   detail::store_any<Backend>(detail::for_writing(address), converted);
 }
 
-// Returns the value before.
+// Stores `value`, and returns the previous value.
 template <auto... Options, class T, class Operand = std::remove_cv_t<T>>
 STREW_INLINE std::remove_cv_t<T> atomic_exchange(T* address, Operand value) {
   using Backend = detail::BackendOf<Options...>;
@@ -104,8 +104,9 @@ STREW_INLINE std::remove_cv_t<T> atomic_exchange(T* address, Operand value) {
       detail::op::Replace{}, detail::for_writing(address), converted));
 }
 
-// Stores `desired` if the value has the bits of `expected`, and returns the value before. It never
-// fails spuriously. A struct is compared and stored whole, and a vendor's vector lane by lane.
+// Stores `desired` if the value has the bits of `expected`, and returns the previous value. It
+// never fails spuriously. A struct is compared and stored whole, and a vendor's vector lane by
+// lane.
 template <auto... Options, class T, class Expected = std::remove_cv_t<T>,
           class Desired = std::remove_cv_t<T>>
 STREW_INLINE std::remove_cv_t<T> atomic_compare_exchange(T* address, Expected expected,
@@ -127,8 +128,8 @@ STREW_INLINE std::remove_cv_t<T> atomic_compare_exchange(T* address, Expected ex
   }
 }
 
-// Replaces the value, or each lane of a vector, with function(value), and returns the value before.
-// The function may be called many times.
+// Replaces the value, or each lane of a vector, with function(value), and returns the previous
+// value. The function may be called many times.
 template <auto... Options, class T, class Function>
 STREW_INLINE std::remove_cv_t<T> atomic_fetch_update(T* address, Function function) {
   using Backend = detail::BackendOf<Options...>;
@@ -140,7 +141,7 @@ STREW_INLINE std::remove_cv_t<T> atomic_fetch_update(T* address, Function functi
       detail::update_any<Backend>(on_lane, detail::for_writing(address)));
 }
 
-// A fence is there to order, so its default order is seq_cst.
+// Unlike the other operations, a fence defaults to seq_cst, because a relaxed fence does nothing.
 template <auto... Options>
 STREW_INLINE void atomic_fence() {
   detail::BackendOf<Options...>::template fence<

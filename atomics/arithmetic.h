@@ -1,8 +1,8 @@
 // The read-modify-write operations, each in three forms:
 //
 //   atomic_OP(&x, v)        returns nothing, so it may use a cheaper instruction
-//   atomic_fetch_OP(&x, v)  returns the value before
-//   atomic_OP_fetch(&x, v)  returns the value after
+//   atomic_fetch_OP(&x, v)  returns the previous value
+//   atomic_OP_fetch(&x, v)  returns the new value
 #pragma once
 
 #include <type_traits>
@@ -20,7 +20,8 @@ namespace detail {
 template <class T>
 using Plain = std::remove_cv_t<T>;
 
-// GCC has no way to forbid fusing one add with the multiplication that made its operand.
+// Hides a float operand from the host's optimiser. GCC could otherwise fuse our add with the
+// caller's multiplication, and has no way to forbid that for a single add.
 template <class Backend, class Value>
 STREW_INLINE Value settled(Value value) {
   if constexpr (!Backend::kNeedsFences && std::is_floating_point_v<ElementOf<Value>>) {
@@ -98,7 +99,8 @@ STREW_INLINE detail::Plain<T> atomic_mul_fetch(T* address, Operand value) {
   return detail::fetch_after<detail::op::Mul, Options...>(address, value);
 }
 
-// Integer div and mod truncate, and the lowest value over -1 wraps. The divisor must not be zero.
+// Integer div and mod truncate, and the most negative value divided by -1 wraps around. The divisor
+// must not be zero.
 template <auto... Options, class T, class Operand = detail::Plain<T>>
 STREW_INLINE void atomic_div(T* address, Operand value) {
   detail::apply<detail::op::Div, Options...>(address, value);
@@ -191,7 +193,7 @@ STREW_INLINE detail::Plain<T> atomic_rshift_fetch(T* address, Operand value) {
   return detail::fetch_after<detail::op::RightShift, Options...>(address, value);
 }
 
-// In min and max, NaN wins and -0 is below +0.
+// min and max propagate NaN, and take -0 to be less than +0.
 template <auto... Options, class T, class Operand = detail::Plain<T>>
 STREW_INLINE void atomic_min(T* address, Operand value) {
   detail::apply<detail::op::Min, Options...>(address, value);
@@ -218,7 +220,7 @@ STREW_INLINE detail::Plain<T> atomic_max_fetch(T* address, Operand value) {
   return detail::fetch_after<detail::op::Max, Options...>(address, value);
 }
 
-// The same, but NaN loses to any number.
+// fmin and fmax are like min and max, but ignore a NaN if the other value is a number.
 template <auto... Options, class T, class Operand = detail::Plain<T>>
 STREW_INLINE void atomic_fmin(T* address, Operand value) {
   detail::apply<detail::op::Fmin, Options...>(address, value);
@@ -245,7 +247,7 @@ STREW_INLINE detail::Plain<T> atomic_fmax_fetch(T* address, Operand value) {
   return detail::fetch_after<detail::op::Fmax, Options...>(address, value);
 }
 
-// These add and subtract one. Unlike CUDA's atomicInc, they have no bound.
+// These add and subtract one. Unlike CUDA's atomicInc, they do not wrap at a given bound.
 template <auto... Options, class T>
 STREW_INLINE void atomic_inc(T* address) {
   atomic_add<Options...>(address, 1);

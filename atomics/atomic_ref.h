@@ -10,8 +10,9 @@
 
 namespace strew {
 
-// `op=` and prefix ++ return the value after, and postfix ++ the value before. Any other operator
-// loads, and then means what it means on T. Loads and stores use their part of the order.
+// `op=` and prefix ++ return the new value, and postfix ++ returns the previous one. Any other
+// operator loads the value and applies T's own operator. A load uses only the acquire half of the
+// memory order, and a store only the release half.
 template <class T, auto... Options>
 class atomic_ref : detail::ref_operators::Enabled<!std::is_arithmetic_v<T>> {
   using Model = detail::ModelOf<Options...>;
@@ -31,8 +32,8 @@ class atomic_ref : detail::ref_operators::Enabled<!std::is_arithmetic_v<T>> {
   }
   STREW_INLINE operator value_type() const { return load(); }
 
-  // The conversions that a class such as a half has, implicit where its own are. A built-in type
-  // gets its own through the above.
+  // These forward the conversions of a class type such as __half, and are implicit where the type's
+  // own are. A built-in type needs only the conversion above.
   template <class To, detail::If<std::is_class_v<T> && std::is_same_v<To, float> &&
                                  std::is_convertible_v<value_type, To>> = 0>
   STREW_INLINE operator To() const {

@@ -29,7 +29,8 @@ struct StridedElements {
   }
 };
 
-// A handle or a temporary is kept, so that the view can go to a device. A container is referred to.
+// The view stores a handle or a temporary by value, so that it can be passed to a kernel. It stores
+// a reference to any other object.
 template <class Argument, class Decayed = std::decay_t<Argument>>
 using Held = std::conditional_t<is_handle<Decayed> || !std::is_lvalue_reference_v<Argument>,
                                 Decayed, Argument>;
@@ -61,7 +62,7 @@ class AtomicView {
   }
 
  private:
-  // A view is const as a pointer is: its elements can still change.
+  // As with a const pointer, the elements of a const view can still change.
   [[nodiscard]] STREW_INLINE Object& object() const { return held_.object; }
 
   template <class First, class... Rest>
@@ -93,14 +94,14 @@ class AtomicView {
 
 }  // namespace detail
 
-// Over anything whose () or [] gives a reference: a pointer, an Eigen object, a Kokkos view.
+// Views anything whose () or [] returns a reference: a pointer, an Eigen object or a Kokkos view.
 template <auto... Options, class Object>
 STREW_INLINE auto atomic_view(Object&& object) {
   return detail::AtomicView<detail::Held<Object>, Options...>(static_cast<Object&&>(object));
 }
 
-// Over N-d memory, as in atomic_view(pointer, {rows, columns}, {1, rows}). Strides count elements.
-// Indices are not checked against the shape.
+// Views strided memory, as in atomic_view(pointer, {rows, columns}, {1, rows}). Strides are in
+// elements. Indices are not checked against the shape.
 template <auto... Options, class T, std::size_t Rank>
 STREW_INLINE auto atomic_view(T* data, const detail::Extent (& /*shape*/)[Rank],
                               const detail::Extent (&strides)[Rank]) {
@@ -109,7 +110,7 @@ STREW_INLINE auto atomic_view(T* data, const detail::Extent (& /*shape*/)[Rank],
   return detail::AtomicView<decltype(elements), Options...>(elements);
 }
 
-// The same, row-major with no gaps.
+// Views contiguous row-major memory.
 template <auto... Options, class T, std::size_t Rank>
 STREW_INLINE auto atomic_view(T* data, const detail::Extent (&shape)[Rank]) {
   detail::StridedElements<T, Rank> elements{data, {}};

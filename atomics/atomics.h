@@ -1,4 +1,5 @@
-// Lock-free atomic operations on plain memory, with one spelling in host, CUDA, HIP and SYCL code.
+// Lock-free atomic operations on plain memory, written the same way in host, CUDA, HIP and SYCL
+// code.
 //
 //   strew::atomic_add(&x, v);
 //   strew::atomic_fetch_max<strew::MemoryOrder::acq_rel, strew::MemoryScope::system>(&x, v);

@@ -1,4 +1,4 @@
-// Values as bit patterns.
+// Converts between values and their bit patterns.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,5 @@
-// Help against contention: a CUDA or HIP block reduces in shared memory, and flushes once.
+// Reduces contention by privatization: a CUDA or HIP block accumulates in shared memory, and then
+// flushes its totals to global memory once.
 //
 //   __shared__ float storage[kBins];
 //   const strew::BlockSum<float> local(storage, kBins);
@@ -22,12 +23,12 @@ __device__ inline unsigned rank_in_block() {
   return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
 }
 
-// Every thread of the block constructs it and flushes it, since both wait at a barrier. `Merge`
-// joins a slot's replicas.
+// Every thread of the block must construct it and flush it, because both have a barrier. `Merge` is
+// the operation that combines a slot's replicas.
 template <class Op, class T, class Merge = Op>
 class BlockAccumulator {
  public:
-  // What the shared memory holds: float for a narrow float, else T.
+  // The shared memory holds float if T is a narrow float, and otherwise T.
   using Storage = std::conditional_t<is_narrow_float<Canonical<T>>, float, T>;
 
   // `storage` has slots * replicas elements, and `replicas` is a power of two. Neighbouring threads
@@ -47,8 +48,8 @@ class BlockAccumulator {
     apply_atomically<MemoryScope::block>(Op{}, acc, to_value<Storage>(value));
   }
 
-  // One relaxed atomic on out[slot] for each slot that has changed. The storage may be reused after
-  // a barrier.
+  // Makes one relaxed atomic update of out[slot] for each slot that has changed. The storage may be
+  // reused after a barrier.
   template <MemoryScope Scope = MemoryScope::device>
   __device__ void flush(T* out) const {
     flush_to([=](unsigned slot, Storage total) {
@@ -56,13 +57,13 @@ class BlockAccumulator {
     });
   }
 
-  // The same with a call of sink(slot, total), for an output of another type or layout.
+  // Like flush, but calls sink(slot, total), which suits an output of another type or layout.
   template <class Sink>
   __device__ void flush_to(Sink sink) const {
     __syncthreads();
     for (unsigned slot = rank_in_block(); slot < slots_; slot += block_size()) {
       Acc total = kIdentity;
-      // Each thread starts at another replica, and so in another bank.
+      // Each thread starts at a different replica, which avoids bank conflicts.
       for (unsigned i = 0; i < replicas_; ++i) {
         const Acc part = accs_[slot * replicas_ + ((slot + i) & (replicas_ - 1))];
         total = combine_partials(Merge{}, total, part);

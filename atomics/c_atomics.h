@@ -1,10 +1,10 @@
 /* Lock-free, relaxed float atomics for host code in C11, with nothing to link.
  *
  *   void strew_atomic_OP_FORMAT(T* address, T value);
- *   T strew_atomic_fetch_OP_FORMAT(T* address, T value);   returns the value before
- *   T strew_atomic_OP_fetch_FORMAT(T* address, T value);   returns the value after
+ *   T strew_atomic_fetch_OP_FORMAT(T* address, T value);   returns the previous value
+ *   T strew_atomic_OP_fetch_FORMAT(T* address, T value);   returns the new value
  *
- * OP is add, min or max. In min and max, NaN wins and -0 is below +0.
+ * OP is add, min or max. min and max propagate NaN, and take -0 to be less than +0.
  *
  *   FORMAT                                   T
  *   f64, f32                                 double, float
@@ -59,7 +59,7 @@
     return strew_detail_update_##op##_##name(address, value, true);                                \
   }
 
-/* Needs strew_detail_add_NAME, on bit patterns. */
+/* strew_detail_add_NAME, which adds two bit patterns, must be defined before this is used. */
 #define STREW_DETAIL_C_ATOMICS(name, FORMAT, T, Bits)                                \
   STREW_DETAIL_HOST_FUNCTION Bits strew_detail_min_##name(Bits held, Bits offered) { \
     const struct strew_detail_format format = STREW_DETAIL_##FORMAT;                 \

@@ -18,7 +18,7 @@
 
 /* NOLINTBEGIN(modernize-*, performance-enum-size, readability-use-std-min-max): this is C. */
 
-/* Which patterns a format spends on values that are not finite. */
+/* How a format encodes infinities and NaNs. */
 enum strew_detail_specials {
   STREW_DETAIL_IEEE, /* The top exponent holds the infinities and the NaNs. */
   STREW_DETAIL_FN,   /* No infinity; all ones, with either sign, is NaN. */
@@ -52,7 +52,7 @@ STREW_DETAIL_C_FUNCTION uint64_t strew_detail_largest_finite(struct strew_detail
   return all_ones - (UINT64_C(1) << format.mantissa_bits);
 }
 
-/* The quiet NaN with no payload; positive where the format has a choice. */
+/* Returns the quiet NaN with no payload, which is positive if the format's NaNs have a sign. */
 STREW_DETAIL_C_FUNCTION uint64_t strew_detail_nan(struct strew_detail_format format) {
   const uint64_t past_finite = strew_detail_largest_finite(format) + 1;
   if (format.specials != STREW_DETAIL_IEEE) return past_finite;
@@ -76,7 +76,7 @@ STREW_DETAIL_C_FUNCTION uint32_t strew_detail_narrow(uint64_t bits, struct strew
   const int ideal_exponent = from_exponent - from.bias + to.bias;
   const int exponent = ideal_exponent > 1 ? ideal_exponent : 1;
 
-  /* Dropping two bits more than the mantissa has already gives zero. */
+  /* Any shift from mantissa_bits + 2 up rounds to zero, so the shift can stop there. */
   int dropped = from.mantissa_bits - to.mantissa_bits + (exponent - ideal_exponent);
   if (dropped > from.mantissa_bits + 2) dropped = from.mantissa_bits + 2;
   const uint64_t odd = (significand >> dropped) & 1;
@@ -106,7 +106,7 @@ STREW_DETAIL_C_FUNCTION uint32_t strew_detail_from_f64(double value, struct stre
   return strew_detail_narrow(bits, f64, to, saturate);
 }
 
-/* Exact: f32 holds every value of every narrower format. */
+/* This conversion is exact, because f32 holds every value of every narrower format. */
 STREW_DETAIL_C_FUNCTION float strew_detail_to_f32(uint32_t bits, struct strew_detail_format from) {
   const struct strew_detail_format f32 = STREW_DETAIL_F32;
   const int shift = f32.mantissa_bits - from.mantissa_bits;

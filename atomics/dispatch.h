@@ -1,5 +1,6 @@
-// Sends an operation to the back end's instruction, to one that can stand in for it, or to the
-// update loop. The types here are Strew's own scalars, and packs of them.
+// Implements an operation with the back end's own instruction, with another instruction that can do
+// the same work, or with a compare-exchange loop. The types here are Strew's own scalars, and packs
+// of them.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +17,8 @@ namespace strew::detail {
 
 enum class Returns : std::uint8_t { nothing, before, after };
 
-// The back end for a reduction of Strew's own: only one kind of update ever meets a cell, and the
-// compiler's flags are Strew's.
+// Marks a back end as used by one of Strew's own reductions. That allows faster code, because all
+// the updates to an address are the same operation, and Strew chooses the compiler's flags.
 template <class Backend>
 struct Reducing : Backend {};
 
@@ -26,7 +27,7 @@ inline constexpr bool is_reducing = false;
 template <class Backend>
 inline constexpr bool is_reducing<Reducing<Backend>> = true;
 
-// Returns the value before, or with Returns::nothing an unspecified one. It adds no fences.
+// Returns the previous value, which is unspecified with Returns::nothing. It adds no fences.
 template <class Backend, Returns Result, class Op, class T>
 STREW_INLINE T dispatch(Op op, T* address, T value);
 
@@ -39,15 +40,16 @@ STREW_INLINE T by_halves(Body body, T* address, Operands... operands) {
                              body(halves + 1, bit_cast<Halves>(operands).at[1]...)}});
 }
 
-// Floats order as signed integers against a positive operand, and in reverse as unsigned ones
-// against a negative operand. So a NaN wins or loses by its sign, and is written with the winning.
-// A NaN that another kind of update stores may be replaced and put back, so this is for Reducing.
+// Implements a float min or max with integer instructions. If the operand is positive, the bits
+// compare as signed integers. If it is negative, they compare in reverse as unsigned integers. A
+// NaN then wins or loses by its sign, so it is written with the sign that wins. A NaN that another
+// operation stores could be replaced for a moment, so only Reducing may use this.
 template <class Backend, bool Largest, bool SkipsNan, class T>
 STREW_INLINE T extreme_as_integers(op::Extreme<Largest, SkipsNan> op, T* address, T value) {
   using Signed = std::make_signed_t<Bits<T>>;
   constexpr Bits<T> kWinningNan = ~Bits<T>{0} >> (Largest ? 1 : 0);
 
-  // Most operands lose, and a load costs far less than an atomic.
+  // Most operands leave the value as it is, and a load costs far less than an atomic.
   T before = load_value<Backend>(address);
   if (may_skip_write<Backend> && !op.replaces(before, value)) return before;
 
@@ -59,13 +61,14 @@ STREW_INLINE T extreme_as_integers(op::Extreme<Largest, SkipsNan> op, T* address
                                               bit_cast<Signed>(bits)))
                  : bit_cast<T>(Backend::fetch(op::Extreme<!Largest>{}, words(address), bits));
     if (!is_nan(before)) return before;
-    value = op(before, value);  // A NaN came after the load, and its sign may be the wrong one.
+    // Another thread has stored a NaN since the load, and its sign may be the one that loses.
+    value = op(before, value);
   }
   const T seen = update_loop<Backend>(address, [=](T old) { return op(old, value); });
   return native ? before : seen;
 }
 
-// Whether some instruction does the work, at least for most operands.
+// Whether the operation needs no compare-exchange loop, at least for most operands.
 template <class Backend, class Op, class T>
 inline constexpr bool has_instruction =
     has_fetch<Backend, Op, T> || (is_reducing<Backend> && op::is_extreme<Op> &&
@@ -103,7 +106,7 @@ STREW_INLINE T emulate(Op op, T* address, T value) {
 
 template <class Backend, Returns Result, class Op, class T>
 STREW_INLINE T run_instruction(Op op, T* address, T value) {
-  // An instruction that reads nothing cannot acquire.
+  // Acquiring needs a read, which the instructions that return nothing do not make.
   if constexpr (Result == Returns::nothing && !Backend::Model::kAcquires &&
                 has_apply<Backend, Op, T>) {
     Backend::apply(op, address, value);
@@ -126,7 +129,8 @@ STREW_INLINE T dispatch(Op op, T* address, T value) {
   }
 }
 
-// Gives the order of the model to the operations in its scope, where those are relaxed.
+// On a back end whose operations are all relaxed, this puts fences around a scope to give them the
+// model's memory order.
 template <class Backend>
 class Fenced {
   using Model = typename Backend::Model;
@@ -144,15 +148,15 @@ class Fenced {
   Fenced& operator=(const Fenced&) = delete;
 };
 
-// A relaxed update that returns nothing, for kernels that need no conversions. No other kind of
-// update may meet the cell at the same time.
+// Makes a relaxed update that returns nothing and converts no types, for Strew's own kernels. All
+// concurrent updates to the address must be the same operation.
 template <MemoryScope Scope = MemoryScope::device, class Op, class T>
 STREW_INLINE void apply_atomically(Op op, T* address, T value) {
   if constexpr (std::is_same_v<T, Pack<ElementOf<T>, 1>>) {
     apply_atomically<Scope>(op, address->at, value.at[0]);
   } else {
     using Backend = Reducing<BackendOf<Scope>>;
-    // In a reduction most operands lose, and a load costs far less than an atomic.
+    // Most operands of a min or max change nothing, and a load costs far less than an atomic.
     if constexpr (op::is_extreme<Op> && std::is_integral_v<T>) {
       if (!op.replaces(load_value<Backend>(address), value)) return;
     }
@@ -170,7 +174,8 @@ STREW_INLINE void apply_atomically(Op op, T* address, T value) {
   }
 }
 
-// The same, but only where it is one instruction that reads nothing back. Returns whether it was.
+// Like apply_atomically, but updates only if one instruction that returns nothing can do it.
+// Returns whether it made the update.
 template <MemoryScope Scope = MemoryScope::device, class Op, class T>
 STREW_INLINE bool apply_if_native(Op op, T* address, T value) {
   using Backend = BackendOf<Scope>;

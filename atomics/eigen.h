@@ -1,4 +1,4 @@
-// Opts Eigen's 16-bit floats in to Strew. It needs no Eigen header, in either order of inclusion.
+// Lets the atomics take Eigen's 16-bit floats. It may be included before or after Eigen's headers.
 #pragma once
 
 #include "strew/atomics/formats.h"

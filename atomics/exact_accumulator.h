@@ -1,4 +1,4 @@
-// A sum of floats that loses nothing, so its bits do not depend on the order of its terms.
+// An exact sum of floats (a superaccumulator), whose result does not depend on the order of terms.
 //
 //   strew::ExactAccumulator<float> sum = {};
 //   sum.atomic_add(x);   // from any threads
@@ -15,8 +15,9 @@
 
 namespace strew {
 
-// It is trivial, so it can live in shared memory or be copied between devices, and all zeros is
-// empty. The atomic functions are relaxed, and atomic word by word: read it once they are all done.
+// The type is trivial, so it can live in shared memory or be copied between devices, and zeroed
+// memory is an empty sum. The atomic functions are relaxed and update one word at a time, so read
+// the sum only after they have all finished.
 template <class T>
 struct ExactAccumulator {
  private:
@@ -56,7 +57,8 @@ struct ExactAccumulator {
     return detail::exact::count_terms(words);
   }
 
-  // The true sum or mean, rounded once to any float type. With no terms they are +0 and NaN.
+  // These return the true sum or mean, rounded once to any float type. With no terms, the sum is +0
+  // and the mean is NaN.
   template <class Out = T>
   [[nodiscard]] STREW_INLINE Out round() const {
     return quotient<Out>(1);
@@ -66,7 +68,7 @@ struct ExactAccumulator {
     return quotient<Out>(terms());
   }
 
-  // Accumulators merge by adding these, so an integer all-reduce merges them too.
+  // Merging two accumulators adds these words, so an integer all-reduce can merge them too.
   std::int64_t words[kWords];
 
  private:

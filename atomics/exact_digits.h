@@ -1,7 +1,7 @@
-// A sum of floats as integers: five counters, then the digits of a fixed-point number that spans
-// the format's whole range. Each word has room to spare, so adding never carries, and words can be
-// added in any order. It is all integer arithmetic, which no rounding mode or flush-to-zero
-// touches.
+// A superaccumulator: a sum of floats, held as five counters and then the digits of a fixed-point
+// number that spans the format's whole range. Each digit has a 64-bit word with spare high bits, so
+// an addition never carries, and additions can come in any order. Only integer arithmetic is used,
+// so the rounding mode and flush-to-zero have no effect.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +17,8 @@ inline constexpr int kDigitBits = 28;
 inline constexpr std::int64_t kDigitMask = (std::int64_t{1} << kDigitBits) - 1;
 inline constexpr std::int64_t kMaxTerms = std::int64_t{1} << (62 - kDigitBits);
 
-// Each term is counted once. Ordinary terms are finite, and not -0.
+// Each term adds one to exactly one of these counters. A term is ordinary if it is finite and is
+// not -0.
 enum Counter : std::uint8_t {
   ordinary,
   minus_zeros,
@@ -47,14 +48,16 @@ STREW_INLINE constexpr strew_detail_format format_of() {
   return layout_of(static_cast<const T*>(nullptr));
 }
 
-// What one term adds, and to which words. An amount of zero may name a word past the last.
+// The amounts that one term adds, and the words that they go to. Where an amount is zero, its word
+// may be out of range.
 template <int Count>
 struct Parts {
   int words[Count];
   std::int64_t amounts[Count];
 };
 
-// The term is a float or a double, and a value of the layout's format.
+// Splits a term into its parts. The term is passed as a float or a double, but must be
+// representable in the layout's format.
 template <class Float>
 STREW_INLINE auto split(Float term, Layout layout) {
   constexpr strew_detail_format kFormat = format_of<Float>();
@@ -102,10 +105,10 @@ STREW_INLINE void for_each_part(Float term, Layout layout, Add add) {
   }
 }
 
-// From here on, `words` is anything whose [] gives a word.
+// In the functions below, `words` may be any object whose [] gives a word.
 template <class Words, class Float>
 STREW_INLINE void add(Words&& words, Layout layout, Float term) {
-  // With no test for zero, whose branch would be a coin toss.
+  // Zero amounts are added too, because a branch to skip them would be unpredictable.
   const auto parts = split(term, layout);
   for (unsigned i = 0; i < sizeof parts.words / sizeof(int); ++i) {
     words[parts.words[i] < layout.words() ? parts.words[i] : 0] += parts.amounts[i];
@@ -118,8 +121,8 @@ STREW_INLINE std::int64_t count_terms(const Words& words) {
          words[minus_infinities];
 }
 
-// Rounds significand * 2^exponent to the bits of a magnitude, which may be past the largest finite
-// one. Bit 62 of the significand is set, and bit 0 stands for any that were dropped below it.
+// Rounds significand * 2^exponent to the bit pattern of a positive float, which may be past the
+// largest finite one. Bit 62 of the significand must be set, and bit 0 is a sticky bit.
 STREW_INLINE std::uint64_t round_magnitude(std::uint64_t significand, int exponent,
                                            strew_detail_format to) {
   const int ideal = exponent + 62 + to.bias;
@@ -134,7 +137,7 @@ STREW_INLINE std::uint64_t round_magnitude(std::uint64_t significand, int expone
   return (static_cast<std::uint64_t>(stored - 1) << to.mantissa_bits) + rounded;
 }
 
-// The words from the lowest digit that is not zero to the highest. Most sums have few.
+// The range of words from the lowest nonzero digit to the highest. It is short for most sums.
 struct Extent {
   int lowest;
   int highest;
@@ -150,8 +153,8 @@ STREW_INLINE Extent extent_of(const Words& words, Layout layout) {
   return extent;
 }
 
-// Carries, so that each digit but the highest is in [0, 2^kDigitBits), and the highest has the
-// sign.
+// Propagates carries, so that each digit but the highest is in [0, 2^kDigitBits), and the highest
+// has the sign.
 template <class Words>
 STREW_INLINE void carry(Words& words, Extent extent, bool negate) {
   std::int64_t carried = 0;
@@ -162,7 +165,8 @@ STREW_INLINE void carry(Words& words, Extent extent, bool negate) {
   }
 }
 
-// The same as round_magnitude, for carried digits that are not negative, over a divisor.
+// Divides the sum by `divisor`, and rounds as round_magnitude does. Carries must have been
+// propagated, and the sum must not be negative.
 template <class Words>
 STREW_INLINE std::uint64_t round_quotient(const Words& words, Layout layout, Extent extent,
                                           std::uint64_t divisor, strew_detail_format to) {
@@ -170,7 +174,8 @@ STREW_INLINE std::uint64_t round_quotient(const Words& words, Layout layout, Ext
   while (word >= extent.lowest && words[word] == 0) --word;
   if (word < extent.lowest) return 0;
 
-  // Long division from the top, and on past the lowest digit, until there are 63 bits.
+  // This is long division from the highest digit. It continues past the lowest digit if it must,
+  // until the quotient has 63 bits.
   std::uint64_t remainder = 0;
   const auto next = [&] {
     const std::uint64_t dividend =
@@ -195,7 +200,7 @@ STREW_INLINE std::uint64_t round_quotient(const Words& words, Layout layout, Ext
   return round_magnitude(significand | (inexact || remainder != 0), exponent, to);
 }
 
-// The bits of the sum over `divisor`, rounded once. It works in `words`, and spoils them.
+// Returns the bit pattern of the sum divided by `divisor`, rounded once. It overwrites `words`.
 template <class Words>
 STREW_INLINE std::uint64_t round(Words&& words, Layout layout, std::int64_t divisor,
                                  strew_detail_format to, bool saturate) {

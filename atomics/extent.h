@@ -7,7 +7,7 @@
 
 namespace strew::detail {
 
-// Any integer, so that a braced list of sizes needs no casts.
+// Converts from any integer type, so that a braced list of sizes needs no casts.
 struct Extent {
   template <class Integer,
             std::enable_if_t<std::is_integral_v<Integer> || std::is_enum_v<Integer>, int> = 0>

@@ -1,4 +1,4 @@
-// The float formats narrower than f32. They store; arithmetic happens in f32.
+// The float formats narrower than f32. They are storage types, and arithmetic on them is in f32.
 #pragma once
 
 #include <cstdint>
@@ -57,7 +57,8 @@ STREW_INLINE std::uint16_t encode(float value) {
     asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
     return bits;
   }
-  // The fp8 instructions always saturate. Overflow is the pattern after the largest finite one.
+  // The fp8 instructions always saturate. On overflow, adding one to the largest finite value's
+  // bits gives infinity or NaN.
   if constexpr (F == Format::f8e4m3 && __CUDA_ARCH__ >= 890) {
     asm("cvt.rn.satfinite.e4m3x2.f32 %0, 0f00000000, %1;" : "=h"(bits) : "f"(value));
     return bits + (fabsf(value) > 464);
@@ -112,8 +113,8 @@ STREW_INLINE float to_f32(double value) {
 #endif
 }
 
-// Exact below 2^53. Above, the low bits fold into one, which decides any later rounding as they
-// would.
+// Converts exactly below 2^53. Above that, the low bits are replaced by one sticky bit, so that a
+// later rounding to a narrower format is still correct.
 template <class Integer>
 STREW_INLINE double to_double_for_rounding(Integer value) {
   constexpr double kExact = 0x1p53;
@@ -134,7 +135,7 @@ class NarrowFloat {
  public:
   using Storage = UnsignedOfSize<(layout_of(F).exponent_bits + layout_of(F).mantissa_bits + 1) / 8>;
 
-  // Trivial, like float's, so that arrays of these can live in GPU shared memory.
+  // The default constructor is trivial, so that arrays of this type can be in GPU shared memory.
   NarrowFloat() = default;
   STREW_INLINE explicit NarrowFloat(float value) : bits_(static_cast<Storage>(encode<F>(value))) {}
   STREW_INLINE explicit NarrowFloat(double value) : bits_(static_cast<Storage>(encode<F>(value))) {}
@@ -186,8 +187,8 @@ STREW_INLINE constexpr strew_detail_format layout_of(const NarrowFloat<F>* /*typ
 template <class T>
 using Wide = std::conditional_t<is_narrow_float<T>, float, T>;
 
-// Strew's name for the representation of T, so that `long` and `long long`, or another library's
-// half and ours, share one implementation. Specialised to opt such types in.
+// Maps T to Strew's own type with the same representation, so that `long` and `long long`, or
+// another library's half and ours, share one implementation. A specialisation adds such a type.
 template <class T, class = void>
 struct CanonicalType {
   using type = T;

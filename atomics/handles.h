@@ -1,11 +1,10 @@
-// Tells a handle, whose copies share its elements, from an object that owns them.
+// Distinguishes a handle, whose copies share its elements, from an object that owns its elements.
 #pragma once
 
 #include <type_traits>
 #include <utility>
 
-// Declared here so that Strew needs no Eigen header, in either order of inclusion.
-// NOLINTBEGIN(readability-identifier-naming): Eigen owns these names.
+// These declarations let this header be included before Eigen's, after them, or without them.
 namespace Eigen {
 template <class Derived, int Level>
 class MapBase;
@@ -18,8 +17,8 @@ class TensorMap;
 
 namespace strew::detail {
 
-// A span or a Kokkos view is known by giving a pointer to non-const even when const, and by copying
-// trivially or counting references.
+// A span or a Kokkos view is recognised by two signs: data() returns a mutable pointer even on a
+// const object, and the type is trivially copyable or reference-counted.
 template <class T, class = void>
 inline constexpr bool is_shallow = false;
 template <class T>
@@ -31,7 +30,7 @@ inline constexpr bool counts_references = false;
 template <class T>
 inline constexpr bool counts_references<T, std::void_t<decltype(&T::use_count)>> = true;
 
-// An mdspan hands out the handle that it holds, by reference, and reads through an accessor.
+// An mdspan is recognised by its accessor type, and by a data_handle() that returns a reference.
 template <class T, class = void>
 inline constexpr bool is_mdspan = false;
 template <class T>
@@ -40,7 +39,8 @@ inline constexpr bool is_mdspan<T, std::void_t<typename T::accessor_type::data_h
     std::is_same_v<decltype(std::declval<const T&>().data_handle()),
                    const typename T::accessor_type::data_handle_type&>;
 
-// Eigen's own maps, blocks and references. A class that derives from one may own its elements.
+// This matches only Eigen's own maps, blocks and references, because a class that derives from one
+// may own its elements.
 template <class T>
 inline constexpr bool is_eigen_map = std::is_base_of_v<Eigen::MapBase<T, 0>, T>;
 template <class Vector, int Size>

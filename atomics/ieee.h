@@ -31,8 +31,9 @@ STREW_DETAIL_C_FUNCTION bool strew_detail_is_subnormal(uint64_t bits,
   return strew_detail_magnitude(bits, format) - 1 < (UINT64_C(1) << format.mantissa_bits) - 1;
 }
 
-/* Whether the hardware's `sum` of a and b is right, even if it flushes. Beside a large enough term
- * a subnormal is under a quarter of the last place, and a sum that cancels is zero or normal. */
+/* Returns whether `sum`, the hardware's a + b, is right even if subnormals were flushed. If either
+ * term is large enough, a subnormal is under a quarter of its ulp and cannot change the rounding,
+ * and a sum that cancels is zero or normal. */
 STREW_DETAIL_C_FUNCTION bool strew_detail_sum_is_right(uint64_t a, uint64_t b, uint64_t sum,
                                                        struct strew_detail_format format) {
   const int large = format.mantissa_bits + 3;
@@ -43,7 +44,7 @@ STREW_DETAIL_C_FUNCTION bool strew_detail_sum_is_right(uint64_t a, uint64_t b, u
          strew_detail_magnitude(sum, format) != 0;
 }
 
-/* Whether neither factor nor their product can be subnormal. */
+/* Returns whether the factors and their product are all too large to be subnormal. */
 STREW_DETAIL_C_FUNCTION bool strew_detail_product_is_normal(uint64_t a, uint64_t b,
                                                             struct strew_detail_format format) {
   const int of_a = strew_detail_stored_exponent(a, format);
@@ -51,13 +52,13 @@ STREW_DETAIL_C_FUNCTION bool strew_detail_product_is_normal(uint64_t a, uint64_t
   return of_a > 0 && of_b > 0 && of_a + of_b > format.bias;
 }
 
-/* It stands for significand * 2^exponent. */
+/* The number significand * 2^exponent. */
 struct strew_detail_scaled {
   uint64_t significand;
   int exponent;
 };
 
-/* A finite magnitude that is not zero, with its leading one at bit `top`. */
+/* Normalises a finite, nonzero magnitude so that its leading one is at bit `top`. */
 STREW_DETAIL_C_FUNCTION struct strew_detail_scaled strew_detail_unpack(
     uint64_t bits, struct strew_detail_format format, int top) {
   const int stored = strew_detail_stored_exponent(bits, format);
@@ -86,14 +87,15 @@ STREW_DETAIL_C_FUNCTION uint64_t strew_detail_pack(uint64_t significand, int exp
   if (ideal > 2 * format.bias) return infinity;
   const int stored = ideal > 1 ? ideal : 1;
 
-  /* Two bits stay below the last place. The leading one, and any carry, add into the exponent. */
+  /* Two extra bits are kept below the last place, for rounding. The leading one, and any carry, add
+   * into the exponent. */
   const uint64_t guarded =
       strew_detail_sticky_shift(significand << spare, 60 - format.mantissa_bits + stored - ideal);
   const uint64_t rounded = (guarded + 1 + (guarded >> 2 & 1)) >> 2;
   return ((uint64_t)(stored - 1) << format.mantissa_bits) + rounded;
 }
 
-/* Both terms are finite. */
+/* Both terms must be finite. */
 STREW_DETAIL_RARE_FUNCTION uint64_t strew_detail_sum(uint64_t a, uint64_t b,
                                                      struct strew_detail_format format) {
   const uint64_t sign_bit = strew_detail_sign_bit(format);

@@ -22,7 +22,7 @@ struct MemoryModel {
   static constexpr bool kAcquires = Order != MemoryOrder::relaxed && Order != MemoryOrder::release;
   static constexpr bool kReleases = Order != MemoryOrder::relaxed && Order != MemoryOrder::acquire;
 
-  // The part of the order that applies to a load, and to a store.
+  // The memory orders that a plain load and a plain store use under this model.
   static constexpr MemoryOrder kLoadOrder = Order == MemoryOrder::seq_cst ? Order
                                             : kAcquires                   ? MemoryOrder::acquire
                                                                           : MemoryOrder::relaxed;
@@ -31,9 +31,9 @@ struct MemoryModel {
                                                                            : MemoryOrder::relaxed;
 };
 
-// NOLINTBEGIN(modernize-avoid-c-style-cast): it takes an enumerator argument for a cast.
+// NOLINTBEGIN(modernize-avoid-c-style-cast): the check mistakes an enumerator argument for a cast.
 
-// As the compilers' builtins number them.
+// The memory order as the __atomic builtins number it.
 template <MemoryOrder Order>
 inline constexpr int kBuiltinOrder = Order == MemoryOrder::relaxed   ? __ATOMIC_RELAXED
                                      : Order == MemoryOrder::acquire ? __ATOMIC_ACQUIRE
@@ -41,7 +41,7 @@ inline constexpr int kBuiltinOrder = Order == MemoryOrder::relaxed   ? __ATOMIC_
                                      : Order == MemoryOrder::acq_rel ? __ATOMIC_ACQ_REL
                                                                      : __ATOMIC_SEQ_CST;
 
-// The option of Default's type, or Default if there is none.
+// Picks the option that has the same type as Default, or Default if there is none.
 template <auto Default, auto... Options>
 inline constexpr auto kOption = Default;
 template <auto Default, auto First, auto... Rest>

@@ -1,4 +1,4 @@
-// The back end of the code that is being compiled, and what can be asked about it.
+// Picks the back end for the code that is being compiled, and detects which instructions it has.
 #pragma once
 
 #include <type_traits>

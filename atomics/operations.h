@@ -21,7 +21,8 @@ STREW_INLINE bool is_nan(T value) {
 template <class T>
 using Wrapping = std::common_type_t<Bits<T>, unsigned>;
 
-// Exact, so a - b is a + negated(b). Not for the fnuz formats, whose zero has no sign.
+// Negation is exact, so a - b equals a + negated(b). It must not be used on the fnuz formats, whose
+// zero has no sign.
 template <class T>
 STREW_INLINE T negated(T value) {
   if constexpr (std::is_integral_v<T>) {
@@ -31,7 +32,8 @@ STREW_INLINE T negated(T value) {
   }
 }
 
-// Never fused with a multiplication in the caller, or op_fetch could return what was not stored.
+// Adds without fusing with a multiplication in the caller. With an FMA, atomic_add_fetch could
+// return a different value from the one that was stored.
 template <class Float>
 STREW_INLINE Float unfused_sum(Float a, Float b) {
 #ifdef __clang__
@@ -52,8 +54,8 @@ struct OnNumbers : OnIntegers {};
 struct OnBits : OnIntegers {};  // Integers and bool.
 struct OnAnything {};
 
-// Narrow floats compute in f32. It has over twice their precision, so for +, -, * and / rounding
-// twice is the same as rounding once.
+// Narrow floats are computed in f32, which has over twice their precision. For +, -, * and /,
+// rounding to f32 and then to the narrow format therefore gives the same result as rounding once.
 
 struct Add : OnNumbers {
   template <class T>
@@ -90,7 +92,7 @@ struct Mul : OnNumbers {
   }
 };
 
-// The lowest integer over -1 would trap, so -1 is taken apart.
+// Dividing the most negative integer by -1 would trap, so a divisor of -1 is a special case.
 struct Div : OnNumbers {
   template <class T>
   STREW_INLINE T operator()(T a, T b) const {
@@ -146,8 +148,8 @@ struct RightShift : OnIntegers {
   }
 };
 
-// IEEE 754-2019 minimum and maximum, in which NaN wins, or their Number forms, in which it loses.
-// In both, -0 is below +0.
+// IEEE 754-2019 minimum and maximum, which propagate NaN, or with SkipsNan minimumNumber and
+// maximumNumber, which ignore it. All four take -0 to be less than +0.
 template <bool Largest, bool SkipsNan = false>
 struct Extreme : OnAnything {
   template <class T, class Limits = std::numeric_limits<T>>
@@ -190,7 +192,7 @@ inline constexpr bool is_extreme<Extreme<Largest, SkipsNan>> = true;
 
 }  // namespace op
 
-// op(a, b) for partial results in registers, where one NaN is as good as another.
+// Returns op(a, b) for partial results in registers, where a NaN's payload need not be kept.
 template <class Op, class T>
 STREW_INLINE T combine_partials(Op op, T a, T b) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800

@@ -1,5 +1,5 @@
-/* The order of floats, on bit patterns, in C11 that is also C++. Unlike a comparison of values, it
- * tells -0 from +0, and survives -ffast-math and flush-to-zero. */
+/* Compares floats by their bit patterns, in C11 that is also C++. Unlike the hardware's comparison,
+ * this tells -0 from +0, and is not affected by -ffast-math or flush-to-zero. */
 #ifndef STREW_ATOMICS_ORDERING_H_
 #define STREW_ATOMICS_ORDERING_H_
 
@@ -14,8 +14,8 @@ STREW_DETAIL_C_FUNCTION bool strew_detail_is_nan(uint64_t bits, struct strew_det
   return (bits & (sign_bit - 1)) > strew_detail_largest_finite(format) + infinities;
 }
 
-/* An integer that rises with the value, for patterns that are not NaN. Signs are a coin toss, so
- * it has no branch. */
+/* Maps any float but NaN to an integer that has the same order. It has no branch on the sign, which
+ * would be unpredictable. */
 STREW_DETAIL_C_FUNCTION uint64_t strew_detail_rank(uint64_t bits,
                                                    struct strew_detail_format format) {
   const uint64_t sign_bit = strew_detail_sign_bit(format);

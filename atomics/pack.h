@@ -29,7 +29,7 @@ struct alignas(N * sizeof(T) < kVectorBytes ? N * sizeof(T) : kVectorBytes) Pack
   }
 };
 
-// A scalar is one lane.
+// A scalar counts as a pack with one lane.
 template <class T>
 struct LanesOf {
   using Element = T;

@@ -10,7 +10,7 @@
 
 namespace strew::detail::ref_operators {
 
-// A base of atomic_ref, by which argument-dependent lookup finds this namespace.
+// atomic_ref derives from this, so that argument-dependent lookup finds the operators below.
 template <bool>
 struct Enabled {};
 
@@ -47,7 +47,8 @@ STREW_INLINE auto operator!(const A& a) -> decltype(!read(a)) {
   return !read(a);
 }
 
-// Only where they work lane by lane. A half converts to bool, and so still short-circuits.
+// && and || are overloaded only for vectors, where they work lane by lane. A half converts to bool
+// instead, and so still short-circuits.
 template <class Result>
 using IfLanes = std::enable_if_t<!std::is_same_v<Result, bool>, Result>;
 

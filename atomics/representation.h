@@ -1,4 +1,5 @@
-// How a user's type and operands become Strew's own scalars and packs, and why they may not.
+// Converts a user's types and operands to Strew's own scalars and packs, with a clear compile error
+// for those that are not supported.
 #pragma once
 
 #include <cstdint>

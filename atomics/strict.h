@@ -15,7 +15,7 @@ namespace strew::detail {
 
 #ifdef __CUDA_ARCH__
 
-// nvcc's flags change the f32 instructions that it picks, and no others.
+// nvcc's fast-math flags affect only f32 arithmetic, so only that needs inline PTX.
 template <class Op, class Float>
 STREW_INLINE Float ieee_result(Op op, Float a, Float b) {
   if constexpr (std::is_same_v<Float, double>) {
@@ -32,8 +32,8 @@ STREW_INLINE Float ieee_result(Op op, Float a, Float b) {
 
 #else
 
-// Whether this thread is known not to flush subnormals. On a host, trying one is cheaper than
-// looking at the operands, and unlike that, it does not wait for the cell.
+// Returns true if this thread is known to keep subnormals. On the host, a trial addition is cheaper
+// than inspecting the operands, and does not have to wait for the atomic load.
 STREW_INLINE bool keeps_subnormals() {
 #if defined(__HIP_DEVICE_COMPILE__) || defined(__SYCL_DEVICE_ONLY__)
   return false;
@@ -44,7 +44,8 @@ STREW_INLINE bool keeps_subnormals() {
 #endif
 }
 
-// The hardware adds and multiplies wherever no subnormal can be lost.
+// Uses the hardware's add or multiply where no subnormal can be lost, and otherwise integer
+// arithmetic.
 template <class Op, class Float>
 STREW_INLINE Float ieee_result([[maybe_unused]] Op op, Float a, Float b) {
   if constexpr (!std::is_same_v<Op, op::Div>) {

@@ -27,7 +27,7 @@ class Field {
     return bit_cast<T>(static_cast<Bits<T>>(word >> 8 * offset_));
   }
 
-  // `word`, with this field set to `value`.
+  // Returns `word` with this field set to `value`.
   [[nodiscard]] STREW_INLINE std::uint32_t set(std::uint32_t word, T value) const {
     constexpr std::uint32_t kMask = (1U << 8 * sizeof(T)) - 1;
     return (word & ~(kMask << 8 * offset_)) | std::uint32_t{to_bits(value)} << 8 * offset_;
@@ -38,7 +38,7 @@ class Field {
   std::uint32_t* word_;
 };
 
-// An update that changes nothing may be only a load, unless it has to release.
+// An update that changes nothing may skip its store, unless it has release semantics.
 template <class Backend>
 inline constexpr bool may_skip_write = !Backend::Model::kReleases;
 
@@ -52,8 +52,8 @@ STREW_INLINE T load_value(T* address) {
   }
 }
 
-// Replaces *address with update(*address) and returns the value before. It compares bits, so NaN
-// cannot hang it.
+// Replaces *address with update(*address) and returns the previous value. It compares bit patterns,
+// so a NaN cannot make it loop forever.
 template <class Backend, class T, class Update>
 STREW_INLINE T update_loop(T* address, Update update) {
   if constexpr (sizeof(T) < Backend::kNarrowestUpdate) {

@@ -1,4 +1,4 @@
-// The vendors' names for the float formats and for vectors. Only SYCL's need their header.
+// Recognises the vendors' float and vector types. Only SYCL's types need their vendor's header.
 #pragma once
 
 #include <type_traits>
@@ -52,8 +52,9 @@ template <> struct CanonicalType<::sycl::ext::oneapi::bfloat16> : Is<bf16> {};
 #endif
 // clang-format on
 
-// CUDA's and HIP's vectors, and clang's ext_vector_type, are known by members of one type named
-// x and y, or x, y, z and w. Each of these is that member's type, or void.
+// CUDA's and HIP's vectors, and clang's ext_vector_type, are recognised by members of one type
+// named x and y, or x, y, z and w. These functions return the member's type, or void if it is
+// absent.
 template <class V>
 auto x_of(V* v) -> std::decay_t<decltype(v->x)>;
 template <class V>
@@ -67,7 +68,7 @@ void y_of(const void*);
 void z_of(const void*);
 void w_of(const void*);
 
-// GCC's vector_size types are known by having a subscript without being a class.
+// GCC's vector_size types are recognised because they have a subscript but are not classes.
 template <
     class V,
     std::enable_if_t<!std::is_class_v<V> && !std::is_pointer_v<V> && !std::is_array_v<V>, int> = 0>
@@ -80,7 +81,7 @@ class LaneType {
   static constexpr V* kVector = nullptr;
   using X = decltype(x_of(kVector));
   using Z = decltype(z_of(kVector));
-  // Any other member would be taken for a lane.
+  // The lanes must fill the whole type, or another member would be updated as if it were a lane.
   static constexpr bool kWhole =
       sizeof(V) ==
       (std::is_void_v<Z> ? 2 : 4) * sizeof(std::conditional_t<std::is_void_v<X>, V, X>);
@@ -93,7 +94,7 @@ class LaneType {
                                   std::conditional_t<kUniform, X, void>>;
 };
 
-// HIP declares its x and y as integers.
+// __half2 needs its own case, because HIP declares its x and y as integers.
 template <>
 class LaneType<__half2> : public Is<__half> {};
 
@@ -105,8 +106,8 @@ class LaneType<::sycl::vec<T, N>> : public Is<std::conditional_t<N == 2 || N == 
 template <class T, class... Candidates>
 inline constexpr bool is_one_of = (std::is_same_v<T, Candidates> || ...);
 
-// Whether a type with lanes is the compiler's or a vendor's vector. Any other is the user's struct,
-// whose fields may belong together.
+// Whether a type with lanes is a compiler's or a vendor's vector. Any other is a user's struct,
+// whose fields may have to change together.
 template <class V, class = void>
 inline constexpr bool is_vendor_vector =
     !std::is_class_v<V> || is_one_of<V, __half2, __nv_bfloat162, __hip_bfloat162>;
@@ -118,7 +119,7 @@ inline constexpr bool is_vendor_vector<HIP_vector_type<T, N>> = true;
 template <class V, class... Vectors>
 using IfOneOf = std::enable_if_t<is_one_of<V, Vectors...>>;
 
-// CUDA 13 deprecates the widest of these, which are still its vectors.
+// CUDA 13 deprecates the widest of these types, but they must still be recognised.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 template <class V>

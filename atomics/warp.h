@@ -1,4 +1,5 @@
-// Help against contention: the lanes of a warp that update one address send one atomic.
+// Warp aggregation: the lanes of a warp that update the same address combine their values, and one
+// of them issues the atomic.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +19,7 @@ using NativeWarp = HipWarp;
 using NativeWarp = CudaWarp;
 #endif
 
-// These are written over a Warp, as in backends/cuda.h, and assume no number of lanes.
+// These functions take a Warp class like the one in backends/cuda.h, with any number of lanes.
 
 template <class Warp, class T>
 STREW_INLINE T shuffle(const Warp& warp, T value, unsigned from) {
@@ -35,7 +36,7 @@ inline constexpr bool has_match = false;
 template <class Warp>
 inline constexpr bool has_match<Warp, decltype(void(std::declval<Warp>().match(0U)))> = true;
 
-// The lanes that hold the same key as this one.
+// Returns the mask of the lanes that hold the same key as this one.
 template <class Warp, class Key>
 STREW_INLINE typename Warp::Mask peers_of(const Warp& warp, Key key) {
   if constexpr (has_match<Warp>) {
@@ -52,8 +53,9 @@ STREW_INLINE typename Warp::Mask peers_of(const Warp& warp, Key key) {
   }
 }
 
-// Reduces the values of each group of peers into its lowest lane, and says if this is that lane.
-// Groups are trees that climb together: at each level the odd ranks hand over and drop out.
+// Reduces the values of each group of peers into its lowest lane, and returns whether this is that
+// lane. All the groups run a tree reduction at once: at each level, the lanes of odd rank pass
+// their values on and drop out.
 template <class Warp, class Op, class T>
 STREW_INLINE bool reduce_peers(const Warp& warp, typename Warp::Mask peers, Op op, T& value) {
   using Mask = typename Warp::Mask;
@@ -72,7 +74,7 @@ STREW_INLINE bool reduce_peers(const Warp& warp, typename Warp::Mask peers, Op o
   return first_rank == 0;
 }
 
-// Folds a partial result, held in T's wide type, into the user's memory with one rounding.
+// Combines a partial result, held in T's wide type, into the user's memory with one rounding.
 template <MemoryScope Scope, class Op, class T>
 STREW_INLINE void fold_into(Op op, T* address, Wide<T> partial) {
   if constexpr (is_narrow_float<T>) {
@@ -87,8 +89,9 @@ STREW_INLINE void fold_into(Op op, T* address, Wide<T> partial) {
 
 }  // namespace detail
 
-// atomic_add for addresses that may be hot. Any lanes may call it, with any addresses. Narrow
-// floats are combined in f32. It is relaxed, and outside CUDA and HIP device code it is atomic_add.
+// A relaxed atomic_add for contended addresses. Any subset of lanes may call it, with any
+// addresses. Narrow floats are combined in f32. Outside CUDA and HIP device code, it is a plain
+// atomic_add.
 template <MemoryScope Scope = MemoryScope::device, class T, class Operand>
 STREW_INLINE void warp_atomic_add(T* address, Operand value) {
   using Value = detail::ValueOf<T>;

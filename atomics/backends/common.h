@@ -1,10 +1,11 @@
 // What the back ends share. A back end is a class template over a MemoryModel, with:
 //
-//   load, store, compare_exchange  on unsigned words; the last updates `expected` if it fails
-//   fence<Order>()
-//   fetch(op, address, value)      an overload for each native instruction; returns the value
-//   before apply(op, address, value)      the same, where one that returns nothing is cheaper
-//   is_exact(op, address, value)   an overload for each instruction that is not always right
+//   load, store, compare_exchange  work on unsigned words; the last updates `expected` if it fails
+//   fence<Order>()                 is a fence of that order
+//   fetch(op, address, value)      has an overload for each instruction, and returns the old value
+//   apply(op, address, value)      has one for each cheaper instruction that returns nothing
+//   is_exact(op, address, value)   has one for each instruction that is wrong for some operands or
+//                                  addresses, and says whether it is right for these
 #pragma once
 
 #include <cstddef>
@@ -25,18 +26,19 @@ using If = std::enable_if_t<Condition, int>;
 template <class T>
 inline constexpr bool is_word_integer = std::is_integral_v<T> && sizeof(T) >= 4;
 
-// On devices, operations are relaxed and fences around them give the order.
+// On devices every operation is relaxed, and fences around it provide the memory order.
 template <class MemoryModel>
 struct DeviceAtomics {
   using Model = MemoryModel;
   static constexpr bool kNeedsFences = true;
-  static constexpr std::size_t kNarrowestLoad = 1;  // And store, in bytes.
+  // These are in bytes, and the first applies to stores too.
+  static constexpr std::size_t kNarrowestLoad = 1;
   static constexpr std::size_t kNarrowestUpdate = 4;
 };
 
-// GPUs' f32 adds to global memory flush subnormal inputs and results to zero. From 2^-101 up, a
-// subnormal is under a quarter of the addend's last place, and a sum that cancels is zero or
-// normal.
+// Returns whether flushing cannot change the result of adding `addend`. A GPU's f32 atomic add to
+// global memory flushes subnormal inputs and results to zero. If the addend's magnitude is 2^-101
+// or more, a subnormal is under a quarter of its ulp, and a sum that cancels is zero or normal.
 STREW_INLINE bool survives_flushing(float addend) {
   return !(addend > -0x1p-101F && addend < 0x1p-101F);
 }

@@ -1,4 +1,4 @@
-// NVIDIA's native atomics, from sm_75 up, and its warp.
+// NVIDIA's native atomics and warp primitives, for sm_75 and later.
 #pragma once
 
 #include <cstddef>
@@ -11,8 +11,8 @@ namespace strew::detail {
 
 template <class Model>
 struct CudaAtomics : DeviceAtomics<Model> {
-  // An operation on one address costs the same at block and at device scope, so both use the
-  // second. The assembly below is for those two.
+  // Block scope is no cheaper than device scope, so both use device scope. The inline PTX below
+  // serves those two, and not system scope.
   static constexpr bool kSystem = Model::kScope == MemoryScope::system;
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
@@ -21,9 +21,10 @@ struct CudaAtomics : DeviceAtomics<Model> {
   static constexpr bool kHopper = false;
 #endif
 
-  // Volatile is relaxed at system scope, and lets the compiler find shared memory. But on a hot
-  // address in global memory it takes twice as long as device scope. The barriers stop alias
-  // analysis from moving plain accesses of the value's own type across it.
+  // A volatile access is relaxed at system scope, and lets the compiler see that an address is in
+  // shared memory. On a contended global address it takes twice as long as an access at device
+  // scope, so that scope uses PTX. The compiler barriers stop alias analysis from moving plain
+  // accesses of the value's own type across the volatile one.
   template <class Word>
   __device__ static Word load(const Word* word) {
     Word value;
@@ -53,7 +54,7 @@ struct CudaAtomics : DeviceAtomics<Model> {
     return expected == wanted;
   }
 
-// An assembly template must be a literal, so only a macro can build the qualifiers.
+// An asm template must be a string literal, so only a macro can add the qualifiers.
 #define STREW_FENCE(order)                                                                      \
   if constexpr (Model::kScope == MemoryScope::block) asm volatile(order ".cta;" ::: "memory");  \
   if constexpr (Model::kScope == MemoryScope::device) asm volatile(order ".gpu;" ::: "memory"); \
@@ -128,8 +129,8 @@ struct CudaAtomics : DeviceAtomics<Model> {
     return __isShared(address) || survives_flushing(value);
   }
 
-  // A reduction sends nothing back. The compiler picks one for an unused atomicAdd by itself, but
-  // not in a kernel that has a fence anywhere.
+  // PTX's `red` is cheaper than `atom`, because it returns nothing. The compiler picks it for an
+  // atomicAdd whose result is unused, but not in a kernel that has a fence anywhere.
   template <class T, If<!kSystem && std::is_arithmetic_v<T> && sizeof(T) >= 4> = 0>
   __device__ static void apply(op::Add add, T* address, T value) {
     if (!__isGlobal(address)) {
@@ -145,8 +146,9 @@ struct CudaAtomics : DeviceAtomics<Model> {
     }
   }
 
-  // The 16-bit floats. The hardware adds only pairs, and the assembler makes a loop of the single
-  // add. A pair with -0 for the neighbour would be quicker, but would rewrite a NaN there.
+  // The hardware adds 16-bit floats only in pairs, and the assembler turns a single add into a
+  // loop. Adding a pair with -0 in the other lane would be faster, but could change the bits of a
+  // NaN there.
 
   template <class T>
   static constexpr bool kAddsHalves =
@@ -167,7 +169,7 @@ struct CudaAtomics : DeviceAtomics<Model> {
     return T::from_bits(bits);
   }
 
-  // Vectors are native in global memory only, and those of more than one word on Hopper only.
+  // Vector atomics work only on global memory, and those wider than 32 bits only from Hopper on.
 
   template <class T, int N, If<kAddsHalves<T>> = 0>
   __device__ static bool is_exact(op::Add, Pack<T, N>* address, Pack<T, N> /*value*/) {
@@ -256,7 +258,7 @@ struct CudaAtomics : DeviceAtomics<Model> {
   }
 };
 
-// Some lanes of a warp, all of which make each call together.
+// A subset of a warp's lanes. All of them must make each call together.
 class CudaWarp {
  public:
   using Mask = std::uint32_t;
@@ -280,7 +282,7 @@ class CudaWarp {
     return __shfl_sync(lanes_, word, from);
   }
 
-  // The lanes that hold the same key as this one.
+  // Returns the mask of the lanes that hold the same key as this one.
   template <class Key>
   [[nodiscard]] __device__ Mask match(Key key) const {
     return __match_any_sync(lanes_, key);

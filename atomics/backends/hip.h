@@ -1,4 +1,4 @@
-// AMD's native atomics, and its wavefront of 32 or 64 lanes.
+// AMD's native atomics, and primitives for wavefronts of 32 or 64 lanes.
 #pragma once
 
 #include <hip/hip_runtime.h>
@@ -21,7 +21,8 @@ struct HipAtomics : DeviceAtomics<Model> {
   static constexpr bool kOnDevice = Model::kScope != MemoryScope::system;
 
   // On fine-grained memory a hardware float add silently does nothing, and a kernel cannot tell
-  // which kind it has. -munsafe-fp-atomics is the user's word that there is none.
+  // which kind of memory it has. With -munsafe-fp-atomics, the user promises that none is
+  // fine-grained.
 #if defined(__AMDGCN_UNSAFE_FP_ATOMICS__) && defined(__gfx90a__)
   static constexpr bool kAddsGlobalFloats = kOnDevice;
 #else
@@ -44,7 +45,7 @@ struct HipAtomics : DeviceAtomics<Model> {
                                                 __ATOMIC_RELAXED, kScope);
   }
 
-// The builtin takes literals only.
+// This is a macro because the builtin accepts only literal arguments.
 #define STREW_FENCE(order)                                                                       \
   if constexpr (Model::kScope == MemoryScope::block) __builtin_amdgcn_fence(order, "workgroup"); \
   if constexpr (Model::kScope == MemoryScope::device) __builtin_amdgcn_fence(order, "agent");    \

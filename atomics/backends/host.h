@@ -8,7 +8,8 @@
 
 namespace strew::detail {
 
-// The same value, by a route that the optimiser cannot follow.
+// Returns `value` through an optimisation barrier, so that the compiler forgets how it was
+// computed.
 template <class T>
 inline T opaque(T value) {
   Bits<T> bits = to_bits(value);  // NOLINT(misc-const-correctness): the assembly may change it.
@@ -45,7 +46,8 @@ struct HostAtomics {
     __atomic_thread_fence(kBuiltinOrder<Order>);
   }
 
-  // Stands for no instruction. DPC++ 2025 crashes on a call that matches none of the overloads.
+  // This catch-all means that there is no instruction. Without it, DPC++ 2025 crashes on a call
+  // that matches no overload.
   static void fetch(...);
 
   template <class T, If<sizeof(T) <= 8> = 0>
@@ -55,7 +57,7 @@ struct HostAtomics {
 
   template <class T, If<std::is_integral_v<T>> = 0>
   static T fetch(op::Add, T* address, T value) {
-    // GCC 12 can compile `fetch_add(v) + v` to twice the old value. This keeps the two apart.
+    // GCC 12 can miscompile `fetch_add(v) + v` to twice the old value. The barrier prevents that.
     return opaque(__atomic_fetch_add(address, value, kOrder));
   }
 
@@ -75,7 +77,7 @@ struct HostAtomics {
   }
 
 #if defined(__aarch64__) && defined(__ARM_FEATURE_ATOMICS)
-// An assembly template must be a literal, so only a macro can build the mnemonic.
+// An asm template must be a string literal, so only a macro can build the mnemonic.
 #define STREW_LSE(mnemonic, r) \
   asm volatile(mnemonic " %" r "2, %" r "0, %1" : "=r"(before), "+Q"(*address) : "r"(value))
 #define STREW_LSE_SIZED(mnemonic)                             \

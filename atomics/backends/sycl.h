@@ -49,7 +49,7 @@ struct SyclAtomics : DeviceAtomics<Model> {
       ::sycl::atomic_fence(memory_order::seq_cst, kScope);
   }
 
-  static void fetch(...);  // As in host.h.
+  static void fetch(...);  // This catch-all avoids a crash in DPC++; see host.h.
 
   template <class T, If<sizeof(T) == 4 || sizeof(T) == 8> = 0>
   static T fetch(op::Replace, T* address, T value) {
@@ -61,7 +61,7 @@ struct SyclAtomics : DeviceAtomics<Model> {
     return Ref<T>(*address).fetch_add(value);
   }
 
-  // The device may be a GPU whose add flushes.
+  // The device may be a GPU whose atomic add flushes subnormals.
   static bool is_exact(op::Add, float* /*address*/, float value) {
     return survives_flushing(value);
   }
