@@ -42,6 +42,7 @@ __device__ void vendor_add(T* address, T value) {
   }
 }
 
+// A thread owns one element of the values.
 template <class T>
 __global__ void scatter_each(Op op, const std::int64_t* index, const T* values, T* out,
                              unsigned elements, unsigned width) {
@@ -52,6 +53,7 @@ __global__ void scatter_each(Op op, const std::int64_t* index, const T* values, 
   if (op == Op::max) atomic_max(target, values[i]);
 }
 
+// A thread owns one sample.
 template <class T>
 __global__ void count_each(NaiveBins bins, const T* samples, std::int64_t* counts, unsigned size) {
   const unsigned i = blockIdx.x * kThreads + threadIdx.x;
@@ -59,6 +61,7 @@ __global__ void count_each(NaiveBins bins, const T* samples, std::int64_t* count
   if (const int bin = bins(samples[i]); bin >= 0) atomic_add(counts + bin, 1);
 }
 
+// A thread owns one bin.
 __global__ void widen(const int* counts, std::int64_t* wide, unsigned size) {
   const unsigned i = blockIdx.x * kThreads + threadIdx.x;
   if (i < size) wide[i] = counts[i];

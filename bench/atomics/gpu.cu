@@ -18,6 +18,7 @@ namespace {
 
 constexpr unsigned kThreads = 256;
 
+// A thread owns one update.
 template <class T, bool Keeps, class Call>
 __global__ void perform_all(const Updates updates, const Call call) {
   const unsigned i = blockIdx.x * kThreads + threadIdx.x;

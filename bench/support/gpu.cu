@@ -20,6 +20,7 @@ constexpr int kLoadsPerThread = 4;
 
 __device__ unsigned read_result;
 
+// A block owns consecutive vectors, and its threads take them in turn.
 __global__ void read_all(const uint4* data, std::size_t count) {
   const std::size_t first = std::size_t{blockIdx.x} * kThreads * kLoadsPerThread + threadIdx.x;
   unsigned mixed = 0;

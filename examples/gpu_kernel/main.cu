@@ -17,6 +17,7 @@ struct Totals {
   float worst_distance;
 };
 
+// A thread owns the points that are a whole grid apart. A block keeps its sums in shared memory.
 __global__ void assign_points(const float* points, unsigned count, Totals* totals) {
   __shared__ float storage[kClusters];
   const strew::BlockSum<float> sums(storage, kClusters);

@@ -48,7 +48,8 @@ struct Problem {
   Source source;
   Mode mode;
 
-  // If this is clear, the problem is skipped. It is for IntoDigits, but not when partitioned.
+  // If this flag is clear, the problem is skipped. Only IntoDigits has one. It cannot then be
+  // partitioned, because a partition's own flag would take the place of this one.
   DeviceFlag only_if;
 
   // The one of those four that has `Choice` as an alternative.

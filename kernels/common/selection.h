@@ -44,7 +44,7 @@ inline const char* general_refusal(const Problem& problem, Strategy strategy) {
 // Adds the rules that hold on every device to a back end's own answer.
 inline Selection with_general_rules(const Problem& problem, Selection own) {
   if (own.refusal == nullptr) own.refusal = general_refusal(problem, own.strategy);
-  // A fused sum has no other way, so a strategy without segments is refused for it.
+  // Only segments can compute a fused exact sum, so lowering has nothing to fall back on for it.
   if (problem.is<RoundedSegments>())
     own.declines_shortcut = !is_segmented(own.strategy) && !problem.is_fused();
   return own;

@@ -114,7 +114,7 @@ class OpExecutor {
   Status status_;
   DeviceFlag only_if_;
   std::int64_t largest_step_ = 0;
-  // No op has more outputs. A vector could fail to grow once an output was half written.
+  // An op has at most two outputs. A vector could fail to grow once an output was half written.
   std::array<StridedCopy, 2> write_backs_;
   int write_back_count_ = 0;
 };

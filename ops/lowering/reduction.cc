@@ -39,16 +39,16 @@ class Steps {
   }
 
  private:
-  void fold() {
-    const Problem problem = problem_into(rows_.out, rows_.values, fold_);
-    if (route_.fills_first) exec_.check_before_writing(problem);
-    fill_first();
-    exec_.reduce(problem, choice_);
-  }
+  void fold() { reduce_into_out(problem_into(rows_.out, rows_.values, fold_)); }
 
   void arg_reduce() {
     Problem problem = problem_into(rows_.out, rows_.values, fold_);
     problem.mode = ArgReduce{rows_.positions, include_self()};
+    reduce_into_out(problem);
+  }
+
+  void reduce_into_out(const Problem& problem) {
+    if (route_.fills_first) exec_.check_before_writing(problem);
     fill_first();
     exec_.reduce(problem, choice_);
   }

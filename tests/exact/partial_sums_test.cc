@@ -1,4 +1,4 @@
-// The format of partial sums, and what is refused. exact_digests_test.cc has their results.
+// The format of partial sums, and what is refused. digests_test.cc has their results.
 #include <gtest/gtest.h>
 
 #include <cmath>

@@ -10,7 +10,7 @@ namespace {
 // With more repeats among the samples, privatized's cache absorbs enough updates to beat a
 // partition. The more a miss costs, the more it has to absorb.
 int most_repeats(const Properties& device, const Problem& problem) {
-  if (problem.updates < device.tuning.launches.sampled_waves * device.resident_threads())
+  if (problem.updates < device.tuning.launches.partition_sampled_waves * device.resident_threads())
     return kSamples;
   const bool misses_are_cheap =
       !problem.is<Ones>() && problem.accumulator_bytes() <= device.l2_bytes;
@@ -47,7 +47,8 @@ Partition::Partition(const Properties& device, const Problem& problem, TableNeed
         {problem.updates / 8 / device.multiprocessors, 2 << request.shift, 1 << 12}));
   } else {
     // Small parts keep the device on a few buckets at once, and those in L2.
-    const int cached = floor_log2(device.l2_bytes / 32 / problem.cell_size());
+    const std::int64_t bucket_bytes = device.l2_bytes / device.tuning.launches.buckets_in_l2;
+    const int cached = floor_log2(bucket_bytes / problem.cell_size());
     request.shift = std::clamp(cached, least, kKeyBits);
     request.part_size = 8 * kBlockThreads;
   }

@@ -25,7 +25,7 @@ struct HotCellFinder {
   template <int Count>
   __device__ void add(const Cell (&elements)[Count],
                       const Pack<Acc, 1> (& /*values*/)[Count]) const {
-    store.split_hot(elements);
+    store.replicate_hot(elements);
   }
 };
 
@@ -41,7 +41,7 @@ __global__ void __launch_bounds__(kMaxBlockThreads)
   if (!predicate.wait_and_test() || fast_path.run(out) || blockIdx.x >= table_blocks) return;
   reduce_in_block<Store, R, Local>(updates, split, out, plan.size,
                                    [&]([[maybe_unused]] auto& store) {
-                                     if constexpr (SharedCells<Local>::kSplits) {
+                                     if constexpr (SharedCells<Local>::kReplicatesHot) {
                                        HotCellFinder<std::decay_t<decltype(store)>> finder{store};
                                        if (plan.looks_for_hot_cells) updates.sample(finder);
                                      }

@@ -6,7 +6,7 @@
 namespace strew::detail::gpu {
 namespace {
 
-// Threads stride over the elements, in the order of the shape.
+// A thread owns the elements that are a whole grid apart, in the order of the shape.
 __global__ void __launch_bounds__(kBlockThreads)
     copy_strided(LaunchPredicate predicate, const StridedCopy copy) {
   if (!predicate.wait_and_test()) return;

@@ -9,7 +9,8 @@ namespace strew::detail::gpu {
 
 void run_elementwise(Queue& queue, const ElementwiseKernel& kernel) {
   // A kernel with a predicate seldom has work, and one wave of blocks returns soonest.
-  const std::int64_t waves = kernel.only_if.flag != nullptr ? 1 : kPlaceWaves;
+  const std::int64_t waves =
+      kernel.only_if.flag != nullptr ? 1 : queue.properties().tuning.launches.elementwise_waves;
   const auto launch = [&](const auto& body) { for_each_place(queue, kernel.grid, body, waves); };
   queue.only_if(kernel.only_if, [&] { std::visit(launch, kernel.body); });
 }

@@ -27,10 +27,10 @@ __global__ void __launch_bounds__(Sink::kThreads, Sink::kIsGeneral ? 4 : 5)
   if (predicate.wait_and_test()) walk_tiles<Piece>(tiles, source, sink);
 }
 
+// A block owns one or more spans. A thread owns one tile for one column, and keeps its digits
+// in shared memory. It adds only to the elements that are marked as unproven.
 template <class T, class Sink = FallbackSink<Wide<T>>>
 __global__ void __launch_bounds__(Sink::kThreads)
-    // A block owns one or more spans. A thread owns one tile for one column, and keeps its digits
-    // in shared memory. It adds only to the elements that are marked as unproven.
     recompute_segments(LaunchPredicate predicate, const Tiles tiles,
                        const GatheredRows<Sum<T>> source, const STREW_GRID_CONSTANT Sink sink) {
   if (predicate.wait_and_test()) walk_tiles<VectorPiece<T, 1>>(tiles, source, sink);
@@ -52,7 +52,8 @@ void round_segments_from(Queue& queue, const Problem& problem, const Source& sou
   using Sink = ProvingSink<T, Term, kGeneral>;
   const auto prove = prove_segments<Piece, Source, Sink>;
   Grouping grouping(queue, problem, {may_sort}, arena);
-  Tiles tiles = tiles_for<Piece>(queue, problem, prove, Sink::kThreads, /*waves=*/2);
+  Tiles tiles = tiles_for<Piece>(queue, problem, prove, Sink::kThreads,
+                                 queue.properties().tuning.launches.exact_segment_waves);
   // This kernel's arithmetic is long enough to hide a prefetch, on any row of a cache line or more.
   tiles.looks_ahead = tiles.lanes >= 8;
   const BlockShape block{Fallback::kThreads};

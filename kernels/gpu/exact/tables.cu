@@ -21,9 +21,9 @@ struct Magnitudes {
   std::uint32_t smallest_negated;  // The smallest one's bits, negated so that a max finds it.
 };
 
+// A thread owns one column of rows that are layout.rows apart. A block adds its threads' totals
+// in shared memory, and then adds that sum to `all`.
 __global__ void __launch_bounds__(kMaxBlockThreads)
-    // A thread owns one column of rows that are layout.rows apart. A block adds its threads' totals
-    // in shared memory, and then adds that sum to `all`.
     measure(LaunchPredicate predicate, Rows<const float> values, std::int64_t rows,
             ThreadLayout layout, Magnitudes* all) {
   constexpr int kDepth = 8;

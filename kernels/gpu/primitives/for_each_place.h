@@ -23,17 +23,18 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
 }
 
-// With fewer waves, more of the device idles during the last. With more, each thread has too few
-// rows to repay the divisions that find its column.
-inline constexpr std::int64_t kPlaceWaves = 4;
-
 template <class Body>
-void for_each_place(Queue& queue, Grid grid, const Body& body, std::int64_t waves = kPlaceWaves) {
+void for_each_place(Queue& queue, Grid grid, const Body& body, std::int64_t waves) {
   const std::int64_t threads = waves * queue.striding_threads(grid.size());
   const ThreadLayout layout{
       grid.width, std::clamp<std::int64_t>(threads / (grid.width * grid.batches), 1, grid.rows),
       grid.batches};
   queue.launch(visit_places<Body>, layout.threads(), {}, body, layout, grid.rows, queue.faults());
+}
+
+template <class Body>
+void for_each_place(Queue& queue, Grid grid, const Body& body) {
+  for_each_place(queue, grid, body, queue.properties().tuning.launches.elementwise_waves);
 }
 
 }  // namespace strew::detail::gpu

@@ -203,10 +203,9 @@ inline void pop_range() {}
 //   read_instructions        which instructions the code that is loaded on it can use
 //   wait_for_prior_kernels   the device's side of a dependent launch
 //   allocate_mapped          host memory that kernels can write at the same address
-//   sort_pairs               a stable radix sort on the low `bits` of the keys. It swaps each pair
-//   of
-//                            arrays as needed to leave the result in the first. With no scratch
-//                            block, it only sets `scratch_bytes`.
+//   sort_pairs               a stable radix sort on the low `bits` of the keys. It swaps each
+//                            pair of arrays as needed to leave the result in the first. With no
+//                            scratch block, it only sets `scratch_bytes`.
 //   fail_on_fault            ends all work on the device, whether or not NDEBUG is set
 //   optimisation_barrier     returns its argument, which the compiler then takes for a new value
 //   load_once                a load that should not push anything else out of the caches

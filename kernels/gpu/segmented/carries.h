@@ -1,7 +1,7 @@
 // Carries are the partial results of segments that cross spans, where atomics on the output cannot
-// combine them. Row 2s belongs to the segment that enters span s from an earlier one, and row 2s +
-// 1 to the segment that begins in span s and goes on past it. They are joined in a fixed order, so
-// the result is reproducible.
+// combine them. Span s has two rows of them. The first belongs to the segment that enters it from
+// an earlier span, and the second to the segment that begins in it and goes on past it. They are
+// joined in a fixed order, so the result is reproducible.
 #pragma once
 
 #include <algorithm>
@@ -77,11 +77,11 @@ __global__ void __launch_bounds__(kBlockThreads)
   head = total;
 }
 
+// A thread owns one column of the segment that begins in one span and goes on past it, if there
+// is one. It merges that segment's carries and writes the result. A block's threads share
+// nothing.
 template <class Join>
 __global__ void __launch_bounds__(kBlockThreads)
-    // A thread owns one column of the segment that begins in one span and goes on past it, if there
-    // is one. It merges that segment's carries and writes the result. A block's threads share
-    // nothing.
     join_segments(LaunchPredicate predicate, const Tiles tiles, Rows<typename Join::Carry> carries,
                   const Join join, ThreadLayout layout, bool has_groups) {
   const ThreadLayout::Place place = layout.place();

@@ -29,12 +29,12 @@ __global__ void __launch_bounds__(kBlockThreads,
   if (predicate.wait_and_test()) walk_tiles<Piece>(tiles, source, sink);
 }
 
-// Cuts enough tiles to fill the device `waves` times. Narrow rows get at least 16 waves, because
-// their carries are cheap.
+// Cuts enough tiles to fill the device `waves` times, or more often if the rows are narrow.
 template <class Piece, class Kernel>
 Tiles tiles_for(Queue& queue, const Problem& problem, Kernel kernel, int threads,
                 std::int64_t waves) {
-  if (problem.width < 8 * Piece::kElements) waves = std::max<std::int64_t>(waves, 16);
+  if (problem.width < 8 * Piece::kElements)
+    waves = std::max(waves, queue.properties().tuning.launches.narrow_segment_waves);
   // A problem that cannot fill the device is as quick as its longest tile.
   const std::int64_t resident = queue.resident_threads(kernel, {threads});
   const std::int64_t least_size =
@@ -85,7 +85,8 @@ void launch_walk(Queue& queue, const Problem& problem, const Source& source, Sin
   give_back_evicted(queue, evicted);
 }
 
-// Whether the rows of values and of the output, and the heads, divide into aligned packs of `n`.
+// Whether the rows of values and of the output, and each attention head, divide into aligned packs
+// of `n`.
 inline bool has_packs(const Problem& problem, int n) {
   return problem.typed_values().holds_packs(n, problem.width) &&
          problem.typed_out().holds_packs(n, problem.width) &&

@@ -188,11 +188,12 @@ __global__ void __launch_bounds__(kMaxBlockThreads)
 }  // namespace
 
 bool CountingSort::suits(const Properties& device, const Problem& problem) {
-  // The vendor's radix sort handles this many updates in one launch. The counting sort also loses
-  // where the counters far outnumber the updates.
-  constexpr std::int64_t kFewUpdates = 1 << 12;
-  return problem.updates > kFewUpdates && least_shift(problem.slots) <= most_shift(device) &&
-         problem.slots <= 16 * device.resident_threads() + 8 * problem.updates;
+  const LaunchTuning& tuning = device.tuning.launches;
+  // It loses to the radix sort where its counters far outnumber the updates.
+  const std::int64_t most_slots =
+      tuning.counting_sort_slot_waves * device.resident_threads() + 8 * problem.updates;
+  return problem.updates > tuning.radix_sorted_updates &&
+         least_shift(problem.slots) <= most_shift(device) && problem.slots <= most_slots;
 }
 
 CountingSort::CountingSort(const Properties& device, const Problem& problem, bool may_repeat_slots,

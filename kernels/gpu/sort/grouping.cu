@@ -39,9 +39,9 @@ __global__ void __launch_bounds__(kBlockThreads)
 // interleaved into pairs.
 using Pair = Pack<std::uint32_t, 2>;
 
+// Interleaves two arrays. A thread owns the pairs that are a whole grid apart, and the threads
+// of a block share nothing.
 __global__ void __launch_bounds__(kBlockThreads)
-    // Interleaves two arrays. A thread owns the pairs that are a whole grid apart, and the threads
-    // of a block share nothing.
     pair_up(LaunchPredicate predicate, Pair* pairs, const std::uint32_t* firsts,
             const std::uint32_t* seconds, std::int64_t count) {
   if (!predicate.wait_and_test()) return;
@@ -51,9 +51,9 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
 }
 
+// Puts pairs in the order of the groups, and splits them into two arrays again. A thread owns
+// one step of Groups::kStep adjacent results, and a block owns consecutive steps.
 __global__ void __launch_bounds__(kBlockThreads)
-    // Puts pairs in the order of the groups, and splits them into two arrays again. A thread owns
-    // one step of Groups::kStep adjacent results, and a block owns consecutive steps.
     permute_pairs(LaunchPredicate predicate, Groups groups, Step* firsts, Step* seconds,
                   const Pair* pairs) {
   if (!predicate.wait_and_test()) return;

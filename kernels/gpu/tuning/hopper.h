@@ -1,4 +1,7 @@
 // The constants for NVIDIA's Hopper cards. tuning.h says what each means.
+//
+// The costs and thresholds were set against the strategies' times in `./dev bench --sweep`, and
+// the launches from profiles of single kernels.
 #pragma once
 
 #include "strew/kernels/gpu/tuning/tuning.h"
@@ -39,6 +42,7 @@ constexpr Tuning hopper_tuning() {
   tuning.launches.l2_step_bytes = 128;
   tuning.launches.sectors_per_queue_step = 128;
   tuning.launches.sampled_waves = 4;
+  tuning.launches.partition_sampled_waves = 4;
   tuning.launches.plain_atomic_waves = 2;
   tuning.launches.values_to_look_for_hot_cells = 8192;
   tuning.launches.elements_per_claim = 8;
@@ -46,6 +50,13 @@ constexpr Tuning hopper_tuning() {
   tuning.launches.segment_waves = 64;
   tuning.launches.fused_segment_waves = 8;
   tuning.launches.carried_segment_waves = 4;
+  tuning.launches.narrow_segment_waves = 16;
+  tuning.launches.exact_segment_waves = 2;
+  tuning.launches.elementwise_waves = 4;
+  tuning.launches.radix_sorted_updates = 4096;
+  tuning.launches.counting_sort_slot_waves = 16;
+  tuning.launches.touched_slot_waves = 4;
+  tuning.launches.buckets_in_l2 = 32;
   return tuning;
 }
 

@@ -19,14 +19,13 @@ inline constexpr std::size_t kMaxStaticSharedBytes = 13 << 10;
 // How many floats one vector atomic adds.
 inline constexpr int kAtomicVector = 4;
 
-// With more buckets than this many bits number, a tile's share of one would be less than a sector.
+// With over 2^kMaxBucketBits buckets, a tile's share of one would be less than a sector.
 inline constexpr int kMaxBucketBits = 12;
 
 // A partition's keys are this many low bits of the slots.
 inline constexpr int kKeyBits = 16;
 
-// A thread of the tile sort holds 2 to the first power updates, and a block has 256 to 1024
-// threads.
+// A thread of the tile sort holds 2^kTileDepthBits updates, and a block has 256 to 1024 threads.
 inline constexpr int kTileDepthBits = 4;
 inline constexpr int kLeastTileBits = 8 + kTileDepthBits;
 inline constexpr int kMostTileBits = 10 + kTileDepthBits;

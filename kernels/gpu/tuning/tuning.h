@@ -2,7 +2,8 @@
 // such as hopper.h, and tuning.cc lists the tables. docs/architecture.md says how to add one.
 //
 // A wave is one item for each thread that the device holds at once. Counting in waves, and taking
-// cache sizes from the device, lets one table serve a family's large and small cards.
+// cache sizes from the device, lets one table serve a family's large and small cards. The ratios
+// that stay in the code compare one amount of memory traffic with another, and hold on any card.
 #pragma once
 
 #include <cstdint>
@@ -76,9 +77,11 @@ struct LaunchTuning {
   std::int64_t sectors_per_queue_step;
   // Up to this many waves of updates, a few samples can show that no slot is hot.
   std::int64_t sampled_waves;
+  // From this many waves of updates, a partition first samples them for hot slots.
+  std::int64_t partition_sampled_waves;
   // Up to this many waves of sectors, plain atomics beat a dense table.
   std::int64_t plain_atomic_waves;
-  // With fewer in a block, looking takes longer than hot cells would.
+  // A block with fewer values than this does not look for hot cells, which would cost it less.
   std::int64_t values_to_look_for_hot_cells;
   // Claiming a touched slot takes as long as clearing and rounding this many elements.
   std::int64_t elements_per_claim;
@@ -90,6 +93,21 @@ struct LaunchTuning {
   std::int64_t fused_segment_waves;
   // The same where each span of tiles costs two rows of carries.
   std::int64_t carried_segment_waves;
+  // The fewest for narrow rows, whose carries are cheap.
+  std::int64_t narrow_segment_waves;
+  // The same for an exact sum, whose carries are estimates.
+  std::int64_t exact_segment_waves;
+  // Waves of an elementwise kernel. With fewer, more of the device idles during the last. With
+  // more, each thread has too few rows to repay the divisions that find its column.
+  std::int64_t elementwise_waves;
+  // Up to this many updates, the vendor's radix sort takes one launch, and beats the counting sort.
+  std::int64_t radix_sorted_updates;
+  // The counting sort loses once it has this many waves of slots more than its updates justify.
+  std::int64_t counting_sort_slot_waves;
+  // Clearing this many waves of elements takes as long as the launches of touched slots.
+  std::int64_t touched_slot_waves;
+  // A partition that reduces in L2 makes its buckets small enough that this many fit there.
+  std::int64_t buckets_in_l2;
 };
 
 struct Tuning {

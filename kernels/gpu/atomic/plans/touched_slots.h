@@ -18,7 +18,8 @@ inline bool suits_touched_table(const Properties& device, const Problem& problem
                                          ? tuning.elements_per_claim
                                          : tuning.elements_per_claim_beyond_l2;
   return !problem.is<IndexByElement>() && problem.slots > 4 * problem.updates &&
-         problem.out_elements() > elements_each * problem.updates + 4 * device.resident_threads();
+         problem.out_elements() > elements_each * problem.updates +
+                                      tuning.touched_slot_waves * device.resident_threads();
 }
 
 }  // namespace strew::detail::gpu

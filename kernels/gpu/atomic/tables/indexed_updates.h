@@ -124,8 +124,7 @@ class IndexedUpdates {
   };
 
   // Whether neighbouring entries are often equal. Every warp samples the same ones, so all agree.
-  // Repeats of the first entry's slot do not
-  // count: if it is everywhere, any team merges it.
+  // Repeats of the first entry's slot do not count: if it is everywhere, any team merges it.
   [[nodiscard]] __device__ bool has_runs() const {
     const std::int64_t position =
         sampled_position(NativeWarp::lane() % kRunSamples, (updates_ - 1) / kRunSamples);

@@ -2,8 +2,8 @@
 //
 // On NVIDIA cards, shared memory has a native atomic add only for 32-bit integers. A 64-bit integer
 // takes two such adds. A float takes a compare-exchange loop, in which a cell accepts one update
-// for each round trip. So a cell that a sample shows to be hot is split: it gets a group of spare
-// cells, one for each lane. The cell itself then holds their address, as the payload of a
+// for each round trip. So a cell that a sample shows to be hot is replicated: it gets a group of
+// spare cells, one for each lane. The cell itself then holds their address, as the payload of a
 // signalling NaN, which no add can produce.
 #pragma once
 
@@ -36,9 +36,9 @@ class SharedCells {
   static constexpr bool kAdds = std::is_same_v<typename R::Combine, op::Add>;
 
  public:
-  static constexpr bool kSplits =
+  static constexpr bool kReplicatesHot =
       kAdds && std::is_floating_point_v<Acc> && !vendor::kAddsSharedFloats;
-  static constexpr unsigned kGroups = kSplits ? 64 : 0;
+  static constexpr unsigned kGroups = kReplicatesHot ? 64 : 0;
   static constexpr unsigned kGroupSize = 32;
   static constexpr unsigned kSpares = kGroups * kGroupSize;
 
@@ -54,7 +54,8 @@ class SharedCells {
   // an element's `words` cells. The samples are counted in the cells' own low bits, which in the
   // identity are zero.
   template <int N>
-  __device__ void split_hot(const std::uint32_t (&sample)[N], std::uint32_t none, unsigned words) {
+  __device__ void replicate_hot(const std::uint32_t (&sample)[N], std::uint32_t none,
+                                unsigned words) {
     __shared__ unsigned taken;
     if (threadIdx.x == 0) taken = 0;
     __syncthreads();
@@ -92,7 +93,7 @@ class SharedCells {
     unsigned places[N];
 #pragma unroll
     for (int i = 0; i < N; ++i) places[i] = place_of(cells[i]);
-    if constexpr (kSplits) {
+    if constexpr (kReplicatesHot) {
       // A warp that has aggregated its updates sends them from its first lane. So each warp starts
       // at a different spare, or all of them would meet on one.
       const unsigned lane = (threadIdx.x + threadIdx.x / kGroupSize) % kGroupSize;
@@ -116,13 +117,13 @@ class SharedCells {
     }
   }
 
-  // For cells that are never split.
+  // For cells that are never replicated.
   __device__ void add(unsigned cell, Acc value) const { add_at(accs() + place_of(cell), value); }
 
   // Calls sink(cell, total) for each that is not the identity.
   template <class Sink>
   __device__ void flush_to(Sink sink) const {
-    if constexpr (kSplits) {
+    if constexpr (kReplicatesHot) {
       if (groups_ != 0) __syncthreads();
       if (const unsigned group = threadIdx.x; group < groups_) {
         Acc total = R::kIdentity;
@@ -141,7 +142,7 @@ class SharedCells {
   __device__ static Acc* accs() { return shared_memory<Acc>(); }
   __device__ static Word* word(unsigned place) { return reinterpret_cast<Word*>(accs() + place); }
 
-  // For each group of spares, the place of the cell that was split.
+  // For each group of spares, the place of the cell that it replicates.
   __device__ static unsigned* owners() {
     __shared__ unsigned places[kGroups];
     return places;

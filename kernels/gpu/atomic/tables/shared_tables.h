@@ -69,10 +69,10 @@ class DenseStore : public NoStore<Local, Global> {
       : Base(global, cells, words, replicas), accs_(words.packed(cells) + 1, replicas) {}
 
   template <int Count>
-  __device__ void split_hot(const Cell (&elements)[Count]) {
+  __device__ void replicate_hot(const Cell (&elements)[Count]) {
     Cell packed[Count];
     for (int i = 0; i < Count; ++i) packed[i] = elements[i] * words_.words;
-    accs_.split_hot(packed, words_.packed(cells_), words_.words);
+    accs_.replicate_hot(packed, words_.packed(cells_), words_.words);
   }
 
   template <int Count>
@@ -94,8 +94,9 @@ class DenseStore : public NoStore<Local, Global> {
 };
 
 // A direct-mapped cache. The first cell to reach an entry keeps it, and the rest go to the output.
-// That needs no eviction, and a hot cell is likely to come early: the hotter, the likelier.
-// An entry holds all the words of an element, since a rarely used word would find its entry taken.
+// That needs no replacement policy, and a hot cell is likely to come early: the hotter, the
+// likelier. An entry holds all the words of an element, since a rarely used word would find its
+// entry taken.
 template <class Local, class Global>
 class CacheStore : public NoStore<Local, Global> {
   using Base = NoStore<Local, Global>;
@@ -113,12 +114,12 @@ class CacheStore : public NoStore<Local, Global> {
         entries_(entries) {}
 
   template <int Count>
-  __device__ void split_hot(const Cell (&elements)[Count]) {
+  __device__ void replicate_hot(const Cell (&elements)[Count]) {
     Cell cells[Count];
     for (int i = 0; i < Count; ++i) cells[i] = words_.cell(elements[i], 0);
     Cell hits[Count];
     look_up(cells, hits);
-    accs_.split_hot(hits, kVacant, words_.words);
+    accs_.replicate_hot(hits, kVacant, words_.words);
   }
 
   template <int Count>
@@ -216,23 +217,23 @@ TableNeeds table_needs(const Split& split) {
   return {split.words().words * kSize, SharedCells<Local>::kSpares * kSize};
 }
 
-// Every thread of the block calls it. The updates have fewer than 2^32 - 1 cells. If split_hot is
-// given, it is called on the store first. A store with split cells copes better with repeats, so
-// warps then wait for more of them before they aggregate.
+// Every thread of the block calls it. The updates have fewer than 2^32 - 1 cells. If replicate_hot
+// is given, it is called on the store first. A store with replicated cells copes better with
+// repeats, so warps then wait for more of them before they aggregate.
 template <template <class, class> class Store, class R, class Local, class Updates, class Split,
-          class SplitHot = std::nullptr_t>
+          class ReplicateHot = std::nullptr_t>
 __device__ void reduce_in_block(const Updates& whole, const Split& split,
                                 const Accumulators<typename R::Acc>& out, unsigned store_size,
-                                SplitHot split_hot = nullptr) {
-  constexpr bool kSplits = !std::is_null_pointer_v<SplitHot>;
+                                ReplicateHot replicate_hot = nullptr) {
+  constexpr bool kReplicatesHot = !std::is_null_pointer_v<ReplicateHot>;
   const auto& updates = split(whole);
   using Global = GlobalTable<R, std::decay_t<decltype(updates)>>;
   const auto cells = static_cast<std::uint32_t>(updates.cells());
   const CellWords words = split.words();
   BlockTable<Store, Local, Global> table{
       {Global(updates, out), cells, words, store_size},
-      {kSplits ? 4 : 16, updates.lanes_per_update(), cells, words.bits}};
-  if constexpr (kSplits) split_hot(table.store);
+      {kReplicatesHot ? 4 : 16, updates.lanes_per_update(), cells, words.bits}};
+  if constexpr (kReplicatesHot) replicate_hot(table.store);
   updates.for_each(table);
   table.flush();
 }
