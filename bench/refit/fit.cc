@@ -1,6 +1,7 @@
 #include "strew/bench/refit/fit.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <iterator>
@@ -12,6 +13,9 @@ namespace {
 
 using detail::gpu::Properties;
 using detail::gpu::Tuning;
+
+// The changes that the search tries on each constant.
+constexpr std::array kFactors = {0.25, 0.5, 0.7, 0.85, 1.2, 1.4, 2.0, 4.0};
 
 Strategy choice_for(const Properties& card, detail::Problem problem) {
   const detail::Selection selection = select_strategy(card, problem, Strategy::automatic);
@@ -65,14 +69,25 @@ std::vector<std::pair<const char*, double*>> fitted_constants(Tuning& tuning) {
       STREW_NAMED(thresholds.launch_bound_waves),
       STREW_NAMED(thresholds.partition_waves),
       STREW_NAMED(thresholds.partition_sum_waves),
-      STREW_NAMED(thresholds.columns_margin),
       STREW_NAMED(thresholds.estimate_elements),
   };
 #undef STREW_NAMED
-  static_assert(
-      sizeof all / sizeof *all * sizeof(double) == sizeof tuning.costs + sizeof tuning.thresholds,
-      "list each constant of Costs and Thresholds here");
+  // columns_margin is left out, because the sweep never times atomics after a transposition.
+  static_assert((sizeof all / sizeof *all + 1) * sizeof(double) ==
+                    sizeof tuning.costs + sizeof tuning.thresholds,
+                "list each constant of Costs and Thresholds here");
   return {std::begin(all), std::end(all)};
+}
+
+bool is_tested_by(const std::vector<Shape>& shapes, Properties card, std::size_t constant) {
+  const double before = total_log_regret(card, shapes);
+  double& value = *fitted_constants(card.tuning).at(constant).second;
+  const double given = value;
+  for (const double factor : {kFactors.front(), kFactors.back()}) {
+    value = given * factor;
+    if (total_log_regret(card, shapes) != before) return true;
+  }
+  return false;
 }
 
 double regret(const Properties& card, const std::vector<Shape>& shapes) {
@@ -82,7 +97,6 @@ double regret(const Properties& card, const std::vector<Shape>& shapes) {
 // The regret is a step function of the constants, so this is a greedy search and not a gradient
 // descent. Each round makes the one change that gains most.
 Tuning fit(Properties card, const std::vector<Shape>& shapes) {
-  constexpr double kFactors[] = {0.25, 0.5, 0.7, 0.85, 1.2, 1.4, 2, 4};
   // In the logarithm of time. A change must gain more than the noise of one shape, and a larger
   // change must gain more.
   constexpr double kLeastGain = 0.1;

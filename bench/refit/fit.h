@@ -1,6 +1,7 @@
 // Fits a card's costs and thresholds to a sweep, by running the real selection on each shape.
 #pragma once
 
+#include <cstddef>
 #include <utility>
 #include <vector>
 
@@ -11,6 +12,10 @@ namespace strew::refit {
 
 // Each constant that is fitted, with its name in a family's table.
 std::vector<std::pair<const char*, double*>> fitted_constants(detail::gpu::Tuning& tuning);
+
+// Whether changing that one of them changes any shape's time. If not, the sweep says nothing of it.
+bool is_tested_by(const std::vector<Shape>& shapes, detail::gpu::Properties card,
+                  std::size_t constant);
 
 // The geometric mean, over the shapes, of the chosen strategy's time over the fastest one's.
 double regret(const detail::gpu::Properties& card, const std::vector<Shape>& shapes);

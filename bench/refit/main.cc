@@ -1,5 +1,6 @@
 // Prints the lines of a GPU family's table that are fitted to the benchmark's sweep.
 #include <CLI/CLI.hpp>
+#include <cstddef>
 #include <exception>
 #include <fstream>
 #include <iomanip>
@@ -14,16 +15,23 @@ namespace {
 void print_fit(const Sweep& sweep) {
   detail::gpu::Properties fitted = sweep.card;
   fitted.tuning = fit(sweep.card, sweep.shapes);
-  std::cout << std::fixed << std::setprecision(3) << "  // On " << sweep.shapes.size()
-            << " shapes, the geometric mean of the chosen strategy's time over the fastest one's "
-               "was\n  // "
-            << regret(sweep.card, sweep.shapes) << " before this fit, and is "
-            << regret(fitted, sweep.shapes) << ". On shapes that a fit has not seen, it is "
-            << held_out_regret(sweep.card, sweep.shapes) << ".\n"
-            << "  tuning.measured_on = " << std::quoted(sweep.card.name) << ";\n"
-            << std::defaultfloat << std::setprecision(6);
-  for (const auto& [name, value] : fitted_constants(fitted.tuning))
-    std::cout << "  tuning." << name << " = " << *value << ";\n";
+  const double before = regret(sweep.card, sweep.shapes);
+  const double held_out = held_out_regret(sweep.card, sweep.shapes);
+  std::cerr
+      << std::fixed << std::setprecision(3) << "On " << sweep.shapes.size()
+      << " shapes, the chosen strategy's time over the fastest one's, as a geometric mean:\n  "
+      << before << " with today's table\n  " << regret(fitted, sweep.shapes) << " after the fit\n  "
+      << held_out << " on shapes that a fit has not seen\n"
+      << (held_out < before ? "The fit helps. Paste these lines into the family's table.\n"
+                            : "The fit does not help on unseen shapes, so keep today's table.\n");
+  if (held_out >= before) return;
+  std::cout << "  tuning.measured_on = " << std::quoted(sweep.card.name) << ";\n";
+  const auto constants = fitted_constants(fitted.tuning);
+  for (std::size_t i = 0; i < constants.size(); ++i) {
+    std::cout << "  tuning." << constants[i].first << " = " << *constants[i].second << ";"
+              << (is_tested_by(sweep.shapes, fitted, i) ? "" : "  // The sweep did not test this.")
+              << "\n";
+  }
 }
 
 }  // namespace

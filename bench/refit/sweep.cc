@@ -19,10 +19,16 @@ DType dtype_named(const std::string& name) {
 }
 
 std::int64_t size_at(const Json& object, const char* key) {
-  const std::int64_t size = object.at(key);
-  if (size <= 0)
-    throw std::invalid_argument(std::string("it has ") + key + " that are not positive");
-  return size;
+  const double size = object.at(key);
+  if (size < 1 || size > INT32_MAX)
+    throw std::invalid_argument(std::string("it has a ") + key + " field outside 1 to 2^31");
+  return static_cast<std::int64_t>(size);
+}
+
+double time_at(const Json& times, Strategy strategy) {
+  const double time = times.at(name_of(strategy));
+  if (time < 1e-6) throw std::invalid_argument("it has a time under a nanosecond");
+  return time;
 }
 
 detail::gpu::Properties card_from(const Json& gpu) {
@@ -58,8 +64,7 @@ Shape shape_from(const Json& workload) {
   const Json& times = workload.at("forced_ms");
   for (const Strategy strategy :
        {Strategy::direct, Strategy::privatized, Strategy::grouped, Strategy::partitioned}) {
-    if (times.contains(name_of(strategy)))
-      shape.milliseconds[strategy] = times.at(name_of(strategy));
+    if (times.contains(name_of(strategy))) shape.milliseconds[strategy] = time_at(times, strategy);
   }
   return shape;
 }

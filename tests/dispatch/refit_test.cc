@@ -2,9 +2,12 @@
 #include <gtest/gtest.h>
 
 #include <cstdint>
+#include <cstring>
 #include <exception>
+#include <map>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "strew/bench/refit/fit.h"
@@ -46,6 +49,17 @@ TEST(Refit, LearnsThatACardSortsSlowly) {
   EXPECT_EQ(card.tuning.costs.written_key, h100().tuning.costs.written_key);
 }
 
+TEST(Refit, KnowsWhichConstantsASweepTests) {
+  Properties card = h100();
+  const std::vector<refit::Shape> shapes = sweep_on(card);
+  std::map<std::string, bool> tested;
+  const auto constants = refit::fitted_constants(card.tuning);
+  for (std::size_t i = 0; i < constants.size(); ++i)
+    tested[constants[i].first] = refit::is_tested_by(shapes, card, i);
+  EXPECT_TRUE(tested.at("costs.sorted_update"));
+  EXPECT_FALSE(tested.at("costs.written_key"));
+}
+
 TEST(Refit, KeepsATableThatIsRight) {
   Properties card = h100();
   detail::gpu::Tuning fitted = refit::fit(card, sweep_on(card));
@@ -60,14 +74,16 @@ refit::Sweep read(const std::string& text) {
   return refit::read_sweep(stream);
 }
 
-TEST(Refit, ReadsASweep) {
-  const refit::Sweep sweep = read(R"({
+constexpr char kSweep[] = R"({
     "gpu": {"name": "A100", "architecture": "sm_80", "multiprocessors": 108, "l2_bytes": 41943040,
             "threads_per_multiprocessor": 2048, "shared_bytes_per_block": 166912,
             "compute_capability": {"major": 8, "minor": 0}},
     "workloads": [{"reduction": "sum", "dtype": "bf16", "updates": 500, "width": 7, "slots": 30,
                    "layout": "transposed",
-                   "forced_ms": {"direct": 0.5, "segmented": 0.1, "grouped": 2}}]})");
+                   "forced_ms": {"direct": 0.5, "segmented": 0.1, "grouped": 2}}]})";
+
+TEST(Refit, ReadsASweep) {
+  const refit::Sweep sweep = read(kSweep);
   EXPECT_EQ(sweep.card.resident_threads(), 108 * 2048);
   EXPECT_FALSE(sweep.card.has_vector_atomics);
   ASSERT_EQ(sweep.shapes.size(), 1);
@@ -82,6 +98,15 @@ TEST(Refit, RefusesWhatIsNoSweepOfAGpu) {
   EXPECT_THROW(read(""), std::exception);
   EXPECT_THROW(read(R"({"gpu": null, "workloads": []})"), std::exception);
   EXPECT_THROW(read(R"({"gpu": {"name": "A100"}, "workloads": []})"), std::exception);
+}
+
+TEST(Refit, RefusesNumbersThatNoRunGives) {
+  for (const auto& [good, bad] :
+       {std::pair{"0.5", "0"}, {"0.5", "null"}, {": 30", ": 4294967296"}, {": 500", ": -1"}}) {
+    std::string text = kSweep;
+    text.replace(text.find(good), std::strlen(good), bad);
+    EXPECT_THROW(read(text), std::exception) << bad;
+  }
 }
 
 }  // namespace
