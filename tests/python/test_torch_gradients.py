@@ -143,3 +143,74 @@ def test_autograd_sees_a_write_to_out(device):
     strew.scatter_add(x.detach(), index, out=out)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
+
+
+def test_a_sum_into_out_copies_no_output(device):
+    """The cost of a loop over experts must follow its updates, in both passes."""
+    out = torch.zeros(1 << 16, 4, device=device)
+    rows = [torch.full((2, 4), k + 1.0, device=device, requires_grad=True) for k in range(3)]
+    indices = [torch.tensor([k, 7], device=device) for k in range(3)]
+    gradient = torch.arange(len(out), device=device)[:, None].repeat(1, 4).float()
+    with torch.profiler.profile(profile_memory=True) as profile:
+        for src, index in zip(rows, indices, strict=True):
+            assert strew.scatter_add(src, index, out=out) is out
+        found = torch.autograd.grad(out, rows, gradient)
+    taken = [max(event.cpu_memory_usage, event.device_memory_usage) for event in profile.events()]
+    assert 0 < max(taken) < out.nbytes // 4
+    assert out[:8, 0].tolist() == [1, 2, 3, 0, 0, 0, 0, 6]
+    assert [x[:, 0].tolist() for x in found] == [[0, 7], [1, 7], [2, 7]]
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean", "amax"])
+@pytest.mark.parametrize("part", [lambda x: x[1:5], lambda x: x.T[:4], lambda x: x.view(4, 9)])
+def test_a_view_as_out_passes_its_gradient_to_the_base(device, reduce, part):
+    base = torch.arange(36.0, device=device).view(6, 6).sin().requires_grad_()
+    index = torch.tensor([3, 0, 3], device=device)
+    src = part(base.detach())[:3].cos().requires_grad_()
+    result, expected = base.clone(), base.clone()
+    for _ in range(2):
+        strew.scatter(src, index, reduce=reduce, out=part(result))
+        old = part(expected).clone()
+        part(expected).copy_(old.scatter_reduce(0, index[:, None].expand_as(src), src, reduce))
+    assert_close(result, expected)
+    assert_close(gradients(result, src, base), gradients(expected, src, base))
+
+
+def _view_without_gradients(x):
+    with torch.no_grad():
+        return x[:]
+
+
+@pytest.mark.parametrize(
+    "make_out",
+    [
+        lambda leaf: leaf,
+        lambda leaf: leaf[:],
+        lambda leaf: leaf.clone().split(2)[0],
+        lambda leaf: _view_without_gradients(leaf.clone()),
+    ],
+)
+def test_an_out_that_autograd_refuses_is_not_written(device, make_out):
+    out = make_out(torch.zeros(2, device=device, requires_grad=True))
+    src = torch.ones(2, device=device, requires_grad=True)
+    with pytest.raises(RuntimeError, match=r"in-?place"):
+        strew.scatter_add(src, torch.tensor([0, 1], device=device), out=out)
+    with torch.no_grad():
+        assert out.data.tolist() == [0, 0]
+
+
+def test_src_may_be_out_under_autograd(device):
+    x = torch.tensor([1.0, 2.0], device=device, requires_grad=True)
+    out = x.clone()
+    strew.scatter_add(out, torch.tensor([1, 1], device=device), out=out)
+    assert out.tolist() == [1, 5]
+    assert gradients(out, x)[0].tolist() == [3, 4]
+
+
+def test_writing_out_invalidates_an_earlier_use_of_it(device):
+    x = torch.ones(2, device=device, requires_grad=True)
+    out = x.clone()
+    squares = out * out
+    strew.scatter_add(x, torch.tensor([1, 1], device=device), out=out)
+    with pytest.raises(RuntimeError, match="modified by an inplace"):
+        squares.sum().backward()

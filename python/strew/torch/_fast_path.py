@@ -12,6 +12,7 @@ from strew import _specs as specs
 from strew._arguments import REDUCTIONS
 from strew._framework import Array
 from strew._options import DEFAULTS
+from strew.torch import _direct
 from strew.torch._eager import EAGER
 from strew.torch._state import (
     are_plain,
@@ -24,20 +25,26 @@ from strew.torch._state import (
 )
 from strew.torch._tensors import Tensors
 
-_DEFAULT_ITEMS = DEFAULTS.items()
+_TENSOR_TYPES = (Tensor, torch.nn.Parameter)
 _INDEX_DTYPES = (torch.int64, torch.int32)
 _REAL_DTYPES = frozenset(dtype for dtype in Tensors.formats if not dtype.is_complex)
-# The specs of the scatters that this path takes, by dim, reduction and whether `out` is given. A
-# product is left out, because autocast changes its dtype.
+# The specs of the scatters that this path takes, by dim, reduction, whether `out` is given, and
+# `exact`. A product is left out, because autocast changes its dtype.
 _PLAIN_SPECS = {
-    (dim, name, has_out): specs.plain_scatter(
-        specs.Gather(dim, abi.INDEX_TENSOR, abi.BOUNDS_ERROR, False, ()), (), None, reduce
+    (dim, name, has_out, exact): specs.plain_scatter(
+        specs.Gather(dim, abi.INDEX_TENSOR, abi.BOUNDS_ERROR, exact, ()), (), None, reduce
     )._replace(fill_kind=abi.FILL_NONE if has_out else abi.FILL_INTEGER)
     for dim in range(abi.MAX_RANK)
     for name, reduce in REDUCTIONS.items()
     for has_out in (False, True)
+    for exact in (False, True)
     if reduce != abi.MUL
 }
+
+
+def _is_plain(option: tuple[str, Any]) -> bool:
+    name, value = option
+    return (name == "exact" and type(value) is bool) or value is DEFAULTS.get(name, option)
 
 
 def scatter(
@@ -55,16 +62,14 @@ def scatter(
     """
     if (
         is_compiling()
-        or (options and not options.items() <= _DEFAULT_ITEMS)
+        or (options and not all(map(_is_plain, options.items())))
         or is_intercepted()
-        or is_deterministic()
-        or type(src) is not Tensor
+        or type(src) not in _TENSOR_TYPES
         or type(index) is not Tensor
         or type(dim) is not int
         or type(reduce) is not str
         or index.dtype not in _INDEX_DTYPES
         or (dtype := src.dtype) not in _REAL_DTYPES
-        or (src.requires_grad and torch.is_grad_enabled())
         or src.is_neg()
         or index.is_neg()
         or not (src.is_cuda or src.is_cpu)
@@ -72,7 +77,10 @@ def scatter(
         return None
     rank = src.ndim
     axis = dim + rank if dim < 0 else dim
-    spec = _PLAIN_SPECS.get((axis, reduce, out is not None))
+    exact = options.get("exact") if options else None
+    spec = _PLAIN_SPECS.get(
+        (axis, reduce, out is not None, is_deterministic() if exact is None else exact)
+    )
     if spec is None or axis >= rank:
         return None
     if out is None:
@@ -82,11 +90,13 @@ def scatter(
         dim_size is not None
         or type(out) is not Tensor
         or out.dtype is not dtype
-        or out.requires_grad
         or out.is_neg()
         or (out.is_inference() and is_read_only(out))  # The first test is cheaper than the call.
     ):
         return None
+    if (src.requires_grad or (out is not None and out.requires_grad)) and torch.is_grad_enabled():
+        shape = specs.resized(src.shape, axis, dim_size) if out is None else out.shape
+        return _record(specs.Scatter._make((*spec[:-2], shape, dtype)), (out, src, index))
     result = out
     try:
         if out is None:
@@ -105,3 +115,9 @@ def scatter(
     if out is not None:
         increment_version((out,))
     return result
+
+
+def _record(spec: specs.Scatter, arrays: tuple[Array, ...]) -> Array:
+    if are_plain(arrays, may_need_gradient=True) and _direct.can_record("scatter", spec, arrays):
+        return _direct.record("scatter", spec, arrays)
+    return None

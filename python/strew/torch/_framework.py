@@ -12,8 +12,8 @@ from strew._kernels import ACCUMULATING
 from strew.torch import (
     _autograd,
     _containers,
+    _direct,
     _fast_path,
-    _loaded_plans,
     _lowering,
     _tracing,
     _vmap,
@@ -21,10 +21,10 @@ from strew.torch import (
 from strew.torch._eager import EAGER
 from strew.torch._state import (
     are_plain,
-    can_skip_dispatcher,
     has_transforms,
     increment_version,
     is_in_forward_mode,
+    is_intercepted,
     is_jit_tracing,
     is_profiled,
     is_read_only,
@@ -63,18 +63,11 @@ class Torch(Tensors):
     def apply(self, op: str, spec: Any, *arrays: Array) -> Any:
         out = arrays[0] if op in ACCUMULATING else None
         compiling = is_compiling()
-        # The dispatcher costs more than a small op does.
-        if not compiling and can_skip_dispatcher(arrays) and (out is None or not is_read_only(out)):
-            if is_profiled():
-                with profiler_event(f"strew::{op}", list(arrays)):
-                    result = EAGER.apply(op, spec, *arrays)
-            else:
-                result = EAGER.apply(op, spec, *arrays)
-            if out is not None:
-                increment_version((out,))
-            elif op == "plan":
-                _loaded_plans.mark_valid(result)
-            return result
+        if not (compiling or is_intercepted()) and (out is None or not is_read_only(out)):
+            if are_plain(arrays):
+                return _direct.run(op, spec, arrays)
+            if are_plain(arrays, may_need_gradient=True) and _direct.can_record(op, spec, arrays):
+                return _direct.record(op, spec, arrays)
 
         # The gradient may need the old values, which are about to be overwritten.
         if (

@@ -66,17 +66,33 @@ def is_read_only(out: torch.Tensor) -> bool:
     return out.is_inference() and not torch.is_inference_mode_enabled()
 
 
+def can_record_write(out: torch.Tensor) -> bool:
+    """Whether autograd allows `out` to be written. It would itself object only after the write."""
+    base = out._base
+    owner = out if base is None else base
+    if owner.requires_grad and owner.is_leaf:
+        return False
+    return base is None or (_is_ordinary_view(out) and not (out.requires_grad and out.is_leaf))
+
+
+def _is_ordinary_view(view: torch.Tensor) -> bool:
+    """It is not if it was made with gradients off, or is one of several that an op returned."""
+    how_made = getattr(torch._C._autograd, "_get_creation_meta", None)
+    return how_made is not None and how_made(view).name == "DEFAULT"
+
+
 def can_skip_dispatcher(tensors: tuple[torch.Tensor | None, ...]) -> bool:
     """Whether the dispatcher would do nothing but call the kernel."""
     return not is_intercepted() and are_plain(tensors)
 
 
-def are_plain(tensors: tuple[torch.Tensor | None, ...]) -> bool:
-    """Whether each tensor is ordinary memory, with no gradient, subclass or lazy sign."""
+def are_plain(tensors: tuple[torch.Tensor | None, ...], may_need_gradient: bool = False) -> bool:
+    """Whether each tensor is ordinary memory, with no subclass or lazy sign."""
+    refuses_gradient = not may_need_gradient and torch.is_grad_enabled()
     for tensor in tensors:
         if tensor is not None and (
             type(tensor) not in _PLAIN_TYPES
-            or (tensor.requires_grad and torch.is_grad_enabled())
+            or (refuses_gradient and tensor.requires_grad)
             or tensor.is_meta
             or tensor.is_neg()
             or tensor.is_conj()

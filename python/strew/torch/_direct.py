@@ -1,0 +1,70 @@
+"""Runs an op on plain tensors without PyTorch's dispatcher, which costs more than a small op."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from strew._derivatives import RULES
+from strew._framework import Array
+from strew._kernels import ACCUMULATING, KERNELS
+from strew.torch import _loaded_plans
+from strew.torch._autograd import Call
+from strew.torch._eager import EAGER
+from strew.torch._state import can_record_write, increment_version, is_profiled, profiler_event
+
+
+def run(op: str, spec: Any, arrays: Sequence[Array]) -> Any:
+    """Runs an op that needs no gradient."""
+    result = _launch(op, spec, arrays)
+    if op in ACCUMULATING and arrays[0] is not None:
+        increment_version((arrays[0],))
+    elif op == "plan":
+        _loaded_plans.mark_valid(result)
+    return result
+
+
+def can_record(op: str, spec: Any, arrays: Sequence[Array]) -> bool:
+    """Whether `record` applies. It writes `out` in place, so its gradient must not need that."""
+    out = arrays[0] if op in ACCUMULATING else None
+    if out is None or op not in RULES:
+        return op in RULES
+    (needs_old, *_), needs_result = RULES[op].saved_for_backward(spec, (True,) * len(arrays))
+    # An op refuses an input that overlaps its output, which is harmless if it works on a copy.
+    memory = out.untyped_storage()
+    is_shared = any(x is not None and x.untyped_storage() is memory for x in arrays[1:])
+    return not (needs_old or needs_result or is_shared) and can_record_write(out)
+
+
+def record(op: str, spec: Any, arrays: Sequence[Array]) -> Any:
+    """Runs an op, and adds it to autograd's graph."""
+    return _FUNCTIONS[op].apply(Call(op, spec), *arrays)
+
+
+def _launch(op: str, spec: Any, arrays: Sequence[Array]) -> Any:
+    if not is_profiled():
+        return KERNELS[op](EAGER, spec, *arrays)
+    with profiler_event(f"strew::{op}", list(arrays)):
+        return KERNELS[op](EAGER, spec, *arrays)
+
+
+class _Function(torch.autograd.Function):
+    # A separate setup_context would make each call inspect the signature of `forward`.
+    @staticmethod
+    def forward(ctx: Any, call: Call, *arrays: Array) -> Any:
+        result = _launch(call.op, call.spec, arrays)
+        if result is arrays[0]:
+            ctx.mark_dirty(result)
+        ctx.set_materialize_grads(False)
+        ctx.save_for_backward(*call.to_save(ctx, arrays, result, ctx.needs_input_grad[1:]))
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Array, *_: Array) -> tuple[Array, ...]:
+        return None, *ctx.call.gradients(ctx, gradient, ctx.needs_input_grad[1:])
+
+
+# Each op has a class of its own, because its name is what profiles and `grad_fn` show.
+_FUNCTIONS: dict[str, Any] = {
+    op: type(f"Strew{op.title().replace('_', '')}", (_Function,), {}) for op in RULES
+}
