@@ -62,6 +62,7 @@ case $command in
   test-python) with_wheel -m pytest --quiet --numprocesses=8 "$kit/tests/python" "$@" ;;
   bench-python) with_wheel "$kit/bench/python/main.py" "${1:-bench.json}" ;;
   bench-sweep) with_wheel "$kit/bench/python/sweep.py" "${1:-bench.json}" ;;
+  bench-jobs) with_wheel "$kit/bench/python/jobs.py" "$@" ;;
   bench-training) with_wheel "$kit/bench/python/training.py" ;;
   *)
     cat >&2 <<'END'
@@ -75,6 +76,7 @@ usage: run COMMAND [ARGUMENTS]
   bench-atomics [FLAGS]    the benchmark of the atomics
   bench-python [REPORT]    the workloads in the benchmark's report from Python, beside the peers
   bench-sweep [REPORT]     the shapes of `bench --sweep` on which PyTorch is faster
+  bench-jobs [FLAGS]       users' whole jobs from PyTorch, beside the best peer
   bench-training           a training step of GraphSAGE, with and without Strew
   demo [EDGE_LIST]         the demo
 END
