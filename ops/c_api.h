@@ -265,6 +265,10 @@ strew_status strew_histogram(const strew_context* context, const DLTensor* count
 strew_status strew_histogramdd(const strew_context* context, const DLTensor* counts,
                                const DLTensor* points, const strew_bins* bins, int32_t axes,
                                const strew_histogram_options* options);
+/* `columns` has a tensor of coordinates for each axis. */
+strew_status strew_histogramdd_columns(const strew_context* context, const DLTensor* counts,
+                                       const DLTensor* const* columns, const strew_bins* bins,
+                                       int32_t axes, const strew_histogram_options* options);
 strew_status strew_bincount(const strew_context* context, const DLTensor* counts,
                             const DLTensor* index, const strew_histogram_options* options);
 

@@ -1,6 +1,7 @@
 #include "strew/ops/gather.h"
 
 #include <cstdint>
+#include <optional>
 
 #include "strew/ops/internal/arguments.h"
 #include "strew/ops/internal/errors.h"
@@ -11,21 +12,32 @@ namespace detail {
 namespace {
 
 // Copies rows in the largest pieces that their addresses allow.
-void take_rows(OpExecutor& exec, Elements to, Elements from, Grid grid,
-               const Placement& placement) {
+void take_rows(OpExecutor& exec, Elements to, Elements from, Grid grid, const Problem& inverse) {
+  const IndexMap& map = inverse.index();
+  Elements entries{const_cast<void*>(map.data), map.is_64_bit ? DType::i64 : DType::i32, 0, 1, 0};
+  if (inverse.is<IndexByBatch>()) entries.batch_stride = grid.rows;
+  if (inverse.is<IndexByElement>())
+    entries = {entries.data, entries.dtype, grid.rows * grid.width, grid.width};
+
   auto size = static_cast<std::int64_t>(size_of(to.dtype));
   const auto divides = [&](const Elements& rows) {
     return reinterpret_cast<std::intptr_t>(rows.data) % (2 * size) == 0 &&
            rows.batch_stride % 2 == 0 && rows.row_stride % 2 == 0;
   };
-  for (; size < 16 && grid.width % 2 == 0 && divides(to) && divides(from); size *= 2) {
+  for (; entries.column_stride == 0 && size < 16 && grid.width % 2 == 0 && divides(to) &&
+         divides(from);
+       size *= 2) {
     for (std::int64_t* const count :
          {&grid.width, &to.batch_stride, &to.row_stride, &from.batch_stride, &from.row_stride}) {
       *count /= 2;
     }
   }
-  exec.for_each(grid,
-                TakeRows{to, from, static_cast<std::size_t>(size), placement.map, placement.slots});
+  exec.for_each(grid, TakeRows{to,
+                               from,
+                               static_cast<std::size_t>(size),
+                               {exec.op(), nullptr, entries, map.bounds},
+                               inverse.is<IndexByBatch>() ? inverse.batches_each() : 1,
+                               inverse.slots});
 }
 
 }  // namespace
@@ -49,11 +61,23 @@ Status gather(const Context& context, const View& out, const Index& index, const
   if (!status.ok()) return status;
 
   const View target = as_reals(out);
+  const ConstView source = as_reals(src);
+  // With no output there is no copy to check the index, so a step of its own does.
+  const bool has_output = element_count(out) != 0;
+  if (has_output) {
+    std::optional<IndexForm> kept = form.by_batch(source, target);
+    if (!kept) kept = form.by_element(source, target);
+    if (kept) form = *kept;
+  }
   return execute(context, kOp, [&](OpExecutor& exec) {
-    const Placement placement = form.resolve(exec);
+    const Placement placement = has_output ? form.as_given(exec) : form.resolve(exec);
+    const Grid grid = grid_of(target, form.update_axes());
+    // The scatter that undoes this gather has the same index.
+    const Problem inverse =
+        folding_problem(kOp, Fold::sum, placement, grid.batches, grid.width, {}, {});
+    exec.check_before_writing(inverse);
     const Elements to = exec.output(target, form.update_axes());
-    take_rows(exec, to, exec.input(as_reals(src), form.slot_axes()),
-              grid_of(target, form.update_axes()), placement);
+    take_rows(exec, to, exec.input(source, form.slot_axes()), grid, inverse);
   });
 }
 

@@ -19,7 +19,7 @@ constexpr const char* kOp = "gather_scatter";
 Gathering prepare(OpExecutor& exec, const Messages& messages, const IndexForm& sources, Grid source,
                   DType product, DType accumulator) {
   Gathering gathering{static_cast<Slot>(source.rows), source.width, messages.src_index.has_value()};
-  if (messages.src_index) gathering.rows = sources.resolve(exec).map;
+  if (messages.src_index) gathering.rows = sources.resolve(exec).line();
   if (messages.weights && source.width != 0) {
     const Grid grid = grid_of(*messages.weights, {0, 1});
     const Elements weights = exec.input(exec.packed_input(*messages.weights), {0, 1});

@@ -9,6 +9,7 @@
 #include "strew/ops/internal/index_form.h"
 #include "strew/ops/internal/layout.h"
 #include "strew/ops/internal/reduction_checks.h"
+#include "strew/ops/internal/samples.h"
 #include "strew/ops/lowering/reduction.h"
 #include "strew/ops/lowering/route.h"
 
@@ -17,61 +18,22 @@ namespace detail {
 namespace {
 
 // The axes of `counts` are the batches, then the bins, and then one more if there are several
-// weights for each sample.
-struct Shape {
-  RowAxes sample_axes;
-  int batch_rank;
-  int weight_rank;  // 0 or 1.
-};
+// weights for each sample. `each` has an element for each sample.
+Status check_counts(const char* op, const Argument& counts, const ConstView& each,
+                    const ConstView& batches, int bin_rank, const std::optional<ConstView>& given) {
+  const ConstView weights = or_empty(given);
+  const int weight_rank = given && weights.rank > each.rank ? 1 : 0;
 
-// `each` has an element for each sample. `batches` gets the shape of the axes that are not counted.
-Status find_batches(const char* op, const ConstView& each, std::optional<int> axis,
-                    RowAxes& sample_axes, ConstView& batches) {
-  batches = each;
-  batches.rank = 0;
-  sample_axes = {0, each.rank};
-  if (!axis) return {};
-  if (Status status = normalize_dim(op, {"samples", each}, *axis); !status.ok()) return status;
-  sample_axes = {*axis, *axis + 1};
-  batches.rank = each.rank - 1;
-  std::copy(each.shape.begin() + *axis + 1, each.shape.end(), batches.shape.begin() + *axis);
-  return {};
-}
-
-// With `are_points`, the last axis of the samples has a coordinate for each axis of bins.
-Status find_each(const char* op, const Argument& samples, int bin_rank, bool are_points,
-                 const HistogramOptions& options, ConstView& each) {
-  each = samples.view;
-  if (is_complex(each.dtype)) return invalid(op, samples, " must be real");
-  if (!are_points) return {};
-  if (each.rank != 2 || each.shape[1] != bin_rank || bin_rank == 0 || options.axis)
-    return invalid(op, samples, " must be [N, ", bin_rank,
-                   "], for as many axes of bins, with no batch");
-  each.rank = 1;
-  return {};
-}
-
-Status check_counts(const char* op, const Argument& counts, const ConstView& each, int bin_rank,
-                    const HistogramOptions& options, Shape& shape) {
-  ConstView batches;
-  if (Status status = find_batches(op, each, options.axis, shape.sample_axes, batches);
-      !status.ok())
-    return status;
-  const ConstView weights = or_empty(options.weights);
-  shape.batch_rank = batches.rank;
-  shape.weight_rank = options.weights && weights.rank > each.rank ? 1 : 0;
-
-  const int rank = shape.batch_rank + bin_rank + shape.weight_rank;
-  if (!options.weights && counts.view.dtype != DType::i64)
-    return invalid(op, counts, " must be i64");
+  const int rank = batches.rank + bin_rank + weight_rank;
+  if (!given && counts.view.dtype != DType::i64) return invalid(op, counts, " must be i64");
   if (counts.view.rank != rank || !starts_with(counts.view, batches)) {
-    return invalid(op, counts, " must have ", rank, " axes: the samples' ", shape.batch_rank,
-                   " of batches, ", bin_rank, " of bins and ", shape.weight_rank, " of weights");
+    return invalid(op, counts, " must have ", rank, " axes: the samples' ", batches.rank,
+                   " of batches, ", bin_rank, " of bins and ", weight_rank, " of weights");
   }
-  if (!options.weights) return {};
+  if (!given) return {};
   const Argument argument{"weights", weights};
-  if (weights.rank != each.rank + shape.weight_rank || !starts_with(weights, each) ||
-      (shape.weight_rank == 1 && weights.shape[each.rank] != counts.view.shape[rank - 1])) {
+  if (weights.rank != each.rank + weight_rank || !starts_with(weights, each) ||
+      (weight_rank == 1 && weights.shape[each.rank] != counts.view.shape[rank - 1])) {
     return invalid(op, argument,
                    " must have one for each sample, or a row as long as the last axis of ", counts);
   }
@@ -80,7 +42,9 @@ Status check_counts(const char* op, const Argument& counts, const ConstView& eac
 
 // Even bins on one axis, which the strategies count straight from the samples.
 void count_evenly(OpExecutor& exec, const Elements& counts, const ConstView& samples,
-                  const AxisBins& bins, Choice choice) {
+                  const BinAxes& axes, Choice choice) {
+  AxisBins bins{};
+  axes.prepare(exec, &bins);
   // Order does not matter to a count, so any dense layout will do.
   const void* const data = is_dense(samples) ? samples.data : exec.packed_input(samples).data;
   exec.reduce(counting_problem(exec.op(), counts, element_count(samples), bins.even.count,
@@ -101,6 +65,16 @@ class WeightSum {
 
   [[nodiscard]] bool checks_index() const { return route_.checks_index_in_time(); }
 
+  // An exact sum may need to read its index again, and to change it.
+  [[nodiscard]] bool takes_slot_maps() const { return route_.method != Route::Method::exact_sum; }
+
+  // Enough of the problem to ask a back end about it.
+  [[nodiscard]] Problem outline(const Placement& placement, int sample_rank) const {
+    const Elements cells{nullptr, route_.accumulator};
+    return folding_problem("", Fold::sum, placement, 1, grid_of(weights_, {0, sample_rank}).width,
+                           cells, cells);
+  }
+
   void run(OpExecutor& exec, const Placement& placement, const Elements& counts,
            int sample_rank) const {
     reduce_rows(exec, route_,
@@ -114,62 +88,58 @@ class WeightSum {
   Route route_{};
 };
 
-// The kernel already has its grid and bins.
-void bin_samples(OpExecutor& exec, BinSamples kernel, const ConstView& samples, RowAxes sample_axes,
-                 const ResolvedIndex& places) {
-  for (int axis = 0; axis < kernel.axes; ++axis) {
-    const AxisBins& bins = kernel.bins[axis];
-    kernel.types[axis] =
-        bins.is_even ? Compared::f64 : compared_as(samples.dtype, bins.edges.dtype);
+// Bins are found inside the reduction if the back end can do that. If not, a step of its own writes
+// them down as an index.
+Placement place_samples(OpExecutor& exec, const BinGrid& bins, const WeightSum* sum,
+                        int sample_rank, Strategy requested) {
+  Placement placement{GridMap{&bins}, bins.grid.size(), static_cast<Slot>(bins.slots)};
+  const Problem problem =
+      sum != nullptr ? sum->outline(placement, sample_rank) : counting_problem("", {}, placement);
+  if (!problem.is_empty() && (sum == nullptr || sum->takes_slot_maps()) &&
+      !exec.backend().select(problem, requested).declines_shortcut) {
+    return placement;
   }
-  kernel.samples = exec.input(samples, sample_axes);
-  kernel.resolved = places;
-  exec.for_each(kernel.grid, kernel);
+  const ResolvedIndex places = resolved_index(exec, placement.updates, bins.slots);
+  exec.for_each(bins.grid, BinSamples{bins, places});
+  placement.map = places.map();
+  return placement;
 }
 
-Status histogram(const char* op, const Context& context, const View& counts,
-                 const ConstView& samples, const std::vector<Bins>& bins, bool are_points,
-                 const HistogramOptions& options) {
+Status histogram(const char* op, const Context& context, const View& counts, const Samples& samples,
+                 const std::vector<Bins>& bins, const HistogramOptions& options) {
   const ConstView counts_view = counts;
   const ConstView weights = or_empty(options.weights);
+  const ConstView& each = samples.first();
+  const ConstView batches = samples.batches();
   const Argument out{"counts", counts_view};
-  const Argument input{"samples", samples};
-  Status status = check_arguments(op, context, {out}, {input, {"weights", weights}});
   const auto bin_rank = static_cast<int>(bins.size());
-  ConstView each;
-  Shape shape{};
-  if (status.ok()) status = find_each(op, input, bin_rank, are_points, options, each);
-  if (status.ok()) status = check_counts(op, out, each, bin_rank, options, shape);
+  Status status = check_arguments(op, context, {out}, {{"weights", weights}});
+  if (status.ok()) status = check_counts(op, out, each, batches, bin_rank, options.weights);
   if (!status.ok()) return status;
-  const RowAxes slot_axes{0, shape.batch_rank + bin_rank};
+  const RowAxes slot_axes{0, batches.rank + bin_rank};
   const std::int64_t slots = grid_of(counts, slot_axes).rows;
   BinAxes axes;
   status = check_slots(op, out, slots);
   if (status.ok())
-    status = axes.analyse(op, context, out, out, shape.batch_rank, bins, samples.dtype, are_points,
-                          options.flow);
+    status = axes.analyse(op, context, out, out, batches.rank, bins, samples.dtypes(),
+                          samples.are_points(), options.flow);
   if (!status.ok()) return status;
 
   const Choice choice{options.strategy, options.chosen};
   const bool is_plain = bin_rank == 1 && !bins[0].edges && !options.weights && !options.flow &&
-                        !options.axis &&
-                        (has_strategies(samples.dtype) || size_of(samples.dtype) == 1);
+                        !options.axis && (has_strategies(each.dtype) || size_of(each.dtype) == 1);
   return execute(context, op, [&](OpExecutor& exec) {
     const Elements target = exec.output(as_reals(counts), slot_axes);
-    const Grid grid = grid_of(each, shape.sample_axes);
-    BinSamples kernel{{}, grid, bin_rank, {}, {}, options.flow, {}};
-    axes.prepare(exec, kernel.bins);
-    if (is_plain) return count_evenly(exec, target, samples, kernel.bins[0], choice);
+    if (is_plain) return count_evenly(exec, target, each, axes, choice);
 
-    const ResolvedIndex places = resolved_index(exec, grid.size(), slots);
-    bin_samples(exec, kernel, samples, shape.sample_axes, places);
-    const Placement placement{places.map(), grid.size(), static_cast<Slot>(slots)};
+    const BinGrid grid = samples.prepare(exec, axes, options.flow, slots);
     if (options.weights) {
       const WeightSum sum(counts, weights, choice, options.exact);
-      return sum.run(exec, placement, target, each.rank);
+      return sum.run(exec, place_samples(exec, grid, &sum, each.rank, options.strategy), target,
+                     each.rank);
     }
-    exec.reduce(counting_problem(op, target, placement.updates, placement.slots, placement.map),
-                choice);
+    const Placement placement = place_samples(exec, grid, nullptr, each.rank, options.strategy);
+    exec.reduce(counting_problem(op, target, placement), choice);
   });
 }
 
@@ -178,14 +148,29 @@ Status histogram(const char* op, const Context& context, const View& counts,
 
 Status histogram(const Context& context, const View& counts, const ConstView& samples,
                  const Bins& bins, const HistogramOptions& options) {
-  return detail::histogram("histogram", context, counts, samples, {bins}, /*are_points=*/false,
-                           options);
+  constexpr const char* kOp = "histogram";
+  detail::Samples given;
+  const Status status = given.from_tensor(kOp, context, {"counts", counts}, samples, options.axis);
+  return status.ok() ? detail::histogram(kOp, context, counts, given, {bins}, options) : status;
 }
 
 Status histogramdd(const Context& context, const View& counts, const ConstView& points,
                    const std::vector<Bins>& bins, const HistogramOptions& options) {
-  return detail::histogram("histogramdd", context, counts, points, bins, /*are_points=*/true,
-                           options);
+  constexpr const char* kOp = "histogramdd";
+  detail::Samples given;
+  const Status status =
+      given.from_points(kOp, context, {"counts", counts}, points, bins.size(), options.axis);
+  return status.ok() ? detail::histogram(kOp, context, counts, given, bins, options) : status;
+}
+
+Status histogramdd_columns(const Context& context, const View& counts,
+                           const std::vector<ConstView>& columns, const std::vector<Bins>& bins,
+                           const HistogramOptions& options) {
+  constexpr const char* kOp = "histogramdd";
+  detail::Samples given;
+  const Status status =
+      given.from_columns(kOp, context, {"counts", counts}, columns, bins.size(), options.axis);
+  return status.ok() ? detail::histogram(kOp, context, counts, given, bins, options) : status;
 }
 
 Status histogram_places(const Context& context, const View& places, const ConstView& samples,
@@ -195,15 +180,13 @@ Status histogram_places(const Context& context, const View& places, const ConstV
   constexpr const char* kOp = "histogram_places";
   const ConstView places_view = places;
   const Argument out{"places", places_view};
-  const Argument input{"samples", samples};
   const auto bin_rank = static_cast<int>(bins.size());
-  ConstView each;
-  ConstView counts;
-  RowAxes sample_axes{};
-  Status status = check_arguments(kOp, context, {out}, {input});
-  if (status.ok()) status = find_each(kOp, input, bin_rank, bin_rank != 1, options, each);
-  if (status.ok()) status = find_batches(kOp, each, options.axis, sample_axes, counts);
+  Samples given;
+  Status status = bin_rank == 1
+                      ? given.from_tensor(kOp, context, out, samples, options.axis)
+                      : given.from_points(kOp, context, out, samples, bins.size(), options.axis);
   if (!status.ok()) return status;
+  ConstView counts = given.batches();
   if (sizes.size() != bins.size() || counts.rank + bin_rank > kMaxRank)
     return invalid(kOp, "it takes a size for each axis of bins, and at most ", kMaxRank, " axes");
 
@@ -219,18 +202,17 @@ Status histogram_places(const Context& context, const View& places, const ConstV
   BinAxes axes;
   status = check_slots(kOp, shape, slots);
   if (status.ok())
-    status = axes.analyse(kOp, context, out, shape, batch_rank, bins, samples.dtype,
-                          /*are_points=*/bin_rank != 1, options.flow);
+    status = axes.analyse(kOp, context, out, shape, batch_rank, bins, given.dtypes(),
+                          given.are_points(), options.flow);
   if (!status.ok()) return status;
   const DType dtype = resolved.is_64_bit() ? DType::i64 : DType::i32;
-  if (places.dtype != dtype || places.rank != 1 || places.shape[0] != element_count(each) ||
-      !is_dense(places))
-    return invalid(kOp, out, " must be ", element_count(each), " adjacent ", name_of(dtype));
+  const std::int64_t count = element_count(given.first());
+  if (places.dtype != dtype || places.rank != 1 || places.shape[0] != count || !is_dense(places))
+    return invalid(kOp, out, " must be ", count, " adjacent ", name_of(dtype));
 
   return execute(context, kOp, [&](OpExecutor& exec) {
-    BinSamples kernel{{}, grid_of(each, sample_axes), bin_rank, {}, {}, options.flow, {}};
-    axes.prepare(exec, kernel.bins);
-    bin_samples(exec, kernel, samples, sample_axes, resolved);
+    const BinGrid grid = given.prepare(exec, axes, options.flow, slots);
+    exec.for_each(grid.grid, BinSamples{grid, resolved});
   });
 }
 
@@ -242,10 +224,11 @@ Status bincount(const Context& context, const View& counts, const ConstView& ind
   const ConstView weights = or_empty(options.weights);
   const Argument out{"counts", counts_view};
   const Argument argument{"index", index};
-  Shape shape{};
+  ConstView no_batches = index;
+  no_batches.rank = 0;
   Status status = check_arguments(kOp, context, {out}, {argument, {"weights", weights}});
   if (status.ok()) status = check_line(kOp, argument);
-  if (status.ok()) status = check_counts(kOp, out, index, 1, {{}, nullptr, options.weights}, shape);
+  if (status.ok()) status = check_counts(kOp, out, index, no_batches, 1, options.weights);
   if (!status.ok()) return status;
   const ConstView by_update = options.weights ? weights : index;
   const Index line = index;
@@ -262,8 +245,7 @@ Status bincount(const Context& context, const View& counts, const ConstView& ind
       return sum.run(exec, is_checked ? form.as_given(exec) : form.resolve(exec), target, 1);
     }
     const Placement placement = form.as_given(exec);
-    exec.reduce(counting_problem(kOp, target, placement.updates, placement.slots, placement.map),
-                choice);
+    exec.reduce(counting_problem(kOp, target, placement), choice);
   });
 }
 
@@ -283,7 +265,7 @@ Status narrow_counts(const Context& context, const View& out, const ConstView& c
     const Grid grid{1, counts.shape[0], 1};
     const Elements from = exec.input(counts, {0, 1});
     exec.for_each(grid, CheckNarrow{kOp, from});
-    exec.for_each(grid, Widen<std::int64_t>{exec.output(out, {0, 1}), from, false, 0});
+    exec.convert(exec.output(out, {0, 1}), from, grid);
   });
 }
 

@@ -59,6 +59,11 @@ Status histogram(const Context& context, const View& counts, const ConstView& sa
 Status histogramdd(const Context& context, const View& counts, const ConstView& points,
                    const std::vector<Bins>& bins, const HistogramOptions& options = {});
 
+// The same for points whose coordinates are D tensors of N, which may differ in dtype.
+Status histogramdd_columns(const Context& context, const View& counts,
+                           const std::vector<ConstView>& columns, const std::vector<Bins>& bins,
+                           const HistogramOptions& options = {});
+
 // Writes where each sample, or with several axes of bins each point, would be counted: its place in
 // the flattened counts, or their number if it is dropped. A scatter that drops those is then the
 // histogram. `sizes` has the number of bins on each axis, and of the options only `flow` and `axis`

@@ -14,14 +14,19 @@ namespace {
 
 constexpr const char* kEdges = "histogram_edges";
 
-// One f64 for each batch.
-template <class Op>
-const double* summarize(OpExecutor& exec, const Elements& column, std::int64_t batches,
-                        std::int64_t rows) {
-  auto* const results = static_cast<double*>(
-      exec.filled(DType::f64, {1, batches, 1}, Op::template kIdentity<double>).data);
-  exec.for_each(Summarize<Op>::grid_for(batches, rows), Summarize<Op>{column, rows, results});
-  return results;
+// The least and the greatest of a column.
+const double* find_range(OpExecutor& exec, const ColumnTiles& tiles) {
+  const Elements range = exec.scratch(DType::f64, {1, 1, 2});
+  exec.fill(range, {1, 1, 1}, HUGE_VAL);
+  exec.fill(range.from_column(1), {1, 1, 1}, -HUGE_VAL);
+  exec.for_each(tiles.grid(1), FindRange{tiles, static_cast<double*>(range.data)});
+  return static_cast<const double*>(range.data);
+}
+
+const double* sum_batches(OpExecutor& exec, const ColumnTiles& tiles, std::int64_t batches) {
+  auto* const totals = static_cast<double*>(exec.filled(DType::f64, {1, batches, 1}, -0.0).data);
+  exec.for_each(tiles.grid(batches), SumBatches{tiles, totals});
+  return totals;
 }
 
 Status check_edges(const Argument& edges) {
@@ -55,14 +60,13 @@ Status histogram_edges(const Context& context, const View& edges, const ConstVie
   if (count == 0) return histogram_edges(context, edges, BinRange{0, 1});
   return execute(context, kEdges, [&](OpExecutor& exec) {
     const Elements column = exec.input(samples, {0, samples.rank});
-    const double* const least = summarize<op::Min>(exec, column, 1, count);
-    const double* const greatest = summarize<op::Max>(exec, column, 1, count);
+    const double* const range = find_range(exec, {column, count});
     // On the CPU, a fault then stops the op before `edges` changes.
     const Grid grid{1, bins + 1, 1};
     const Elements made = exec.scratch(edges.dtype, grid);
-    exec.for_each(grid, SpreadEdges{kEdges, made, bins, least, greatest});
+    exec.for_each(grid, SpreadEdges{kEdges, made, bins, range});
     exec.for_each({1, bins, 1}, CheckEdges{kEdges, made, Compared::f64, /*strictly=*/true});
-    exec.for_each(grid, Widen<double>{exec.output(edges, {0, 1}), made, false, 0});
+    exec.convert(exec.output(edges, {0, 1}), made, grid);
   });
 }
 
@@ -104,16 +108,18 @@ Status histogram_density(const Context& context, const View& out, const ConstVie
   const RowAxes bin_axes{counts.rank - bin_rank, counts.rank};
   const Grid grid = grid_of(counts, bin_axes);
   BinAxes axes;
+  SampleDtypes dtypes{};
+  dtypes.fill(samples);
   status = check_slots(kOp, input, grid.rows);
   if (status.ok())
-    status = axes.analyse(kOp, context, out_argument, out_argument, bin_axes.begin, bins, samples,
+    status = axes.analyse(kOp, context, out_argument, out_argument, bin_axes.begin, bins, dtypes,
                           /*are_points=*/bin_rank != 1, /*flow=*/false);
   if (!status.ok()) return status;
 
   return execute(context, kOp, [&](OpExecutor& exec) {
     Density kernel{exec.output(out, bin_axes), exec.input(counts, bin_axes), nullptr, bin_rank, {}};
     axes.prepare(exec, kernel.bins);
-    kernel.totals = summarize<op::Add>(exec, kernel.counts, grid.batches, grid.rows);
+    kernel.totals = sum_batches(exec, {kernel.counts, grid.rows}, grid.batches);
     exec.for_each(grid, kernel);
   });
 }

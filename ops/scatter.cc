@@ -38,6 +38,7 @@ Status scatter(const char* op, const Context& context, const View& out, const In
                             ContextAccess::backend(context), form, target, source);
   if (route.index == Route::IndexUse::by_element)
     form = form.by_element(target, source).value_or(form);
+  if (route.index == Route::IndexUse::by_batch) form = form.by_batch(target, source).value_or(form);
 
   return execute(context, op, [&](OpExecutor& exec) {
     const Placement placement =

@@ -28,8 +28,15 @@ class Sample {
         exact_(exact),
         grid_(form.slot_grid()),
         wide_(accumulator_for(out, Reduce::sum)),
-        placement_(exec.group(form.resolve(exec), /*stable=*/exact)),
-        values_(reducible(exec, exec.input(src, form.update_axes()), form.update_grid(), wide_)) {}
+        placement_(form.resolve(exec)),
+        values_(reducible(exec, exec.input(src, form.update_axes()), form.update_grid(), wide_)) {
+    // Reductions by segments share one sort.
+    const Problem centred = problem_of(Fold::sum, {nullptr, wide_}, Centring{});
+    if (!centred.is_empty() &&
+        is_segmented(exec.backend().select(centred, Strategy::automatic).strategy)) {
+      placement_ = exec.group(placement_, /*stable=*/exact);
+    }
+  }
 
   [[nodiscard]] const Placement& placement() const { return placement_; }
   [[nodiscard]] const Elements& values() const { return values_; }
@@ -63,13 +70,18 @@ class Sample {
     return folding_problem(exec_.op(), fold, placement_, grid_.batches, grid_.width, accs, values_);
   }
 
-  [[nodiscard]] Elements reduce(Fold fold, double identity,
-                                std::optional<Centring> centring) const {
-    const Elements accs = exec_.filled(wide_, grid_, identity);
+  [[nodiscard]] Problem problem_of(Fold fold, const Elements& accs,
+                                   std::optional<Centring> centring) const {
     Problem problem = problem_into(fold, accs);
     if (centring) problem.source = *centring;
     if (exact_ && fold == Fold::sum) problem.mode = InOrder{};
-    exec_.reduce(problem);
+    return problem;
+  }
+
+  [[nodiscard]] Elements reduce(Fold fold, double identity,
+                                std::optional<Centring> centring) const {
+    const Elements accs = exec_.filled(wide_, grid_, identity);
+    exec_.reduce(problem_of(fold, accs, centring));
     return accs;
   }
 
@@ -91,7 +103,7 @@ void normalize(OpExecutor& exec, const IndexForm& form, const Sample& sample, co
   visit_packs(found.sums.dtype, aligned, [&](auto zero, auto count) {
     exec.for_each({grid.batches, grid.rows, grid.width / count},
                   Normalize<decltype(zero), decltype(count)::value>{
-                      target, sample.values(), found.maxima, found.sums, sample.placement().map,
+                      target, sample.values(), found.maxima, found.sums, sample.placement().line(),
                       sample.placement().slots, logarithm});
   });
 }

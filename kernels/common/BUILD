@@ -5,6 +5,7 @@ strew_library(
     hdrs = [
         "arena.h",
         "backend.h",
+        "bin_grid.h",
         "device_flag.h",
         "even_bins.h",
         "evicted_sums.h",

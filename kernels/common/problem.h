@@ -80,9 +80,16 @@ struct Problem {
     return std::holds_alternative<Choice>(choice_of<Choice>());
   }
 
-  [[nodiscard]] bool has_index() const { return is<IndexMap>() || is<IndexByElement>(); }
+  [[nodiscard]] bool has_index() const {
+    return is<IndexMap>() || is<IndexByElement>() || is<IndexByBatch>();
+  }
   [[nodiscard]] const IndexMap& index() const {
+    if (is<IndexByBatch>()) return get<IndexByBatch>();
     return is<IndexByElement>() ? get<IndexByElement>() : get<IndexMap>();
+  }
+  // How many consecutive batches share the slots of their updates.
+  [[nodiscard]] std::int64_t batches_each() const {
+    return is<IndexByBatch>() ? get<IndexByBatch>().batches_each : batches;
   }
 
   [[nodiscard]] bool is_fused() const { return is<Gathering>() || is<Centring>(); }
@@ -152,6 +159,7 @@ struct Problem {
 
   // The length of the index.
   [[nodiscard]] std::int64_t entries() const {
+    if (is<IndexByBatch>()) return batches / batches_each() * updates;
     return is<IndexByElement>() ? value_elements() : updates;
   }
 
@@ -163,7 +171,7 @@ struct Problem {
 
   // Grouping orders 32-bit positions of rows of values.
   [[nodiscard]] bool can_group() const {
-    return !is<Ones>() && !is<IndexByElement>() && !is<Columns>() && updates <= kMaxGrouped;
+    return is<IndexMap>() && !is<Ones>() && !is<Columns>() && updates <= kMaxGrouped;
   }
 
   // Partitioning moves whole rows to 32-bit positions, and leaves a 32-bit index.

@@ -19,8 +19,9 @@ struct Selection {
   const char* refusal = nullptr;
 
   // Some forms of problem are shortcuts, which ops/ can do without by taking more steps. They are
-  // IndexByElement, Columns, ArgReduce, SoftmaxSums, RoundedSegments and IntoEstimates. This says
-  // that the back end lacks the problem's shortcut, or is quicker without it.
+  // IndexByElement, IndexByBatch, GridMap, Columns, ArgReduce, SoftmaxSums, RoundedSegments and
+  // IntoEstimates. This says that the back end lacks the problem's shortcut, or is quicker without
+  // it.
   bool declines_shortcut = false;
 
   // For IntoEstimates: each of the three parts has an array of its own.

@@ -56,6 +56,17 @@ struct IndexMap {
 // One index for each element of the values, packed in their shape: slot(b, e, f).
 struct IndexByElement : IndexMap {};
 
+// One index for each row of values, as in IndexMap, but each group of consecutive batches has its
+// own: slot(b / batches_each, e). Point pooling has one for each cloud, which its channels share.
+struct IndexByBatch : IndexMap {
+  std::int64_t batches_each;
+};
+
+// The branch saves a GPU a long division in the usual case.
+STREW_INLINE std::int64_t group_of(std::int64_t batch, std::int64_t batches_each) {
+  return batches_each == 1 ? batch : batch / batches_each;
+}
+
 // The bin of each sample.
 struct BinMap {
   const void* samples;
@@ -70,6 +81,13 @@ struct ByteMap {
   std::array<Slot, kPatterns> slot_of;
 };
 
-using SlotMap = std::variant<IndexMap, IndexByElement, BinMap, ByteMap>;
+struct BinGrid;
+
+// The bin of each sample, for any bins. They are in the host's memory, and last as long as the op.
+struct GridMap {
+  const BinGrid* bins;
+};
+
+using SlotMap = std::variant<IndexMap, IndexByElement, IndexByBatch, BinMap, ByteMap, GridMap>;
 
 }  // namespace strew::detail

@@ -8,6 +8,7 @@ strew_library(
         "//kernels/cpu/dispatch",
         "//kernels/cpu/elementwise",
         "//kernels/cpu/primitives",
+        "//kernels/cpu/simd",
         "//kernels/cpu/strategies",
     ],
     visibility = ["//ops/runtime:__pkg__"],

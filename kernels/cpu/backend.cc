@@ -10,6 +10,7 @@
 #include "strew/kernels/cpu/elementwise/copies.h"
 #include "strew/kernels/cpu/elementwise/elementwise.h"
 #include "strew/kernels/cpu/primitives/tasks.h"
+#include "strew/kernels/cpu/simd/slot_loops.h"
 #include "strew/kernels/cpu/strategies/grouping.h"
 #include "strew/kernels/cpu/strategies/index_check.h"
 #include "strew/kernels/cpu/strategies/strategies.h"
@@ -37,11 +38,11 @@ class CpuBackend final : public Backend {
 
   Fault run(const Problem& problem, Strategy strategy, Arena& arena) const override {
     if (!arena.measuring() && problem.only_if.is_clear()) return {};
-    if (problem.is<IndexByElement>()) return run_by_element(machine_, problem, arena);
-    if (strategy == Strategy::direct) return run_direct(machine_, problem, arena);
-    if (strategy == Strategy::privatized) return run_privatized(machine_, problem, arena);
-    if (strategy == Strategy::partitioned) return run_partitioned(machine_, problem, arena);
-    return run_segmented(machine_, problem, strategy == Strategy::grouped, arena);
+    if (arena.measuring() || !problem.is<GridMap>()) return run_strategy(problem, strategy, arena);
+    const GuidedGrid guided(*problem.get<GridMap>().bins);
+    Problem with_guides = problem;
+    with_guides.map = GridMap{&guided.bins()};
+    return run_strategy(with_guides, strategy, arena);
   }
 
   Fault group(const Problem& problem, void* groups, Arena& arena) const override {
@@ -75,6 +76,14 @@ class CpuBackend final : public Backend {
   }
 
  private:
+  Fault run_strategy(const Problem& problem, Strategy strategy, Arena& arena) const {
+    if (problem.is<IndexByElement>()) return run_by_element(machine_, problem, arena);
+    if (strategy == Strategy::direct) return run_direct(machine_, problem, arena);
+    if (strategy == Strategy::privatized) return run_privatized(machine_, problem, arena);
+    if (strategy == Strategy::partitioned) return run_partitioned(machine_, problem, arena);
+    return run_segmented(machine_, problem, strategy == Strategy::grouped, arena);
+  }
+
   Machine machine_;
 };
 

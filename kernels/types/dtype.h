@@ -104,6 +104,9 @@ constexpr bool is_integer(DType dtype) {
 
 constexpr bool is_real_float(DType dtype) { return !is_integer(dtype) && !is_complex(dtype); }
 
+// Whether it is f32 or a narrower float.
+constexpr bool fits_f32(DType dtype) { return is_real_float(dtype) && dtype != DType::f64; }
+
 constexpr bool has_strategies(DType dtype) {
   bool has = false;
   visit_dtype(dtype, [&](auto entry) { has = is_value_type<TypeOf<decltype(entry)>>; });

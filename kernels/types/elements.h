@@ -87,6 +87,13 @@ struct Elements {
     return rest;
   }
 
+  // Whether each place's offset is its number in the grid.
+  [[nodiscard]] bool is_packed(Grid grid) const {
+    return (grid.width == 1 || column_stride == 1) &&
+           (grid.rows == 1 || row_stride == grid.width) &&
+           (grid.batches == 1 || batch_stride == grid.rows * grid.width);
+  }
+
   // For a caller that knows the type.
   template <class T>
   [[nodiscard]] STREW_INLINE T& get(Place at) const {
@@ -161,5 +168,21 @@ struct Elements {
     });
   }
 };
+
+// How many of the first `count` rows of an ascending column are at or below `value`.
+template <class Number>
+STREW_INLINE std::int64_t count_not_above(const Elements& sorted, std::int64_t count,
+                                          Number value) {
+  std::int64_t low = 0;
+  while (low < count) {
+    const std::int64_t middle = low + (count - low) / 2;
+    if (sorted.load<Number>({0, middle, 0}) <= value) {
+      low = middle + 1;
+    } else {
+      count = middle;
+    }
+  }
+  return low;
+}
 
 }  // namespace strew::detail

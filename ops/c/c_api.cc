@@ -366,6 +366,21 @@ strew_status strew_histogramdd(const strew_context* context, const DLTensor* cou
   });
 }
 
+strew_status strew_histogramdd_columns(const strew_context* context, const DLTensor* counts,
+                                       const DLTensor* const* columns, const strew_bins* bins,
+                                       int32_t axes, const strew_histogram_options* options) {
+  return call("histogramdd", context, [&](CArguments& in, const Context& on) {
+    const strew_histogram_options given = in.options(options);
+    const std::vector<Bins> all = in.bins(bins, axes, given.range_dtypes);
+    if (columns == nullptr) in.refuse("columns is null");
+    std::vector<ConstView> views;
+    for (std::int32_t axis = 0; in.status().ok() && axis < axes; ++axis)
+      views.push_back(in.tensor("column", columns[axis]));
+    return later_choosing(histogramdd_columns, on, convert(in, given), given.chosen,
+                          in.tensor("counts", counts), views, all);
+  });
+}
+
 strew_status strew_bincount(const strew_context* context, const DLTensor* counts,
                             const DLTensor* index, const strew_histogram_options* options) {
   return call("bincount", context, [&](CArguments& in, const Context& on) {

@@ -10,6 +10,7 @@ strew_library(
         "messages.cc",
         "op_executor.cc",
         "reduction_checks.cc",
+        "samples.cc",
     ],
     hdrs = [
         "arguments.h",
@@ -24,6 +25,7 @@ strew_library(
         "placement.h",
         "plan_access.h",
         "reduction_checks.h",
+        "samples.h",
     ],
     implementation_deps = ["//atomics"],
     visibility = [

@@ -10,8 +10,6 @@
 namespace strew::detail {
 namespace {
 
-bool is_narrow_or_f32(DType dtype) { return !is_integer(dtype) && dtype != DType::f64; }
-
 // The narrowest of NumPy's floats that it takes to hold a dtype.
 DType float_holding(DType dtype) {
   if (!is_integer(dtype)) return is_edge_dtype(dtype) ? dtype : DType::f32;
@@ -114,7 +112,7 @@ Status make_even_axis(const char* op, BinRange range, std::int64_t count, DType 
     return refuse("not finite in ", name_of(edges), remedy);
   if (!std::isfinite(step)) return refuse("not finite in ", name_of(arithmetic), remedy);
 
-  const bool in_f32 = edges == DType::f32 && is_narrow_or_f32(samples);
+  const bool in_f32 = edges == DType::f32 && fits_f32(samples);
   axis = {count, {}, {}, /*is_even=*/true, in_f32};
   EvenBins& bins = axis.even;
   bins.low = low;
@@ -138,7 +136,7 @@ Status make_even_axis(const char* op, BinRange range, std::int64_t count, DType 
 
 Status BinAxes::analyse(const char* op, const Context& context, const Argument& out,
                         const Argument& counts, int first, const std::vector<Bins>& bins,
-                        DType samples, bool are_points, bool flow) {
+                        const SampleDtypes& samples, bool are_points, bool flow) {
   bins_ = &bins;
   for (std::size_t axis = 0; axis < bins.size(); ++axis) {
     const std::int64_t count = counts.view.shape[first + axis] - (flow ? 2 : 0);
@@ -148,7 +146,7 @@ Status BinAxes::analyse(const char* op, const Context& context, const Argument& 
     const std::optional<ConstView>& given = bins[axis].edges;
     if (!given) {
       if (Status status =
-              make_even_axis(op, bins[axis].range, count, samples, are_points, axes_[axis]);
+              make_even_axis(op, bins[axis].range, count, samples[axis], are_points, axes_[axis]);
           !status.ok())
         return status;
       continue;
@@ -177,12 +175,7 @@ void BinAxes::prepare(OpExecutor& exec, AxisBins* axes) const {
 }
 
 SlotMap sample_map(const void* samples, DType dtype, const AxisBins& axis) {
-  if (size_of(dtype) > 1) {
-    // The strategies compare plain edges in the samples' own wide type.
-    EvenBins bins = axis.even;
-    bins.plain = bins.plain && axis.even_in_f32 == is_narrow_or_f32(dtype);
-    return BinMap{samples, dtype, bins};
-  }
+  if (size_of(dtype) > 1) return BinMap{samples, dtype, axis.even_for(dtype)};
   ByteMap map{static_cast<const std::uint8_t*>(samples), {}};
   const auto slot = [&](double sample) {
     const std::int64_t bin = axis.bin(sample);

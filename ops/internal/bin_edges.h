@@ -28,12 +28,15 @@ Status make_even_axis(const char* op, BinRange range, std::int64_t count, DType 
 
 SlotMap sample_map(const void* samples, DType dtype, const AxisBins& axis);
 
+// For each axis of bins.
+using SampleDtypes = std::array<DType, kMaxRank>;
+
 class BinAxes {
  public:
   // The bins belong to the axes of `counts` from `first` on. No edges may overlap `out`.
   Status analyse(const char* op, const Context& context, const Argument& out,
-                 const Argument& counts, int first, const std::vector<Bins>& bins, DType samples,
-                 bool are_points, bool flow);
+                 const Argument& counts, int first, const std::vector<Bins>& bins,
+                 const SampleDtypes& samples, bool are_points, bool flow);
 
   // Enqueues a check of any explicit edges on the device.
   void prepare(OpExecutor& exec, AxisBins* axes) const;

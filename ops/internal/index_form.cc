@@ -1,6 +1,7 @@
 #include "strew/ops/internal/index_form.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "strew/ops/internal/errors.h"
 #include "strew/ops/internal/plan_access.h"
@@ -146,8 +147,23 @@ std::optional<IndexForm> IndexForm::by_element(const ConstView& by_slot,
       !same_layout(entries_, packed_like(entries_, 0))) {
     return std::nullopt;
   }
+  return along_dim(Kind::by_element, by_slot, by_update);
+}
+
+std::optional<IndexForm> IndexForm::by_batch(const ConstView& by_slot,
+                                             const ConstView& by_update) const {
+  if (kind_ != Kind::elements || entries_.rank != dim() + 1 || element_count(entries_) == 0)
+    return std::nullopt;
+  IndexForm form = along_dim(Kind::by_batch, by_slot, by_update);
+  for (int axis = dim() - 1; axis >= 0 && entries_.strides[axis] == 0; --axis)
+    form.batches_each_ *= std::exchange(form.entries_.shape[axis], 1);
+  return form;
+}
+
+IndexForm IndexForm::along_dim(Kind kind, const ConstView& by_slot,
+                               const ConstView& by_update) const {
   IndexForm form = *this;
-  form.kind_ = Kind::by_element;
+  form.kind_ = kind;
   form.slot_axes_ = form.update_axes_ = {dim(), dim() + 1};
   form.slot_grid_ = grid_of(by_slot, form.slot_axes_);
   form.update_grid_ = grid_of(by_update, form.update_axes_);
@@ -191,17 +207,20 @@ Placement IndexForm::resolve(OpExecutor& exec, void* memory) const {
 }
 
 Placement IndexForm::as_given(OpExecutor& exec) const {
-  if (kind_ != Kind::line && kind_ != Kind::by_element) return resolve(exec);
-  Placement placement = outline();
-  placement.map = {exec.packed_input(entries_).data, entries_.dtype == DType::i64, options_.bounds};
-  return placement;
+  if (kind_ != Kind::line && kind_ != Kind::by_element && kind_ != Kind::by_batch)
+    return resolve(exec);
+  return placement_by(
+      {exec.packed_input(entries_).data, entries_.dtype == DType::i64, options_.bounds});
 }
 
-Placement IndexForm::outline() const {
-  Placement placement{{}, update_grid_.rows, static_cast<Slot>(slot_grid_.rows)};
+Placement IndexForm::outline() const { return placement_by({}); }
+
+Placement IndexForm::placement_by(const IndexMap& map) const {
+  Placement placement{map, update_grid_.rows, static_cast<Slot>(slot_grid_.rows)};
+  if (kind_ == Kind::by_element) placement.map = IndexByElement{map};
+  if (kind_ == Kind::by_batch) placement.map = IndexByBatch{map, batches_each_};
   if (kind_ == Kind::plan) placement.order = Grouped{};
   if (is_said_sorted()) placement.order = SaidSorted{};
-  placement.by_element = kind_ == Kind::by_element;
   return placement;
 }
 

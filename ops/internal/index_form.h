@@ -32,10 +32,13 @@ class IndexForm {
     return kind_ == Kind::line || kind_ == Kind::offsets || kind_ == Kind::plan;
   }
 
-  // An element-wise index is usually flattened into one slot for each element. If it is packed in
-  // the shape of the updates, this gives the form that keeps it as it is, which has no resolve().
+  // An index with several axes can always be flattened into one slot for each element that it
+  // varies over. These give forms that keep it as it is, which have no resolve(). The first needs
+  // it packed in the shape of the updates, and the second needs it not to vary after `dim`.
   [[nodiscard]] std::optional<IndexForm> by_element(const ConstView& by_slot,
                                                     const ConstView& by_update) const;
+  [[nodiscard]] std::optional<IndexForm> by_batch(const ConstView& by_slot,
+                                                  const ConstView& by_update) const;
 
   [[nodiscard]] RowAxes slot_axes() const { return slot_axes_; }
   [[nodiscard]] RowAxes update_axes() const { return update_axes_; }
@@ -58,11 +61,23 @@ class IndexForm {
   [[nodiscard]] Placement outline() const;
 
  private:
-  enum class Kind : std::uint8_t { line, elements, by_element, coordinates, offsets, plan };
+  enum class Kind : std::uint8_t {
+    line,
+    elements,
+    by_element,
+    by_batch,
+    coordinates,
+    offsets,
+    plan
+  };
 
   [[nodiscard]] bool is_said_sorted() const {
     return kind_ == Kind::offsets || (kind_ == Kind::line && options_.sorted);
   }
+
+  [[nodiscard]] IndexForm along_dim(Kind kind, const ConstView& by_slot,
+                                    const ConstView& by_update) const;
+  [[nodiscard]] Placement placement_by(const IndexMap& map) const;
 
   Status analyse_along_dim(const char* op, const Context& context, const Argument& by_slot,
                            const Argument& by_update);
@@ -79,6 +94,7 @@ class IndexForm {
   Grid slot_grid_{};
   Grid update_grid_{};
   Grid index_grid_{};
+  std::int64_t batches_each_ = 1;
 };
 
 // The memory that an index reads.

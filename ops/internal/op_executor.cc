@@ -44,6 +44,11 @@ Elements OpExecutor::scratch(DType dtype, Grid grid) {
   return {arena_.take(grid.size(), size_of(dtype)), dtype, grid.rows * grid.width, grid.width};
 }
 
+void OpExecutor::convert(const Elements& to, const Elements& from, Grid grid) {
+  if (is_integer(to.dtype)) return for_each(grid, Widen<std::int64_t>{to, from, false, 0});
+  for_each(grid, Widen<double>{to, from, false, 0});
+}
+
 Elements OpExecutor::input(const ConstView& view, RowAxes axes) {
   const std::optional<Elements> rows = as_rows(view, axes);
   return rows ? *rows : as_rows(packed_input(view), axes).value_or(Elements{});
@@ -139,8 +144,7 @@ void OpExecutor::fill_bits(Elements to, Grid grid, std::uint64_t bits) {
   constexpr std::int64_t kPieceBytes = 16;
   constexpr std::int64_t kPiecesInRow = 256;
   const auto size = static_cast<std::int64_t>(size_of(to.dtype));
-  const bool packed = to.column_stride == 1 && (grid.rows == 1 || to.row_stride == grid.width) &&
-                      (grid.batches == 1 || to.batch_stride == grid.rows * grid.width);
+  const bool packed = to.column_stride == 1 && to.is_packed(grid);
   const std::int64_t rows = grid.size() * size / (kPieceBytes * kPiecesInRow);
   // A small fill is better done in one kernel than in two.
   if (rows < 64 || !packed || reinterpret_cast<std::uintptr_t>(to.data) % kPieceBytes != 0)

@@ -53,6 +53,9 @@ class OpExecutor {
     fill_bits(to, grid, bits);
   }
 
+  // Copies floats or integers to floats, or integers to integers.
+  void convert(const Elements& to, const Elements& from, Grid grid);
+
   // A view as batches of rows. One whose layout does not allow that gets a stand-in in scratch
   // memory, which for an output is copied back at the end.
   Elements input(const ConstView& view, RowAxes axes);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <variant>
 
 #include "strew/kernels/common/problem.h"
 #include "strew/kernels/types/elements.h"
@@ -9,11 +10,17 @@
 namespace strew::detail {
 
 struct Placement {
-  IndexMap map;
+  std::variant<IndexMap, IndexByElement, IndexByBatch, GridMap> map;
   std::int64_t updates;
   Slot slots;
   Order order = {};
-  bool by_element = false;  // The map has an entry for each element, and not for each row.
+
+  // For an index with one entry for each row of updates, as a resolved one has.
+  [[nodiscard]] const IndexMap& line() const { return std::get<IndexMap>(map); }
+
+  [[nodiscard]] SlotMap slot_map() const {
+    return std::visit([](const auto& any) -> SlotMap { return any; }, map);
+  }
 };
 
 // out[b, slot(e), f] ⊕= values[b, e, f]. `out` has the dtype of the values, or of their
@@ -32,7 +39,7 @@ inline Problem folding_problem(const char* op, Fold fold, const Placement& place
   problem.slots = placement.slots;
   problem.values = {values.data, values.batch_stride, values.row_stride};
   problem.out = {out.data, out.batch_stride, out.row_stride};
-  problem.map = placement.by_element ? SlotMap{IndexByElement{placement.map}} : placement.map;
+  problem.map = placement.slot_map();
   problem.order = placement.order;
   return problem;
 }
@@ -49,6 +56,11 @@ inline Problem counting_problem(const char* op, const Elements& counts, std::int
   problem.map = map;
   problem.source = Ones{};
   return problem;
+}
+
+inline Problem counting_problem(const char* op, const Elements& counts,
+                                const Placement& placement) {
+  return counting_problem(op, counts, placement.updates, placement.slots, placement.slot_map());
 }
 
 }  // namespace strew::detail

@@ -12,8 +12,9 @@ Elements converted(OpExecutor& exec, const Elements& values, Grid grid, DType dt
 // that dtype.
 Elements reducible(OpExecutor& exec, const Elements& values, Grid grid, DType accumulator);
 
-// How many updates each slot receives, as i64 that every batch and column share.
-Elements count_updates(OpExecutor& exec, const Placement& placement);
+// How many updates each slot receives, as i64 that every batch and column share. With an
+// IndexByBatch, each group of the batches has its own.
+Elements count_updates(OpExecutor& exec, const Placement& placement, std::int64_t batches = 1);
 
 // One i64 for each slot, seen as the same value in every batch and column.
 inline Elements for_each_slot(const Elements& counts) { return {counts.data, DType::i64, 0, 1, 0}; }

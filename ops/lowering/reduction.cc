@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 #include <type_traits>
+#include <variant>
 
 #include "strew/ops/internal/folds.h"
 #include "strew/ops/lowering/exact_sum.h"
@@ -79,14 +80,14 @@ class Steps {
     if (options_.positions) {
       exec_.fill(rows_.positions, out_grid_, std::numeric_limits<std::int64_t>::max());
       exec_.for_each(rows_.value_grid, FindPositions<Number>{rows_.positions, accs, rows_.values,
-                                                             placement_.map, placement_.slots});
+                                                             placement_.line(), placement_.slots});
     }
     const Elements highs = high_sums();
-    exec_.for_each(
-        out_grid_,
-        Finish<Number>{rows_.out, accs, received, rows_.positions, route_.reduce, include_self(),
-                       options_.saturate, identity, rows_.position_step, rows_.position_count,
-                       options_.fill.has_value(), fill_value(), highs, low_bits()});
+    exec_.for_each(out_grid_,
+                   Finish<Number>{rows_.out, accs, received, rows_.positions, route_.reduce,
+                                  include_self(), options_.saturate, identity, rows_.position_step,
+                                  rows_.position_count, options_.fill.has_value(), fill_value(),
+                                  highs, low_bits(), batches_for_each_count()});
   }
 
   [[nodiscard]] bool is_mean() const { return route_.reduce == Reduce::mean; }
@@ -160,11 +161,20 @@ class Steps {
     return by_element ? result : for_each_slot(result);
   }
 
+  [[nodiscard]] std::int64_t batches_for_each_count() const {
+    const auto* const by_batch = std::get_if<IndexByBatch>(&placement_.map);
+    return by_batch != nullptr && !route_.skips_nan ? by_batch->batches_each : 1;
+  }
+
   // Null unless the route needs them.
   Elements counts() {
     if (!route_.needs_counts) return {};
     if (route_.skips_nan) return reduce_marks(Fold::sum);
-    if (!rows_.gathering || !rows_.may_lack_sources) return count_updates(exec_, placement_);
+    // Counting takes a group's batches as one, so it would report a bad index at another position.
+    if (batches_for_each_count() != 1)
+      exec_.check_before_writing(problem_into(rows_.out, rows_.values, fold_));
+    if (!rows_.gathering || !rows_.may_lack_sources)
+      return count_updates(exec_, placement_, out_grid_.batches);
     // An update whose source is dropped or bad does not count, so this gathers from rows of ones.
     Elements ones = exec_.filled(DType::i64, {1, 1, 1}, std::int64_t{1});
     ones.row_stride = 0;

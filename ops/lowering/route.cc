@@ -51,6 +51,13 @@ Method method_for(const Request& request, const Route& route) {
   return is_one_fold(request, route) ? Method::fold : Method::fold_and_finish;
 }
 
+// Whether only plain folds read the index, and no elementwise kernel or sort does.
+bool has_only_plain_folds(const Request& request, const Route& route) {
+  const bool is_in_order = request.options.exact && route.reduce == Reduce::mul;
+  return route.method == Method::fold ||
+         (route.method == Method::fold_and_finish && !request.options.positions && !is_in_order);
+}
+
 void set_method(Route& route, Method method, const Request& request) {
   const ScatterOptions& options = request.options;
   route.method = method;
@@ -116,7 +123,7 @@ class Shortcuts {
 std::string to_string(const Route& route) {
   constexpr const char* kMethods[] = {"fold", "arg-reduce", "exact", "assign", "fold and finish"};
   constexpr const char* kReductions[] = {" sum", " mul", " mean", " min", " max", ""};
-  constexpr const char* kIndexUses[] = {"resolved", "as given", "by element"};
+  constexpr const char* kIndexUses[] = {"resolved", "as given", "by element", "by batch"};
   constexpr const char* kLayouts[] = {"rows", "collapsed", "columns", "transposed"};
   return std::string(kMethods[static_cast<int>(route.method)]) +
          kReductions[static_cast<int>(route.reduce)] + " in " + name_of(route.accumulator) +
@@ -162,6 +169,10 @@ Route lower(const Request& request, const Backend& backend, const IndexForm& for
       set_method(route, Method::arg_reduce, request);
       route.index = is_by_element ? IndexUse::by_element : IndexUse::as_given;
     }
+  }
+  if (route.index != IndexUse::by_element && has_only_plain_folds(request, route)) {
+    const std::optional<IndexForm> by_batch = form.by_batch(out, src);
+    if (by_batch && shortcuts.takes_fold(*by_batch, fold)) route.index = IndexUse::by_batch;
   }
   return route;
 }

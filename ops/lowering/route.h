@@ -27,6 +27,7 @@ struct Route {
     resolved,    // A first step checks it, and leaves one slot for each row of updates.
     as_given,    // The reduction checks it as it reads it, which saves that pass.
     by_element,  // The same, with an entry for each element.
+    by_batch,    // The same, with an index for each group of batches.
   };
 
   enum class Layout : std::uint8_t {

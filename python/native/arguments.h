@@ -20,7 +20,8 @@ struct Number {
 
 class Arguments {
  public:
-  static constexpr int kMaxTensors = 12;
+  // A histogram has the most: counts, weights, and samples and edges for each axis.
+  static constexpr int kMaxTensors = 2 + 2 * kMaxRank;
   static constexpr int kMaxFields = 48;
 
   // Returns a tensor to fill in, with room for its shape and strides.

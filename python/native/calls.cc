@@ -177,29 +177,56 @@ strew_status edges(const strew_context* context, Arguments& in) {
                    dtypes.ends);
 }
 
+// The bins of each axis, from the next tensors and the fields `ranges` and `bits`.
+class BinAxes {
+ public:
+  // The fields of any further axes stay unread, which is an error.
+  explicit BinAxes(Arguments& in) : count(std::min(in.count("ranges") / 2, kMaxRank)) {
+    for (int axis = 0; axis < count; ++axis) {
+      edges_[axis] = EdgesView(in.tensor());
+      bins[axis] = {edges_[axis].get(), in.real("ranges"), in.real("ranges")};
+      dtypes_[axis] = {float_dtype(in, "bits"), float_dtype(in, "bits")};
+    }
+    options.flow = in.int32("flow");
+    options.axis = in.int32("axis");
+    options.has_axis = options.axis >= 0 ? 1 : 0;
+    options.range_dtypes = dtypes_.data();
+  }
+  BinAxes(const BinAxes&) = delete;
+  BinAxes& operator=(const BinAxes&) = delete;
+
+  int count;
+  std::array<strew_bins, kMaxRank> bins{};
+  strew_histogram_options options = defaults<strew_histogram_options>();
+
+ private:
+  std::array<EdgesView, kMaxRank> edges_;
+  std::array<strew_range_dtypes, kMaxRank> dtypes_{};
+};
+
 strew_status places(const strew_context* context, Arguments& in) {
-  auto options = defaults<strew_histogram_options>();
-  options.flow = in.int32("flow");
-  options.axis = in.int32("axis");
-  options.has_axis = options.axis >= 0 ? 1 : 0;
   in.ignore("slots");
   const DLTensor* const out = in.tensor();
   const DLTensor* const samples = in.tensor();
-  std::array<strew_bins, kMaxRank> bins{};
+  const BinAxes axes(in);
   std::array<std::int64_t, kMaxRank> sizes{};
-  std::array<EdgesView, kMaxRank> given_edges;
-  std::array<strew_range_dtypes, kMaxRank> dtypes{};
-  // The fields of any further axes stay unread, which is an error.
-  const int axes = std::min(in.count("sizes"), kMaxRank);
-  for (int axis = 0; axis < axes; ++axis) {
-    sizes[axis] = in.integer("sizes");
-    given_edges[axis] = EdgesView(in.tensor());
-    bins[axis] = {given_edges[axis].get(), in.real("ranges"), in.real("ranges")};
-    dtypes[axis] = {float_dtype(in, "bits"), float_dtype(in, "bits")};
-  }
-  options.range_dtypes = dtypes.data();
-  return in.invoke(strew_histogram_places, context, out, samples, bins.data(), sizes.data(), axes,
-                   &options);
+  for (int axis = 0; axis < axes.count; ++axis) sizes[axis] = in.integer("sizes");
+  return in.invoke(strew_histogram_places, context, out, samples, axes.bins.data(), sizes.data(),
+                   axes.count, &axes.options);
+}
+
+strew_status whole_histogram(const strew_context* context, Arguments& in) {
+  const DLTensor* const counts = in.tensor();
+  const DLTensor* const weights = in.tensor();
+  BinAxes axes(in);
+  axes.options.weights = weights;
+  axes.options.exact = in.integer("exact");
+  std::array<const DLTensor*, kMaxRank> columns{};
+  for (int axis = 0; axis < axes.count; ++axis) columns[axis] = in.tensor();
+  if (axes.count == 1)
+    return in.invoke(strew_histogram, context, counts, columns[0], axes.bins[0], &axes.options);
+  return in.invoke(strew_histogramdd_columns, context, counts, columns.data(), axes.bins.data(),
+                   axes.count, &axes.options);
 }
 
 strew_status narrow(const strew_context* context, Arguments& in) {
@@ -261,6 +288,7 @@ constexpr Call kCalls[] = {
     {"histogram", histogram},
     {"edges", edges},
     {"places", places},
+    {"whole_histogram", whole_histogram},
     {"narrow", narrow},
     {"partial_add", partial_add},
     {"partial_merge", partial_merge},

@@ -1,10 +1,12 @@
 """Fills a histogram's counts, once its bins are made.
 
-An unweighted histogram with even bins is one op. Any other finds each sample's place, which is its
-index in the flattened counts, and then scatters to those places.
+An unweighted histogram with even bins is one op. Any other is one call too, unless it is traced or
+needs a gradient. It then finds each sample's place, which is its index in the flattened counts, and
+scatters to those places.
 """
 
 from collections.abc import Callable
+from functools import partial
 from math import inf, prod
 from typing import Any
 
@@ -13,9 +15,9 @@ from strew._arguments import BOUNDS, Bounds, as_size, asked_dtype, choose
 from strew._binning import make_bins
 from strew._bins import Bins, clamp_to_limits, lacks_64_bit
 from strew._dtypes import COMPLEX, FORMATS, INTEGER, widens
-from strew._framework import Array, Framework
+from strew._framework import Array, Framework, ShapeDtype
 from strew._scatter import scatter
-from strew._specs import Bincount, Places, Shape
+from strew._specs import Bincount, Places, Shape, WholeHistogram
 
 _NUMBERS = {bool: "bool", int: "int64", float: "float64", complex: "complex128"}
 
@@ -55,7 +57,7 @@ def _as_weights(on: Framework, weights: Any, beside: Array) -> Array:
 
 def count(
     on: Framework,
-    samples: Array,
+    columns: list[Array],
     bins: list[Bins],
     axis: int,
     flow: bool,
@@ -64,8 +66,8 @@ def count(
     dtype: object = None,
     exact: bool | None = None,
 ) -> Array:
-    """Returns the counts. With several axes of bins, `samples` are points or a list of columns."""
-    even = bins[0].even
+    """Returns the counts. There is an array of samples for each axis of bins."""
+    even, samples = bins[0].even, columns[0]
     is_plain = len(bins) == 1 and axis < 0 and not flow and weights is None
     if even is not None and is_plain and not _cannot_clamp(on, bins[0]):
         samples = clamp_to_limits(on, samples, bins[0])
@@ -75,14 +77,73 @@ def count(
     batches = () if axis < 0 else (*samples.shape[:axis], *samples.shape[axis + 1 :])
     shape = (*batches, *[one.size + 2 * bool(flow) for one in bins])
     slots = as_size("the number of bins", prod(shape))
-    if isinstance(samples, list):
-        terms = as_terms(on, weights, samples[0], samples[0].shape)
-        places = _locate_by_axis(on, samples, bins, flow, slots)
+    terms = as_terms(on, weights, samples, samples.shape)
+    edges = _listed_edges(bins)
+    is_eager = on.can_launch_in_place(
+        None if out is None else on.output("out", out), (terms, *columns, *edges)
+    )
+    if (
+        is_eager
+        and max(len(shape), samples.ndim) < abi.MAX_RANK
+        and _is_of_one_kind(on, terms, out, dtype)
+    ):
+        is_exact = bool(on.is_deterministic() if exact is None else exact)
+        spec = WholeHistogram(bool(flow), axis, *_ranges_and_bits(bins), is_exact)
+        inputs = (*edges, clamp_to_limits(on, samples, bins[0]), *columns[1:])
+        add = partial(_add_whole, on, spec, shape, terms, inputs)
+        wide = (
+            _wide_dtype(on, terms)
+            if terms is not None and needs_wider_sums(on, terms, exact)
+            else None
+        )
+        return _accumulate(on, add, shape, terms, out, dtype, wide)
+
+    if len({on.format_of("sample", column.dtype).name for column in columns}) > 1:
+        places = _locate_by_axis(on, columns, bins, flow, slots)
     else:
-        each = samples.shape if len(bins) == 1 else samples.shape[:1]
-        terms = as_terms(on, weights, samples, each)
-        places = locate(on, samples, bins, axis, flow, slots)
+        points = samples if len(columns) == 1 else on.xp.stack(columns, 1)
+        places = locate(on, points, bins, axis, flow, slots)
     return add_up(on, places, shape, terms, out, dtype, "drop", exact)
+
+
+def _is_of_one_kind(on: Framework, terms: Array, out: Array, dtype: object) -> bool:
+    """Whether the counts are integers, floats or complex as the weights are."""
+    if terms is None or (out is None and dtype is None):
+        return True
+    wanted = on.format_of("dtype" if out is None else "out", asked_dtype(on, out, dtype, None))
+    return wanted.kind == on.format_of("weights", terms.dtype).kind
+
+
+def _add_whole(
+    on: Framework,
+    spec: WholeHistogram,
+    shape: Shape,
+    terms: Array,
+    inputs: tuple[Array, ...],
+    into: Array,
+    dtype: Any,
+) -> Array:
+    """The `add` of `_accumulate`. `inputs` are the edges of each axis, and then its samples."""
+    samples, row = inputs[-1], () if terms is None else tuple(terms.shape[1:])
+    if into is None:
+        into = on.allocate(ShapeDtype((prod(shape), *row), dtype), samples, zeroed=True)
+    weights = None if terms is None else terms.reshape((*samples.shape, *row))
+    on.launch_in_place("whole_histogram", spec, (into.reshape((*shape, *row)),), (weights, *inputs))
+    return into
+
+
+def _listed_edges(bins: list[Bins]) -> list[Array]:
+    listed = [one.edges if one.halves is None else one.halves for one in bins]
+    return [edges if one.even is None else None for one, edges in zip(bins, listed, strict=True)]
+
+
+def _ranges_and_bits(bins: list[Bins]) -> tuple[tuple[float, ...], tuple[int, ...]]:
+    ranges: list[float] = []
+    bits: list[int] = []
+    for one in bins:
+        ranges += (0.0, 0.0) if one.even is None else (one.even.low, one.even.high)
+        bits += (64, 64) if one.even is None else (one.even.arithmetic, one.even.precision)
+    return tuple(ranges), tuple(bits)
 
 
 def _cannot_clamp(on: Framework, bins: Bins) -> bool:
@@ -95,16 +156,9 @@ def locate(
     """Returns each sample's index in the flattened counts, or one out of range if it has no bin."""
     if _cannot_clamp(on, bins[0]):
         return _locate_within_limits(on, samples, bins[0], axis, flow, slots)
-    ranges: list[float] = []
-    bits: list[int] = []
-    edges = [None] * abi.MAX_RANK
-    for k, one in enumerate(bins):
-        if one.even is None:
-            edges[k] = one.edges if one.halves is None else one.halves
-        ranges += (0.0, 0.0) if one.even is None else (one.even.low, one.even.high)
-        bits += (64, 64) if one.even is None else (one.even.arithmetic, one.even.precision)
+    edges = _listed_edges(bins) + [None] * (abi.MAX_RANK - len(bins))
     sizes = tuple([one.size for one in bins])
-    spec = Places(bool(flow), axis, slots, sizes, tuple(ranges), tuple(bits))
+    spec = Places(bool(flow), axis, slots, sizes, *_ranges_and_bits(bins))
     return on.apply("places", spec, clamp_to_limits(on, samples, bins[0]), *edges)
 
 
@@ -186,8 +240,11 @@ def add_up(
         return _accumulate(on, add, shape, terms, out, dtype)
     # Where there is no float64, only an exact sum is as accurate.
     exact = lacks_64_bit(on)
-    wide = None if exact else on.dtype("complex128" if is_complex(on, terms) else "float64")
-    return _accumulate(on, add, shape, terms, out, dtype, wide)
+    return _accumulate(on, add, shape, terms, out, dtype, None if exact else _wide_dtype(on, terms))
+
+
+def _wide_dtype(on: Framework, terms: Array) -> Any:
+    return on.dtype("complex128" if is_complex(on, terms) else "float64")
 
 
 def _accumulate(

@@ -77,6 +77,10 @@ class Framework(ABC):
         """Like `launch`, but writes the arrays' own memory now, and is never traced."""
         self.launch(call, spec, outputs, inputs)
 
+    def can_launch_in_place(self, out: Array, inputs: Sequence[Array]) -> bool:
+        """Whether nothing traces or differentiates these arrays, and `out` can be written."""
+        return False
+
     def fetch_element(
         self, array: Array, position: Sequence[int], op: int, values: tuple[Any, Any]
     ) -> Any:

@@ -55,7 +55,7 @@ def histogram(
     along = -1 if axis is None else as_axis("axis", axis, samples.ndim)
     _check_fixed(out, bins, range)
     made = make_bins(on, samples, bins, range)
-    counts = count(on, samples, [made], along, flow, weights, out, dtype, exact)
+    counts = count(on, [samples], [made], along, flow, weights, out, dtype, exact)
     if density:
         counts = _density(on, counts, [made], 0 if axis is None else samples.ndim - 1, flow)
     return counts, made.edges
@@ -85,7 +85,7 @@ def histogramdd(
     if isinstance(sample, (list, tuple)) and sample and is_sequence(sample[0]):
         on = framework_of(sample[0])
         columns = _columns(on, {f"sample[{k}]": column for k, column in enumerate(sample)})
-        points, shape = _stacked(on, columns), (columns[0].shape[0], len(columns))
+        points, shape = None, (columns[0].shape[0], len(columns))
     else:
         on = framework_of(sample)
         points = real_array(on, "sample", sample)
@@ -99,14 +99,14 @@ def histogramdd(
     for name, given in (("bins", each_bins), ("range", each_range)):
         if len(given) != axes:
             raise ValueError(f"{name} has {len(given)} entries, but the points have {axes} axes")
-    if points is not None:
-        columns = [points[:, k] for k in builtins.range(axes)]
+    columns = (
+        _promoted(on, columns) if points is None else [points[:, k] for k in builtins.range(axes)]
+    )
     made = []
     for column, its_bins, limits in zip(columns, each_bins, each_range, strict=True):
         _check_fixed(out, its_bins, limits)
         made.append(make_bins(on, column, its_bins, limits, bits))
-    samples = columns[0] if axes == 1 else (columns if points is None else points)
-    counts = count(on, samples, made, -1, flow, weights, out, dtype, exact)
+    counts = count(on, columns, made, -1, flow, weights, out, dtype, exact)
     return _density(on, counts, made, 0, flow) if density else counts, [one.edges for one in made]
 
 
@@ -203,18 +203,18 @@ def _columns(on: Framework, columns: dict[str, Any]) -> list[Array]:
     return arrays
 
 
-def _stacked(on: Framework, columns: list[Array]) -> Array:
-    """Stacks columns in the dtype that NumPy would use, or returns None if the library lacks it."""
+def _promoted(on: Framework, columns: list[Array]) -> list[Array]:
+    """Gives the columns the one dtype that NumPy would, unless the library lacks it."""
     formats = [on.format_of("sample", column.dtype) for column in columns]
     if len({fmt.name for fmt in formats}) == 1:
-        return on.xp.stack(columns, 1)
+        return columns
     holders = [
         name for name in ("int64", "uint64") if all(widens(fmt, FORMATS[name]) for fmt in formats)
     ]
     common = FORMATS[holders[0] if holders else f"float{float_bits(formats)}"]
     if common.bits == 64 and lacks_64_bit(on):
-        return None
-    return on.xp.stack([on.cast(column, on.dtype(common.name)) for column in columns], 1)
+        return columns
+    return [on.cast(column, on.dtype(common.name)) for column in columns]
 
 
 def _density(on: Framework, counts: Array, bins: list[Bins], batch_rank: int, flow: bool) -> Array:

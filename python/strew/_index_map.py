@@ -83,8 +83,8 @@ class IndexMap:
             ones = (1,) * (rank - leading)
             shapes = (*self.slot_shape[:named], *ones), (*self.update_shape[:leading], *ones)
         else:
-            varied = 0 if self.index.ndim == 1 else self.index.ndim
-            shape = (*self.update_shape[:varied], *(1,) * (rank - varied))
+            varied = () if self.index.ndim == 1 else tuple(self.index.shape)
+            shape = (*varied, *(1,) * (rank - len(varied)))
             shapes = (
                 resized(shape, dim, self.slot_shape[dim]),
                 resized(shape, dim, self.update_shape[dim]),

@@ -62,6 +62,9 @@ class NumPy(Framework):
         _native.run(call, _HOST, operands, spec)
         return outputs
 
+    def can_launch_in_place(self, out: Array, inputs: Sequence[Array]) -> bool:
+        return True
+
     def fetch_element(
         self, array: Array, position: Sequence[int], op: int, values: tuple[Any, Any]
     ) -> Any:

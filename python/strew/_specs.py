@@ -113,6 +113,16 @@ class Places(NamedTuple):
         return EvenBins(low, high, self.sizes[axis], False, *self.bits[2 * axis : 2 * axis + 2])
 
 
+class WholeHistogram(NamedTuple):
+    """Any histogram in one call, which is never traced. The fields are as in Places."""
+
+    flow: bool
+    axis: int
+    ranges: tuple[float, ...]
+    bits: tuple[int, ...]
+    exact: bool
+
+
 class Partial(NamedTuple):
     """How to add to, merge or round exact partial sums."""
 

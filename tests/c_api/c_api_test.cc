@@ -227,6 +227,11 @@ TEST_P(CApi, Histograms) {
   auto* const grid = longs({0, 0, 0, 0}, {2, 2});
   EXPECT_EQ(after(strew_histogramdd(handle, grid, floats({0, 3}, {1, 2}), bins, 2, nullptr), grid),
             (Values{0, 1, 0, 0}));
+  const DLTensor* const columns[] = {floats({3}), longs({1})};
+  EXPECT_EQ(after(strew_histogramdd_columns(handle, grid, columns, bins, 2, nullptr), grid),
+            (Values{0, 1, 1, 0}));
+  EXPECT_EQ(strew_histogramdd_columns(handle, grid, nullptr, bins, 2, nullptr),
+            STREW_INVALID_ARGUMENT);
   auto given = defaults<strew_histogram_options>();
   given.weights = longs({5, 7});
   EXPECT_EQ(after(strew_bincount(handle, counts, longs({1, 1}), &given), counts), (Values{3, 13}));

@@ -57,7 +57,7 @@ class Routes : public testing::Test {
     const Index given = index;
     detail::IndexForm form;
     EXPECT_TRUE(is_ok(form.analyse("scatter", cpu_, given, {"out", target}, {"src", source},
-                                   {0, Bounds::error})));
+                                   {options.dim, Bounds::error})));
     return to_string(
         detail::lower({out.dtype, src.dtype, reduce, options}, backend, form, target, source));
   }
@@ -114,6 +114,17 @@ TEST_F(Routes, AnElementWiseIndexIsFlattenedForSegments) {
   EXPECT_EQ(on_gpu(Reduce::sum), "fold sum in f32, index by element, rows");
   options.strategy = Strategy::grouped;
   EXPECT_EQ(on_gpu(Reduce::sum), "fold sum in f32, index as given, rows");
+}
+
+TEST_F(Routes, TheCpuKeepsAnIndexForEachBatch) {
+  out = tensor(DType::f32, {64, 64, kSlots});
+  src = tensor(DType::f32, {64, 64, kUpdates});
+  index = tensor(DType::i64, {64, 1, kUpdates});
+  options.dim = 2;
+  EXPECT_EQ(on_cpu(Reduce::mean), "fold and finish mean in f32, counts, index by batch, rows");
+  EXPECT_EQ(on_gpu(Reduce::mean), "fold and finish mean in f32, counts, index resolved, rows");
+  options.exact = true;
+  EXPECT_EQ(on_cpu(Reduce::mean), "exact mean in f32, counts, index resolved, rows");
 }
 
 TEST_F(Routes, OnlyAGpuReadsColumnsAsTheyLie) {

@@ -105,6 +105,8 @@ TEST_F(Manual, Histograms) {
   Floats edges{0, 4, 10};
   const Floats coordinates{0.75, 1};
   const auto points = strew::view(coordinates.data(), {1, 2});
+  const Floats xs{0.25};
+  const Floats ys{5};
   Longs counts(bins);
   Eigen::Matrix<std::int64_t, 2, 2> grid = Eigen::Matrix<std::int64_t, 2, 2>::Zero();
   std::vector<double> density(bins);
@@ -112,6 +114,7 @@ TEST_F(Manual, Histograms) {
   status = strew::histogram(context, counts, samples, {low, high});
   status = strew::histogram(context, counts, samples, edges);
   status = strew::histogramdd(context, grid, points, {{0, 1}, edges});
+  status = strew::histogramdd_columns(context, grid, {xs, ys}, {{0, 1}, edges});
   status = strew::bincount(context, counts, index);
 
   status = strew::histogram_edges(context, edges, samples);
@@ -119,6 +122,7 @@ TEST_F(Manual, Histograms) {
   status = strew::histogram_places(context, places, samples, {edges}, {bins});
   EXPECT_EQ(counts, (Longs{3, 6}));
   EXPECT_EQ(grid(1, 0), 1);
+  EXPECT_EQ(grid(0, 1), 1);
   EXPECT_EQ(edges, (Floats{3, 6.5, 10}));
   EXPECT_DOUBLE_EQ(density[0], 3 / 3.5 / 9);
   EXPECT_EQ(places, (std::vector{0, 1, 0}));

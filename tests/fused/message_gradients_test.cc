@@ -87,9 +87,9 @@ class Contraction : public OnBackends<DType, int> {
   Sizes sources_;
 };
 INSTANTIATE_TEST_SUITE_P(All, Contraction,
-                         testing::Combine(testing::ValuesIn(devices()),
+                         testing::Combine(testing::ValuesIn(all_backends()),
                                           testing::Values(DType::f64, DType::f32, DType::bf16),
-                                          testing::Values(1, 7, 40)),
+                                          testing::Values(1, 7, 40, 171)),
                          JoinedName());
 
 TEST_P(Contraction, MatchesALoop) {

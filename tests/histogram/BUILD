@@ -4,6 +4,7 @@ test_library(
     name = "histogram",
     srcs = [
         "counting_test.cc",
+        "listed_edges_test.cc",
         "options_test.cc",
     ],
 )

@@ -4,6 +4,7 @@ test_library(
     name = "scatter",
     srcs = [
         "cases_test.cc",
+        "epilogue_test.cc",
         "fetch_test.cc",
         "index_test.cc",
         "integer_values_test.cc",
@@ -18,6 +19,7 @@ test_library(
 test_library(
     name = "threaded",
     srcs = [
+        "batched_index_test.cc",
         "properties_test.cc",
         "reductions_scale_test.cc",
     ],

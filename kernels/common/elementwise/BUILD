@@ -5,6 +5,7 @@ strew_library(
     hdrs = [
         "exact_sums.h",
         "fetch.h",
+        "gather.h",
         "histogram.h",
         "index.h",
         "kernel.h",
@@ -15,6 +16,7 @@ strew_library(
     ],
     visibility = [
         "//kernels/cpu/elementwise:__pkg__",
+        "//kernels/cpu/simd:__pkg__",
         "//kernels/gpu/elementwise:__pkg__",
         "//kernels/sycl:__pkg__",
         "//ops/internal:__pkg__",

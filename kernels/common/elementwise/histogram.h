@@ -5,53 +5,11 @@
 #include <cstdint>
 
 #include "strew/atomics/dispatch.h"
+#include "strew/kernels/common/bin_grid.h"
 #include "strew/kernels/common/elementwise/index.h"
-#include "strew/kernels/common/even_bins.h"
 #include "strew/kernels/types/elements.h"
 
 namespace strew::detail {
-
-// One axis of a histogram.
-struct AxisBins {
-  std::int64_t count;
-  Elements edges;  // A column of count + 1, unless the bins are even.
-  EvenBins even;
-  bool is_even;
-  bool even_in_f32;  // The edges are plain, and are compared in f32.
-
-  [[nodiscard]] STREW_INLINE double computed_edge(std::int64_t k) const {
-    return k == count ? even.high : even.computed_edge(static_cast<double>(k));
-  }
-
-  [[nodiscard]] STREW_INLINE double edge(std::int64_t k) const {
-    return is_even ? even.kept(computed_edge(k)) : edges.load<double>({0, k, 0});
-  }
-
-  // -1 below the bins and `count` above them. The sample is not NaN.
-  template <class Number>
-  [[nodiscard]] STREW_INLINE std::int64_t search(Number sample) const {
-    if (sample == edges.load<Number>({0, count, 0})) return count - 1;
-    return count_not_above(edges, count + 1, sample) - 1;
-  }
-
-  [[nodiscard]] STREW_INLINE std::int64_t bin(double sample) const {
-    if (!is_even) {
-      // Explicit edges are often even ones, and then a guess saves the search.
-      const auto at = [this](std::int64_t k) { return edges.load<double>({0, k, 0}); };
-      const double guess = (sample - at(0)) / (at(count) - at(0)) * static_cast<double>(count);
-      const auto k =
-          guess >= 0 && guess < static_cast<double>(count) ? static_cast<std::int64_t>(guess) : 0;
-      return at(k) <= sample && sample < at(k + 1) ? k : search(sample);
-    }
-    if (sample < even.kept(even.low)) return -1;
-    if (!even.can_scale()) return even.bin_by_search(sample);
-    return even_in_f32 ? even.bin_by_scaling(static_cast<float>(sample))
-                       : even.bin_by_scaling(sample);
-  }
-};
-
-// The type in which numbers are compared: as in NumPy, an integer that holds both kinds, or f64.
-enum class Compared : std::uint8_t { f64, i64, u64 };
 
 // Runs over each pair of neighbouring edges, and checks that they are in order.
 struct CheckEdges {
@@ -75,60 +33,62 @@ struct CheckEdges {
   }
 };
 
-// Runs over the samples, and finds their bins. Each batch and column has its own histogram. With
-// several axes, each row is one point instead.
+// Runs over the samples, and writes down their slots.
 struct BinSamples {
-  Elements samples;
-  Grid grid;
-  int axes;
-  AxisBins bins[kMaxRank];
-  Compared types[kMaxRank];
-  bool flow;
+  BinGrid bins;
   ResolvedIndex resolved;
 
   STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
-    std::int64_t flat = at.batch * grid.width + at.column;
-    bool placed = true;
-    for (int axis = 0; placed && axis < axes; ++axis) {
-      const Place coordinate{at.batch, at.row, at.column + axis};
-      const auto sample = samples.load<double>(coordinate);
-      const AxisBins& along = bins[axis];
-      std::int64_t bin = 0;
-      switch (types[axis]) {
-        case Compared::f64: bin = along.bin(sample); break;
-        case Compared::i64: bin = along.search(samples.load<std::int64_t>(coordinate)); break;
-        case Compared::u64: bin = along.search(samples.load<std::uint64_t>(coordinate)); break;
-      }
-      placed = sample == sample && (flow || (bin >= 0 && bin < along.count));
-      flat = flow ? flat * (along.count + 2) + bin + 1 : flat * along.count + bin;
-    }
-    resolved.set(grid.number(at), placed ? flat : resolved.slots);
+    resolved.set(bins.grid.number(at), bins.slot(at));
   }
 };
 
-// Reduces each batch of a column into one f64. A row of the grid is a tile, and neighbouring places
-// read neighbouring elements.
-template <class Op>
-struct Summarize {
+// Batches of a column, for the two kernels that reduce one. A row of their grid is a tile, and
+// neighbouring places read neighbouring elements.
+struct ColumnTiles {
   static constexpr std::int64_t kLanes = 32;
   static constexpr std::int64_t kTile = 128 * kLanes;
 
   Elements column;
   std::int64_t rows;
-  double* results;
 
-  [[nodiscard]] static Grid grid_for(std::int64_t batches, std::int64_t rows) {
+  [[nodiscard]] Grid grid(std::int64_t batches) const {
     return {batches, (rows + kTile - 1) / kTile, kLanes};
   }
 
-  STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
-    constexpr double kIdentity = Op::template kIdentity<double>;
-    double partial = kIdentity;
+  template <class Take>
+  STREW_INLINE void for_each_at(Place at, Take take) const {
     const std::int64_t end = (at.row + 1) * kTile < rows ? (at.row + 1) * kTile : rows;
-    for (std::int64_t row = at.row * kTile + at.column; row < end; row += kLanes) {
-      partial = Op{}(partial, column.load<double>({at.batch, row, 0}));
-    }
-    apply_atomically(Op{}, results + at.batch, partial);
+    for (std::int64_t row = at.row * kTile + at.column; row < end; row += kLanes)
+      take(column.load<double>({at.batch, row, 0}));
+  }
+};
+
+// For a column with one batch.
+struct FindRange {
+  ColumnTiles tiles;
+  double* range;  // The least and the greatest.
+
+  STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
+    double least = op::Min::kIdentity<double>;
+    double greatest = op::Max::kIdentity<double>;
+    tiles.for_each_at(at, [&](double value) {
+      least = op::Min{}(least, value);
+      greatest = op::Max{}(greatest, value);
+    });
+    apply_atomically(op::Min{}, range, least);
+    apply_atomically(op::Max{}, range + 1, greatest);
+  }
+};
+
+struct SumBatches {
+  ColumnTiles tiles;
+  double* totals;
+
+  STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
+    double sum = op::Add::kIdentity<double>;
+    tiles.for_each_at(at, [&](double value) { sum += value; });
+    apply_atomically(op::Add{}, totals + at.batch, sum);
   }
 };
 
@@ -137,16 +97,15 @@ struct SpreadEdges {
   const char* op;
   Elements edges;
   std::int64_t bins;
-  const double* least;
-  const double* greatest;
+  const double* range;  // The least and the greatest sample.
 
   STREW_INLINE void operator()(Place at, const FaultRecord& faults) const {
     const auto round = [&](double x) -> double {
       if (edges.dtype == DType::f16) return static_cast<float>(f16(x));
       return edges.dtype == DType::f32 ? static_cast<float>(x) : x;
     };
-    double low = *least;
-    double high = *greatest;
+    double low = range[0];
+    double high = range[1];
     if (!std::isfinite(round(high - low))) faults.post({Fault::bad_range, op});
     if (low == high) {
       low = round(low - 0.5);

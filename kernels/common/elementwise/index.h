@@ -80,22 +80,6 @@ struct ResolveCoordinates {
   }
 };
 
-// How many of the first `count` rows of an ascending column are at or below `value`.
-template <class Number>
-STREW_INLINE std::int64_t count_not_above(const Elements& sorted, std::int64_t count,
-                                          Number value) {
-  std::int64_t low = 0;
-  while (low < count) {
-    const std::int64_t middle = low + (count - low) / 2;
-    if (sorted.load<Number>({0, middle, 0}) <= value) {
-      low = middle + 1;
-    } else {
-      count = middle;
-    }
-  }
-  return low;
-}
-
 // Runs over the offsets or the updates, whichever are more. It checks the offsets, and finds each
 // update's slot by binary search.
 struct ResolveOffsets {
@@ -104,14 +88,15 @@ struct ResolveOffsets {
   std::int64_t updates;
   ResolvedIndex resolved;
 
+  STREW_INLINE void check(std::int64_t row, const FaultRecord& faults) const {
+    const auto offset = offsets.load<std::int64_t>({0, row, 0});
+    const auto least = row == 0 ? 0 : offsets.load<std::int64_t>({0, row - 1, 0});
+    if (offset < least || offset > updates)
+      faults.post({Fault::bad_offset, op, row, offset, updates});
+  }
+
   STREW_INLINE void operator()(Place at, const FaultRecord& faults) const {
-    if (at.row <= resolved.slots) {
-      const auto offset = offsets.load<std::int64_t>(at);
-      const auto least = at.row == 0 ? 0 : offsets.load<std::int64_t>(at.in_row(at.row - 1));
-      if (offset < least || offset > updates) {
-        faults.post({Fault::bad_offset, op, at.row, offset, updates});
-      }
-    }
+    if (at.row <= resolved.slots) check(at.row, faults);
     if (at.row < updates) {
       resolved.set(at.row, count_not_above(offsets, resolved.slots + 1, at.row) - 1);
     }

@@ -9,6 +9,7 @@
 
 #include "strew/kernels/common/elementwise/exact_sums.h"
 #include "strew/kernels/common/elementwise/fetch.h"
+#include "strew/kernels/common/elementwise/gather.h"
 #include "strew/kernels/common/elementwise/histogram.h"
 #include "strew/kernels/common/elementwise/index.h"
 #include "strew/kernels/common/elementwise/messages.h"
@@ -20,25 +21,24 @@ namespace strew::detail {
 
 struct ElementwiseKernel {
   Grid grid;
-  std::variant<ResolveIndex, ResolveCoordinates, ResolveOffsets, CheckPlan,
-               // Values.
-               FillBits, Mark, TakeRows, TakeHighBits, Widen<double>, Widen<std::int64_t>,
-               FindPositions<double>, FindPositions<std::int64_t>, Finish<double>,
-               Finish<std::int64_t>, Assign<double>, Assign<std::int64_t>, Fetch,
-               // Exact sums.
-               RoundEstimates, RoundDigits<float>, RoundDigits<double>, ShiftSlots, CountFallback,
-               CheckPartials, StampPartials, MergePartials, RoundPartials<float>,
-               RoundPartials<double>,
-               // Statistics.
-               Normalize<float, 4>, Normalize<float, 1>, Normalize<double, 1>, FinishLogSumExp,
-               Recentre, FinishVariance,
-               // Messages.
-               WriteProducts<float, 4>, WriteProducts<float, 1>, WriteProducts<double, 1>,
-               SumProducts<float, 4>, SumProducts<float, 1>, SumProducts<double, 1>,
-               JoinLanes<float>, JoinLanes<double>,
-               // Histograms.
-               CheckEdges, BinSamples, Summarize<op::Min>, Summarize<op::Max>, Summarize<op::Add>,
-               SpreadEdges, ListEdges, Density, CheckNarrow>
+  std::variant<
+      ResolveIndex, ResolveCoordinates, ResolveOffsets, CheckPlan,
+      // Values.
+      FillBits, Mark, TakeRows, TakeHighBits, Widen<double>, Widen<std::int64_t>,
+      FindPositions<double>, FindPositions<std::int64_t>, Finish<double>, Finish<std::int64_t>,
+      Assign<double>, Assign<std::int64_t>, Fetch,
+      // Exact sums.
+      RoundEstimates, RoundDigits<float>, RoundDigits<double>, ShiftSlots, CountFallback,
+      CheckPartials, StampPartials, MergePartials, RoundPartials<float>, RoundPartials<double>,
+      // Statistics.
+      Normalize<float, 4>, Normalize<float, 1>, Normalize<double, 1>, FinishLogSumExp, Recentre,
+      FinishVariance,
+      // Messages.
+      WriteProducts<float, 4>, WriteProducts<float, 1>, WriteProducts<double, 1>,
+      SumProducts<float, 4>, SumProducts<float, 1>, SumProducts<double, 1>, JoinLanes<float>,
+      JoinLanes<double>,
+      // Histograms.
+      CheckEdges, BinSamples, FindRange, SumBatches, SpreadEdges, ListEdges, Density, CheckNarrow>
       body;
   DeviceFlag only_if = {};
 };

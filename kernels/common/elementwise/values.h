@@ -102,11 +102,15 @@ struct Finish {
   // For a mean of integers whose sum may have wrapped: the sum of their bits from `low_bits` up.
   Elements high_sums = {};
   int low_bits = 32;
+  std::int64_t batches_each = 1;  // So many share each batch of the counts.
+
+  [[nodiscard]] STREW_INLINE const std::int64_t& count_at(Place at) const {
+    return counts.get<std::int64_t>({group_of(at.batch, batches_each), at.row, at.column});
+  }
 
   STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
     const auto acc = accs.load<Number>(at);
-    const std::int64_t count =
-        counts.data != nullptr ? counts.get<std::int64_t>(at) : !same_bits(acc, identity);
+    const std::int64_t count = counts.data != nullptr ? count_at(at) : !same_bits(acc, identity);
     const Number result = include_self ? combine(acc, out.load<Number>(at)) : acc;
     if (positions.data != nullptr) {
       auto& position = positions.get<std::int64_t>(at);
@@ -165,26 +169,6 @@ struct Assign {
       move_element(out.address(at, size), values.address(at.in_row(position), size), size);
     } else {
       out.store(at, values.load<Number>(at.in_row(position)), saturate);
-    }
-  }
-};
-
-// Runs over the updates, and copies each one's slot, or zeros if it has none. Columns and strides
-// count pieces of `size` bytes, whatever the dtype.
-struct TakeRows {
-  Elements to;
-  Elements from;
-  std::size_t size;
-  IndexMap map;
-  Slot slots;
-
-  STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
-    const Slot slot = map.slot(map.at(at.row), slots);
-    if (slot != slots) {
-      move_element(to.address(at, size), from.address(at.in_row(slot), size), size);
-    } else {
-      const Pack<std::uint64_t, 2> zeros = {};
-      move_element(to.address(at, size), &zeros, size);
     }
   }
 };

@@ -39,6 +39,7 @@ bool is_costly_to_widen(const Problem& problem) {
 
 Strategy fastest_strategy(const Machine& machine, const Problem& problem) {
   if (problem.is<ByteMap>() || problem.is<IndexByElement>()) return Strategy::privatized;
+  if (problem.is<IndexByBatch>()) return Strategy::direct;
   const Strategy by_segments = problem.is<Grouped>() ? Strategy::segmented : Strategy::grouped;
   const int threads = threads_for(machine.executor, input_bytes(problem));
   // In slot order, a message's source row and weight cost two more misses. With more than two
@@ -46,6 +47,11 @@ Strategy fastest_strategy(const Machine& machine, const Problem& problem) {
   if (can_gather_directly(problem) && threads <= 2 && problem.in_place() &&
       !problem.is<Grouped>() && problem.row_bytes() < kLongRowBytes) {
     return Strategy::direct;
+  }
+  // Segments would fetch a cache line for each narrow row, and that after a sort.
+  if (can_centre_in_tables(problem) && problem.row_bytes() < kLineBytes &&
+      problem.slots <= 2 * problem.updates) {
+    return Strategy::privatized;
   }
   if (problem.is_fused() || problem.is<InOrder>()) return by_segments;
   // Exact sums are vectorised only in segments, and a table costs several passes over the output.
@@ -92,12 +98,31 @@ Strategy fastest_strategy(const Machine& machine, const Problem& problem) {
 
 const char* refusal(const Problem& problem, Strategy strategy) {
   const bool applies = !problem.is_fused() || is_segmented(strategy) ||
-                       (strategy == Strategy::direct && can_gather_directly(problem));
+                       (strategy == Strategy::direct && can_gather_directly(problem)) ||
+                       (strategy == Strategy::privatized && can_centre_in_tables(problem));
   return applies ? nullptr : "does not apply to this fused op";
 }
 
-bool declines_shortcut(const Machine& machine, const Problem& problem, Strategy strategy) {
+// Flattening the index costs a pass, but it lets a few batches share many threads and makes short
+// ones into one long one. Beside wide rows that pass costs little.
+bool suits_whole_batches(const Machine& machine, const Problem& problem) {
+  return 2 * problem.batches > threads_for(machine.executor, input_bytes(problem)) &&
+         problem.updates >= 16 && problem.row_bytes() < kLineBytes && !is_costly_to_widen(problem);
+}
+
+bool declines_shortcut(const Machine& machine, const Problem& problem, Strategy requested,
+                       Strategy strategy) {
   if (problem.has_second_result() || problem.is<Columns>()) return true;
+  if (problem.is<GridMap>()) {
+    // Segments need an index. With direct, every thread would find every sample's bin.
+    const bool is_repeated = strategy == Strategy::direct && requested == Strategy::automatic &&
+                             threads_for(machine.executor, input_bytes(problem)) > 1;
+    return is_segmented(strategy) || is_repeated || problem.row_bytes() >= kLineBytes;
+  }
+  if (problem.is<IndexByBatch>()) {
+    return requested == Strategy::automatic ? !suits_whole_batches(machine, problem)
+                                            : strategy != Strategy::direct;
+  }
   return problem.is<IndexByElement>() &&
          (strategy != Strategy::privatized || !suits_panels(machine, problem));
 }
@@ -108,7 +133,7 @@ Selection select_strategy(const Machine& machine, const Problem& problem, Strate
   const Strategy strategy =
       requested == Strategy::automatic ? fastest_strategy(machine, problem) : requested;
   return with_general_rules(problem, {strategy, refusal(problem, strategy),
-                                      declines_shortcut(machine, problem, strategy)});
+                                      declines_shortcut(machine, problem, requested, strategy)});
 }
 
 }  // namespace strew::detail::cpu

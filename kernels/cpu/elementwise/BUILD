@@ -5,10 +5,13 @@ strew_library(
     srcs = [
         "copies.cc",
         "elementwise.cc",
+        "gather.cc",
+        "shares.cc",
     ],
     hdrs = [
         "copies.h",
         "elementwise.h",
+        "shares.h",
     ],
     implementation_deps = [
         "//kernels/common/elementwise",

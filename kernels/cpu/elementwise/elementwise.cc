@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "strew/kernels/common/elementwise/kernel.h"
+#include "strew/kernels/cpu/elementwise/shares.h"
 #include "strew/kernels/cpu/primitives/tasks.h"
 #include "strew/kernels/cpu/simd/row_loops.h"
 #include "strew/kernels/cpu/simd/slot_loops.h"
@@ -14,35 +15,20 @@
 namespace strew::detail::cpu {
 namespace {
 
-// The body is a copy, so that the compiler knows that no store changes it.
+// A place takes about as long as streaming this many bytes does.
 template <class Body>
-__attribute__((flatten)) void visit_places(const Body body, const Grid grid, Range numbers,
-                                           const FaultRecord faults) {
-  Place at = grid.place(numbers.begin);
-  for (std::int64_t left = numbers.size(); left > 0; at.column = 0) {
-    const std::int64_t end = std::min(grid.width, at.column + left);
-    left -= end - at.column;
-    for (; at.column < end; ++at.column) body(at, faults);
-    if (++at.row == grid.rows) at = {at.batch + 1, 0, 0};
-  }
+std::int64_t place_bytes(const Body& /*body*/) {
+  return 32;
 }
 
-template <class Body>
-void visit_share(const Body& body, Grid grid, Range numbers, FaultRecord faults) {
-  visit_places(body, grid, numbers, faults);
+std::int64_t place_bytes(const FindRange& body) {
+  constexpr std::int64_t kElements = ColumnTiles::kTile / ColumnTiles::kLanes;
+  return kElements * static_cast<std::int64_t>(size_of(body.tiles.column.dtype));
 }
 
-// A block that has an entry to adjust, drop or report falls back to the kernel's scalar body.
-void visit_share(const ResolveIndex& body, Grid grid, Range numbers, FaultRecord faults) {
-  const Elements& entries = body.index.entries;
-  const bool is_packed_line = grid.rows == grid.size() && entries.row_stride == 1;
-  if (!is_packed_line || body.size == 0 || body.resolved.is_64_bit())
-    return visit_places(body, grid, numbers, faults);
-  const IndexMap map{entries.data, entries.dtype == DType::i64, body.index.bounds};
-  for_each_piece(numbers, kBlock, [&](Range block) {
-    Slot* const slots = static_cast<Slot*>(body.resolved.data) + block.begin;
-    if (!narrow_to_slots(map, body.size, block, slots)) visit_places(body, grid, block, faults);
-  });
+template <class Acc, int N>
+std::int64_t place_bytes(const SumProducts<Acc, N>& body) {
+  return 32 + 2 * body.batches * body.products.head_width * std::int64_t{sizeof(Acc)};
 }
 
 // Some kernels have a vectorised loop for their usual arguments. These return whether it ran.
@@ -85,13 +71,22 @@ bool run_on_vectors(const Machine& machine, int threads, const Normalize<Acc, N>
   return true;
 }
 
+bool run_on_vectors(const Machine& machine, int threads, const BinSamples& body, Grid grid) {
+  if (body.resolved.is_64_bit()) return false;
+  const GuidedGrid guided(body.bins);
+  run_shares(machine.executor, threads, grid.size(), [&](int /*thread*/, Range mine) {
+    locate_samples(guided.bins(), mine, static_cast<Slot*>(body.resolved.data) + mine.begin);
+  });
+  return true;
+}
+
 }  // namespace
 
 Fault run_elementwise(const Machine& machine, const ElementwiseKernel& kernel) {
   if (kernel.only_if.is_clear()) return {};
-  // A place takes about as long as streaming this many bytes does.
-  constexpr std::int64_t kPlaceBytes = 32;
-  const int threads = threads_for(machine.executor, kernel.grid.size() * kPlaceBytes);
+  const std::int64_t bytes_each =
+      std::visit([](const auto& body) { return place_bytes(body); }, kernel.body);
+  const int threads = threads_for(machine.executor, kernel.grid.size() * bytes_each);
   const auto try_vectors = [&](const auto& body) {
     return run_on_vectors(machine, threads, body, kernel.grid);
   };
@@ -103,9 +98,8 @@ Fault run_elementwise(const Machine& machine, const ElementwiseKernel& kernel) {
   run_shares(machine.executor, threads, kernel.grid.size(), [&](int thread, Range mine) {
     unsigned claimed = 0;
     FaultRecord::Mailbox mailbox{};
-    std::visit(
-        [&](const auto& body) { visit_share(body, kernel.grid, mine, {&claimed, &mailbox}); },
-        kernel.body);
+    const Share share{kernel.grid, mine, {&claimed, &mailbox}};
+    std::visit([&](const auto& body) { visit_share(body, share); }, kernel.body);
     if (claimed == 0) return;
     const std::scoped_lock lock(mutex);
     if (thread < first_thread) first = mailbox.fault;

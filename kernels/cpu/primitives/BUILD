@@ -6,6 +6,7 @@ strew_library(
         "leaf_loops.h",
         "machine.h",
         "prefetch.h",
+        "runs.h",
         "table.h",
         "tasks.h",
     ],

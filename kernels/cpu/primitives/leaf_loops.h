@@ -67,6 +67,16 @@ struct SegmentsArgs {
   void* tail;
 };
 
+// Some messages of one segment, whose rows and weights have been looked up.
+struct MessagesArgs {
+  const void* const* rows;
+  const void* const* weights;  // Each has one for each head.
+  std::int64_t count;
+  const void* const* upcoming;  // As many later rows, to prefetch.
+  std::int64_t width;
+  const Gathering& gathering;
+};
+
 // These work on one row of partial results, which is aligned to a cache line.
 struct SegmentLoops {
   std::int64_t (*row_bytes)(std::int64_t width);
@@ -75,9 +85,11 @@ struct SegmentLoops {
   // Folds the row into a slot of the output, and clears it.
   void (*finish)(const Segments& segments, Slot slot, void* row);
   void (*reduce_segments)(const SegmentsArgs& args);
-  // row[i] ⊕= values[i] * weights[i / head_width]; null weights are 1
+  // row[i] ⊕= values[i] * weights[i / head_width]
   void (*add_weighted)(void* row, const void* values, const void* weights,
                        const Gathering& gathering, std::int64_t width);
+  // The same for several messages, in their order.
+  void (*add_messages)(void* row, const MessagesArgs& args);
   // row[i] += centring(values[i], centres[i])
   void (*add_centred)(void* row, const void* values, const void* centres, std::int64_t width,
                       const Centring& centring);

@@ -11,10 +11,15 @@ strew_library(
 strew_library(
     name = "headers",
     hdrs = [
+        "bin_grid-inl.h",
+        "element_loops.h",
         "estimates-inl.h",
         "even_bins-inl.h",
+        "finish-inl.h",
+        "listed_bins-inl.h",
         "proved_sums-inl.h",
         "row_loops.h",
+        "row_products-inl.h",
         "rows-inl.h",
         "scatter-inl.h",
         "segments-inl.h",
@@ -24,6 +29,7 @@ strew_library(
     ],
     # Highway has each source include itself once for each target.
     textual_hdrs = [
+        "element_loops.cc",
         "row_loops.cc",
         "slot_loops.cc",
     ],
@@ -31,6 +37,7 @@ strew_library(
         ":targets",
         "//atomics",
         "//kernels/common",
+        "//kernels/common/elementwise",
         "//kernels/common/exact",
         "//kernels/cpu/exact",
         "//kernels/cpu/primitives",
@@ -49,7 +56,10 @@ strew_library(
 
 strew_library(
     name = "simd",
-    srcs = ["slot_loops.cc"],
+    srcs = [
+        "element_loops.cc",
+        "slot_loops.cc",
+    ],
     visibility = ["//kernels/cpu:__subpackages__"],
     deps = [":headers"] + [":row_loops_" + name for name in VALUE_TYPES],
 )

@@ -84,7 +84,7 @@ class ProvedSums {
   static void add_weighted(void* row, const void* values, const void* weights,
                            const Gathering& gathering, std::int64_t width) {
     for (std::int64_t head = 0; head * gathering.head_width < width; ++head) {
-      const Acc weight = weights != nullptr ? static_cast<const Acc*>(weights)[head] : 1;
+      const Acc weight = static_cast<const Acc*>(weights)[head];
       add_terms(row, width, head * gathering.head_width, gathering.head_width,
                 [&](auto d, std::int64_t i) HWY_ATTR {
                   const auto product =
@@ -93,6 +93,13 @@ class ProvedSums {
                              ? convert(d, convert(hn::Rebind<float, decltype(d)>(), product))
                              : product;
                 });
+    }
+  }
+
+  static void add_messages(void* row, const MessagesArgs& args) {
+    for (std::int64_t i = 0; i < args.count; ++i) {
+      prefetch_row(args.upcoming[i], args.width * static_cast<std::int64_t>(sizeof(T)));
+      add_weighted(row, args.rows[i], args.weights[i], args.gathering, args.width);
     }
   }
 

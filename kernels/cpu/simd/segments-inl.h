@@ -69,11 +69,53 @@ struct FoldedSums : AccumulatorRows<R> {
     for (std::int64_t head = 0; head * head_width < width; ++head) {
       Acc* const accs = static_cast<Acc*>(row) + head * head_width;
       const T* const values = static_cast<const T*>(value_row) + head * head_width;
-      const Acc weight = weights != nullptr ? static_cast<const Acc*>(weights)[head] : 1;
+      const Acc weight = static_cast<const Acc*>(weights)[head];
       for_each_vector<Acc>(head_width, [=](auto d, std::int64_t i) HWY_ATTR {
         const auto term = hn::Mul(load_wide(d, values + i), hn::Set(d, weight));
         hn::StoreU(combine_lanes(typename R::Combine{}, hn::LoadU(d, accs + i), term), d, accs + i);
       });
+    }
+  }
+
+  // The sums of a few vectors stay in registers while each message's columns are added to them.
+  template <int Vectors, class D>
+  static HWY_INLINE void add_columns(D d, Acc* accs, const MessagesArgs& args, std::int64_t head,
+                                     std::int64_t first) {
+    constexpr std::int64_t kLanes = hn::MaxLanes(D());
+    hn::Vec<D> sums[Vectors];
+    for (int k = 0; k < Vectors; ++k) sums[k] = hn::LoadU(d, accs + first + k * kLanes);
+    for (std::int64_t i = 0; i < args.count; ++i) {
+      const T* const values = static_cast<const T*>(args.rows[i]) + first;
+      const T* const upcoming = static_cast<const T*>(args.upcoming[i]) + first;
+      // The last element may lie in one more line.
+      for (std::size_t byte = 0; byte < Vectors * kLanes * sizeof(T); byte += kLineBytes)
+        prefetch_at(upcoming, static_cast<std::int64_t>(byte));
+      prefetch(upcoming + Vectors * kLanes - 1);
+      const auto weight = hn::Set(d, static_cast<const Acc*>(args.weights[i])[head]);
+      HWY_UNROLL(8)
+      for (int k = 0; k < Vectors; ++k) {
+        const auto term = hn::Mul(load_wide(d, values + k * kLanes), weight);
+        sums[k] = combine_lanes(typename R::Combine{}, sums[k], term);
+      }
+    }
+    for (int k = 0; k < Vectors; ++k) hn::StoreU(sums[k], d, accs + first + k * kLanes);
+  }
+
+  static void add_messages(void* row, const MessagesArgs& given) {
+    const MessagesArgs args = given;
+    const hn::ScalableTag<Acc> d;
+    constexpr std::int64_t kLanes = hn::MaxLanes(d);
+    Acc* const accs = static_cast<Acc*>(row);
+    for (std::int64_t head = 0, first = 0; first < args.width; ++head) {
+      const std::int64_t end = first + args.gathering.head_width;
+      for (; first + 8 * kLanes <= end; first += 8 * kLanes)
+        add_columns<8>(d, accs, args, head, first);
+      for (; first + 2 * kLanes <= end; first += 2 * kLanes)
+        add_columns<2>(d, accs, args, head, first);
+      for_each_vector<Acc>(end - first, [&](auto narrower, std::int64_t i) HWY_ATTR {
+        add_columns<1>(narrower, accs, args, head, first + i);
+      });
+      first = end;
     }
   }
 
@@ -181,6 +223,7 @@ SegmentLoops segment_loops_of() {
           finish_segment<Sums>,
           reduce_runs_of_any_width<Sums>,
           Sums::add_weighted,
+          Sums::add_messages,
           Sums::add_centred};
 }
 

@@ -1,5 +1,6 @@
 #include "strew/kernels/cpu/simd/slot_loops.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -12,6 +13,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "strew/kernels/cpu/simd/bin_grid-inl.h"
 #include "strew/kernels/cpu/simd/even_bins-inl.h"
 #include "strew/kernels/cpu/simd/simd-inl.h"
 
@@ -82,6 +84,11 @@ bool resolve(const ByteMap& map, Slot /*size*/, Range block, Slot* slots, std::i
   return true;
 }
 
+bool resolve(const GridMap& map, Slot /*size*/, Range block, Slot* slots, std::int64_t /*ahead*/) {
+  locate_in_grid(*map.bins, block, slots);
+  return true;
+}
+
 bool resolve_block(const Problem& problem, Range block, Slot* slots, std::int64_t ahead) {
   return std::visit(
       [&](const auto& map) { return resolve(map, problem.slots, block, slots, ahead); },
@@ -116,6 +123,8 @@ namespace strew::detail::cpu {
 HWY_EXPORT(resolve_block);
 HWY_EXPORT(narrow_block);
 HWY_EXPORT(select_block);
+HWY_EXPORT(guide_axis);
+HWY_EXPORT(locate_in_grid);
 
 bool resolve_slots(const Problem& problem, Range block, Slot* slots, std::int64_t ahead) {
   return HWY_DYNAMIC_DISPATCH(resolve_block)(problem, block, slots, ahead);
@@ -123,6 +132,23 @@ bool resolve_slots(const Problem& problem, Range block, Slot* slots, std::int64_
 
 bool narrow_to_slots(const IndexMap& map, Slot size, Range block, Slot* slots) {
   return HWY_DYNAMIC_DISPATCH(narrow_block)(map, size, block, slots, kStreamAhead);
+}
+
+GuidedGrid::GuidedGrid(const BinGrid& bins) : bins_(bins) {
+  // Most cells should have no edge, but a guide must not take longer to make than it saves.
+  constexpr std::int64_t kCellsForEachBin = 32;
+  const auto room = static_cast<std::int64_t>(first_bins_.size()) / bins.rank;
+  for (int k = 0; k < bins.rank; ++k) {
+    BinGrid::Axis& axis = bins_.axes[k];
+    const std::int64_t cells =
+        std::min({room, kCellsForEachBin * axis.bins.count, bins.grid.size() / 4 + 1});
+    HWY_DYNAMIC_DISPATCH(guide_axis)
+    (axis, first_bins_.data() + k * room, static_cast<std::int32_t>(cells));
+  }
+}
+
+void locate_samples(const BinGrid& bins, Range numbers, Slot* slots) {
+  HWY_DYNAMIC_DISPATCH(locate_in_grid)(bins, numbers, slots);
 }
 
 const void* entries_after(const Problem& problem, Range block) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "strew/kernels/common/bin_grid.h"
 #include "strew/kernels/common/problem.h"
 #include "strew/kernels/cpu/primitives/prefetch.h"
 #include "strew/kernels/cpu/primitives/tasks.h"
@@ -24,6 +25,23 @@ bool resolve_slots(const Problem& problem, Range block, Slot* slots,
 // The same for an index alone, whatever its policy. Returns false, and leaves any numbers in
 // `slots`, if some entry is outside [0, size).
 bool narrow_to_slots(const IndexMap& map, Slot size, Range block, Slot* slots);
+
+// A copy of some bins, with guide tables for their listed edges. The edges have been checked.
+class GuidedGrid {
+ public:
+  explicit GuidedGrid(const BinGrid& bins);
+  GuidedGrid(const GuidedGrid&) = delete;
+  GuidedGrid& operator=(const GuidedGrid&) = delete;
+
+  [[nodiscard]] const BinGrid& bins() const { return bins_; }
+
+ private:
+  BinGrid bins_;
+  std::array<std::int32_t, 4096> first_bins_;  // The axes share it, and it stays in L1.
+};
+
+// Writes the slots of some samples. The bins are those of a GuidedGrid.
+void locate_samples(const BinGrid& bins, Range numbers, Slot* slots);
 
 // Where the index or the samples go on after `block`.
 const void* entries_after(const Problem& problem, Range block);

@@ -16,6 +16,7 @@ strew_library(
         "segmented.cc",
     ],
     hdrs = [
+        "centred_terms.h",
         "eviction_log.h",
         "fused_segments.h",
         "grouping.h",

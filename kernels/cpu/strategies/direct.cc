@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <variant>
 
 #include "strew/kernels/cpu/primitives/prefetch.h"
@@ -22,7 +23,7 @@ namespace {
 
 // RowLoops::scatter, for a piece of a block of messages that starts at position `first`. Their
 // source indices and weights are read in order, which the segmented strategy cannot do.
-void scatter_messages(const ScatterArgs args, Range piece, const MessageRows messages,
+void scatter_messages(const ScatterArgs args, Range piece, const MessageRows& messages,
                       std::int64_t first, std::size_t cell_size) {
   const Table<void> accs{{args.table, 0, args.table_stride}, cell_size};
   const std::int64_t row_bytes = args.width * static_cast<std::int64_t>(cell_size);
@@ -39,16 +40,18 @@ void scatter_messages(const ScatterArgs args, Range piece, const MessageRows mes
   }
 }
 
-void scatter_owned(const Machine& machine, const Problem& problem, EvictionLog& log,
-                   const Table<void>& accs, Range batches, Range owned) {
+// One pass over the index, for some batches that share it.
+void scatter_pass(const Problem& problem, EvictionLog& log, const Table<void>& accs, Range batches,
+                  Range owned, bool cached) {
   const Table<const void> values = values_of(problem);
   // Only an index map says whether it dropped anything.
-  const bool owns_all = owned.size() == problem.slots && problem.is<IndexMap>();
-  const bool cached = problem.accumulator_bytes() <= machine.cache_bytes;
+  const bool owns_all = owned.size() == problem.slots && problem.has_index();
+  const std::int64_t first_entry = batches.begin / problem.batches_each() * problem.updates;
   Block slots;
   Block positions;
   for_each_piece({0, problem.updates}, kBlock, [&](Range block) {
-    const bool keeps_all = resolve_slots(problem, block, slots.data()) && owns_all;
+    const Range entries{first_entry + block.begin, first_entry + block.end};
+    const bool keeps_all = resolve_slots(problem, entries, slots.data()) && owns_all;
     const std::int64_t count =
         keeps_all ? block.size()
                   : select_slots(owned, block.size(), slots.data(), positions.data());
@@ -62,7 +65,7 @@ void scatter_owned(const Machine& machine, const Problem& problem, EvictionLog& 
                        slots.data(),
                        keeps_all ? nullptr : positions.data(),
                        count,
-                       entries_after(problem, block)};
+                       entries_after(problem, entries)};
       if (problem.is_fused()) {
         const MessageRows messages(problem, segment_loops(problem), batch);
         log.scatter(args, [&](Range piece) {
@@ -74,6 +77,27 @@ void scatter_owned(const Machine& machine, const Problem& problem, EvictionLog& 
       }
     }
   });
+}
+
+// A pass takes only as many batches as stay in the cache together. Reading the index again costs
+// less than fetching their accumulators again for each block of it.
+void scatter_owned(const Machine& machine, const Problem& problem, EvictionLog& log,
+                   const Table<void>& accs, Range batches, Range owned) {
+  const std::int64_t fitting =
+      machine.cache_bytes / 2 / (owned.size() * problem.accumulator_row_bytes());
+  // Batches that interleave share their cache lines.
+  const bool lie_apart =
+      problem.batches > 1 && accs.rows.batch_stride >= accs.rows.row_stride &&
+      std::abs(problem.values.batch_stride) >= std::abs(problem.values.row_stride);
+  const std::int64_t most = lie_apart ? std::max<std::int64_t>(fitting, 1) : problem.batches;
+  const bool cached = problem.accumulator_bytes() <= machine.cache_bytes ||
+                      (lie_apart && fitting > 0 && problem.updates >= problem.slots);
+  for (std::int64_t begin = batches.begin; begin < batches.end;) {
+    const std::int64_t end =
+        std::min({begin + most, round_up(begin + 1, problem.batches_each()), batches.end});
+    scatter_pass(problem, log, accs, {begin, end}, owned, cached);
+    begin = end;
+  }
   log.give_back();
 }
 

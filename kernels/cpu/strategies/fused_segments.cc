@@ -1,7 +1,8 @@
 #include "strew/kernels/cpu/strategies/fused_segments.h"
 
 #include <algorithm>
-#include <variant>
+#include <array>
+#include <cstdint>
 
 #include "strew/kernels/cpu/primitives/prefetch.h"
 #include "strew/kernels/cpu/primitives/table.h"
@@ -10,55 +11,103 @@
 namespace strew::detail::cpu {
 namespace {
 
-// Calls add(accs, update, soon, far) for each update. `soon` and `far` are later updates to
-// prefetch for, and `far` is twice as far ahead.
-template <class Add>
-void for_each_in_segments(const SegmentLoops& loops, const SegmentsArgs args, Add add) {
-  const Problem& problem = args.segments.problem;
-  const Table<void> out = out_of(problem);
-  const auto out_bytes = problem.width * static_cast<std::int64_t>(out.element_size);
-  const auto later = [&](std::int64_t i) { return args.updates[std::min(i, args.count - 1)]; };
-  const std::int64_t ahead = rows_ahead(problem.row_bytes());
-  void* accs = args.head;
-  Slot slot = args.updates[0].slot;
-  for (std::int64_t i = 0; i < args.count; ++i) {
-    const Update soon = later(i + ahead);
-    if (soon.slot != later(i + ahead + 1).slot)
-      prefetch_row(out.at(args.segments.batch, soon.slot), out_bytes);
-    if (args.updates[i].slot != slot) {
-      if (accs == args.tail) loops.finish(args.segments, slot, accs);
-      accs = args.tail;
-      slot = args.updates[i].slot;
+// The row of partial results for each of a task's updates in turn. It finishes the segments between
+// the first and the last.
+class OpenSegment {
+ public:
+  OpenSegment(const SegmentLoops& loops, const SegmentsArgs& args)
+      : loops_(loops), args_(args), accs_(args.head), slot_(args.updates[0].slot) {}
+
+  void* row_for(Slot slot) {
+    if (slot != slot_) {
+      if (accs_ == args_.tail) loops_.finish(args_.segments, slot_, accs_);
+      accs_ = args_.tail;
+      slot_ = slot;
     }
-    add(accs, args.updates[i], soon, later(i + 2 * ahead));
+    return accs_;
   }
+
+ private:
+  const SegmentLoops& loops_;
+  const SegmentsArgs& args_;
+  void* accs_;
+  Slot slot_;
+};
+
+void prefetch_out(const Segments& segments, Slot slot) {
+  const Table<void> out = out_of(segments.problem);
+  prefetch_row(out.at(segments.batch, slot),
+               segments.problem.width * static_cast<std::int64_t>(out.element_size));
+}
+
+void reduce_centred(const SegmentLoops& loops, const SegmentsArgs args) {
+  const Problem& problem = args.segments.problem;
+  const std::int64_t batch = args.segments.batch;
+  const auto centring = problem.get<Centring>();
+  const Table<const void> values = values_of(problem);
+  const Table<const void> centres{{centring.centres, problem.slots * problem.width, problem.width},
+                                  accumulator_size(problem.dtype)};
+  const std::int64_t row_bytes = problem.row_bytes();
+  const std::int64_t ahead = rows_ahead(row_bytes);
+  const auto later = [&](std::int64_t i) { return args.updates[std::min(i, args.count - 1)]; };
+  OpenSegment open(loops, args);
+  for (std::int64_t i = 0; i < args.count; ++i) {
+    const Update now = args.updates[i];
+    const Update soon = later(i + ahead);
+    if (soon.slot != later(i + ahead + 1).slot) prefetch_out(args.segments, soon.slot);
+    prefetch_row(values.at(batch, soon.position), row_bytes);
+    prefetch(centres.at(batch, soon.slot));
+    loops.add_centred(open.row_for(now.slot), values.at(batch, now.position),
+                      centres.at(batch, now.slot), problem.width, centring);
+  }
+}
+
+// The addresses of a block's rows and weights are looked up first, in a loop whose cache misses do
+// not wait for each other. The messages of a segment are then added a few at a time.
+void reduce_messages(const SegmentLoops& loops, const SegmentsArgs args) {
+  constexpr std::int64_t kStaged = 512;
+  constexpr std::int64_t kAtOnce = 16;
+  const Problem& problem = args.segments.problem;
+  const MessageRows messages(problem, loops, args.segments.batch);
+  const std::int64_t ahead = rows_ahead(problem.row_bytes());
+  std::array<const void*, kStaged + kAtOnce> rows;
+  std::array<const void*, kStaged> weights;
+  std::array<Slot, kStaged> slots;
+  OpenSegment open(loops, args);
+  for_each_piece({0, args.count}, kStaged, [&](Range block) {
+    // A message without a source is left out.
+    std::int64_t count = 0;
+    for (std::int64_t i = block.begin; i < block.end; ++i) {
+      const Update update = args.updates[i];
+      rows[count] = messages.values_of(update.position);
+      weights[count] = messages.weights_of(update.position);
+      slots[count] = update.slot;
+      prefetch(weights[count]);
+      count += rows[count] != nullptr ? 1 : 0;
+    }
+    for (std::int64_t i = 0; i < ahead && count != 0; ++i) {
+      const Update next = args.updates[std::min(block.end + i, args.count - 1)];
+      const void* const row = messages.values_of(next.position);
+      rows[count + i] = row != nullptr ? row : rows[0];
+    }
+
+    for (std::int64_t begin = 0, end = 0; begin < count; begin = end) {
+      const std::int64_t limit = std::min(begin + kAtOnce, count);
+      while (end < limit && slots[end] == slots[begin]) ++end;
+      prefetch_out(args.segments, slots[std::min(end + ahead, count) - 1]);
+      loops.add_messages(open.row_for(slots[begin]),
+                         {&rows[begin], &weights[begin], end - begin, &rows[begin + ahead],
+                          problem.width, messages.gathering()});
+    }
+  });
+  // The caller takes the tail for the last update's segment, even if that has had no message.
+  open.row_for(args.updates[args.count - 1].slot);
 }
 
 }  // namespace
 
 void reduce_fused_segments(const SegmentLoops& loops, const SegmentsArgs& args) {
-  const Problem& problem = args.segments.problem;
-  const std::int64_t batch = args.segments.batch;
-  if (const auto* const centring = problem.get_if<Centring>()) {
-    const Table<const void> values = values_of(problem);
-    const Table<const void> centres{
-        {centring->centres, problem.slots * problem.width, problem.width},
-        accumulator_size(problem.dtype)};
-    const std::int64_t row_bytes = problem.row_bytes();
-    for_each_in_segments(loops, args, [=](void* accs, Update now, Update soon, Update /*far*/) {
-      prefetch_row(values.at(batch, soon.position), row_bytes);
-      prefetch(centres.at(batch, soon.slot));
-      loops.add_centred(accs, values.at(batch, now.position), centres.at(batch, now.slot),
-                        problem.width, *centring);
-    });
-    return;
-  }
-  const MessageRows messages(problem, loops, batch);
-  for_each_in_segments(loops, args, [messages](void* accs, Update now, Update soon, Update far) {
-    messages.prefetch_lookups(far.position);
-    messages.prefetch_values(soon.position);
-    messages.add_to(accs, now.position);
-  });
+  args.segments.problem.is<Centring>() ? reduce_centred(loops, args) : reduce_messages(loops, args);
 }
 
 }  // namespace strew::detail::cpu

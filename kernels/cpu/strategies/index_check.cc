@@ -25,7 +25,10 @@ void CheckedSlots::resolve(Range block, Slot* slots, std::int64_t ahead) {
 Fault CheckedSlots::fault() const {
   if (first_bad_ == problem_.entries()) return {};
   const std::int64_t value = problem_.index().at(first_bad_);
-  return {Fault::bad_index, problem_.op, first_bad_, value, problem_.slots};
+  // Errors number the entries as if the index had been broadcast over the batches that share it.
+  const std::int64_t repeats = problem_.is<IndexByBatch>() ? problem_.batches_each() - 1 : 0;
+  const std::int64_t before = first_bad_ / problem_.updates * problem_.updates;
+  return {Fault::bad_index, problem_.op, first_bad_ + repeats * before, value, problem_.slots};
 }
 
 Fault validate_index(const Machine& machine, const Problem& problem) {

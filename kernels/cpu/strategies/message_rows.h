@@ -18,26 +18,38 @@ class MessageRows {
         add_weighted_(loops.add_weighted),
         width_(problem.width),
         row_bytes_(problem.row_bytes()),
-        values_{{values_of(problem).at(batch, 0), 0, problem.values.row_stride},
+        values_{{cpu::values_of(problem).at(batch, 0), 0, problem.values.row_stride},
                 size_of(problem.dtype)},
-        sources_{{gathering_.rows.data, 0, 1}, gathering_.rows.is_64_bit ? 8U : 4U},
-        weights_{{gathering_.weights, 0, gathering_.heads}, accumulator_size(problem.dtype)} {}
+        weights_{{gathering_.weights, 0, gathering_.heads}, accumulator_size(problem.dtype)} {
+    if (gathering_.weights != nullptr) return;
+    const DType dtype = accumulator_dtype(problem.dtype);
+    const Elements one{&one_, dtype};
+    is_integer(dtype) ? one.store({}, std::int64_t{1}) : one.store({}, 1.0);
+    weights_.rows = {&one_, 0, 0};
+  }
+  MessageRows(const MessageRows&) = delete;
+  MessageRows& operator=(const MessageRows&) = delete;
 
-  // Prefetches the source index and weight, for updates that are taken out of order. It must come
-  // well before `prefetch_values`, which reads that index.
-  void prefetch_lookups(std::uint32_t position) const {
-    prefetch(sources_.at(0, position));
-    prefetch(weights_.at(0, position));
+  [[nodiscard]] const Gathering& gathering() const { return gathering_; }
+
+  // It is null if the message has no source.
+  [[nodiscard]] const void* values_of(std::uint32_t position) const {
+    const Slot row = gathering_.row_of(position);
+    return row < gathering_.source_rows ? values_.at(0, row) : nullptr;
+  }
+
+  // Without weights, there is one head and its weight is 1.
+  [[nodiscard]] const void* weights_of(std::uint32_t position) const {
+    return weights_.at(0, position);
   }
 
   void prefetch_values(std::uint32_t position) const {
-    if (const Slot row = gathering_.row_of(position); row < gathering_.source_rows)
-      prefetch_row(values_.at(0, row), row_bytes_);
+    if (const void* const values = values_of(position)) prefetch_row(values, row_bytes_);
   }
 
   void add_to(void* accs, std::uint32_t position) const {
-    if (const Slot row = gathering_.row_of(position); row < gathering_.source_rows)
-      add_weighted_(accs, values_.at(0, row), weights_.at(0, position), gathering_, width_);
+    if (const void* const values = values_of(position))
+      add_weighted_(accs, values, weights_of(position), gathering_, width_);
   }
 
  private:
@@ -46,8 +58,8 @@ class MessageRows {
   std::int64_t width_;
   std::int64_t row_bytes_;
   Table<const void> values_;
-  Table<const void> sources_;
   Table<const void> weights_;
+  Opaque<8> one_{};
 };
 
 }  // namespace strew::detail::cpu

@@ -11,6 +11,7 @@
 #include "strew/kernels/cpu/primitives/table.h"
 #include "strew/kernels/cpu/simd/row_loops.h"
 #include "strew/kernels/cpu/simd/slot_loops.h"
+#include "strew/kernels/cpu/strategies/centred_terms.h"
 #include "strew/kernels/cpu/strategies/eviction_log.h"
 #include "strew/kernels/cpu/strategies/index_check.h"
 #include "strew/kernels/cpu/strategies/strategies.h"
@@ -21,11 +22,20 @@ namespace {
 // Merging works through the copies this many elements at a time, so the running total stays in L1.
 constexpr std::int64_t kMergeElements = 2048;
 
+// The problem as the leaf loops see it. Centred terms are of the accumulator's type.
+Problem as_plain_terms(Problem problem) {
+  if (!problem.is<Centring>()) return problem;
+  problem.dtype = accumulator_dtype(problem.dtype);
+  problem.wide_out = false;
+  return problem;
+}
+
 class Copies {
  public:
   Copies(const Machine& machine, const Problem& problem, Arena& arena)
       : problem_(problem),
-        loops_(row_loops(problem)),
+        of_terms_(as_plain_terms(problem)),
+        loops_(row_loops(of_terms_)),
         count_(private_copies(machine, problem)),
         entries_each_(LogEntries::count_for(problem.batches *
                                             ceil_div<std::int64_t>(problem.updates, count_))),
@@ -39,18 +49,29 @@ class Copies {
 
   void fill(int thread, Range updates, bool cached, CheckedSlots& checked) const {
     const Table<void> accs = copy(thread);
-    const Table<const void> values = values_of(problem_);
     loops_.clear(accs.rows.data, elements());
-    EvictionLog log(problem_, loops_, entries_, thread * entries_each_);
+    EvictionLog log(of_terms_, loops_, entries_, thread * entries_each_);
     Block slots;
-    for_each_piece(updates, kBlock, [&](Range block) {
-      checked.resolve(block, slots.data());
-      for (std::int64_t batch = 0; batch < problem_.batches; ++batch) {
-        log.scatter({accs.at(batch, 0), problem_.width, cached, values.at(batch, block.begin),
-                     problem_.values.row_stride, problem_.width, slots.data(), nullptr,
-                     block.size(), entries_after(problem_, block)});
-      }
-    });
+    // rows_of(batch, block) gives the block's terms.
+    const auto add = [&](std::int64_t most, auto rows_of) {
+      for_each_piece(updates, most, [&](Range block) {
+        checked.resolve(block, slots.data());
+        for (std::int64_t batch = 0; batch < problem_.batches; ++batch) {
+          log.scatter({accs.at(batch, 0), problem_.width, cached, rows_of(batch, block),
+                       problem_.values.row_stride, problem_.width, slots.data(), nullptr,
+                       block.size(), entries_after(problem_, block)});
+        }
+      });
+    };
+    if (problem_.is<Centring>()) {
+      CentredTerms terms(problem_);
+      add(terms.most_rows(),
+          [&](std::int64_t batch, Range block) { return terms.of(batch, block, slots.data()); });
+    } else {
+      add(kBlock, [values = values_of(problem_)](std::int64_t batch, Range block) {
+        return values.at(batch, block.begin);
+      });
+    }
     log.give_back();
   }
 
@@ -74,6 +95,7 @@ class Copies {
   [[nodiscard]] Table<void> copy(int i) const { return accumulators(problem_, data_[i], rows()); }
 
   const Problem& problem_;
+  Problem of_terms_;
   RowLoops loops_;
   int count_;
   std::int64_t entries_each_;
@@ -82,6 +104,12 @@ class Copies {
 };
 
 }  // namespace
+
+bool can_centre_in_tables(const Problem& problem) {
+  return problem.is<Centring>() && problem.is<PlainFold>() && problem.in_place() &&
+         problem.values.row_stride == problem.width &&
+         problem.accumulator_row_bytes() <= CentredTerms::kBytes;
+}
 
 int private_copies(const Machine& machine, const Problem& problem) {
   const int threads = threads_for(machine.executor, input_bytes(problem));

@@ -175,6 +175,8 @@ class Selector {
 }  // namespace
 
 Selection select_strategy(const Properties& device, const Problem& problem, Strategy requested) {
+  if (problem.is<IndexByBatch>() || problem.is<GridMap>())
+    return {Strategy::direct, "lacks this slot map", true};
   const Selector selector(device);
   const Strategy strategy =
       requested == Strategy::automatic ? selector.fastest(problem) : requested;

@@ -54,7 +54,7 @@ def histogram(
     is_bounded = terms is None and comm.count * len(samples) < 2**31
     # A rank's own histogram sums its weights more accurately than a scatter would.
     if len(samples) >= size if terms is None else needs_wider_sums(on, terms, exact):
-        terms = count(on, samples, [made], -1, flow, terms, exact=False)
+        terms = count(on, [samples], [made], -1, flow, terms, exact=False)
         places = on.arange(size, samples)
     else:
         places = locate(on, samples, [made], -1, flow, size)

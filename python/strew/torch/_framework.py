@@ -21,6 +21,7 @@ from strew.torch import (
 from strew.torch._eager import EAGER
 from strew.torch._state import (
     are_plain,
+    can_skip_dispatcher,
     has_transforms,
     increment_version,
     is_in_forward_mode,
@@ -53,6 +54,11 @@ class Torch(Tensors):
             increment_version(outputs)
         else:
             raise ValueError("array and value must be plain tensors that need no gradient")
+
+    def can_launch_in_place(self, out: Array, inputs: Sequence[Array]) -> bool:
+        if is_compiling() or not can_skip_dispatcher((out, *inputs)):
+            return False
+        return out is None or not is_read_only(out)
 
     def read_integer(self, compute: Callable[[], Array], beside: Array, instead: str) -> int:
         if not is_compiling() and is_jit_tracing():
