@@ -69,6 +69,7 @@ typedef struct {
   void* pool;
   int32_t threads;
   void (*run)(void* pool, int32_t count, void (*task)(void* data, int32_t number), void* data);
+  size_t grain_bytes; /* The least work that is worth a task of `run`, or 0 for the default. */
 } strew_context_options;
 
 strew_status strew_context_create(const strew_context_options* options, strew_context** context);
@@ -145,6 +146,7 @@ typedef struct {
   size_t size;
   int32_t dim;
   int32_t bounds;
+  int64_t out_is_new;
 } strew_gather_options;
 
 strew_status strew_gather(const strew_context* context, const DLTensor* out, strew_index index,

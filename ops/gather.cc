@@ -75,7 +75,7 @@ Status gather(const Context& context, const View& out, const Index& index, const
     // The scatter that undoes this gather has the same index.
     const Problem inverse =
         folding_problem(kOp, Fold::sum, placement, grid.batches, grid.width, {}, {});
-    exec.check_before_writing(inverse);
+    if (!options.out_is_new) exec.check_before_writing(inverse);
     const Elements to = exec.output(target, form.update_axes());
     take_rows(exec, to, exec.input(source, form.slot_axes()), grid, inverse);
   });

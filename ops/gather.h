@@ -11,6 +11,9 @@ namespace strew {
 struct GatherOptions {
   int dim = 0;
   Bounds bounds = Bounds::error;
+  // Nothing in `out` is worth keeping, so a bad index may leave it partly written. That saves the
+  // CPU a pass over the index.
+  bool out_is_new = false;
 };
 
 // The gradient of a sum: out[e, ...] = src[index[e], ...], or zero where the index is dropped.

@@ -209,7 +209,11 @@ def variance(data: Data, groups: int, dtype: Any) -> Job:
         keys = pandas.Categorical.from_codes(index.numpy(), range(groups))
         series = pandas.Series(values.numpy())
         peers["pandas"] = lambda: series.groupby(keys, observed=False).var().to_numpy(copy=True)
-    return Job(lambda: strew.scatter_var(values, index, 0, groups), peers, bytes_of(values, index))
+    return Job(
+        lambda: strew.scatter_var(values, index, 0, groups, correction=1),
+        peers,
+        bytes_of(values, index),
+    )
 
 
 JOBS: dict[str, Callable[[Data], Job]] = {

@@ -1,23 +1,14 @@
 """The short Triton kernels that a skilled user would write in Strew's place."""
 
-from typing import Any
-
 import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
 
+# Triton reads annotations as part of the kernel, so only its own are given.
 @triton.jit  # type: ignore[untyped-decorator]
-def _combine(
-    out: Any,
-    rows: Any,
-    weights: Any,
-    inverse: Any,
-    width: int,
-    fan_in: tl.constexpr,
-    block: tl.constexpr,
-) -> None:
+def _combine(out, rows, weights, inverse, width, fan_in: tl.constexpr, block: tl.constexpr):  # type: ignore[no-untyped-def]
     """A program owns one block of columns of one token."""
     token = tl.program_id(0).to(tl.int64)
     columns = tl.program_id(1) * block + tl.arange(0, block)

@@ -42,19 +42,28 @@ struct StridedCopy {
     return Transposition{down.extent, across.extent, across.from_stride, down.to_stride};
   }
 
-  // Copies the element that is `number`th in row-major order.
-  STREW_INLINE void copy(std::int64_t number) const {
-    std::int64_t source = 0;
-    std::int64_t target = 0;
+  struct Offsets {
+    std::int64_t from;
+    std::int64_t to;
+  };
+
+  // Of the element that is `number`th in row-major order.
+  [[nodiscard]] STREW_INLINE Offsets offsets(std::int64_t number) const {
+    Offsets sums{0, 0};
     for (int axis = rank - 1; axis >= 0; --axis) {
       const std::int64_t coordinate = number % axes[axis].extent;
       number /= axes[axis].extent;
-      source += coordinate * axes[axis].from_stride;
-      target += coordinate * axes[axis].to_stride;
+      sums.from += coordinate * axes[axis].from_stride;
+      sums.to += coordinate * axes[axis].to_stride;
     }
+    return sums;
+  }
+
+  STREW_INLINE void copy(std::int64_t number) const {
+    const Offsets at = offsets(number);
     const auto size = static_cast<std::int64_t>(element_size);
-    move_element(static_cast<std::byte*>(to) + target * size,
-                 static_cast<const std::byte*>(from) + source * size, element_size);
+    move_element(static_cast<std::byte*>(to) + at.to * size,
+                 static_cast<const std::byte*>(from) + at.from * size, element_size);
   }
 };
 

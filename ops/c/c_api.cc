@@ -24,6 +24,9 @@ struct strew_context final : strew::Allocator, strew::Executor {
   }
 
   [[nodiscard]] int concurrency() const override { return options.threads; }
+  [[nodiscard]] std::size_t grain_bytes() const override {
+    return options.grain_bytes != 0 ? options.grain_bytes : Executor::grain_bytes();
+  }
   void run(int count, const std::function<void(int)>& task) override {
     if (options.run == nullptr) return strew::detail::process_pool().run(count, task);
     using Task = const std::function<void(int)>;
@@ -254,7 +257,7 @@ strew_status strew_gather(const strew_context* context, const DLTensor* out, str
   return call("gather", context, [&](CArguments& in, const Context& on) {
     const strew_gather_options given = in.options(options);
     return later(gather, on, in.tensor("out", out), in.index(on, index), in.tensor("src", src),
-                 GatherOptions{given.dim, bounds_of(in, given.bounds)});
+                 GatherOptions{given.dim, bounds_of(in, given.bounds), given.out_is_new != 0});
   });
 }
 

@@ -56,7 +56,8 @@ strew_status scatter(const strew_context* context, Arguments& in) {
 
 strew_status gather(const strew_context* context, Arguments& in) {
   const std::int32_t form = in.int32("form");
-  const auto options = index_options<strew_gather_options>(in);
+  auto options = index_options<strew_gather_options>(in);
+  options.out_is_new = 1;
   in.ignore("exact");
   const DLTensor* const out = in.tensor();
   const DLTensor* const src = in.tensor();
@@ -181,7 +182,7 @@ strew_status edges(const strew_context* context, Arguments& in) {
 class BinAxes {
  public:
   // The fields of any further axes stay unread, which is an error.
-  explicit BinAxes(Arguments& in) : count(std::min(in.count("ranges") / 2, kMaxRank)) {
+  BinAxes(Arguments& in, int axes) : count(std::min(axes, kMaxRank)) {
     for (int axis = 0; axis < count; ++axis) {
       edges_[axis] = EdgesView(in.tensor());
       bins[axis] = {edges_[axis].get(), in.real("ranges"), in.real("ranges")};
@@ -208,7 +209,7 @@ strew_status places(const strew_context* context, Arguments& in) {
   in.ignore("slots");
   const DLTensor* const out = in.tensor();
   const DLTensor* const samples = in.tensor();
-  const BinAxes axes(in);
+  const BinAxes axes(in, in.count("sizes"));
   std::array<std::int64_t, kMaxRank> sizes{};
   for (int axis = 0; axis < axes.count; ++axis) sizes[axis] = in.integer("sizes");
   return in.invoke(strew_histogram_places, context, out, samples, axes.bins.data(), sizes.data(),
@@ -218,7 +219,7 @@ strew_status places(const strew_context* context, Arguments& in) {
 strew_status whole_histogram(const strew_context* context, Arguments& in) {
   const DLTensor* const counts = in.tensor();
   const DLTensor* const weights = in.tensor();
-  BinAxes axes(in);
+  BinAxes axes(in, in.count("ranges") / 2);
   axes.options.weights = weights;
   axes.options.exact = in.integer("exact");
   std::array<const DLTensor*, kMaxRank> columns{};

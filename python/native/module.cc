@@ -64,6 +64,7 @@ PyObject* run(PyObject* /*module*/, PyObject* const* given, Py_ssize_t count) {
                   static_cast<unsigned>(options.threads)};
   options.pool = &team;
   options.run = team.parallel != nullptr ? OpenMpTeam::run : nullptr;
+  options.grain_bytes = team.parallel != nullptr ? OpenMpTeam::kGrainBytes : 0;
   PyObject* const allocate = PyTuple_GetItem(runtime, 4);
   Arguments arguments;
   read_tensors(given[2], arguments);

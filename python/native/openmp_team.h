@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 
 namespace strew::python {
@@ -10,6 +11,9 @@ namespace strew::python {
 struct OpenMpTeam {
   // The type of GOMP_parallel, which GCC's, LLVM's and Intel's runtimes all have.
   using Parallel = void (*)(void (*body)(void*), void* data, unsigned threads, unsigned flags);
+
+  // Threads that are spinning start within microseconds, so small tasks repay them.
+  static constexpr std::size_t kGrainBytes = 256 << 10;
 
   Parallel parallel;
   unsigned threads;

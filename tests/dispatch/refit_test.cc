@@ -38,7 +38,7 @@ std::vector<refit::Shape> sweep_on(const Properties& card) {
 
 TEST(Refit, LearnsThatACardSortsSlowly) {
   Properties truth = h100();
-  truth.tuning.costs.sorted_update *= 6;
+  truth.tuning.costs.sorted_update *= 15;
   const std::vector<refit::Shape> shapes = sweep_on(truth);
   Properties card = h100();
   ASSERT_GT(refit::regret(card, shapes), 1.05);

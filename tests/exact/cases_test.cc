@@ -46,6 +46,31 @@ std::uint32_t bits_of(float value) {
   return bits;
 }
 
+// Each mean is a tie, or misses one by less than an f64 can show.
+TEST_P(ExactCases, MeansAtAndBesideTies) {
+  constexpr std::int64_t kWidth = 27;
+  for (const std::int64_t count : {3, 7, 100}) {
+    Floats terms(count * kWidth);
+    Floats expected(kWidth);
+    for (std::int64_t f = 0; f < kWidth; ++f) {
+      const float sign = f % 2 == 0 ? 1 : -1;
+      const std::int64_t tie = (1 << 24) + 2 * f * f + 1;
+      const std::int64_t side = f % 3 - 1;
+      terms[f] = sign * static_cast<float>(count * tie / 4096 * 4096);
+      terms[kWidth + f] = sign * static_cast<float>(count * tie % 4096);
+      terms[2 * kWidth + f] = sign * static_cast<float>(side) * 0x1p-30F;
+      expected[f] = sign * static_cast<float>(tie + side);
+    }
+    const auto out = on(Floats(kWidth));
+    ScatterOptions given = options();
+    given.include_self = false;
+    ASSERT_TRUE(
+        is_ok(settle(scatter_mean(context(), view(out.data(), {1, kWidth}), on(Sizes(count)),
+                                  view(on(terms).data(), {count, kWidth}), given))));
+    EXPECT_EQ(out.to_host(), expected) << count << " terms";
+  }
+}
+
 TEST_P(ExactCases, KnownSums) {
   EXPECT_EQ(reduced(Floats{1e30F, 1, -1e30F}), 1);
   EXPECT_EQ(reduced(Floats{3e38F, 3e38F, -3e38F}), 3e38F);

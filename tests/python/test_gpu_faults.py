@@ -221,7 +221,8 @@ def test_a_jax_op_has_xlas_scratch_memory_only_on_its_compute_stream(jax_gpu):
     jax = jax_gpu.jax
     from jax.experimental.compute_on import compute_on
 
-    src, index = jax_gpu.put(np.ones((90_000, 8), "f")), jax_gpu.put(np.arange(90_000) * 7 % 900)
+    # Integers, because a long sum of floats needs scratch memory under any strategy.
+    src, index = jax_gpu.put(np.ones((90_000, 8), "i")), jax_gpu.put(np.arange(90_000) * 7 % 900)
 
     def allocations(move, strategy):
         add = jax.jit(move(lambda x, i: strew.scatter_add(x, i, 0, 900, strategy=strategy)))

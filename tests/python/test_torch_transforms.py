@@ -206,6 +206,8 @@ def test_a_trace_does_not_leave_out_an_atomic_in_silence():
 def test_the_profiler_sees_each_eager_call_once(device, name):
     arguments = inputs(device, requires_grad=False)
     expected = [op._schema.name for op, _ in ops_called_by(lambda: ALL[name](*arguments))]
+    if "strew::places" in expected:  # With nothing to record, that op and the next are one call.
+        expected[-2:] = ["strew::whole_histogram"]
     activities = [torch.profiler.ProfilerActivity.CPU]
     with torch.profiler.profile(activities=activities, record_shapes=True) as profile:
         ALL[name](*arguments)

@@ -111,6 +111,9 @@ TEST_P(BatchedIndex, ABadEntryIsReportedWhereTheBroadcastIndexHasIt) {
   for (const Reduce reduce : {Reduce::sum, Reduce::mean})
     expect_error(strew::scatter(context(), slots.view(), index, updates.view(), reduce, options));
   expect_error(gather(context(), updates.view(), index, slots.view(), {2}));
+  const DeviceTensor spare(device(), before[1]);
+  expect_error(gather(context(), spare.view(), index, slots.view(),
+                      {2, Bounds::error, /*out_is_new=*/true}));
   if (!is_cpu) return;
   EXPECT_EQ(slots.to_host().storage(), before[0].storage());
   EXPECT_EQ(updates.to_host().storage(), before[1].storage());

@@ -73,7 +73,8 @@ TEST_P(Gathering, MatchesTheReference) {
     const DeviceTensor device_out(device(), out);
     ASSERT_TRUE(
         is_ok(settle(gather(context(), device_out.view(), DeviceIndex(device(), index).get(),
-                            DeviceTensor(device(), src).view(), {index.dim, index.bounds}))));
+                            DeviceTensor(device(), src).view(),
+                            {index.dim, index.bounds, /*out_is_new=*/trial % 2 == 0}))));
     Tensor expected = out;
     for (std::int64_t i = 0; i < out.size(); ++i)
       expected.set_bits(i, index.targets[i] < 0 ? 0 : src.bits(index.targets[i]));

@@ -28,6 +28,25 @@ void transpose(Element* to, const Element* from, const Transposition shape, Rang
   }
 }
 
+// Finding an element's place takes divisions, so that is done once for each run along the last axis
+// that has any length.
+template <class Element>
+void copy_runs(const StridedCopy& copy, Range numbers) {
+  StridedCopy::Axis last{1, 0, 0};
+  for (int axis = 0; axis < copy.rank; ++axis) {
+    if (copy.axes[axis].extent > 1) last = copy.axes[axis];
+  }
+  for (std::int64_t number = numbers.begin; number < numbers.end;) {
+    const StridedCopy::Offsets first = copy.offsets(number);
+    const Element* const from = static_cast<const Element*>(copy.from) + first.from;
+    Element* const to = static_cast<Element*>(copy.to) + first.to;
+    const std::int64_t count = std::min(last.extent - number % last.extent, numbers.end - number);
+#pragma GCC unroll 4
+    for (std::int64_t i = 0; i < count; ++i) to[i * last.to_stride] = from[i * last.from_stride];
+    number += count;
+  }
+}
+
 }  // namespace
 
 void run_copy(const Machine& machine, const StridedCopy& copy) {
@@ -44,7 +63,7 @@ void run_copy(const Machine& machine, const StridedCopy& copy) {
     });
   }
   run_shares(machine.executor, threads, copy.elements, [&](int /*thread*/, Range mine) {
-    for (std::int64_t i = mine.begin; i < mine.end; ++i) copy.copy(i);
+    visit_size(copy.element_size, [&](auto element) { copy_runs<decltype(element)>(copy, mine); });
   });
 }
 

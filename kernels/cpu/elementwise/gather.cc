@@ -1,5 +1,4 @@
-// TakeRows, with the sizes of its pieces and of its index known to the compiler. On the CPU the
-// index has been checked before anything is written, so these loops report no faults.
+// TakeRows, with the sizes of its pieces and of its index known to the compiler.
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -16,40 +15,49 @@ constexpr std::int64_t kNearBytes = 256 << 10;
 
 bool is_slot(std::int64_t entry, Slot slots) { return static_cast<std::uint64_t>(entry) < slots; }
 
-Slot slot_of(const TakeRows& body, std::int64_t entry) {
-  return IndexMap{nullptr, false, body.index.bounds}.slot(entry, body.slots);
+// An entry that is not a slot as it stands goes through the kernel's own body.
+[[gnu::noinline]] void take_by_policy(const TakeRows& body, const Share& share, Place first,
+                                      std::int64_t i) {
+  body(place_in_run(share.grid, first, i), share.faults);
 }
 
-// Each piece has its own entry. A run goes down a batch of single pieces, or along a row.
-template <class Piece, class Entry, bool Prefetch>
-[[gnu::flatten]] void take_pieces(const TakeRows body, const Share share) {
+// Copies pieces from number `i` on, and returns the number of the first whose entry is not a slot.
+// The loop has no calls, so all that it needs stays in registers.
+template <bool Prefetch, class Piece, class Entry, class Offset>
+std::int64_t copy_while_placed(Piece* to, const Piece* from, const Entry* entries, Slot slots,
+                               std::int64_t i, std::int64_t count, Offset offset) {
   constexpr std::int64_t kAhead = 32;
-  const std::int64_t to_stride = stride_in_run(body.to, share.grid);
-  const std::int64_t from_stride = share.grid.width == 1 ? 0 : body.from.column_stride;
+#pragma GCC unroll 4
+  for (; i < count; ++i) {
+    if (!is_slot(entries[i], slots)) break;
+    if (Prefetch && i + kAhead < count && is_slot(entries[i + kAhead], slots))
+      prefetch(from + offset(entries[i + kAhead], i + kAhead));
+    to[i] = from[offset(entries[i], i)];
+  }
+  return i;
+}
+
+// Each piece has its own entry, and a run's pieces are adjacent. offset(slot, i) is where piece i
+// of a run comes from.
+template <class Piece, class Entry, class Offset>
+[[gnu::flatten]] void take_pieces(const TakeRows& body, const Share& share, Offset offset) {
+  const bool is_far = body.slots * share.grid.width * std::int64_t{sizeof(Piece)} > kNearBytes;
   for_each_run(share.grid, share.numbers, [&](Place first, std::int64_t count) {
     Piece* const to = &body.to.get<Piece>(first);
     const Piece* const from = &body.from.get<Piece>(first.in_row(0));
     const Entry* const entries = &body.index.entries.get<Entry>(body.entry_for(first));
-    const auto source = [&](std::int64_t slot, std::int64_t i) {
-      return from + slot * body.from.row_stride + i * from_stride;
-    };
-#pragma GCC unroll 4
     for (std::int64_t i = 0; i < count; ++i) {
-      if (Prefetch && i + kAhead < count && is_slot(entries[i + kAhead], body.slots))
-        prefetch(source(entries[i + kAhead], i + kAhead));
-      if (__builtin_expect(is_slot(entries[i], body.slots), 1)) {
-        to[i * to_stride] = *source(entries[i], i);
-      } else {
-        const Slot slot = slot_of(body, entries[i]);
-        to[i * to_stride] = slot != body.slots ? *source(slot, i) : Piece{};
-      }
+      i = is_far ? copy_while_placed<true>(to, from, entries, body.slots, i, count, offset)
+                 : copy_while_placed<false>(to, from, entries, body.slots, i, count, offset);
+      if (i < count) take_by_policy(body, share, first, i);
     }
   });
 }
 
 // The pieces of a row share one entry.
 template <class Piece, class Entry>
-[[gnu::flatten]] void take_whole_rows(const TakeRows body, const Share share) {
+[[gnu::flatten]] void take_whole_rows(const TakeRows& given, const Share& share) {
+  const TakeRows body = given;  // The compiler knows that no store changes a copy.
   constexpr std::int64_t kFewPieces = 8;
   const std::int64_t row_bytes = share.grid.width * static_cast<std::int64_t>(sizeof(Piece));
   const std::int64_t ahead = rows_ahead(row_bytes);
@@ -57,9 +65,10 @@ template <class Piece, class Entry>
     const Entry* const entry = &body.index.entries.get<Entry>(body.entry_for(first));
     if (first.row + ahead < share.grid.rows && is_slot(entry[ahead], body.slots))
       prefetch_row(&body.from.get<Piece>({first.batch, entry[ahead], 0}), row_bytes);
+    const Slot slot = IndexMap{nullptr, false, body.index.bounds}.slot(*entry, body.slots);
     Piece* const to = &body.to.get<Piece>(first);
-    const Slot slot = slot_of(body, *entry);
     if (slot == body.slots) {
+      take_by_policy(given, share, first, 0);  // It reports any fault.
       std::memset(to, 0, count * sizeof(Piece));
     } else if (const Piece* const from = &body.from.get<Piece>(first.in_row(slot));
                count > kFewPieces) {
@@ -74,9 +83,15 @@ template <class Piece, class Entry>
 void take(const TakeRows& body, const Share& share) {
   if (share.grid.width > 1 && body.index.entries.column_stride == 0)
     return take_whole_rows<Piece, Entry>(body, share);
-  const bool is_far = body.slots * share.grid.width * std::int64_t{sizeof(Piece)} > kNearBytes;
-  is_far ? take_pieces<Piece, Entry, true>(body, share)
-         : take_pieces<Piece, Entry, false>(body, share);
+  if (stride_in_run(body.to, share.grid) != 1) return visit_places(body, share);
+  if (share.grid.width == 1 && body.from.row_stride == 1)
+    return take_pieces<Piece, Entry>(body, share,
+                                     [](std::int64_t slot, std::int64_t) { return slot; });
+  const std::int64_t row_stride = body.from.row_stride;
+  const std::int64_t column_stride = share.grid.width == 1 ? 0 : body.from.column_stride;
+  take_pieces<Piece, Entry>(body, share, [=](std::int64_t slot, std::int64_t i) {
+    return slot * row_stride + i * column_stride;
+  });
 }
 
 }  // namespace

@@ -71,6 +71,11 @@ void visit_share(const FillBits& body, const Share& share) {
     std::memcpy(&element, twice, sizeof element);
     for_each_run_of<Element>(body.to, share.grid, share.numbers,
                              [=](Element* run, std::int64_t stride, std::int64_t count) {
+                               if (stride == 1 && body.bits == 0) {
+                                 std::memset(run, 0, count * sizeof element);
+                                 return;
+                               }
+#pragma GCC unroll 4
                                for (std::int64_t i = 0; i < count; ++i) run[i * stride] = element;
                              });
   });

@@ -24,6 +24,11 @@ void for_each_run(Grid grid, Range numbers, const Body& body) {
   }
 }
 
+inline Place place_in_run(Grid grid, Place first, std::int64_t i) {
+  return grid.width == 1 ? first.in_row(first.row + i)
+                         : Place{first.batch, first.row, first.column + i};
+}
+
 // How far apart a tensor's elements lie within a run.
 inline std::int64_t stride_in_run(const Elements& elements, Grid grid) {
   return grid.width == 1 ? elements.row_stride : elements.column_stride;

@@ -32,8 +32,8 @@ HWY_INLINE hn::Vec<D> unsign_overflow(D d, hn::Vec<D> sum) {
   return sum;
 }
 
-// Stores a value that rounds to the same Out as high - excess would. Rounding to odd, at f64's
-// precision and then at f32's, avoids the error of double rounding.
+// Stores a value that rounds to the same Out as high - excess would. Rounding to odd
+// avoids the error of double rounding.
 template <class Out, bool HasExcess, class D>
 HWY_INLINE void store_for_rounding(D d, hn::Vec<D> high, hn::Vec<D> excess, Wide<Out>* to) {
   const hn::RebindToUnsigned<D> du;
@@ -49,14 +49,37 @@ HWY_INLINE void store_for_rounding(D d, hn::Vec<D> high, hn::Vec<D> excess, Wide
       sum = hn::IfThenElse(hn::Eq(error, hn::Zero(d)), sum, hn::BitCast(d, odd));
     }
   }
-  if constexpr (is_narrow_float<Out>) {
-    const auto dropped = hn::Set(du, (1U << 29) - 1);
-    const auto bits = hn::BitCast(du, sum);
-    sum =
-        hn::BitCast(d, hn::AndNot(dropped, hn::Or(bits, hn::Add(hn::And(bits, dropped), dropped))));
-  }
   const hn::Rebind<Wide<Out>, D> d_out;
-  hn::StoreU(convert(d_out, unsign_overflow<Out>(d, sum)), d_out, to);
+  hn::StoreU(convert(d_out, unsign_overflow<Out>(d, ready_for_rounding<Out>(sum))), d_out, to);
+}
+
+// A tie of f32 times a smaller count than this is exact in f64.
+inline constexpr std::int64_t kDivisorLimit = std::int64_t{1} << kBitsBelowTies;
+
+// Replaces an exact sum, high - excess, by parts that round as its mean does to f32 or narrower.
+// The quotient of one f64 lands on a tie only if the mean is that tie. If the sum needs both parts,
+// the quotient may be a few ulps off, so near a tie the remainder says on which side the mean lies.
+template <bool HasExcess, class D>
+HWY_INLINE void divide_for_rounding(D d, double count, hn::Vec<D>& high, hn::Vec<D>& excess) {
+  const auto divisor = hn::Set(d, count);
+  const auto sum = HasExcess ? hn::Sub(high, excess) : high;
+  const auto quotient = hn::Div(sum, divisor);
+  if constexpr (HasExcess) {
+    constexpr std::uint64_t kNearUlps = 8;
+    const hn::RebindToUnsigned<D> du;
+    const auto error = error_of_sum(high, hn::Neg(excess), sum);
+    const auto low_bits = hn::Set(du, kDivisorLimit - 1);
+    const auto raised = hn::Add(hn::BitCast(du, quotient), hn::Set(du, kNearUlps));
+    const auto is_near = hn::Lt(hn::And(raised, low_bits), hn::Set(du, 2 * kNearUlps));
+    const auto is_doubtful = hn::And(hn::RebindMask(d, is_near), hn::Ne(error, hn::Zero(d)));
+    const auto tie = hn::BitCast(d, hn::AndNot(low_bits, raised));
+    const auto remainder = hn::Add(hn::Sub(sum, hn::Mul(tie, divisor)), error);
+    // Only its sign matters, so it is made far smaller than an ulp in place of a division.
+    excess = hn::IfThenElseZero(is_doubtful, hn::Mul(remainder, hn::Set(d, -0x1p-64)));
+    high = hn::IfThenElse(is_doubtful, tie, quotient);
+  } else {
+    high = quotient;
+  }
 }
 
 // Calls fill(to), which stores up to kMost values, and rounds them into `out`. Rounding in a

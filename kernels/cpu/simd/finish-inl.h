@@ -18,11 +18,8 @@ namespace strew::detail::cpu::HWY_NAMESPACE {
 // Runs the kernel's own body on elements [begin, end) of a run.
 inline HWY_NOINLINE void finish_each(const Finish<double>& kernel, Grid grid, Place first,
                                      Range elements) {
-  for (std::int64_t i = elements.begin; i < elements.end; ++i) {
-    kernel(grid.width == 1 ? first.in_row(first.row + i)
-                           : Place{first.batch, first.row, first.column + i},
-           {});
-  }
+  for (std::int64_t i = elements.begin; i < elements.end; ++i)
+    kernel(place_in_run(grid, first, i), {});
 }
 
 template <class T>
@@ -96,20 +93,10 @@ class Finisher {
     return convert(d, load_wide(hn::Rebind<Acc, D>(), values));
   }
 
-  // A narrow float is reached through f32, which would round twice. So the value is first rounded
-  // to odd, to 13 bits: two more than any narrow format has, and few enough for f32 to hold even
-  // among bf16's subnormals.
   template <class D>
-  static HWY_INLINE void store_rounded(hn::Vec<D> v, D d, T* out) {
-    if constexpr (is_narrow_float<T>) {
-      const hn::RebindToUnsigned<D> d_bits;
-      const auto dropped = hn::Set(d_bits, (std::uint64_t{1} << 40) - 1);
-      const auto bits = hn::BitCast(d_bits, v);
-      const auto sticky = hn::Add(hn::And(bits, dropped), dropped);
-      v = hn::BitCast(d, hn::AndNot(dropped, hn::Or(bits, sticky)));
-    }
+  static HWY_INLINE void store_rounded(hn::Vec<D> v, D /*d*/, T* out) {
     const hn::Rebind<Acc, D> d_wide;
-    store_narrow(convert(d_wide, v), d_wide, out);
+    store_narrow(convert(d_wide, ready_for_rounding<T>(v)), d_wide, out);
   }
 };
 

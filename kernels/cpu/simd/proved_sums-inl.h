@@ -124,14 +124,13 @@ class ProvedSums {
                                 Width width) {
     const Rounding& rounding = segments.problem.get_if<RoundedSegments>()->rounding;
     if (static_cast<Header*>(row)->certificate.terms == 0) return;
-    if (rounding.is_plain(dtype_of<T>())) {
-      finish_plainly(segments, slot, static_cast<T*>(out), rounding.include_self, row, width);
-    } else if (rounding.is_plain(dtype_of<Term>())) {
-      finish_plainly(segments, slot, static_cast<Term*>(out), rounding.include_self, row, width);
+    const std::int64_t divisor = divisor_of(rounding, segments.batch, slot);
+    if (divisor != 0 && rounding.out.dtype == dtype_of<T>()) {
+      finish_plainly(segments, slot, static_cast<T*>(out), divisor, row, width);
+    } else if (divisor != 0 && rounding.out.dtype == dtype_of<Term>()) {
+      finish_plainly(segments, slot, static_cast<Term*>(out), divisor, row, width);
     } else {
-      for_each_columns(row, width, [&](const EstimatedColumns& sums) {
-        round_or_recompute(segments, slot, sums);
-      });
+      finish_each(segments, slot, row, width);
     }
   }
 
@@ -142,26 +141,48 @@ class ProvedSums {
     return *header;
   }
 
+  // It is 1 for a sum, and 0 if the options are not ones that the vectors take.
+  static HWY_INLINE std::int64_t divisor_of(const Rounding& rounding, std::int64_t batch,
+                                            Slot slot) {
+    if (rounding.saturate) return 0;
+    if (!rounding.has_counts()) return 1;
+    if (!rounding.mean || rounding.counts.column_stride != 0 || std::is_same_v<Acc, double>)
+      return 0;
+    const std::int64_t count =
+        rounding.counts.get<std::int64_t>({batch, slot, 0}) + (rounding.include_self ? 1 : 0);
+    return count < kDivisorLimit ? count : 0;
+  }
+
+  static HWY_NOINLINE void finish_each(const Segments& segments, Slot slot, void* row,
+                                       std::int64_t width) {
+    for_each_columns(row, width, [&](const EstimatedColumns& sums) {
+      round_or_recompute(segments, slot, sums);
+    });
+  }
+
   // The old values are one more term. Where the certificate holds, one pass adds, rounds and
   // clears.
   template <class Out>
   static HWY_NOINLINE HWY_FLATTEN void finish_plainly(const Segments& segments, Slot slot, Out* out,
-                                                      bool include_self, void* row,
+                                                      std::int64_t divisor, void* row,
                                                       std::int64_t width) {
+    const bool include_self = segments.problem.get_if<RoundedSegments>()->rounding.include_self;
     Header& header = *static_cast<Header*>(row);
     if (include_self)
       add_terms<false>(row, width, 0, width,
                        [=](auto d, std::int64_t i) HWY_ATTR { return load_wide(d, out + i); });
     const Certificate<Term> certificate = certificate_of(header);
-    if (HWY_UNLIKELY(!certificate.is_exact()))
-      return finish_carefully(segments, slot, out, include_self, row, width);
+    if (HWY_UNLIKELY(!certificate.is_exact())) {
+      return divisor == 1 ? finish_carefully(segments, slot, out, include_self, row, width)
+                          : finish_each(segments, slot, row, width);
+    }
     const bool has_excess = kMaySkipExcess ? !certificate.fits_one_part() : kHasExcess;
     for_each_piece({0, width}, EstimatedColumns::kMost, [&](Range columns) HWY_ATTR {
       round_columns(out + columns.begin, columns.size(), [&](Wide<Out>* to) HWY_ATTR {
         double* const highs = header.high() + columns.begin;
         const Out* const old = include_self ? out + columns.begin : nullptr;
-        has_excess ? take_columns<true>(highs, width, old, columns.size(), to)
-                   : take_columns<false>(highs, width, old, columns.size(), to);
+        has_excess ? take_columns<true>(highs, width, old, divisor, columns.size(), to)
+                   : take_columns<false>(highs, width, old, divisor, columns.size(), to);
       });
     });
     clear_header(row);
@@ -170,7 +191,7 @@ class ProvedSums {
   // `old` is optional.
   template <bool HasExcess, class Out>
   static HWY_INLINE void take_columns(double* highs, std::int64_t width, const Out* old,
-                                      std::int64_t count, Wide<Out>* to) {
+                                      std::int64_t divisor, std::int64_t count, Wide<Out>* to) {
     for_each_vector<double>(count, [=](auto d, std::int64_t i) HWY_ATTR {
       auto high = hn::LoadU(d, highs + i);
       auto excess = HasExcess ? hn::LoadU(d, highs + width + i) : hn::Zero(d);
@@ -182,6 +203,8 @@ class ProvedSums {
         if constexpr (HasExcess) excess = hn::Sub(excess, error_of_sum(high, term, sum));
         high = sum;
       }
+      if (divisor != 1)
+        divide_for_rounding<HasExcess>(d, static_cast<double>(divisor), high, excess);
       store_for_rounding<Out, HasExcess>(d, high, excess, to + i);
     });
   }

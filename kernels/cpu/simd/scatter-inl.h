@@ -24,6 +24,17 @@ struct Scatter : AccumulatorRows<R> {
   using Acc = typename R::Acc;
   using AccumulatorRows<R>::accumulate;
 
+  // Whether an update beats a slot's extreme is often unpredictable, and vectors need no branch.
+  static HWY_INLINE Acc combine_scalars(Acc a, Acc b) {
+    if constexpr (std::is_floating_point_v<Acc> &&
+                  (std::is_same_v<R, Min<T>> || std::is_same_v<R, Max<T>>)) {
+      const hn::CappedTag<Acc, 1> d;
+      return hn::GetLane(combine_lanes(typename R::Combine{}, hn::Set(d, a), hn::Set(d, b)));
+    } else {
+      return combine<R>(a, b);
+    }
+  }
+
   // Rows of one element, eight at a time. A hot slot would make each update wait for the store
   // before it, so eight that share a slot are combined in registers first.
   template <bool Prefetch, class ValueAt>
@@ -42,7 +53,7 @@ struct Scatter : AccumulatorRows<R> {
     const void* const stream = is_stream ? args.values : slots;
     const std::int64_t values_ahead = args.values_ahead;
     const auto apply = [=](Slot slot, Acc value) HWY_ATTR {
-      table[slot * stride] = combine<R>(table[slot * stride], value);
+      table[slot * stride] = combine_scalars(table[slot * stride], value);
     };
     const auto prefetch_slots = [=](std::int64_t begin, std::int64_t end) HWY_ATTR {
       for (std::int64_t i = begin; Prefetch && i < end; ++i) {

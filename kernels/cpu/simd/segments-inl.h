@@ -82,15 +82,15 @@ struct FoldedSums : AccumulatorRows<R> {
   static HWY_INLINE void add_columns(D d, Acc* accs, const MessagesArgs& args, std::int64_t head,
                                      std::int64_t first) {
     constexpr std::int64_t kLanes = hn::MaxLanes(D());
+    const bool ends_row = first + Vectors * kLanes == args.width;
     hn::Vec<D> sums[Vectors];
     for (int k = 0; k < Vectors; ++k) sums[k] = hn::LoadU(d, accs + first + k * kLanes);
     for (std::int64_t i = 0; i < args.count; ++i) {
       const T* const values = static_cast<const T*>(args.rows[i]) + first;
       const T* const upcoming = static_cast<const T*>(args.upcoming[i]) + first;
-      // The last element may lie in one more line.
       for (std::size_t byte = 0; byte < Vectors * kLanes * sizeof(T); byte += kLineBytes)
         prefetch_at(upcoming, static_cast<std::int64_t>(byte));
-      prefetch(upcoming + Vectors * kLanes - 1);
+      if (ends_row) prefetch(upcoming + Vectors * kLanes - 1);  // It may be misaligned.
       const auto weight = hn::Set(d, static_cast<const Acc*>(args.weights[i])[head]);
       HWY_UNROLL(8)
       for (int k = 0; k < Vectors; ++k) {
@@ -110,8 +110,8 @@ struct FoldedSums : AccumulatorRows<R> {
       const std::int64_t end = first + args.gathering.head_width;
       for (; first + 8 * kLanes <= end; first += 8 * kLanes)
         add_columns<8>(d, accs, args, head, first);
-      for (; first + 2 * kLanes <= end; first += 2 * kLanes)
-        add_columns<2>(d, accs, args, head, first);
+      for (; first + 4 * kLanes <= end; first += 4 * kLanes)
+        add_columns<4>(d, accs, args, head, first);
       for_each_vector<Acc>(end - first, [&](auto narrower, std::int64_t i) HWY_ATTR {
         add_columns<1>(narrower, accs, args, head, first + i);
       });
@@ -122,9 +122,11 @@ struct FoldedSums : AccumulatorRows<R> {
   static void add_centred(void* accs, const void* values, const void* centres, std::int64_t count,
                           const Centring& centring) {
     if constexpr (std::is_floating_point_v<Acc> && std::is_same_v<R, Sum<T>>) {
+      constexpr std::int64_t kLongRun = 256;  // It is part of a stream, and not a lone row.
       Acc* const sums = static_cast<Acc*>(accs);
       for_each_vector<Acc>(count, [=, function = centring.function](auto d,
                                                                     std::int64_t i) HWY_ATTR {
+        if (count > kLongRun) prefetch_stream(static_cast<const T*>(values) + i);
         const auto term = centre_lanes(d, function, load_wide(d, static_cast<const T*>(values) + i),
                                        hn::LoadU(d, static_cast<const Acc*>(centres) + i));
         hn::StoreU(hn::Add(hn::LoadU(d, sums + i), term), d, sums + i);

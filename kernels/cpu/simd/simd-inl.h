@@ -114,6 +114,22 @@ HWY_INLINE auto encode_lanes(NarrowFloat<F> /*format*/, V v) {
   return hn::Or(result, hn::ShiftRight<31 - kTo.exponent_bits - kTo.mantissa_bits>(sign));
 }
 
+// A double reaches a narrow float through f32, which would round it twice. So it is first rounded
+// to odd, to 13 bits: two more than any narrow format has, and few enough for f32 to hold even
+// among bf16's subnormals.
+template <class T, class Doubles>
+HWY_INLINE Doubles ready_for_rounding(Doubles v) {
+  if constexpr (is_narrow_float<T>) {
+    const hn::DFromV<Doubles> d;
+    const hn::RebindToUnsigned<decltype(d)> d_bits;
+    const auto dropped = hn::Set(d_bits, (std::uint64_t{1} << 40) - 1);
+    const auto bits = hn::BitCast(d_bits, v);
+    const auto sticky = hn::Add(hn::And(bits, dropped), dropped);
+    v = hn::BitCast(d, hn::AndNot(dropped, hn::Or(bits, sticky)));
+  }
+  return v;
+}
+
 // Rounds lanes of Wide<T> to T, and stores them.
 template <class D, class T>
 HWY_INLINE void store_narrow(hn::Vec<D> v, D d, T* values) {

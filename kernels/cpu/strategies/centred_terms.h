@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "strew/kernels/cpu/primitives/table.h"
 #include "strew/kernels/cpu/simd/row_loops.h"
@@ -41,8 +42,12 @@ class CentredTerms {
         static_cast<const Acc*>(centring_.centres) + batch * problem_.slots * width;
     auto* const staged = reinterpret_cast<Acc*>(centres_);
     for (std::int64_t column = 0; column < width; ++column) {
-      for (std::int64_t i = 0; i < rows; ++i)
-        staged[i * width + column] = table[std::min(slots[i], last) * width + column];
+      const auto copy = [&](auto stride) {
+#pragma GCC unroll 8
+        for (std::int64_t i = 0; i < rows; ++i)
+          staged[i * stride + column] = table[std::min(slots[i], last) * stride + column];
+      };
+      width == 1 ? copy(std::integral_constant<std::int64_t, 1>()) : copy(width);
     }
   }
 

@@ -69,7 +69,7 @@ void reduce_messages(const SegmentLoops& loops, const SegmentsArgs args) {
   constexpr std::int64_t kAtOnce = 16;
   const Problem& problem = args.segments.problem;
   const MessageRows messages(problem, loops, args.segments.batch);
-  const std::int64_t ahead = rows_ahead(problem.row_bytes());
+  const std::int64_t ahead = problem.row_bytes() <= 8 * kLineBytes ? kAtOnce : kAtOnce / 2;
   std::array<const void*, kStaged + kAtOnce> rows;
   std::array<const void*, kStaged> weights;
   std::array<Slot, kStaged> slots;

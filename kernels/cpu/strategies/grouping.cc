@@ -95,6 +95,15 @@ std::int64_t Grouping::first_descent() const {
   std::int64_t first = problem_.updates;
   in_shares([&, map = problem_.index()](int /*thread*/, Range mine) {
     std::int64_t i = mine.begin;
+    // Only wrapping can make slots descend where the entries do not.
+    const auto skip_ascent = [&](const auto* entries) {
+      i = std::is_sorted_until(entries + std::max<std::int64_t>(i - 1, 0), entries + mine.end) -
+          entries;
+    };
+    if (map.bounds != Bounds::wrap) {
+      map.is_64_bit ? skip_ascent(static_cast<const std::int64_t*>(map.data))
+                    : skip_ascent(static_cast<const std::int32_t*>(map.data));
+    }
     while (i < mine.end && !map.descends_at(i, problem_.slots)) ++i;
     if (i < mine.end) atomic_min(&first, i);
   });
