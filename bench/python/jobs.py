@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import histogram_jobs
+import random_jobs
 import scatter_jobs
 import torch
 from job import Data, Job, agrees, milliseconds
@@ -39,6 +40,7 @@ def measure(name: str, job: Job, data: Data, runs: int, bandwidth: float) -> dic
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", metavar="JOB", help="such as 'pooling-*'")
+    parser.add_argument("--sweep", type=int, metavar="N", help="time N seeded jobs instead")
     parser.add_argument("--cpu", action="store_true", help="use the CPU even if there is a GPU")
     parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile")
     parser.add_argument("--runs", type=int, default=5, choices=range(1, 100), metavar="N")
@@ -56,21 +58,29 @@ def main() -> None:
     optional = ["triton"] if device == "cuda" else ["pandas", "boost_histogram"]
     if missing := [name for name in optional if find_spec(name) is None]:
         print(f"These peers are not installed, so some leads are too high: {', '.join(missing)}")
-    print(f"{'job':26}{'floor':>9}{'Strew':>9}{'peer':>9}{'lead':>7}  best peer")
+    print(f"{'floor':>9}{'Strew':>9}{'peer':>9}{'lead':>7}  {'best peer':17}job")
     results = []
-    for name in names:
+    for number in range(args.sweep or len(names)):
         torch.compiler.reset()
         data = Data(device, args.seed, compiles=not args.no_compile)
-        row = measure(name, JOBS[name](data), data, args.runs, bandwidth)
+        if args.sweep:
+            name, job = random_jobs.draw_job(data, args.seed * args.sweep + number)
+        else:
+            name, job = names[number], JOBS[names[number]](data)
+        row = measure(name, job, data, args.runs, bandwidth)
+        del job  # The next one needs its memory.
         peer, best = min(row["peers_ms"].items(), key=lambda item: item[1])
         figures = f"{row['floor_ms']:9.3f}{row['ms']:9.3f}{best:9.3f}{row['lead']:7.2f}"
-        print(f"{name:26}{figures}  {peer}", flush=True)
+        print(f"{figures}  {peer:17}{name}", flush=True)
         results.append(row)
     leads = [row["lead"] for row in results]
     print(
         f"The lead has a median of {statistics.median(leads):.2f} and a geometric mean of "
         f"{statistics.geometric_mean(leads):.2f}. It is under 1 on {sum(x < 1 for x in leads)}."
     )
+    long_ones = [row for row in results if row["ms"] >= 0.2]
+    slower = sum(1.1 * row["lead"] < 1 for row in long_ones)
+    print(f"Of the {len(long_ones)} that take 0.2 ms or more, {slower} take over 1.1x their peer.")
     if args.json:
         args.json.write_text(json.dumps({"device": device, "jobs": results}, indent=1))
 
