@@ -181,9 +181,10 @@ TEST_P(LongFusedSums, Messages) {
   const Array<std::int32_t> sources = on(Slots(kUpdates));
   const Array<float> src = on(constant_rows(1, 4));
   const std::vector<double> counts = counts_of(index.to_host(), 3);
-  for (const Strategy strategy : {Strategy::automatic, Strategy::grouped, Strategy::direct}) {
-    if (strategy == Strategy::direct && parameter<Backend>().kind != support::Device::Kind::cpu)
-      continue;
+  for (const Strategy strategy :
+       {Strategy::automatic, Strategy::grouped, Strategy::direct, Strategy::privatized}) {
+    const bool is_by_table = strategy == Strategy::direct || strategy == Strategy::privatized;
+    if (is_by_table && parameter<Backend>().kind != support::Device::Kind::cpu) continue;
     const Array<float> out = on(std::vector<float>(12));
     ASSERT_TRUE(is_ok(
         settle(gather_scatter(context(), view(out.data(), {3, 4}), index, view(src.data(), {1, 4}),

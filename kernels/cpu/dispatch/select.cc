@@ -42,16 +42,17 @@ Strategy fastest_strategy(const Machine& machine, const Problem& problem) {
   if (problem.is<IndexByBatch>()) return Strategy::direct;
   const Strategy by_segments = problem.is<Grouped>() ? Strategy::segmented : Strategy::grouped;
   const int threads = threads_for(machine.executor, input_bytes(problem));
+  // Segments would fetch a cache line for each narrow row, and that after a sort.
+  const std::int64_t narrow_bytes = problem.is<Centring>() ? kLineBytes : kLineBytes / 2;
+  if (can_fuse_in_tables(problem) && problem.accumulator_row_bytes() < narrow_bytes &&
+      problem.slots <= 2 * problem.updates) {
+    return Strategy::privatized;
+  }
   // In slot order, a message's source row and weight cost two more misses. With more than two
   // threads, segments are still needed, to spread a hot slot among them.
   if (can_gather_directly(problem) && threads <= 2 && problem.in_place() &&
       !problem.is<Grouped>() && problem.row_bytes() < kLongRowBytes) {
     return Strategy::direct;
-  }
-  // Segments would fetch a cache line for each narrow row, and that after a sort.
-  if (can_centre_in_tables(problem) && problem.row_bytes() < kLineBytes &&
-      problem.slots <= 2 * problem.updates) {
-    return Strategy::privatized;
   }
   if (problem.is_fused() || problem.is<InOrder>()) return by_segments;
   // Exact sums are vectorised only in segments, and a table costs several passes over the output.
@@ -99,7 +100,7 @@ Strategy fastest_strategy(const Machine& machine, const Problem& problem) {
 const char* refusal(const Problem& problem, Strategy strategy) {
   const bool applies = !problem.is_fused() || is_segmented(strategy) ||
                        (strategy == Strategy::direct && can_gather_directly(problem)) ||
-                       (strategy == Strategy::privatized && can_centre_in_tables(problem));
+                       (strategy == Strategy::privatized && can_fuse_in_tables(problem));
   return applies ? nullptr : "does not apply to this fused op";
 }
 

@@ -10,8 +10,12 @@
 namespace strew::detail::cpu {
 namespace {
 
-// Slots beyond this many bytes are likely to miss the cache.
-constexpr std::int64_t kNearBytes = 256 << 10;
+// Whether a batch's slots are likely to miss the cache, and so are worth prefetching.
+template <class Piece>
+bool lies_far(const TakeRows& body, const Share& share) {
+  constexpr std::int64_t kNearBytes = 512 << 10;
+  return body.slots * share.grid.width * std::int64_t{sizeof(Piece)} > kNearBytes;
+}
 
 bool is_slot(std::int64_t entry, Slot slots) { return static_cast<std::uint64_t>(entry) < slots; }
 
@@ -41,7 +45,7 @@ std::int64_t copy_while_placed(Piece* to, const Piece* from, const Entry* entrie
 // of a run comes from.
 template <class Piece, class Entry, class Offset>
 [[gnu::flatten]] void take_pieces(const TakeRows& body, const Share& share, Offset offset) {
-  const bool is_far = body.slots * share.grid.width * std::int64_t{sizeof(Piece)} > kNearBytes;
+  const bool is_far = lies_far<Piece>(body, share);
   for_each_run(share.grid, share.numbers, [&](Place first, std::int64_t count) {
     Piece* const to = &body.to.get<Piece>(first);
     const Piece* const from = &body.from.get<Piece>(first.in_row(0));
@@ -58,12 +62,13 @@ template <class Piece, class Entry, class Offset>
 template <class Piece, class Entry>
 [[gnu::flatten]] void take_whole_rows(const TakeRows& given, const Share& share) {
   const TakeRows body = given;  // The compiler knows that no store changes a copy.
-  constexpr std::int64_t kFewPieces = 8;
+  constexpr std::int64_t kFewPieces = 3;
   const std::int64_t row_bytes = share.grid.width * static_cast<std::int64_t>(sizeof(Piece));
   const std::int64_t ahead = rows_ahead(row_bytes);
+  const bool is_far = lies_far<Piece>(body, share);
   for_each_run(share.grid, share.numbers, [&](Place first, std::int64_t count) {
     const Entry* const entry = &body.index.entries.get<Entry>(body.entry_for(first));
-    if (first.row + ahead < share.grid.rows && is_slot(entry[ahead], body.slots))
+    if (is_far && first.row + ahead < share.grid.rows && is_slot(entry[ahead], body.slots))
       prefetch_row(&body.from.get<Piece>({first.batch, entry[ahead], 0}), row_bytes);
     const Slot slot = IndexMap{nullptr, false, body.index.bounds}.slot(*entry, body.slots);
     Piece* const to = &body.to.get<Piece>(first);

@@ -8,6 +8,7 @@ strew_library(
         "direct.cc",
         "eviction_log.cc",
         "fused_segments.cc",
+        "fused_terms.cc",
         "grouping.cc",
         "index_check.cc",
         "long_segments.cc",
@@ -16,9 +17,9 @@ strew_library(
         "segmented.cc",
     ],
     hdrs = [
-        "centred_terms.h",
         "eviction_log.h",
         "fused_segments.h",
+        "fused_terms.h",
         "grouping.h",
         "index_check.h",
         "long_segments.h",

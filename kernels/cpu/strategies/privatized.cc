@@ -11,8 +11,8 @@
 #include "strew/kernels/cpu/primitives/table.h"
 #include "strew/kernels/cpu/simd/row_loops.h"
 #include "strew/kernels/cpu/simd/slot_loops.h"
-#include "strew/kernels/cpu/strategies/centred_terms.h"
 #include "strew/kernels/cpu/strategies/eviction_log.h"
+#include "strew/kernels/cpu/strategies/fused_terms.h"
 #include "strew/kernels/cpu/strategies/index_check.h"
 #include "strew/kernels/cpu/strategies/strategies.h"
 
@@ -22,11 +22,11 @@ namespace {
 // Merging works through the copies this many elements at a time, so the running total stays in L1.
 constexpr std::int64_t kMergeElements = 2048;
 
-// The problem as the leaf loops see it. Centred terms are of the accumulator's type.
+// The problem as the loops that scatter see it. Fused terms are packed accumulators.
 Problem as_plain_terms(Problem problem) {
-  if (!problem.is<Centring>()) return problem;
+  if (!problem.is_fused()) return problem;
   problem.dtype = accumulator_dtype(problem.dtype);
-  problem.wide_out = false;
+  problem.values.row_stride = problem.width;
   return problem;
 }
 
@@ -35,7 +35,7 @@ class Copies {
   Copies(const Machine& machine, const Problem& problem, Arena& arena)
       : problem_(problem),
         of_terms_(as_plain_terms(problem)),
-        loops_(row_loops(of_terms_)),
+        loops_(row_loops(problem)),
         count_(private_copies(machine, problem)),
         entries_each_(LogEntries::count_for(problem.batches *
                                             ceil_div<std::int64_t>(problem.updates, count_))),
@@ -50,7 +50,7 @@ class Copies {
   void fill(int thread, Range updates, bool cached, CheckedSlots& checked) const {
     const Table<void> accs = copy(thread);
     loops_.clear(accs.rows.data, elements());
-    EvictionLog log(of_terms_, loops_, entries_, thread * entries_each_);
+    EvictionLog log(of_terms_, row_loops(of_terms_), entries_, thread * entries_each_);
     Block slots;
     // rows_of(batch, block) gives the block's terms.
     const auto add = [&](std::int64_t most, auto rows_of) {
@@ -58,13 +58,13 @@ class Copies {
         checked.resolve(block, slots.data());
         for (std::int64_t batch = 0; batch < problem_.batches; ++batch) {
           log.scatter({accs.at(batch, 0), problem_.width, cached, rows_of(batch, block),
-                       problem_.values.row_stride, problem_.width, slots.data(), nullptr,
+                       of_terms_.values.row_stride, problem_.width, slots.data(), nullptr,
                        block.size(), entries_after(problem_, block)});
         }
       });
     };
-    if (problem_.is<Centring>()) {
-      CentredTerms terms(problem_);
+    if (problem_.is_fused()) {
+      FusedTerms terms(problem_);
       add(terms.most_rows(),
           [&](std::int64_t batch, Range block) { return terms.of(batch, block, slots.data()); });
     } else {
@@ -105,10 +105,11 @@ class Copies {
 
 }  // namespace
 
-bool can_centre_in_tables(const Problem& problem) {
-  return problem.is<Centring>() && problem.is<PlainFold>() && problem.in_place() &&
-         problem.values.row_stride == problem.width &&
-         problem.accumulator_row_bytes() <= CentredTerms::kBytes;
+bool can_fuse_in_tables(const Problem& problem) {
+  const bool can_stage = problem.is<Centring>() ? problem.values.row_stride == problem.width
+                                                : can_gather_directly(problem);
+  return can_stage && problem.is<PlainFold>() &&
+         problem.accumulator_row_bytes() <= FusedTerms::kBytes;
 }
 
 int private_copies(const Machine& machine, const Problem& problem) {

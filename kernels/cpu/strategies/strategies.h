@@ -18,7 +18,7 @@ Fault run_partitioned(const Machine& machine, const Problem& problem, Arena& are
 int private_copies(const Machine& machine, const Problem& problem);
 
 // Whether run_privatized takes this fused problem.
-bool can_centre_in_tables(const Problem& problem);
+bool can_fuse_in_tables(const Problem& problem);
 
 // Privatized, for a problem that counts.
 Fault run_counting(const Machine& machine, const Problem& problem, Arena& arena);
