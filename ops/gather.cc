@@ -12,11 +12,11 @@ namespace detail {
 namespace {
 
 // Copies rows in the largest pieces that their addresses allow.
-void take_rows(OpExecutor& exec, Elements to, Elements from, Grid grid, const Problem& inverse) {
-  const IndexMap& map = inverse.index();
+void take_rows(OpExecutor& exec, Elements to, Elements from, Grid grid, const Problem& scatter) {
+  const IndexMap& map = scatter.index();
   Elements entries{const_cast<void*>(map.data), map.is_64_bit ? DType::i64 : DType::i32, 0, 1, 0};
-  if (inverse.is<IndexByBatch>()) entries.batch_stride = grid.rows;
-  if (inverse.is<IndexByElement>())
+  if (scatter.is<IndexByBatch>()) entries.batch_stride = grid.rows;
+  if (scatter.is<IndexByElement>())
     entries = {entries.data, entries.dtype, grid.rows * grid.width, grid.width};
 
   auto size = static_cast<std::int64_t>(size_of(to.dtype));
@@ -36,8 +36,8 @@ void take_rows(OpExecutor& exec, Elements to, Elements from, Grid grid, const Pr
                                from,
                                static_cast<std::size_t>(size),
                                {exec.op(), nullptr, entries, map.bounds},
-                               inverse.is<IndexByBatch>() ? inverse.batches_each() : 1,
-                               inverse.slots});
+                               scatter.is<IndexByBatch>() ? scatter.batches_each() : 1,
+                               scatter.slots});
 }
 
 }  // namespace
@@ -72,12 +72,12 @@ Status gather(const Context& context, const View& out, const Index& index, const
   return execute(context, kOp, [&](OpExecutor& exec) {
     const Placement placement = has_output ? form.as_given(exec) : form.resolve(exec);
     const Grid grid = grid_of(target, form.update_axes());
-    // The scatter that undoes this gather has the same index.
-    const Problem inverse =
+    // A scatter with the same index describes it to the back end, which can then check it.
+    const Problem scatter =
         folding_problem(kOp, Fold::sum, placement, grid.batches, grid.width, {}, {});
-    if (!options.out_is_new) exec.check_before_writing(inverse);
+    if (!options.out_is_new) exec.check_before_writing(scatter);
     const Elements to = exec.output(target, form.update_axes());
-    take_rows(exec, to, exec.input(source, form.slot_axes()), grid, inverse);
+    take_rows(exec, to, exec.input(source, form.slot_axes()), grid, scatter);
   });
 }
 

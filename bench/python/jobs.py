@@ -12,7 +12,7 @@ import histogram_jobs
 import random_jobs
 import scatter_jobs
 import torch
-from job import Data, Job, agrees, milliseconds
+from job import Data, Job, agrees, bytes_of, milliseconds
 
 JOBS = scatter_jobs.JOBS | histogram_jobs.JOBS
 
@@ -23,7 +23,7 @@ def bytes_per_millisecond(data: Data, runs: int) -> float:
     times = milliseconds(
         {"read": source.sum, "copy": lambda: target.copy_(source)}, data.on_gpu, runs
     )
-    return source.nbytes * max(1 / times["read"], 2 / times["copy"])
+    return bytes_of(source) * max(1 / times["read"], 2 / times["copy"])
 
 
 def measure(name: str, job: Job, data: Data, runs: int, bandwidth: float) -> dict[str, Any]:

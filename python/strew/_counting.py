@@ -79,24 +79,17 @@ def count(
     slots = as_size("the number of bins", prod(shape))
     terms = as_terms(on, weights, samples, samples.shape)
     edges = _listed_edges(bins)
+    # Several weights take one more axis, and complex ones another.
+    has_room = max(len(shape), samples.ndim) + 2 <= abi.MAX_RANK
     is_eager = on.can_launch_in_place(
         None if out is None else on.output("out", out), (terms, *columns, *edges)
     )
-    if (
-        is_eager
-        and max(len(shape), samples.ndim) < abi.MAX_RANK
-        and _is_of_one_kind(on, terms, out, dtype)
-    ):
+    if is_eager and has_room and _is_of_one_kind(on, terms, out, dtype):
         is_exact = bool(on.is_deterministic() if exact is None else exact)
         spec = WholeHistogram(bool(flow), axis, *_ranges_and_bits(bins), is_exact)
         inputs = (*edges, clamp_to_limits(on, samples, bins[0]), *columns[1:])
         add = partial(_add_whole, on, spec, shape, terms, inputs)
-        wide = (
-            _wide_dtype(on, terms)
-            if terms is not None and needs_wider_sums(on, terms, exact)
-            else None
-        )
-        return _accumulate(on, add, shape, terms, out, dtype, wide)
+        return _accumulate(on, add, shape, terms, out, dtype, _wider_dtype(on, terms, exact))
 
     if len({on.format_of("sample", column.dtype).name for column in columns}) > 1:
         places = _locate_by_axis(on, columns, bins, flow, slots)
@@ -236,14 +229,18 @@ def add_up(
             return on.apply("bincount", spec, into, places, terms)  # A scatter would wrap.
         return scatter(terms, places, 0, slots, out=into, dtype=total, exact=exact, bounds=bounds)
 
+    wide = _wider_dtype(on, terms, exact)
+    if wide is not None:
+        # Where there is no float64, only an exact sum is as accurate.
+        exact = lacks_64_bit(on)
+        wide = None if exact else wide
+    return _accumulate(on, add, shape, terms, out, dtype, wide)
+
+
+def _wider_dtype(on: Framework, terms: Array, exact: bool | None) -> Any:
+    """The dtype in which to sum the terms, or None if that of the counts will do."""
     if terms is None or not needs_wider_sums(on, terms, exact):
-        return _accumulate(on, add, shape, terms, out, dtype)
-    # Where there is no float64, only an exact sum is as accurate.
-    exact = lacks_64_bit(on)
-    return _accumulate(on, add, shape, terms, out, dtype, None if exact else _wide_dtype(on, terms))
-
-
-def _wide_dtype(on: Framework, terms: Array) -> Any:
+        return None
     return on.dtype("complex128" if is_complex(on, terms) else "float64")
 
 

@@ -140,3 +140,11 @@ def test_integers_beside_floats_are_not_rounded(library):
     x, y = library.put(np.array([2**24 + 1])), library.put(np.array([0.5], np.float32))
     counts = strew.histogram2d(x, y, [[2**24 + 1, 2**24 + 5], [0, 1]])[0]
     assert library.get(counts).tolist() == [[1]]
+
+
+@pytest.mark.parametrize("axes", [6, 7])
+def test_several_complex_weights_leave_room_for_many_axes(axes):
+    weights = np.full((3, 2), 1 + 2j)
+    sums, _ = strew.histogramdd(np.zeros((3, axes)), 2, [(0, 1)] * axes, weights=weights)
+    assert sums[(0,) * axes].tolist() == [3 + 6j] * 2
+    assert sums.sum() == 6 + 12j

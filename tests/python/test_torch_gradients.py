@@ -7,6 +7,7 @@ from torch_calls import CALLS, SLOTS, gradients, inputs, torch
 import strew
 
 assert_close = torch.testing.assert_close
+checkpoint = pytest.importorskip("torch.utils.checkpoint").checkpoint
 
 
 @pytest.mark.parametrize("name", CALLS)
@@ -147,6 +148,8 @@ def test_autograd_sees_a_write_to_out(device):
 
 def test_a_sum_into_out_copies_no_output(device):
     """The cost of a loop over experts must follow its updates, in both passes."""
+    if torch.__version__ < "2.8":
+        pytest.skip("this PyTorch does not say whether a checkpoint is active, so out is copied")
     out = torch.zeros(1 << 16, 4, device=device)
     rows = [torch.full((2, 4), k + 1.0, device=device, requires_grad=True) for k in range(3)]
     indices = [torch.tensor([k, 7], device=device) for k in range(3)]
@@ -214,3 +217,27 @@ def test_writing_out_invalidates_an_earlier_use_of_it(device):
     strew.scatter_add(x, torch.tensor([1, 1], device=device), out=out)
     with pytest.raises(RuntimeError, match="modified by an inplace"):
         squares.sum().backward()
+
+
+def test_a_checkpoint_does_not_add_to_out_again(device):
+    x = torch.tensor([1.0, 2.0, 3.0], device=device, requires_grad=True)
+    index, out = torch.tensor([0, 2, 2], device=device), torch.zeros(3, device=device)
+    y = checkpoint(lambda x: strew.scatter_add(x * x, index, out=out), x, use_reentrant=False)
+    y.sum().backward()
+    assert out.tolist() == [1, 0, 13]
+    assert x.grad.tolist() == [2, 4, 6]
+
+
+def test_an_index_that_autograd_cannot_save_leaves_out_alone(device):
+    with torch.inference_mode():
+        index = torch.tensor([0, 1], device=device)
+    out, src = torch.zeros(2, device=device), torch.ones(2, device=device, requires_grad=True)
+    with pytest.raises(RuntimeError, match="Inference tensors"):
+        strew.scatter_add(src, index, out=out)
+    assert out.tolist() == [0, 0]
+
+
+def test_src_may_share_memory_with_out_through_another_storage():
+    array = torch.tensor([1.0, 2.0]).numpy()
+    src, out = torch.from_numpy(array).requires_grad_(), torch.from_numpy(array)
+    assert strew.scatter_add(src, torch.tensor([1, 1]), out=out).tolist() == [1, 5]

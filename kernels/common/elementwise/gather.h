@@ -17,7 +17,7 @@ struct TakeRows {
   std::size_t size;
   // It is packed, but for a stride of zero along the batches or columns if it does not vary there.
   AxisIndex index;
-  std::int64_t batches_each;  // So many share each batch of the index.
+  std::int64_t batches_each;  // This many consecutive batches use each batch of the index.
   Slot slots;
 
   [[nodiscard]] STREW_INLINE Place entry_for(Place at) const {

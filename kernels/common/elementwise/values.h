@@ -102,7 +102,7 @@ struct Finish {
   // For a mean of integers whose sum may have wrapped: the sum of their bits from `low_bits` up.
   Elements high_sums = {};
   int low_bits = 32;
-  std::int64_t batches_each = 1;  // So many share each batch of the counts.
+  std::int64_t batches_each = 1;  // This many consecutive batches use each batch of the counts.
 
   [[nodiscard]] STREW_INLINE const std::int64_t& count_at(Place at) const {
     return counts.get<std::int64_t>({group_of(at.batch, batches_each), at.row, at.column});

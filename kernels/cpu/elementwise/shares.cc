@@ -96,7 +96,7 @@ void visit_share(const FindRange& body, const Share& share) {
   const Range rows{first_row(share.numbers.begin), first_row(share.numbers.end)};
   if (rows.size() == 0) return;
   const auto [least, greatest] = find_extremes(body.tiles.column, rows);
-  // Each result takes both, so that a NaN at either end reaches it.
+  // A NaN may be in only one of the two, and must reach both ends of the range.
   apply_atomically(op::Min{}, body.range, op::Min{}(least, greatest));
   apply_atomically(op::Max{}, body.range + 1, op::Max{}(least, greatest));
 }

@@ -88,7 +88,7 @@ inline void number_histograms(Grid grid, Range numbers, Slot* slots) {
 inline void locate_some(const BinGrid& all, Range numbers, Slot* slots) {
   const bool has_batches = all.grid.rows != all.grid.size();
   if (has_batches) number_histograms(all.grid, numbers, slots);
-  // The slots so far are below this, but for those of dropped samples, which equal it.
+  // The number of slots that the axes so far make up. A dropped sample has that as its slot.
   auto reach = static_cast<Slot>(all.grid.batches * all.grid.width);
   for (int k = 0; k < all.rank; ++k) {
     const BinGrid::Axis& axis = all.axes[k];

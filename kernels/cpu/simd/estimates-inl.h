@@ -53,7 +53,8 @@ HWY_INLINE void store_for_rounding(D d, hn::Vec<D> high, hn::Vec<D> excess, Wide
   hn::StoreU(convert(d_out, unsign_overflow<Out>(d, ready_for_rounding<Out>(sum))), d_out, to);
 }
 
-// A tie of f32 times a smaller count than this is exact in f64.
+// A tie, which is halfway between two f32, has 25 bits. Multiplying one by a count below this limit
+// is exact in f64.
 inline constexpr std::int64_t kDivisorLimit = std::int64_t{1} << kBitsBelowTies;
 
 // Replaces an exact sum, high - excess, by parts that round as its mean does to f32 or narrower.
@@ -74,7 +75,8 @@ HWY_INLINE void divide_for_rounding(D d, double count, hn::Vec<D>& high, hn::Vec
     const auto is_doubtful = hn::And(hn::RebindMask(d, is_near), hn::Ne(error, hn::Zero(d)));
     const auto tie = hn::BitCast(d, hn::AndNot(low_bits, raised));
     const auto remainder = hn::Add(hn::Sub(sum, hn::Mul(tie, divisor)), error);
-    // Only its sign matters, so it is made far smaller than an ulp in place of a division.
+    // The tie is nudged towards the mean by far less than an ulp, which is enough to round it
+    // right.
     excess = hn::IfThenElseZero(is_doubtful, hn::Mul(remainder, hn::Set(d, -0x1p-64)));
     high = hn::IfThenElse(is_doubtful, tie, quotient);
   } else {

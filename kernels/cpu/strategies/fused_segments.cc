@@ -100,7 +100,7 @@ void reduce_messages(const SegmentLoops& loops, const SegmentsArgs args) {
                           problem.width, messages.gathering()});
     }
   });
-  // The caller takes the tail for the last update's segment, even if that has had no message.
+  // The last segment must be the open one at the end, even if none of its messages had a source.
   open.row_for(args.updates[args.count - 1].slot);
 }
 

@@ -11,7 +11,13 @@ from strew._kernels import ACCUMULATING, KERNELS
 from strew.torch import _loaded_plans
 from strew.torch._autograd import Call
 from strew.torch._eager import EAGER
-from strew.torch._state import can_record_write, increment_version, is_profiled, profiler_event
+from strew.torch._state import (
+    can_record_write,
+    increment_version,
+    is_profiled,
+    may_have_saving_hooks,
+    profiler_event,
+)
 
 
 def run(op: str, spec: Any, arrays: Sequence[Array]) -> Any:
@@ -25,15 +31,23 @@ def run(op: str, spec: Any, arrays: Sequence[Array]) -> Any:
 
 
 def can_record(op: str, spec: Any, arrays: Sequence[Array]) -> bool:
-    """Whether `record` applies. It writes `out` in place, so its gradient must not need that."""
+    """Whether `record` applies. It writes any `out` in place, where the custom op takes a copy."""
     out = arrays[0] if op in ACCUMULATING else None
     if out is None or op not in RULES:
         return op in RULES
     (needs_old, *_), needs_result = RULES[op].saved_for_backward(spec, (True,) * len(arrays))
-    # An op refuses an input that overlaps its output, which is harmless if it works on a copy.
-    memory = out.untyped_storage()
-    is_shared = any(x is not None and x.untyped_storage() is memory for x in arrays[1:])
-    return not (needs_old or needs_result or is_shared) and can_record_write(out)
+    if needs_old or needs_result or not can_record_write(out):
+        return False
+    # Autograd saves the inputs after the write. If that could fail, or stop a checkpoint's second
+    # run, the write must not have happened.
+    return not may_have_saving_hooks() and not any(
+        x is not None and (x.is_inference() or _share_memory(x, out)) for x in arrays[1:]
+    )
+
+
+def _share_memory(a: Array, b: Array) -> bool:
+    first, second = a.untyped_storage(), b.untyped_storage()
+    return bool(-first.nbytes() < first.data_ptr() - second.data_ptr() < second.nbytes())
 
 
 def record(op: str, spec: Any, arrays: Sequence[Array]) -> Any:

@@ -76,9 +76,15 @@ def can_record_write(out: torch.Tensor) -> bool:
 
 
 def _is_ordinary_view(view: torch.Tensor) -> bool:
-    """It is not if it was made with gradients off, or is one of several that an op returned."""
+    """False for a view that was made with gradients off, or as one of an op's several results."""
     how_made = getattr(torch._C._autograd, "_get_creation_meta", None)
     return how_made is not None and how_made(view).name == "DEFAULT"
+
+
+def may_have_saving_hooks() -> bool:
+    """Whether hooks see each tensor that autograd saves. PyTorch 2.7 does not say."""
+    top_hooks = getattr(torch._C._autograd, "_top_saved_tensors_default_hooks", None)
+    return top_hooks is None or top_hooks(False) is not None
 
 
 def can_skip_dispatcher(tensors: tuple[torch.Tensor | None, ...]) -> bool:
