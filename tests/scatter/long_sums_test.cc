@@ -123,6 +123,21 @@ TEST_P(LongSums, WarmSlotsAmongMany) {
   expect_sums(with_warm_slots(900'000, 100'000, 12), 100'000, 4);
 }
 
+// A GPU sums these into a copy in f64, which spans the gaps of the output and must not write them.
+TEST_P(LongSums, ManyUpdatesForEachSlot) {
+  for (const int slots : {900, 70'000}) {
+    const Slots index = usable(with_warm_slots(4'600'000, slots - 1, 16));
+    const Array<float> src = on(constant_rows(static_cast<std::int64_t>(index.size()), 1));
+    const Array<float> out = on(std::vector<float>(2 * slots, 5));
+    ASSERT_TRUE(is_ok(
+        settle(scatter_add(context(), view(out.data(), {slots}, {2}), on(index), src, options()))));
+    const std::vector<double> counts = counts_of(index, slots);
+    EXPECT_TRUE(are_near(out.to_host(), kTolerance, [&](std::int64_t i) {
+      return 5 + (i % 2 == 0 ? counts[i / 2] * term_in(0) : 0);
+    })) << slots;
+  }
+}
+
 TEST_P(LongSums, Means) { expect_sums(slots_in_turn(1'000'000, 2), 3, 2, Reduce::mean); }
 
 TEST_P(LongSums, NarrowFloats) { expect_sums<f16>(slots_in_turn(1'000'000, 2), 2, 4); }

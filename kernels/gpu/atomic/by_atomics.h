@@ -25,10 +25,14 @@ void run_by_atomics(Queue& queue, const Problem& problem, Strategy strategy,
   const TableNeeds needs = table_needs<Local>(split);
 
   const AtomicsPlan plan = plan_atomics(queue.properties(), problem, strategy, needs);
-  const Accumulators<typename R::Acc> accs{
-      out.data, plan.evicts
-                    ? EvictedSums::take(problem.value_elements(), problem.out_elements(), arena)
-                    : EvictedSums{}};
+  Accumulators<typename R::Acc> accs{out.data};
+  if (plan.evicts)
+    accs.evicted = EvictedSums::take(problem.value_elements(), problem.out_elements(), arena);
+  if (plan.wide_replicas != 0) {
+    const std::int64_t span = problem.accumulator_span();
+    accs.wide = {arena.take<double>(span * plan.wide_replicas), static_cast<std::uint32_t>(span),
+                 plan.wide_replicas};
+  }
   std::optional<Partition> partition;
   if (strategy == Strategy::partitioned)
     partition.emplace(queue.properties(), problem, needs, arena);
@@ -53,9 +57,10 @@ void run_by_atomics(Queue& queue, const Problem& problem, Strategy strategy,
   };
   const bool aggregates = std::is_same_v<Split, Unsplit> && plan.aggregates;
   clear_evicted(queue, accs.evicted);
+  clear_wide_sums(queue, accs.wide);
   if (partition) {
     partition->sort(queue);
-    partition->reduce<R, Local, T>(queue, out, privatized, split, accs.evicted);
+    partition->reduce<R, Local, T>(queue, accs, out.row_stride, privatized, split);
   } else if (strategy == Strategy::privatized) {
     privatized();
   } else if (atomic_elements(queue.properties(), problem) > 1) {
@@ -67,6 +72,7 @@ void run_by_atomics(Queue& queue, const Problem& problem, Strategy strategy,
                   split);
   }
   give_back_evicted(queue, accs.evicted);
+  if constexpr (is_f32_sum<R>) add_wide_sums(queue, accs.wide, accs.data);
 }
 
 }  // namespace strew::detail::gpu

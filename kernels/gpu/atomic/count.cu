@@ -55,7 +55,8 @@ void count_in_bins(Queue& queue, const Problem& problem, Strategy strategy, Aren
   const Partition partition(queue.properties(), problem, table_needs<BlockCount>(Unsplit{}), arena);
   if (arena.measuring()) return;
   partition.sort(queue, slots);
-  partition.reduce<Count, BlockCount, One>(queue, problem.out.as<std::int64_t>(), in_one_pass);
+  partition.reduce<Count, BlockCount, One>(queue, {static_cast<std::int64_t*>(problem.out.data)},
+                                           problem.out.row_stride, in_one_pass);
 }
 
 }  // namespace

@@ -164,12 +164,11 @@ class Partition {
   // Reduces the buckets. If the updates were not moved, the kernels of otherwise() run in its
   // place.
   template <class R, class Local, class T, class Otherwise, class Split = Unsplit>
-  void reduce(Queue& queue, const Rows<typename R::Acc>& out, Otherwise otherwise,
-              const Split& split = {}, const EvictedSums& evicted = {}) const {
+  void reduce(Queue& queue, const Accumulators<typename R::Acc>& out, std::int64_t row_stride,
+              Otherwise otherwise, const Split& split = {}) const {
     queue.only_if({&to_.buckets.state->wants_buckets}, [&] {
-      queue.launch_persistent(
-          reduce_buckets<R, Local, T, Split>, to_.buckets.most_parts(), to_.block, to_, split,
-          Accumulators<typename R::Acc>{out.data, evicted}, out.row_stride, problem_.width);
+      queue.launch_persistent(reduce_buckets<R, Local, T, Split>, to_.buckets.most_parts(),
+                              to_.block, to_, split, out, row_stride, problem_.width);
     });
     if (most_repeats_ < kSamples) queue.only_if({&to_.buckets.state->wants_none}, otherwise);
   }

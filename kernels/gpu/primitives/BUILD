@@ -2,7 +2,10 @@ load("//kernels/gpu:rules.bzl", "kernel_library")
 
 kernel_library(
     name = "primitives",
-    srcs = ["evictions.cu"],
+    srcs = [
+        "evictions.cu",
+        "wide_sums.cu",
+    ],
     hdrs = [
         "block_scan.h",
         "clear_positions.h",
@@ -13,6 +16,7 @@ kernel_library(
         "sampling.h",
         "thread_layout.h",
         "warp_aggregation.h",
+        "wide_sums.h",
     ],
     visibility = ["//kernels/gpu:__subpackages__"],
     deps = [

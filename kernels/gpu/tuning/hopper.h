@@ -45,6 +45,7 @@ constexpr Tuning hopper_tuning() {
   tuning.launches.partition_sampled_waves = 4;
   tuning.launches.plain_atomic_waves = 2;
   tuning.launches.values_to_look_for_hot_cells = 8192;
+  tuning.launches.values_per_wide_sum = 32;
   tuning.launches.elements_per_claim = 8;
   tuning.launches.elements_per_claim_beyond_l2 = 32;
   tuning.launches.segment_waves = 64;

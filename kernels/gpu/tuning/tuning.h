@@ -83,6 +83,8 @@ struct LaunchTuning {
   std::int64_t plain_atomic_waves;
   // A block with fewer values than this does not look for hot cells, which would cost it less.
   std::int64_t values_to_look_for_hot_cells;
+  // A long f32 sum with this many values for each element of its output sums into a copy in f64.
+  std::int64_t values_per_wide_sum;
   // Claiming a touched slot takes as long as clearing and rounding this many elements.
   std::int64_t elements_per_claim;
   // The same, where the table of touched slots does not fit in L2.

@@ -27,6 +27,21 @@ std::int64_t lanes_per_update(const Properties& device, const Problem& problem) 
 // Lanes compare their cells as 32-bit numbers.
 bool can_aggregate(const Problem& problem) { return problem.accumulator_span() <= kMaxSlots; }
 
+// None if a copy in f64 would crowd L2, or if clearing it and adding it back would cost much beside
+// the updates. The fast path of a small problem has vector atomics, which the copy cannot take.
+std::uint32_t wide_replicas(const Properties& device, const Problem& problem) {
+  const LaunchTuning& tuning = device.tuning.launches;
+  const std::int64_t span = problem.accumulator_span();
+  const std::int64_t affordable = problem.value_elements() / tuning.values_per_wide_sum;
+  if (span > affordable || span * std::int64_t{sizeof(double)} > device.l2_bytes / 4 ||
+      problem.updates <= tuning.sampled_waves * device.resident_threads()) {
+    return 0;
+  }
+  constexpr std::int64_t kMostReplicas = 8;
+  constexpr std::int64_t kEnoughSums = 1 << 14;
+  return static_cast<std::uint32_t>(std::min(bit_floor(kEnoughSums / span), kMostReplicas));
+}
+
 }  // namespace
 
 int atomic_elements(const Properties& device, const Problem& problem) {
@@ -70,7 +85,8 @@ AtomicsPlan plan_atomics(const Properties& device, const Problem& problem, Strat
     if (atomics <= kMostAdditions / 2)
       return {aggregates, /*evicts=*/false, /*allows_fast_path=*/false};
   }
-  return {aggregates, /*evicts=*/true};
+  const std::uint32_t replicas = strategy != Strategy::direct ? wide_replicas(device, problem) : 0;
+  return {aggregates, /*evicts=*/replicas == 0, /*allows_fast_path=*/replicas == 0, replicas};
 }
 
 LowContentionPlan plan_low_contention(const Properties& device, const Problem& problem) {

@@ -22,9 +22,10 @@ bool has_short_queue(const Properties& device, const Problem& problem);
 bool is_worth_aggregating(const Properties& device, const Problem& problem);
 
 struct AtomicsPlan {
-  bool aggregates;               // Within each warp, in the direct strategy.
-  bool evicts = false;           // From the output, as long_sums.h describes.
-  bool allows_fast_path = true;  // The one in low_contention.h, in the privatized strategy.
+  bool aggregates;                  // Within each warp, in the direct strategy.
+  bool evicts = false;              // From the output, as long_sums.h describes.
+  bool allows_fast_path = true;     // The one in low_contention.h, in the privatized strategy.
+  std::uint32_t wide_replicas = 0;  // Of a copy in f64, which then takes the place of evictions.
 };
 
 // Evictions cost two more launches, so this avoids them wherever it can bound the atomics that one

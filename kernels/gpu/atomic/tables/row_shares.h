@@ -87,6 +87,8 @@ class Panels {
   [[nodiscard]] __device__ std::int64_t cells() const { return cells_; }
   [[nodiscard]] __device__ std::int64_t cells_per_slot() const { return columns_; }
   [[nodiscard]] __device__ std::int64_t offset_of(std::int64_t cell) const {
+    // A lone panel of packed rows is the output itself, and needs no divisions.
+    if (count_ == 1 && row_stride_ == columns_) return cell;
     const Place at = corner();
     const unsigned slot = static_cast<unsigned>(cell) / columns_;
     return at.batch * batch_stride_ + slot * row_stride_ + at.column + (cell - slot * columns_);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -111,8 +112,13 @@ class SharedCells {
     if constexpr (is_f32_sum<R>) {
       const unsigned i = draws_.template below<kSharedEvictionPeriod>();
       if (__builtin_expect(i < N, 0) && element_at(cells, i) != none) {
-        take_evicted(i, atomic_exchange<MemoryScope::block>(accs() + element_at(places, i),
-                                                            Acc{R::kIdentity}));
+        Acc* const acc = accs() + element_at(places, i);
+        // A sum that is not much larger than its term has cost that term little precision. Nearly
+        // all are like that in a table that has many cells.
+        constexpr float kHarmlessRatio = 128;
+        const float sum = atomic_load<MemoryScope::block>(acc);
+        if (std::fabs(sum) > kHarmlessRatio * std::fabs(element_at(values, i)))
+          take_evicted(i, atomic_exchange<MemoryScope::block>(acc, Acc{R::kIdentity}));
       }
     }
   }

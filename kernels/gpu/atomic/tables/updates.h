@@ -15,6 +15,7 @@
 #include "strew/atomics/dispatch.h"
 #include "strew/atomics/pack.h"
 #include "strew/kernels/common/evicted_sums.h"
+#include "strew/kernels/gpu/primitives/wide_sums.h"
 #include "strew/kernels/gpu/runtime/queue.h"
 
 namespace strew::detail::gpu {
@@ -50,11 +51,13 @@ struct Unsplit {
   }
 };
 
-// The accumulators in global memory, and for a long f32 sum, the table that they are evicted to.
+// The accumulators in global memory. A long f32 sum also has either a table that they are evicted
+// to, or a wide copy that takes single elements in their place.
 template <class Acc>
 struct Accumulators {
   Acc* data;
   EvictedSums evicted = {};
+  WideSums wide = {};
 };
 
 // Accumulators, addressed by the cells of a stream of updates.
@@ -71,6 +74,9 @@ class GlobalTable {
   __device__ void add(Cell cell, const Pack<Acc, N>& values) const {
     const std::int64_t offset = updates_.offset_of(cell);
     if (offset < 0) return;
+    if constexpr (is_f32_sum<R> && N == 1) {
+      if (out_.wide.span != 0) return out_.wide.add(offset, values.at[0]);
+    }
     Acc* const first = out_.data + offset;
     // The eviction comes first. Warps queue for a hot cell, so if each added first, every eviction
     // would wait behind all the adds.
