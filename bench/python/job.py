@@ -34,7 +34,9 @@ class Data:
         return count if self.on_gpu else count // 8
 
     def normal(self, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
-        return torch.randn(shape, device=self.device, generator=self._generator).to(dtype)
+        """None is zero, since PyTorch's gradient of a maximum of exactly zero is wrong."""
+        values = torch.randn(shape, device=self.device, generator=self._generator)
+        return values.masked_fill_(values == 0, 1).to(dtype)
 
     def uniform(self, slots: int, *shape: int) -> Tensor:
         return torch.randint(slots, shape, device=self.device, generator=self._generator)
