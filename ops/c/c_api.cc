@@ -378,7 +378,7 @@ strew_status strew_histogramdd_columns(const strew_context* context, const DLTen
     if (columns == nullptr) in.refuse("columns is null");
     std::vector<ConstView> views;
     for (std::int32_t axis = 0; in.status().ok() && axis < axes; ++axis)
-      views.push_back(in.tensor("column", columns[axis]));
+      views.emplace_back(in.tensor("column", columns[axis]));
     return later_choosing(histogramdd_columns, on, convert(in, given), given.chosen,
                           in.tensor("counts", counts), views, all);
   });

@@ -33,8 +33,8 @@ strew_library(
     deps = [
         ":spec",
         "//ops:c_api",
-        "//ops/runtime:gpu_faults",
         "//ops/abi",
+        "//ops/runtime:gpu_faults",
         "@strew_python//:limited_api",
         "@strew_xla//:ffi",
     ],

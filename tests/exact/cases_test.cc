@@ -56,7 +56,7 @@ TEST_P(ExactCases, MeansAtAndBesideTies) {
       const float sign = f % 2 == 0 ? 1 : -1;
       const std::int64_t tie = (1 << 24) + 2 * f * f + 1;
       const std::int64_t side = f % 3 - 1;
-      terms[f] = sign * static_cast<float>(count * tie / 4096 * 4096);
+      terms[f] = sign * static_cast<float>(count * tie - count * tie % 4096);
       terms[kWidth + f] = sign * static_cast<float>(count * tie % 4096);
       terms[2 * kWidth + f] = sign * static_cast<float>(side) * 0x1p-30F;
       expected[f] = sign * static_cast<float>(tie + side);

@@ -111,7 +111,7 @@ void fuzz_gather(Random& random) {
   const DType dtype = any_dtype(random);
   const RandomIndex index = draw_index(random, call);
   const strew_gather_options options{sizeof options, call.number(index.dim),
-                                     call.number(index.bounds)};
+                                     call.number(index.bounds), /*out_is_new=*/0};
   const Tensor before = random_layout(random, dtype, index.update_shape, false);
   const Tensor src = random_values(random, dtype, index.slot_shape, true);
   const DLTensor* const out = call.output(before);

@@ -37,11 +37,7 @@ bool is_costly_to_widen(const Problem& problem) {
          problem.slots * problem.width > (is_packed ? 20 : 2) * problem.updates;
 }
 
-Strategy fastest_strategy(const Machine& machine, const Problem& problem) {
-  if (problem.is<ByteMap>() || problem.is<IndexByElement>()) return Strategy::privatized;
-  if (problem.is<IndexByBatch>()) return Strategy::direct;
-  const Strategy by_segments = problem.is<Grouped>() ? Strategy::segmented : Strategy::grouped;
-  const int threads = threads_for(machine.executor, input_bytes(problem));
+Strategy fastest_for_fused(const Problem& problem, int threads, Strategy by_segments) {
   // Segments would fetch a cache line for each narrow row, and that after a sort.
   const std::int64_t narrow_bytes = problem.is<Centring>() ? kLineBytes : kLineBytes / 2;
   if (can_fuse_in_tables(problem) && problem.accumulator_row_bytes() < narrow_bytes &&
@@ -54,7 +50,16 @@ Strategy fastest_strategy(const Machine& machine, const Problem& problem) {
       !problem.is<Grouped>() && problem.row_bytes() < kLongRowBytes) {
     return Strategy::direct;
   }
-  if (problem.is_fused() || problem.is<InOrder>()) return by_segments;
+  return by_segments;
+}
+
+Strategy fastest_strategy(const Machine& machine, const Problem& problem) {
+  if (problem.is<ByteMap>() || problem.is<IndexByElement>()) return Strategy::privatized;
+  if (problem.is<IndexByBatch>()) return Strategy::direct;
+  const Strategy by_segments = problem.is<Grouped>() ? Strategy::segmented : Strategy::grouped;
+  const int threads = threads_for(machine.executor, input_bytes(problem));
+  if (problem.is_fused()) return fastest_for_fused(problem, threads, by_segments);
+  if (problem.is<InOrder>()) return by_segments;
   // Exact sums are vectorised only in segments, and a table costs several passes over the output.
   if (problem.is<RoundedSegments>() && problem.can_group() &&
       (problem.row_bytes() >= 32 || problem.slots > problem.updates / 2)) {

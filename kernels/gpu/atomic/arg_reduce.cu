@@ -54,7 +54,7 @@ struct UnpackKeys {
   Ranking<Acc> ranking;
 
   __device__ void operator()(Place at, const FaultRecord& /*faults*/) const {
-    PackedKey& key = arg_reduce.positions.get<PackedKey>(at);
+    auto& key = arg_reduce.positions.get<PackedKey>(at);
     const auto old = static_cast<Acc>(out.load<NumberFor<Acc>>(at));
     if (key < 0) return;
     const auto rank = static_cast<Bits<Acc>>(key >> kPositionBits);
