@@ -37,13 +37,20 @@ bool is_costly_to_widen(const Problem& problem) {
          problem.slots * problem.width > (is_packed ? 20 : 2) * problem.updates;
 }
 
-Strategy fastest_for_fused(const Problem& problem, int threads, Strategy by_segments) {
-  // Segments would fetch a cache line for each narrow row, and that after a sort.
-  const std::int64_t narrow_bytes = problem.is<Centring>() ? kLineBytes : kLineBytes / 2;
-  if (can_fuse_in_tables(problem) && problem.accumulator_row_bytes() < narrow_bytes &&
-      problem.slots <= 2 * problem.updates) {
-    return Strategy::privatized;
-  }
+// Segments would fetch a cache line for each narrow row, and that after a sort. But tables need
+// enough updates to repay a copy for each thread, and lose once their rows miss the shared cache
+// too.
+bool is_worth_fusing_in_tables(const Machine& machine, const Problem& problem, int threads) {
+  const std::int64_t row_bytes = problem.accumulator_row_bytes();
+  const bool is_narrow = row_bytes < (problem.is<Centring>() ? kLineBytes : kLineBytes / 2);
+  return can_fuse_in_tables(problem) && is_narrow && problem.slots <= 2 * problem.updates &&
+         private_copies(machine, problem) == threads &&
+         problem.accumulator_bytes() <= 8 * machine.cache_bytes;
+}
+
+Strategy fastest_for_fused(const Machine& machine, const Problem& problem, int threads,
+                           Strategy by_segments) {
+  if (is_worth_fusing_in_tables(machine, problem, threads)) return Strategy::privatized;
   // In slot order, a message's source row and weight cost two more misses. With more than two
   // threads, segments are still needed, to spread a hot slot among them.
   if (can_gather_directly(problem) && threads <= 2 && problem.in_place() &&
@@ -58,7 +65,7 @@ Strategy fastest_strategy(const Machine& machine, const Problem& problem) {
   if (problem.is<IndexByBatch>()) return Strategy::direct;
   const Strategy by_segments = problem.is<Grouped>() ? Strategy::segmented : Strategy::grouped;
   const int threads = threads_for(machine.executor, input_bytes(problem));
-  if (problem.is_fused()) return fastest_for_fused(problem, threads, by_segments);
+  if (problem.is_fused()) return fastest_for_fused(machine, problem, threads, by_segments);
   if (problem.is<InOrder>()) return by_segments;
   // Exact sums are vectorised only in segments, and a table costs several passes over the output.
   if (problem.is<RoundedSegments>() && problem.can_group() &&

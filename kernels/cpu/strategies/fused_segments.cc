@@ -65,11 +65,14 @@ void reduce_centred(const SegmentLoops& loops, const SegmentsArgs args) {
 // The addresses of a block's rows and weights are looked up first, in a loop whose cache misses do
 // not wait for each other. The messages of a segment are then added a few at a time.
 void reduce_messages(const SegmentLoops& loops, const SegmentsArgs args) {
-  constexpr std::int64_t kStaged = 512;
+  constexpr std::int64_t kStaged = 128;
   constexpr std::int64_t kAtOnce = 16;
   const Problem& problem = args.segments.problem;
   const MessageRows messages(problem, loops, args.segments.batch);
-  const std::int64_t ahead = problem.row_bytes() <= 8 * kLineBytes ? kAtOnce : kAtOnce / 2;
+  // A plain fold is through a short row so soon that it must prefetch further ahead.
+  const std::int64_t ahead = problem.row_bytes() <= 8 * kLineBytes && problem.is<PlainFold>()
+                                 ? kAtOnce
+                                 : rows_ahead(problem.row_bytes());
   std::array<const void*, kStaged + kAtOnce> rows;
   std::array<const void*, kStaged> weights;
   std::array<Slot, kStaged> slots;
@@ -91,9 +94,15 @@ void reduce_messages(const SegmentLoops& loops, const SegmentsArgs args) {
       rows[count + i] = row != nullptr ? row : rows[0];
     }
 
+    const bool is_in_order =
+        args.updates[block.end - 1].position - args.updates[block.begin].position ==
+        block.size() - 1;
     for (std::int64_t begin = 0, end = 0; begin < count; begin = end) {
       const std::int64_t limit = std::min(begin + kAtOnce, count);
       while (end < limit && slots[end] == slots[begin]) ++end;
+      // The next block's lookups arrive while this one is added.
+      for (std::int64_t i = begin; !is_in_order && i < std::min(end, args.count - block.end); ++i)
+        messages.prefetch_lookups(args.updates[block.end + i].position);
       prefetch_out(args.segments, slots[std::min(end + ahead, count) - 1]);
       loops.add_messages(open.row_for(slots[begin]),
                          {&rows[begin], &weights[begin], end - begin, &rows[begin + ahead],

@@ -20,6 +20,7 @@ class MessageRows {
         row_bytes_(problem.row_bytes()),
         values_{{cpu::values_of(problem).at(batch, 0), 0, problem.values.row_stride},
                 size_of(problem.dtype)},
+        sources_{{gathering_.rows.data, 0, 1}, gathering_.rows.is_64_bit ? 8U : 4U},
         weights_{{gathering_.weights, 0, gathering_.heads}, accumulator_size(problem.dtype)} {
     if (gathering_.weights != nullptr) return;
     const DType dtype = accumulator_dtype(problem.dtype);
@@ -43,6 +44,12 @@ class MessageRows {
     return weights_.at(0, position);
   }
 
+  // For a message that is taken out of order, well before its row and weights are asked for.
+  void prefetch_lookups(std::uint32_t position) const {
+    prefetch<Into::l2>(sources_.at(0, position));
+    prefetch<Into::l2>(weights_of(position));
+  }
+
   void prefetch_values(std::uint32_t position) const {
     if (const void* const values = values_of(position)) prefetch_row(values, row_bytes_);
   }
@@ -58,6 +65,7 @@ class MessageRows {
   std::int64_t width_;
   std::int64_t row_bytes_;
   Table<const void> values_;
+  Table<const void> sources_;
   Table<const void> weights_;
   Opaque<8> one_{};
 };
