@@ -52,13 +52,13 @@ Status Samples::from_points(const char* op, const Context& context, const Argume
   if (axes > kMaxRank) return invalid(op, "it takes at most ", kMaxRank, " axes of bins");
   are_points_ = true;
   rank_ = static_cast<int>(axes);
-  const auto step = points.strides[1] * static_cast<std::int64_t>(size_of(points.dtype));
+  const auto size = static_cast<std::int64_t>(size_of(points.dtype));
   for (int k = 0; k < rank_; ++k) {
     tensors_[k] = points;
     tensors_[k].rank = 1;
-    // Without points there may be no address to count from.
+    // Without points, the address and the strides may be anything.
     if (points.shape[0] != 0)
-      tensors_[k].data = static_cast<const std::byte*>(points.data) + k * step;
+      tensors_[k].data = static_cast<const std::byte*>(points.data) + k * points.strides[1] * size;
   }
   return {};
 }
