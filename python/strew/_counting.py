@@ -65,8 +65,12 @@ def count(
     out: Array = None,
     dtype: object = None,
     exact: bool | None = None,
+    points: Array = None,
 ) -> Array:
-    """Returns the counts. There is an array of samples for each axis of bins."""
+    """Returns the counts. There is an array of samples for each axis of bins.
+
+    If the columns are slices of one array of `points`, passing it saves stacking them again.
+    """
     even, samples = bins[0].even, columns[0]
     is_plain = len(bins) == 1 and axis < 0 and not flow and weights is None
     if even is not None and is_plain and not _cannot_clamp(on, bins[0]):
@@ -94,7 +98,10 @@ def count(
     if len({on.format_of("sample", column.dtype).name for column in columns}) > 1:
         places = _locate_by_axis(on, columns, bins, flow, slots)
     else:
-        points = samples if len(columns) == 1 else on.xp.stack(columns, 1)
+        if len(columns) == 1:
+            points = samples
+        elif points is None:
+            points = on.xp.stack(columns, 1)
         places = locate(on, points, bins, axis, flow, slots)
     return add_up(on, places, shape, terms, out, dtype, "drop", exact)
 

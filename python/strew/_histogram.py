@@ -106,7 +106,7 @@ def histogramdd(
     for column, its_bins, limits in zip(columns, each_bins, each_range, strict=True):
         _check_fixed(out, its_bins, limits)
         made.append(make_bins(on, column, its_bins, limits, bits))
-    counts = count(on, columns, made, -1, flow, weights, out, dtype, exact)
+    counts = count(on, columns, made, -1, flow, weights, out, dtype, exact, points)
     return _density(on, counts, made, 0, flow) if density else counts, [one.edges for one in made]
 
 
