@@ -43,7 +43,13 @@ enum {
   STREW_PARTITIONED
 };
 enum { STREW_FILL_NONE, STREW_FILL_REAL, STREW_FILL_INTEGER, STREW_FILL_IDENTITY };
-enum { STREW_INDEX_TENSOR, STREW_INDEX_OFFSETS, STREW_INDEX_COORDINATES, STREW_INDEX_PLAN };
+enum {
+  STREW_INDEX_TENSOR,
+  STREW_INDEX_OFFSETS,
+  STREW_INDEX_COORDINATES,
+  STREW_INDEX_PLAN,
+  STREW_INDEX_FAN_IN
+};
 enum { STREW_SIDE_SLOT, STREW_SIDE_SOURCE, STREW_SIDE_UPDATE };
 
 /* Why this thread's last failed call failed. The text lasts until its next failure. */
@@ -81,8 +87,8 @@ strew_status strew_poll(const strew_context* context);
 
 typedef struct {
   int32_t form;
-  const DLTensor* tensor; /* For a plan, its storage. */
-  int64_t updates;        /* These two are for a plan only. */
+  const DLTensor* tensor; /* For a plan, its storage. A fan-in ignores it. */
+  int64_t updates;        /* These two are for a plan, and for a fan-in of updates / slots. */
   int64_t slots;
 } strew_index;
 
@@ -113,6 +119,7 @@ typedef struct {
   int32_t* chosen;
   const DLTensor* fallbacks;
   int64_t exact;
+  const DLTensor* scales; /* For strew_gather_scatter only. */
 } strew_scatter_options;
 
 strew_status strew_scatter(const strew_context* context, const DLTensor* out, strew_index index,
@@ -141,6 +148,13 @@ strew_status strew_contract_messages(const strew_context* context, const DLTenso
                                      int32_t side, strew_index index, strew_index src_index,
                                      strew_message_factors factors,
                                      const strew_contract_options* options);
+
+/* A `src_index` whose tensor is null is absent. */
+strew_status strew_gather_scatter_gradients(const strew_context* context, const DLTensor* of_src,
+                                            const DLTensor* of_weights, const DLTensor* gradient,
+                                            strew_index index, const DLTensor* src,
+                                            strew_index src_index, const DLTensor* weights,
+                                            const strew_contract_options* options);
 
 typedef struct {
   size_t size;

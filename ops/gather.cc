@@ -1,48 +1,13 @@
 #include "strew/ops/gather.h"
 
-#include <cstdint>
 #include <optional>
 
 #include "strew/ops/internal/arguments.h"
 #include "strew/ops/internal/errors.h"
 #include "strew/ops/internal/index_form.h"
+#include "strew/ops/lowering/operands.h"
 
 namespace strew {
-namespace detail {
-namespace {
-
-// Copies rows in the largest pieces that their addresses allow.
-void take_rows(OpExecutor& exec, Elements to, Elements from, Grid grid, const Problem& scatter) {
-  const IndexMap& map = scatter.index();
-  Elements entries{const_cast<void*>(map.data), map.is_64_bit ? DType::i64 : DType::i32, 0, 1, 0};
-  if (scatter.is<IndexByBatch>()) entries.batch_stride = grid.rows;
-  if (scatter.is<IndexByElement>())
-    entries = {entries.data, entries.dtype, grid.rows * grid.width, grid.width};
-
-  auto size = static_cast<std::int64_t>(size_of(to.dtype));
-  const auto divides = [&](const Elements& rows) {
-    return reinterpret_cast<std::intptr_t>(rows.data) % (2 * size) == 0 &&
-           rows.batch_stride % 2 == 0 && rows.row_stride % 2 == 0;
-  };
-  for (; entries.column_stride == 0 && size < 16 && grid.width % 2 == 0 && divides(to) &&
-         divides(from);
-       size *= 2) {
-    for (std::int64_t* const count :
-         {&grid.width, &to.batch_stride, &to.row_stride, &from.batch_stride, &from.row_stride}) {
-      *count /= 2;
-    }
-  }
-  exec.for_each(grid, TakeRows{to,
-                               from,
-                               static_cast<std::size_t>(size),
-                               {exec.op(), nullptr, entries, map.bounds},
-                               scatter.is<IndexByBatch>() ? scatter.batches_each() : 1,
-                               scatter.slots});
-}
-
-}  // namespace
-}  // namespace detail
-
 Status gather(const Context& context, const View& out, const Index& index, const ConstView& src,
               const GatherOptions& options) {
   using namespace detail;
@@ -64,7 +29,7 @@ Status gather(const Context& context, const View& out, const Index& index, const
   const ConstView source = as_reals(src);
   // With no output there is no copy to check the index, so a step of its own does.
   const bool has_output = element_count(out) != 0;
-  if (has_output) {
+  if (has_output && !form.has_bytes()) {
     std::optional<IndexForm> kept = form.by_batch(source, target);
     if (!kept) kept = form.by_element(source, target);
     if (kept) form = *kept;
@@ -77,7 +42,14 @@ Status gather(const Context& context, const View& out, const Index& index, const
         folding_problem(kOp, Fold::sum, placement, grid.batches, grid.width, {}, {});
     if (!options.out_is_new) exec.check_before_writing(scatter);
     const Elements to = exec.output(target, form.update_axes());
-    take_rows(exec, to, exec.input(source, form.slot_axes()), grid, scatter);
+    const IndexMap& map = scatter.index();
+    AxisIndex taken = AxisIndex::of(kOp, nullptr, map);
+    if (scatter.is<IndexByBatch>()) taken.entries.batch_stride = grid.rows;
+    if (scatter.is<IndexByElement>())
+      taken.entries = {taken.entries.data, taken.entries.dtype, grid.rows * grid.width, grid.width};
+    take_rows(exec, grid,
+              {to, exec.input(source, form.slot_axes()), size_of(to.dtype), taken,
+               scatter.is<IndexByBatch>() ? scatter.batches_each() : 1, scatter.slots});
   });
 }
 

@@ -1,13 +1,11 @@
 #include <cstdint>
+#include <optional>
 
 #include "strew/ops/internal/arguments.h"
 #include "strew/ops/internal/errors.h"
-#include "strew/ops/internal/folds.h"
 #include "strew/ops/internal/messages.h"
 #include "strew/ops/internal/reduction_checks.h"
-#include "strew/ops/lowering/operands.h"
-#include "strew/ops/lowering/reduction.h"
-#include "strew/ops/lowering/route.h"
+#include "strew/ops/lowering/message_reduction.h"
 #include "strew/ops/scatter.h"
 
 namespace strew {
@@ -16,20 +14,22 @@ namespace {
 
 constexpr const char* kOp = "gather_scatter";
 
-Gathering prepare(OpExecutor& exec, const Messages& messages, const IndexForm& sources, Grid source,
-                  DType product, DType accumulator) {
-  Gathering gathering{static_cast<Slot>(source.rows), source.width, messages.src_index.has_value()};
-  if (messages.src_index) gathering.rows = sources.resolve(exec).line();
-  if (messages.weights && source.width != 0) {
-    const Grid grid = grid_of(*messages.weights, {0, 1});
-    const Elements weights = exec.input(exec.packed_input(*messages.weights), {0, 1});
-    gathering.weights =
-        converted(exec, converted(exec, weights, grid, product), grid, accumulator).data;
-    gathering.rounds_to_f32 = product != accumulator;
-    gathering.heads = grid.width;
-    gathering.head_width = source.width / grid.width;
+Status check_scales(const Argument& scales, const Argument& src, Grid source,
+                    const std::optional<ConstView>& weights) {
+  const ConstView& view = scales.view;
+  if (!is_real_float(view.dtype) || !is_real_float(src.view.dtype))
+    return invalid(kOp, scales, " must be floats, and so must the ", src, " that they scale");
+  const std::int64_t blocks = view.rank == 2 ? view.shape[1] : 1;
+  if (view.rank < 1 || view.rank > 2 || view.shape[0] != source.rows || blocks == 0 ||
+      source.width % blocks != 0) {
+    return invalid(kOp, scales, " must be [", source.rows, "] or [", source.rows,
+                   ", blocks], where the blocks divide the ", source.width,
+                   " elements in a row of ", src);
   }
-  return gathering;
+  const std::int64_t heads = weights ? grid_of(*weights, {0, 1}).width : 1;
+  if (heads == 1 || blocks == 1 || heads == blocks) return {};
+  return invalid(kOp, scales, " must have one block, or one for each of the weights' ", heads,
+                 " heads");
 }
 
 }  // namespace
@@ -44,12 +44,16 @@ Status gather_scatter(const Context& context, const View& out, const Index& inde
   const ConstView src_index =
       messages.src_index ? entries_of(*messages.src_index) : or_empty<ConstView>({});
   const ConstView weights = or_empty(messages.weights);
+  const ConstView scales = or_empty(messages.scales);
   const Argument out_argument{"out", out_view};
   const Argument src_argument{"src", src};
   const ConstView fallbacks = or_empty(options.fallbacks);
-  Status status = check_arguments(
-      kOp, context, {out_argument, {"fallbacks", fallbacks}},
-      {{"index", entries}, src_argument, {"src_index", src_index}, {"weights", weights}});
+  Status status = check_arguments(kOp, context, {out_argument, {"fallbacks", fallbacks}},
+                                  {{"index", entries},
+                                   src_argument,
+                                   {"src_index", src_index},
+                                   {"weights", weights},
+                                   {"scales", scales}});
   if (status.ok()) status = check_reduction(kOp, out_argument, src_argument, reduce, options);
   if (!status.ok()) return status;
   if (reduce == Reduce::mul || reduce == Reduce::assign || options.nan == Nan::skip ||
@@ -62,29 +66,17 @@ Status gather_scatter(const Context& context, const View& out, const Index& inde
   status = forms.analyse(kOp, context, index, out_argument,
                          messages.src_index ? &*messages.src_index : nullptr, src_argument,
                          messages.weights, {options.dim, options.bounds, options.sorted});
+  if (status.ok() && messages.scales) {
+    status = check_scales({"scales", scales}, src_argument, grid_of(src, forms.slots.update_axes()),
+                          messages.weights);
+  }
   if (!status.ok()) return status;
 
-  const IndexForm& form = forms.slots;
-  const View target = as_reals(out);
-  const ConstView source = as_reals(src);
-  const Grid grid = grid_of(source, form.update_axes());
-  const Route route = lower({target.dtype, source.dtype, reduce, options});
-  // An exact sum has the same terms whatever it is rounded to.
-  const DType product = route.method == Route::Method::exact_sum
-                            ? accumulator_for(source.dtype, reduce)
-                            : route.accumulator;
-  return execute(context, kOp, [&](OpExecutor& exec) {
-    const Placement placement = form.resolve(exec);
-    const Gathering gathering =
-        prepare(exec, messages, forms.sources, grid, product, route.accumulator);
-    RowReduction reduction{options, placement, exec.output(target, form.slot_axes()),
-                           exec.input(source, form.update_axes()), grid};
-    reduction.gathering = gathering;
-    reduction.may_lack_sources =
-        messages.src_index && (options.bounds != Bounds::clip || grid.rows == 0 ||
-                               messages.src_index->form() == Index::Form::plan);
-    reduce_rows(exec, route, reduction);
-  });
+  const MessageReduction reduction(
+      ContextAccess::backend(context),
+      {as_reals(out), as_reals(src), messages.weights, messages.scales}, forms.slots,
+      messages.src_index ? &forms.sources : nullptr, reduce, options);
+  return execute(context, kOp, [&](OpExecutor& exec) { reduction.run(exec); });
 }
 
 }  // namespace strew

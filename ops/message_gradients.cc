@@ -9,6 +9,7 @@
 #include "strew/ops/internal/index_form.h"
 #include "strew/ops/internal/messages.h"
 #include "strew/ops/internal/reduction_checks.h"
+#include "strew/ops/lowering/message_reduction.h"
 #include "strew/ops/lowering/reduction.h"
 #include "strew/ops/lowering/route.h"
 #include "strew/ops/scatter.h"
@@ -90,20 +91,9 @@ class Contraction {
 
   void sum_into_updates(const View& out, DType wide) const {
     const Elements target = exec_.output(out, {0, 1});
-    // On a GPU, eight threads with a pack each read a whole cache line.
-    const bool shares_rows = exec_.backend().kind() != Backend::Kind::cpu;
-    int lane_bits = 0;
-    while (shares_rows && lane_bits < 3 && (16 << lane_bits) <= products_.head_width) ++lane_bits;
-    const Grid grid{1, grid_.rows, heads_ << lane_bits};
-    const Elements lanes = lane_bits == 0 ? target : exec_.scratch(wide, grid);
     in_packs(wide, [&](auto zero, auto count) {
-      using Acc = decltype(zero);
-      exec_.for_each(grid, SumProducts<Acc, decltype(count)::value>{products_, lanes, grid_.batches,
-                                                                    lane_bits});
-      if (lane_bits == 0) return;
-      exec_.for_each(
-          {1, grid_.rows, heads_},
-          JoinLanes<Acc>{target, static_cast<const Acc*>(lanes.data), heads_, 1 << lane_bits});
+      exec_.for_each({1, grid_.rows, heads_}, SumProducts<decltype(zero), decltype(count)::value>{
+                                                  products_, target, grid_.batches});
     });
   }
 
@@ -189,6 +179,59 @@ Status contract_messages(const Context& context, const View& out, MessageSide si
     const Contraction contraction(exec, forms.slots, forms.sources, heads, factors, options);
     if (side == MessageSide::update) return contraction.sum_into_updates(out, wide);
     contraction.sum_into_rows(out, side, wide, options.exact);
+  });
+}
+
+Status gather_scatter_gradients(const Context& context, const MessageGradients& out,
+                                const ConstView& gradient, const Index& index, const ConstView& src,
+                                const Messages& messages, const ContractOptions& options) {
+  using namespace detail;
+  constexpr const char* kBoth = "gather_scatter_gradients";
+  const MessageFactors& winners = options.winners_of;
+  if (!messages.weights || messages.scales || winners.by_slot || winners.by_source ||
+      winners.by_update)
+    return invalid(kBoth, "it takes weights, and neither scales nor winners");
+  const ConstView& weights = *messages.weights;
+  const Index src_index = messages.src_index.value_or(Index::fan_in(1));
+  const ConstView slot_entries = entries_of(index);
+  const ConstView source_entries = entries_of(src_index);
+  const ConstView of_src_view = out.of_src;
+  const ConstView of_weights_view = out.of_weights;
+  const Argument of_src{"of_src", of_src_view};
+  const Argument of_weights{"of_weights", of_weights_view};
+  const Argument by_slot{"gradient", gradient};
+  const Argument by_source{"src", src};
+  ScatterOptions sum{options.dim, options.bounds};
+  sum.fill = 0;
+  sum.exact = options.exact;
+  Status status = check_arguments(kBoth, context, {of_src, of_weights},
+                                  {by_slot,
+                                   {"index", slot_entries},
+                                   by_source,
+                                   {"src_index", source_entries},
+                                   {"weights", weights}});
+  if (status.ok()) status = check_reduction(kBoth, of_src, by_slot, Reduce::sum, sum);
+  if (!status.ok()) return status;
+  for (const Argument& floats : {of_src, of_weights, by_source}) {
+    if (!is_real_float(floats.view.dtype)) return invalid(kBoth, floats, " must hold floats");
+  }
+  if (!same_shape(out.of_src, src) || !same_shape(out.of_weights, weights))
+    return invalid(kBoth, of_src, " and ", of_weights, " must have the shapes of src and weights");
+  MessageForms forms;
+  status = forms.analyse(kBoth, context, index, by_slot, &src_index, by_source, weights,
+                         {options.dim, options.bounds});
+  if (!status.ok()) return status;
+
+  // The gradient of `src` is the same op with its two indices exchanged.
+  const MessageReduction transposed(ContextAccess::backend(context),
+                                    {out.of_src, gradient, weights}, forms.sources, &forms.slots,
+                                    Reduce::sum, sum);
+  return execute(context, kBoth, [&](OpExecutor& exec) {
+    if (transposed.run_with_dots(exec, src, out.of_weights)) return;
+    const Contraction dots(exec, forms.slots, forms.sources, grid_of(weights, {0, 1}).width,
+                           {gradient, src}, options);
+    dots.sum_into_updates(out.of_weights, accumulator_for(out.of_weights.dtype, Reduce::sum));
+    transposed.run(exec);
   });
 }
 

@@ -11,6 +11,7 @@
 #include "strew/kernels/types/policies.h"
 #include "strew/ops/context.h"
 #include "strew/ops/index.h"
+#include "strew/ops/scatter.h"
 #include "strew/ops/status.h"
 #include "strew/ops/view.h"
 
@@ -42,5 +43,17 @@ struct ContractOptions {
 Status contract_messages(const Context& context, const View& out, MessageSide side,
                          const Index& index, const Index& src_index, const MessageFactors& factors,
                          const ContractOptions& options = {});
+
+struct MessageGradients {
+  View of_src;
+  View of_weights;
+};
+
+// Writes both gradients of a weighted sum of messages, given the gradient of its result. They are
+// the contractions for the sides `source` and `update`, but a GPU finds both in one pass over the
+// rows. `messages` has weights and no scales, and the options have no winners.
+Status gather_scatter_gradients(const Context& context, const MessageGradients& out,
+                                const ConstView& gradient, const Index& index, const ConstView& src,
+                                const Messages& messages, const ContractOptions& options = {});
 
 }  // namespace strew

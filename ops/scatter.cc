@@ -1,5 +1,7 @@
 #include "strew/ops/scatter.h"
 
+#include <optional>
+
 #include "strew/ops/internal/arguments.h"
 #include "strew/ops/internal/errors.h"
 #include "strew/ops/internal/index_form.h"
@@ -41,14 +43,15 @@ Status scatter(const char* op, const Context& context, const View& out, const In
   if (route.index == Route::IndexUse::by_batch) form = form.by_batch(target, source).value_or(form);
 
   return execute(context, op, [&](OpExecutor& exec) {
-    const Placement placement =
-        route.index == Route::IndexUse::resolved ? form.resolve(exec) : form.as_given(exec);
+    const Placement placement = place(exec, route, form);
     if (route.layout != Route::Layout::rows) {
       return fold_along_dim(exec, route, placement, form.dim(), target, source,
                             {options.strategy, options.chosen});
     }
+    const std::optional<Elements> repeating =
+        route.values_repeat ? as_repeating_rows(source, form.update_axes()) : std::nullopt;
     RowReduction reduction{options, placement, exec.output(target, form.slot_axes()),
-                           exec.input(source, form.update_axes()),
+                           repeating ? *repeating : exec.input(source, form.update_axes()),
                            grid_of(source, form.update_axes())};
     if (options.positions) reduction.positions = exec.output(*options.positions, form.slot_axes());
     reduction.position_step = form.position_step();

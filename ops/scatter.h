@@ -79,12 +79,15 @@ Status scatter_max(const Context& context, const View& out, const Index& index,
 Status scatter_min(const Context& context, const View& out, const Index& index,
                    const ConstView& src, const ScatterOptions& options = {});
 
-// Which row of `src` each update takes, and what it is multiplied by. Either may be absent.
+// Which row of `src` each update takes, and what it is multiplied by. Any may be absent.
 struct Messages {
   std::optional<Index> src_index = {};  // With one axis, or a plan.
   // Floats [E], or [E, ...] with the first few of the axes that follow `dim`: a weight for each
   // head.
   std::optional<ConstView> weights = {};
+  // For quantised rows: floats [rows], or [rows, blocks] with one for each of that many equal
+  // blocks of a row. A message's weight is first multiplied by its source's scale.
+  std::optional<ConstView> scales = {};
 };
 
 // Message passing, which never stores the messages:

@@ -7,6 +7,7 @@ strew_library(
         "backend.h",
         "bin_grid.h",
         "device_flag.h",
+        "epilogue.h",
         "even_bins.h",
         "evicted_sums.h",
         "fault.h",

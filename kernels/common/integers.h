@@ -25,4 +25,7 @@ inline std::int64_t bit_floor(std::int64_t number) {
   return std::int64_t{1} << floor_log2(number | 1);
 }
 
+// The smallest power of two that is not below the number.
+inline std::int64_t bit_ceil(std::int64_t number) { return bit_floor(2 * number - 1); }
+
 }  // namespace strew::detail

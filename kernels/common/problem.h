@@ -6,10 +6,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <type_traits>
 #include <variant>
 
 #include "strew/kernels/common/device_flag.h"
+#include "strew/kernels/common/epilogue.h"
 #include "strew/kernels/common/integers.h"
 #include "strew/kernels/common/long_sums.h"
 #include "strew/kernels/common/modes.h"
@@ -47,6 +49,11 @@ struct Problem {
   Order order;
   Source source;
   Mode mode;
+
+  // For a sum, minimum or maximum of floats, in the mode PlainFold or RoundedSegments.
+  std::optional<Epilogue> epilogue;
+  // For a sum with weights and an epilogue.
+  std::optional<Dots> dots;
 
   // If this flag is clear, the problem is skipped. Only IntoDigits has one. It cannot then be
   // partitioned, because a partition's own flag would take the place of this one.
@@ -87,6 +94,9 @@ struct Problem {
     if (is<IndexByBatch>()) return get<IndexByBatch>();
     return is<IndexByElement>() ? get<IndexByElement>() : get<IndexMap>();
   }
+  [[nodiscard]] bool has_byte_index() const {
+    return is<IndexByElement>() && get<IndexByElement>().is_bytes;
+  }
   // How many consecutive batches share the slots of their updates.
   [[nodiscard]] std::int64_t batches_each() const {
     return is<IndexByBatch>() ? get<IndexByBatch>().batches_each : batches;
@@ -121,8 +131,8 @@ struct Problem {
             value_column_stride()};
   }
   [[nodiscard]] Elements typed_out() const {
-    return {out.data, wide_out ? accumulator_dtype(dtype) : dtype, out.batch_stride,
-            out.row_stride};
+    const DType plain = wide_out ? accumulator_dtype(dtype) : dtype;
+    return {out.data, epilogue ? epilogue->dtype : plain, out.batch_stride, out.row_stride};
   }
 
   // The size of one element's accumulator, in which the strides of a table count.
@@ -137,6 +147,7 @@ struct Problem {
     return wide_out || accumulator_size(dtype) == size_of(dtype);
   }
   [[nodiscard]] std::size_t out_element_size() const {
+    if (epilogue) return size_of(epilogue->dtype);
     return in_place() ? cell_size() : size_of(dtype);
   }
   [[nodiscard]] std::int64_t row_bytes() const {
@@ -177,7 +188,13 @@ struct Problem {
   // Partitioning moves whole rows to 32-bit positions, and leaves a 32-bit index.
   [[nodiscard]] bool can_partition() const {
     return batches == 1 && slots <= INT32_MAX && updates <= kMaxGrouped && !is_fused() &&
-           !is<IndexByElement>() && !is<ByteMap>();
+           !is<IndexByElement>() && !is<IndexByBatch>() && !is<ByteMap>();
+  }
+
+  [[nodiscard]] Problem without_epilogue() const {
+    Problem plain = *this;
+    plain.epilogue.reset();
+    return plain;
   }
 };
 

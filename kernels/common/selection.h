@@ -19,13 +19,18 @@ struct Selection {
   const char* refusal = nullptr;
 
   // Some forms of problem are shortcuts, which ops/ can do without by taking more steps. They are
-  // IndexByElement, IndexByBatch, GridMap, Columns, ArgReduce, SoftmaxSums, RoundedSegments and
-  // IntoEstimates. This says that the back end lacks the problem's shortcut, or is quicker without
-  // it.
+  // IndexByElement, IndexByBatch, Bags, GridMap, Columns, Gathering, ArgReduce, SoftmaxSums,
+  // RoundedSegments, IntoEstimates, an epilogue and dots. This says that the back end lacks the
+  // problem's shortcut, or is quicker without it.
   bool declines_shortcut = false;
 
   // For IntoEstimates: each of the three parts has an array of its own.
   bool estimates_in_planes = false;
+
+  // For a problem with an epilogue: one kernel does it all, with no scratch memory. It checks a
+  // Gathering's rows and applies its scales, and an exact sum needs no device flag. This depends
+  // only on the sizes.
+  bool is_one_kernel = false;
 };
 
 // The limits that hold on every device.
@@ -46,7 +51,7 @@ inline const char* general_refusal(const Problem& problem, Strategy strategy) {
 inline Selection with_general_rules(const Problem& problem, Selection own) {
   if (own.refusal == nullptr) own.refusal = general_refusal(problem, own.strategy);
   // Only segments can compute a fused exact sum, so lowering has nothing to fall back on for it.
-  if (problem.is<RoundedSegments>())
+  if (problem.is<RoundedSegments>() && !problem.epilogue)
     own.declines_shortcut = !is_segmented(own.strategy) && !problem.is_fused();
   return own;
 }

@@ -54,12 +54,34 @@ struct IndexMap {
 };
 
 // One index for each element of the values, packed in their shape: slot(b, e, f).
-struct IndexByElement : IndexMap {};
+struct IndexByElement : IndexMap {
+  // The entries are u8, as the bins of gradient boosting are. IndexMap::at() cannot read those.
+  bool is_bytes = false;
+};
 
 // One index for each row of values, as in IndexMap, but each group of consecutive batches has its
 // own: slot(b / batches_each, e). Point pooling has one for each cloud, which its channels share.
 struct IndexByBatch : IndexMap {
   std::int64_t batches_each;
+  // Errors number the entries as if each group's were repeated this often, as in a broadcast index.
+  std::int64_t repeats;
+
+  [[nodiscard]] STREW_INLINE std::int64_t position_of(std::int64_t entry,
+                                                      std::int64_t updates) const {
+    return entry + (repeats - 1) * (entry / updates * updates);
+  }
+};
+
+// Each slot takes a bag of consecutive updates, so there is no index to read or to sort. The
+// problem must have an epilogue.
+struct Bags {
+  std::int64_t fan_in;    // The size of every bag, unless there are offsets.
+  IndexMap offsets = {};  // One more than there are slots. They have not been checked.
+  bool has_offsets = false;
+
+  [[nodiscard]] std::int64_t start(std::int64_t slot) const {
+    return has_offsets ? offsets.at(slot) : slot * fan_in;
+  }
 };
 
 // The branch saves a GPU a long division in the usual case.
@@ -88,6 +110,7 @@ struct GridMap {
   const BinGrid* bins;
 };
 
-using SlotMap = std::variant<IndexMap, IndexByElement, IndexByBatch, BinMap, ByteMap, GridMap>;
+using SlotMap =
+    std::variant<IndexMap, IndexByElement, IndexByBatch, Bags, BinMap, ByteMap, GridMap>;
 
 }  // namespace strew::detail

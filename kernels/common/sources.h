@@ -10,6 +10,7 @@
 #include "strew/atomics/annotations.h"
 #include "strew/atomics/operations.h"
 #include "strew/kernels/common/slot_maps.h"
+#include "strew/kernels/types/elements.h"
 
 namespace strew::detail {
 
@@ -19,7 +20,8 @@ struct PlainValues {};
 // Each value is 1, and is summed in i64. There is no array of values.
 struct Ones {};
 
-// The values are column-major: the elements of a row lie `stride` apart.
+// The elements of a row lie `stride` apart. Either the values are column-major, or the stride is
+// zero and each row has one value for all its columns.
 struct Columns {
   std::int64_t stride;
 };
@@ -30,10 +32,16 @@ struct Gathering {
   Slot source_rows;
   std::int64_t head_width;
   bool has_rows = false;          // If not, update e takes row e.
-  IndexMap rows = {};             // Resolved.
+  IndexMap rows = {};             // Resolved, unless Selection::is_one_kernel.
   std::int64_t heads = 0;         // 0 where there are no weights.
   const void* weights = nullptr;  // Packed rows of the accumulator's type.
   bool rounds_to_f32 = false;  // The factors were widened from f32, so products are rounded to it.
+
+  // Only if Selection::is_one_kernel. Each weight is first multiplied by a scale of its source row,
+  // which has one for each of `blocks` equal ranges of columns. They are packed like the weights.
+  std::int64_t blocks = 0;
+  const void* scales = nullptr;
+  const char* rows_name = nullptr;  // For a fault.
 
   // An update whose row is `source_rows` or more is to be skipped.
   [[nodiscard]] STREW_INLINE Slot row_of(std::uint32_t position) const {
@@ -48,6 +56,14 @@ struct Gathering {
     }
     return product;
   }
+};
+
+// A second result of a weighted Gathering, from the rows that it loads anyway: for each update and
+// head, the dot product of the source's row with the slot's row of `own` (SDDMM). The two results
+// are the gradients of a weighted gather_scatter.
+struct Dots {
+  Elements own;  // Of the values' dtype, in the shape of the output.
+  Elements to;   // A row for each update, with a column for each head.
 };
 
 // Each value becomes a function of its distance from its slot's centre. For sums of floats.

@@ -19,6 +19,7 @@ gpu_library(
         "//kernels/gpu/dispatch",
         "//kernels/gpu/elementwise",
         "//kernels/gpu/exact",
+        "//kernels/gpu/owned",
         "//kernels/gpu/runtime",
         "//kernels/gpu/segmented",
         "//kernels/gpu/sort",

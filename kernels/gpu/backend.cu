@@ -8,6 +8,7 @@
 #include "strew/kernels/gpu/dispatch/select.h"
 #include "strew/kernels/gpu/elementwise/elementwise.h"
 #include "strew/kernels/gpu/exact/exact.h"
+#include "strew/kernels/gpu/owned/owned.h"
 #include "strew/kernels/gpu/runtime/device.h"
 #include "strew/kernels/gpu/runtime/queue.h"
 #include "strew/kernels/gpu/runtime/stream_allocator.h"
@@ -39,6 +40,13 @@ __global__ void assert_no_fault(LaunchPredicate predicate, FaultRecord faults) {
 
 // From a problem and its strategy to the folder that has the kernels.
 void solve(Queue& queue, const Problem& problem, Strategy strategy, Arena& arena) {
+  const auto without_scratch = [&](auto launch) {
+    if (!arena.measuring()) launch(queue, problem);
+  };
+  if (problem.is<GridMap>()) return without_scratch(reduce_in_grid);
+  if (problem.dots && problem.is<Bags>()) return without_scratch(scale_rows_with_dots);
+  if (problem.is<Centring>() && !is_segmented(strategy))
+    return sum_centred_by_atomics(queue, problem, strategy, arena);
   if (problem.is<Ones>()) return count(queue, problem, strategy, arena);
   if (problem.sums_into_table()) return sum_into_table(queue, problem, strategy, arena);
   if (problem.is<ArgReduce>() && !is_segmented(strategy))
@@ -47,6 +55,8 @@ void solve(Queue& queue, const Problem& problem, Strategy strategy, Arena& arena
   visit_dtype(problem.dtype, [&](auto entry) {
     using T = TypeOf<decltype(entry)>;
     if constexpr (is_value_type<T> && is_float<T>) {
+      if (problem.epilogue && strategy == Strategy::direct)
+        return without_scratch(reduce_by_owners<T>);
       if (problem.is<RoundedSegments>()) return round_segments<T>(queue, problem, may_sort, arena);
     }
     if constexpr (is_value_type<T>) {

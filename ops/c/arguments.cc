@@ -68,8 +68,11 @@ std::optional<View> CArguments::optional(const char* name, const DLTensor* tenso
 }
 
 Index CArguments::index(const Context& context, const strew_index& index, const char* name) {
-  const View entries = tensor(name, index.tensor);
-  switch (choice("index form", index.form, Index::Form::plan)) {
+  const Index::Form form = choice("index form", index.form, Index::Form::fan_in);
+  const View entries = form != Index::Form::fan_in ? tensor(name, index.tensor) : View{};
+  switch (form) {
+    case Index::Form::fan_in:
+      return Index::fan_in(index.slots > 0 ? index.updates / index.slots : 0);
     case Index::Form::offsets: return Index::offsets(entries);
     case Index::Form::coordinates: return Index::coordinates(entries);
     case Index::Form::plan:

@@ -139,6 +139,10 @@ MessageFactors convert(CArguments& in, const strew_message_factors& given) {
           in.optional("by_update", given.by_update)};
 }
 
+ContractOptions convert(CArguments& in, const strew_contract_options& given) {
+  return {given.dim, bounds_of(in, given.bounds), given.exact != 0, convert(in, given.winners_of)};
+}
+
 StatisticOptions convert(CArguments& in, const strew_statistic_options& given) {
   return {given.dim,        bounds_of(in, given.bounds), given.sorted != 0, given.fill,
           given.correction, given.logarithm != 0,        given.exact != 0};
@@ -220,6 +224,7 @@ strew_status strew_scatter(const strew_context* context, const DLTensor* out, st
                            const DLTensor* src, const strew_scatter_options* options) {
   return call("scatter", context, [&](CArguments& in, const Context& on) {
     const strew_scatter_options given = in.options(options);
+    if (given.scales != nullptr) in.refuse("only gather_scatter takes scales");
     return later_choosing(scatter, on, convert(in, given), given.chosen, in.tensor("out", out),
                           in.index(on, index), in.tensor("src", src), reduce_of(in, given.reduce));
   });
@@ -230,7 +235,7 @@ strew_status strew_gather_scatter(const strew_context* context, const DLTensor* 
                                   const DLTensor* weights, const strew_scatter_options* options) {
   return call("gather_scatter", context, [&](CArguments& in, const Context& on) {
     const strew_scatter_options given = in.options(options);
-    Messages messages{{}, in.optional("weights", weights)};
+    Messages messages{{}, in.optional("weights", weights), in.optional("scales", given.scales)};
     if (src_index.tensor != nullptr) messages.src_index = in.index(on, src_index, "src_index");
     return later_choosing(gather_scatter, on, convert(in, given), given.chosen,
                           in.tensor("out", out), in.index(on, index), in.tensor("src", src),
@@ -246,9 +251,23 @@ strew_status strew_contract_messages(const strew_context* context, const DLTenso
     const strew_contract_options given = in.options(options);
     return later(contract_messages, on, in.tensor("out", out),
                  in.choice("side", side, MessageSide::update), in.index(on, index),
-                 in.index(on, src_index, "src_index"), convert(in, factors),
-                 ContractOptions{given.dim, bounds_of(in, given.bounds), given.exact != 0,
-                                 convert(in, given.winners_of)});
+                 in.index(on, src_index, "src_index"), convert(in, factors), convert(in, given));
+  });
+}
+
+strew_status strew_gather_scatter_gradients(const strew_context* context, const DLTensor* of_src,
+                                            const DLTensor* of_weights, const DLTensor* gradient,
+                                            strew_index index, const DLTensor* src,
+                                            strew_index src_index, const DLTensor* weights,
+                                            const strew_contract_options* options) {
+  return call("gather_scatter_gradients", context, [&](CArguments& in, const Context& on) {
+    const strew_contract_options given = in.options(options);
+    Messages messages{{}, in.tensor("weights", weights)};
+    if (src_index.tensor != nullptr) messages.src_index = in.index(on, src_index, "src_index");
+    return later(gather_scatter_gradients, on,
+                 MessageGradients{in.tensor("of_src", of_src), in.tensor("of_weights", of_weights)},
+                 in.tensor("gradient", gradient), in.index(on, index), in.tensor("src", src),
+                 messages, convert(in, given));
   });
 }
 

@@ -69,8 +69,9 @@ Status check_arguments(const char* op, const Context& context,
 }
 
 Status check_index(const char* op, const Argument& index) {
-  if (index.view.dtype == DType::i32 || index.view.dtype == DType::i64) return {};
-  return invalid(op, index, " must be i32 or i64");
+  const DType dtype = index.view.dtype;
+  if (dtype == DType::i32 || dtype == DType::i64 || dtype == DType::u8) return {};
+  return invalid(op, index, " must be i32 or i64, or u8");
 }
 
 Status check_line(const char* op, const Argument& index) {

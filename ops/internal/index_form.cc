@@ -82,6 +82,14 @@ Status IndexForm::analyse_along_dim(const char* op, const Context& context, cons
     return invalid(op, Argument{"offsets", entries_},
                    " must have one axis, with one entry more than the ", slots, " slots");
   }
+  if (index_->form() == Index::Form::fan_in) {
+    kind_ = Kind::fan_in;
+    const std::int64_t each = index_->updates_each();
+    std::int64_t total = 0;
+    if (each >= 0 && !__builtin_mul_overflow(each, slots, &total) && total == updates) return {};
+    return invalid(op, "a fan-in of ", each, " into the ", slots, " slots of ", by_slot,
+                   " does not make the ", updates, " updates of ", by_update);
+  }
   if (entries_.rank != 1) return analyse_broadcast(op, by_update);
   if (entries_.shape[0] == updates) return {};
   return invalid(op, Argument{"index", entries_}, " must be as long as ", by_update,
@@ -152,7 +160,8 @@ std::optional<IndexForm> IndexForm::by_element(const ConstView& by_slot,
 
 std::optional<IndexForm> IndexForm::by_batch(const ConstView& by_slot,
                                              const ConstView& by_update) const {
-  if (kind_ != Kind::elements || entries_.rank != dim() + 1 || element_count(entries_) == 0)
+  if (kind_ != Kind::elements || entries_.rank != dim() + 1 || element_count(entries_) == 0 ||
+      has_bytes())
     return std::nullopt;
   IndexForm form = along_dim(Kind::by_batch, by_slot, by_update);
   for (int axis = dim() - 1; axis >= 0 && entries_.strides[axis] == 0; --axis)
@@ -195,6 +204,8 @@ Placement IndexForm::resolve(OpExecutor& exec, void* memory) const {
   if (kind_ == Kind::offsets) {
     exec.for_each({1, std::max(updates, slot_grid_.rows + 1), 1},
                   ResolveOffsets{exec.op(), index.entries, updates, resolved});
+  } else if (kind_ == Kind::fan_in) {
+    exec.for_each(index_grid_, ResolveFanIn{index_->updates_each(), resolved});
   } else if (kind_ == Kind::coordinates) {
     ResolveCoordinates kernel{index, slot_axes_.end, {}, resolved};
     std::copy_n(slot_shape_.begin(), kernel.axes, kernel.sizes);
@@ -207,18 +218,31 @@ Placement IndexForm::resolve(OpExecutor& exec, void* memory) const {
 }
 
 Placement IndexForm::as_given(OpExecutor& exec) const {
-  if (kind_ != Kind::line && kind_ != Kind::by_element && kind_ != Kind::by_batch)
-    return resolve(exec);
+  const bool is_plain_line = kind_ == Kind::line && !has_bytes();
+  if (!is_plain_line && kind_ != Kind::by_element && kind_ != Kind::by_batch) return resolve(exec);
   return placement_by(
       {exec.packed_input(entries_).data, entries_.dtype == DType::i64, options_.bounds});
 }
 
+Placement IndexForm::as_bags(OpExecutor& exec) const {
+  Placement placement = outline_of_bags();
+  std::get<Bags>(placement.map).offsets = {exec.packed_input(entries_).data,
+                                           entries_.dtype == DType::i64, Bounds::error};
+  return placement;
+}
+
 Placement IndexForm::outline() const { return placement_by({}); }
+
+Placement IndexForm::outline_of_bags() const {
+  Placement placement = outline();
+  placement.map = Bags{index_->updates_each(), {}, /*has_offsets=*/kind_ == Kind::offsets};
+  return placement;
+}
 
 Placement IndexForm::placement_by(const IndexMap& map) const {
   Placement placement{map, update_grid_.rows, static_cast<Slot>(slot_grid_.rows)};
-  if (kind_ == Kind::by_element) placement.map = IndexByElement{map};
-  if (kind_ == Kind::by_batch) placement.map = IndexByBatch{map, batches_each_};
+  if (kind_ == Kind::by_element) placement.map = IndexByElement{map, has_bytes()};
+  if (kind_ == Kind::by_batch) placement.map = IndexByBatch{map, batches_each_, batches_each_};
   if (kind_ == Kind::plan) placement.order = Grouped{};
   if (is_said_sorted()) placement.order = SaidSorted{};
   return placement;

@@ -28,9 +28,17 @@ class IndexForm {
                  const Argument& by_slot, const Argument& by_update, IndexOptions options);
 
   [[nodiscard]] int dim() const { return options_.dim; }
-  [[nodiscard]] bool lies_along_dim() const {
-    return kind_ == Kind::line || kind_ == Kind::offsets || kind_ == Kind::plan;
+  [[nodiscard]] const char* name() const { return options_.name; }
+  // Whether some update may go nowhere.
+  [[nodiscard]] bool may_drop() const {
+    return options_.bounds != Bounds::clip || slot_grid_.rows == 0 || kind_ != Kind::line;
   }
+  [[nodiscard]] bool lies_along_dim() const {
+    return kind_ == Kind::line || kind_ == Kind::plan || has_bags();
+  }
+  // Whether each slot takes consecutive updates, which no index lists.
+  [[nodiscard]] bool has_bags() const { return kind_ == Kind::offsets || kind_ == Kind::fan_in; }
+  [[nodiscard]] bool has_bytes() const { return entries_.dtype == DType::u8; }
 
   // An index with several axes can always be flattened into one slot for each element that it
   // varies over. These give forms that keep it as it is, which have no resolve(). The first needs
@@ -57,8 +65,12 @@ class IndexForm {
   // can read. Otherwise it is resolved.
   Placement as_given(OpExecutor& exec) const;
 
-  // The sizes and order of the placement, with no memory: enough to ask a back end about it.
+  // For a form that has_bags(). The reduction checks any offsets.
+  Placement as_bags(OpExecutor& exec) const;
+
+  // The sizes and order of those two placements, with no memory: enough to ask a back end.
   [[nodiscard]] Placement outline() const;
+  [[nodiscard]] Placement outline_of_bags() const;
 
  private:
   enum class Kind : std::uint8_t {
@@ -68,11 +80,12 @@ class IndexForm {
     by_batch,
     coordinates,
     offsets,
+    fan_in,
     plan
   };
 
   [[nodiscard]] bool is_said_sorted() const {
-    return kind_ == Kind::offsets || (kind_ == Kind::line && options_.sorted);
+    return has_bags() || (kind_ == Kind::line && options_.sorted);
   }
 
   [[nodiscard]] IndexForm along_dim(Kind kind, const ConstView& by_slot,

@@ -130,6 +130,15 @@ std::optional<Elements> as_rows(const ConstView& view, RowAxes axes) {
   return Elements{data, view.dtype, *batch, *row};
 }
 
+std::optional<Elements> as_repeating_rows(const ConstView& view, RowAxes axes) {
+  if (merged_stride(view, axes.end, view.rank, 1) != 0) return std::nullopt;
+  ConstView first_column = view;
+  first_column.rank = axes.end;
+  std::optional<Elements> rows = as_rows(first_column, axes);
+  if (rows) rows->column_stride = 0;
+  return rows;
+}
+
 bool is_dense(const ConstView& view) {
   std::int64_t expected = 1;
   for (const int axis : MovingAxes(view)) {

@@ -45,6 +45,9 @@ Grid grid_of(const ConstView& view, RowAxes axes);
 // Empty unless the batches, rows and columns each have one stride, and the columns are adjacent.
 std::optional<Elements> as_rows(const ConstView& view, RowAxes axes);
 
+// The same, for a view of several columns that repeats one value across each row.
+std::optional<Elements> as_repeating_rows(const ConstView& view, RowAxes axes);
+
 // Whether the elements fill a block that starts at `data`, in any order of the axes.
 bool is_dense(const ConstView& view);
 

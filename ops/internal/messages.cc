@@ -38,8 +38,8 @@ Status MessageForms::analyse(const char* op, const Context& context, const Index
     } else if (src_index->form() == Index::Form::tensor) {
       status = check_line(op, {"src_index", src_index->tensor()});
       shape.shape[options.dim] = src_index->tensor().shape[0];
-    } else {
-      status = invalid(op, "src_index must be a tensor or a plan");
+    } else if (src_index->form() != Index::Form::fan_in || src_index->updates_each() != 1) {
+      status = invalid(op, "src_index must be a tensor, a plan or a fan-in of one");
     }
     if (status.ok() && !has_sane_size(packed_like(shape, 0)))
       status = invalid(op, messages, " would span more than 2^48 elements");

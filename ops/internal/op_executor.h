@@ -25,6 +25,16 @@ struct Choice {
   Strategy* chosen = nullptr;
 };
 
+// A double or an int64_t as an element of that dtype.
+template <class Number>
+std::uint64_t bits_of(DType dtype, Number value, bool saturate = false) {
+  std::uint64_t bits = 0;
+  alignas(8) std::byte element[8] = {};
+  Elements{element, dtype}.store({}, value, saturate);
+  __builtin_memcpy(&bits, element, sizeof bits);
+  return bits;
+}
+
 // An op's steps are taken twice: once to measure their scratch memory, when nothing runs and
 // scratch pointers are null, and once for real. Steps that a device may be unable to launch are
 // rehearsed in between. After an error, steps do nothing.
@@ -46,11 +56,7 @@ class OpExecutor {
 
   template <class Number>
   void fill(const Elements& to, Grid grid, Number value, bool saturate = false) {
-    std::uint64_t bits = 0;
-    alignas(8) std::byte element[8] = {};
-    Elements{element, to.dtype}.store({}, value, saturate);
-    __builtin_memcpy(&bits, element, sizeof bits);
-    fill_bits(to, grid, bits);
+    fill_bits(to, grid, bits_of(to.dtype, value, saturate));
   }
 
   // Copies floats or integers to floats, or integers to integers.

@@ -5,6 +5,7 @@ strew_library(
     srcs = [
         "along_dim.cc",
         "exact_sum.cc",
+        "message_reduction.cc",
         "operands.cc",
         "reduction.cc",
         "route.cc",
@@ -12,6 +13,7 @@ strew_library(
     hdrs = [
         "along_dim.h",
         "exact_sum.h",
+        "message_reduction.h",
         "operands.h",
         "reduction.h",
         "route.h",

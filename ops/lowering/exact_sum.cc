@@ -131,8 +131,9 @@ void sum_exactly(OpExecutor& exec, const Problem& sum, const Rounding& rounding,
   Problem problem = sum;
   problem.mode = RoundedSegments{rounding, {}};
   DeviceFlag needs_fallback;
-  if (!exec.backend().select(problem, choice.requested).declines_shortcut) {
-    needs_fallback = new_flag();
+  const Selection by_segments = exec.backend().select(problem, choice.requested);
+  if (problem.epilogue || !by_segments.declines_shortcut) {
+    if (!by_segments.is_one_kernel || options.fallbacks) needs_fallback = new_flag();
     problem.mode = RoundedSegments{rounding, needs_fallback};
     exec.reduce(problem, choice);
   } else {

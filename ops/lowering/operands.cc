@@ -17,19 +17,44 @@ Elements reducible(OpExecutor& exec, const Elements& values, Grid grid, DType ac
   return fits ? values : converted(exec, values, grid, accumulator);
 }
 
-Elements count_updates(OpExecutor& exec, const Placement& placement, std::int64_t batches) {
+Elements fold_marks(OpExecutor& exec, const Placement& placement, std::int64_t batches, Fold fold,
+                    const std::optional<Elements>& marks, std::int64_t start, Choice choice) {
   const auto* const by_batch = std::get_if<IndexByBatch>(&placement.map);
   const std::int64_t groups = by_batch != nullptr ? batches / by_batch->batches_each : 1;
-  const Elements counts = exec.filled(DType::i64, {groups, placement.slots, 1}, std::int64_t{0});
-  Problem problem = counting_problem(exec.op(), counts, placement);
-  Elements shared = for_each_slot(counts);
+  const Elements results = exec.filled(DType::i64, {groups, placement.slots, 1}, start);
+  Problem problem = marks ? folding_problem(exec.op(), fold, placement, 1, 1, results, *marks)
+                          : counting_problem(exec.op(), results, placement);
+  Elements shared = for_each_slot(results);
   if (by_batch != nullptr) {
     problem.batches = groups;
-    problem.out.batch_stride = shared.batch_stride = counts.batch_stride;
-    problem.map = IndexByBatch{static_cast<const IndexMap&>(*by_batch), 1};
+    problem.values.batch_stride = 0;
+    problem.out.batch_stride = shared.batch_stride = results.batch_stride;
+    problem.map = IndexByBatch{static_cast<const IndexMap&>(*by_batch), 1, by_batch->repeats};
   }
-  exec.reduce(problem);
+  exec.reduce(problem, choice);
   return shared;
+}
+
+Elements count_updates(OpExecutor& exec, const Placement& placement, std::int64_t batches) {
+  return fold_marks(exec, placement, batches, Fold::sum, std::nullopt, 0);
+}
+
+void take_rows(OpExecutor& exec, Grid grid, TakeRows kernel) {
+  Elements& to = kernel.to;
+  Elements& from = kernel.from;
+  const auto divides = [&](const Elements& rows) {
+    return reinterpret_cast<std::uintptr_t>(rows.data) % (2 * kernel.size) == 0 &&
+           rows.batch_stride % 2 == 0 && rows.row_stride % 2 == 0;
+  };
+  for (; kernel.index.entries.column_stride == 0 && kernel.size < kVectorBytes &&
+         grid.width % 2 == 0 && divides(to) && divides(from);
+       kernel.size *= 2) {
+    for (std::int64_t* const count :
+         {&grid.width, &to.batch_stride, &to.row_stride, &from.batch_stride, &from.row_stride}) {
+      *count /= 2;
+    }
+  }
+  exec.for_each(grid, kernel);
 }
 
 }  // namespace strew::detail

@@ -1,6 +1,9 @@
 // Steps that prepare what a reduction reads.
 #pragma once
 
+#include <cstdint>
+#include <optional>
+
 #include "strew/ops/internal/op_executor.h"
 
 namespace strew::detail {
@@ -12,9 +15,17 @@ Elements converted(OpExecutor& exec, const Elements& values, Grid grid, DType dt
 // that dtype.
 Elements reducible(OpExecutor& exec, const Elements& values, Grid grid, DType accumulator);
 
-// How many updates each slot receives, as i64 that every batch and column share. With an
-// IndexByBatch, each group of the batches has its own.
+// Folds one i64 for each update into results that start at `start`, or counts the updates if there
+// are no marks. Every batch and column shares the results, except that with an IndexByBatch each
+// group of the batches has its own.
+Elements fold_marks(OpExecutor& exec, const Placement& placement, std::int64_t batches, Fold fold,
+                    const std::optional<Elements>& marks, std::int64_t start, Choice choice = {});
+
+// How many updates each slot receives, in that form.
 Elements count_updates(OpExecutor& exec, const Placement& placement, std::int64_t batches = 1);
+
+// Runs the kernel, in the largest pieces that the addresses of its rows allow.
+void take_rows(OpExecutor& exec, Grid grid, TakeRows kernel);
 
 // One i64 for each slot, seen as the same value in every batch and column.
 inline Elements for_each_slot(const Elements& counts) { return {counts.data, DType::i64, 0, 1, 0}; }

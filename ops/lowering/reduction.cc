@@ -28,7 +28,8 @@ class Steps {
 
   void take() {
     // Counting the sources and reducing them share one sort.
-    if (rows_.may_lack_sources && is_mean() && options_.strategy == Strategy::automatic)
+    if (rows_.may_lack_sources && route_.needs_counts && is_mean() &&
+        options_.strategy == Strategy::automatic)
       placement_ = exec_.group(placement_, /*stable=*/false);
     switch (route_.method) {
       case Route::Method::fold: return fold();
@@ -63,8 +64,21 @@ class Steps {
 
   void assign() {
     const Elements last = reduce_marks(Fold::max, choice_);
+    const bool only_copies = rows_.out.dtype == rows_.values.dtype && !options_.saturate;
+    if (only_copies && options_.fill && bits_of(rows_.out.dtype, fill()) == 0 &&
+        placement_.updates <= kMaxSlots) {
+      // That is a gather, which gives zeros for the position -1.
+      return take_rows(exec_, out_grid_,
+                       {rows_.out,
+                        rows_.values,
+                        size_of(rows_.out.dtype),
+                        {exec_.op(), nullptr, last, Bounds::drop},
+                        batches_for_each_count(),
+                        static_cast<Slot>(placement_.updates)});
+    }
     fill_first();
-    exec_.for_each(out_grid_, Assign<Number>{rows_.out, rows_.values, last, options_.saturate});
+    exec_.for_each(out_grid_, Assign<Number>{rows_.out, rows_.values, last, options_.saturate,
+                                             batches_for_each_count()});
   }
 
   void fold_and_finish() {
@@ -86,8 +100,8 @@ class Steps {
     exec_.for_each(out_grid_,
                    Finish<Number>{rows_.out, accs, received, rows_.positions, route_.reduce,
                                   include_self(), options_.saturate, identity, rows_.position_step,
-                                  rows_.position_count, options_.fill.has_value(), fill_value(),
-                                  highs, low_bits(), batches_for_each_count()});
+                                  rows_.position_count, options_.fill.has_value(), fill(), highs,
+                                  low_bits(), batches_for_each_count()});
   }
 
   [[nodiscard]] bool is_mean() const { return route_.reduce == Reduce::mean; }
@@ -97,6 +111,9 @@ class Steps {
     Problem problem = folding_problem(exec_.op(), fold, placement_, out_grid_.batches,
                                       out_grid_.width, out, values);
     if (rows_.gathering) problem.source = *rows_.gathering;
+    if (route_.values_repeat) problem.source = Columns{0};
+    if (route_.has_epilogue)
+      problem.epilogue = epilogue_for({out.dtype, values.dtype, route_.reduce, options_});
     if (options_.exact && fold == Fold::mul && !is_integer(out.dtype)) problem.mode = InOrder{};
     return problem;
   }
@@ -153,12 +170,14 @@ class Steps {
     const Elements marks = exec_.scratch(DType::i64, grid);
     exec_.for_each(grid, Mark{marks, by_element ? rows_.values : Elements{},
                               /*with_position=*/fold == Fold::max});
-    const Elements result = exec_.filled(DType::i64, {grid.batches, out_grid_.rows, grid.width},
-                                         std::int64_t{fold == Fold::max ? -1 : 0});
+    const std::int64_t start = fold == Fold::max ? -1 : 0;
+    if (!by_element)
+      return fold_marks(exec_, placement_, out_grid_.batches, fold, marks, start, choice);
+    const Elements result = exec_.filled(DType::i64, out_grid_, start);
     exec_.reduce(
         folding_problem(exec_.op(), fold, placement_, grid.batches, grid.width, result, marks),
         choice);
-    return by_element ? result : for_each_slot(result);
+    return result;
   }
 
   [[nodiscard]] std::int64_t batches_for_each_count() const {
@@ -170,9 +189,6 @@ class Steps {
   Elements counts() {
     if (!route_.needs_counts) return {};
     if (route_.skips_nan) return reduce_marks(Fold::sum);
-    // Counting takes a group's batches as one, so it would report a bad index at another position.
-    if (batches_for_each_count() != 1)
-      exec_.check_before_writing(problem_into(rows_.out, rows_.values, fold_));
     if (!rows_.gathering || !rows_.may_lack_sources)
       return count_updates(exec_, placement_, out_grid_.batches);
     // An update whose source is dropped or bad does not count, so this gathers from rows of ones.
@@ -187,17 +203,10 @@ class Steps {
   }
 
   void fill_first() {
-    if (route_.fills_first) exec_.fill(rows_.out, out_grid_, fill_value(), options_.saturate);
+    if (route_.fills_first) exec_.fill(rows_.out, out_grid_, fill(), options_.saturate);
   }
 
-  [[nodiscard]] Number fill_value() const {
-    const Fill fill = options_.fill.value_or(0);
-    if (fill.kind == Fill::Kind::identity && fold_ != Fold::sum)
-      return identity_of<Number>(fold_, rows_.out.dtype);
-    return std::is_integral_v<Number> && fill.kind == Fill::Kind::integer
-               ? static_cast<Number>(fill.integer)
-               : static_cast<Number>(fill.real);
-  }
+  [[nodiscard]] Number fill() const { return fill_value<Number>(options_, fold_, rows_.out.dtype); }
 
   OpExecutor& exec_;
   const Route& route_;

@@ -14,6 +14,7 @@ namespace {
 using IndexUse = Route::IndexUse;
 using Layout = Route::Layout;
 using Method = Route::Method;
+using Sources = Route::Sources;
 
 Reduce meaning_for(DType out, Reduce reduce) {
   if (out != DType::boolean) return reduce;
@@ -54,7 +55,7 @@ Method method_for(const Request& request, const Route& route) {
 // Whether only plain folds read the index, and no elementwise kernel or sort does.
 bool has_only_plain_folds(const Request& request, const Route& route) {
   const bool is_in_order = request.options.exact && route.reduce == Reduce::mul;
-  return route.method == Method::fold ||
+  return route.method == Method::fold || route.method == Method::assign ||
          (route.method == Method::fold_and_finish && !request.options.positions && !is_in_order);
 }
 
@@ -64,12 +65,20 @@ void set_method(Route& route, Method method, const Request& request) {
   route.fills_first = options.fill && method != Method::fold_and_finish;
   const bool is_mean = route.reduce == Reduce::mean;
   if (method == Method::fold_and_finish) {
-    // Without counts, the epilogue takes a slot that still has the identity as untouched.
+    // Without counts, the last pass takes a slot that still has the identity as untouched.
     route.needs_counts =
         is_mean || !options.include_self || options.fill || options.positions || options.saturate;
   } else {
     route.needs_counts = method == Method::exact_sum && (is_mean || route.skips_nan);
   }
+}
+
+bool can_have_epilogue(const Request& request, const Route& route) {
+  const ScatterOptions& options = request.options;
+  return !is_integer(request.values) && has_strategies(request.values) &&
+         is_output_for(request.values, request.out) && route.reduce != Reduce::mul &&
+         route.reduce != Reduce::assign && !route.skips_nan && !options.saturate &&
+         !options.positions && !request.sums_in_f64;
 }
 
 // Asks the back end which shortcuts it takes for one call, which has updates and an output.
@@ -80,6 +89,41 @@ class Shortcuts {
 
   [[nodiscard]] bool takes_fold(const IndexForm& form, Fold fold) const {
     return takes(outline(form, fold));
+  }
+
+  [[nodiscard]] bool takes_repeating_values(const IndexForm& form, Fold fold) const {
+    Problem problem = outline(form, fold);
+    problem.source = Columns{0};
+    return takes(problem);
+  }
+
+  [[nodiscard]] bool takes_gathering(const IndexForm& form, Fold fold,
+                                     const Gathering& gathering) const {
+    Problem problem = outline(form, fold);
+    problem.source = gathering;
+    return takes(problem);
+  }
+
+  // Gives the route an epilogue if the back end takes one, over bags if it can.
+  void try_epilogue(Route& route, const IndexForm& form, const Source& source) const {
+    if (!can_have_epilogue(request_, route)) return;
+    Problem problem = outline(form, fold_of(route.reduce));
+    problem.source = source;
+    problem.epilogue = epilogue_for(request_);
+    if (route.method == Method::exact_sum) problem.mode = RoundedSegments{};
+    const auto takes_with = [&](const Placement& placement, IndexUse index) {
+      problem.map = placement.slot_map();
+      const Selection selection = backend_.select(problem, request_.options.strategy);
+      if (selection.declines_shortcut) return false;
+      if (route.method != Method::exact_sum) route.method = Method::fold;
+      route.has_epilogue = true;
+      route.fills_first = route.needs_counts = false;
+      route.index = index;
+      if (problem.is_fused() && selection.is_one_kernel) route.sources = Sources::as_given;
+      return true;
+    };
+    if (!form.has_bags() || form.has_bytes() || !takes_with(form.outline_of_bags(), IndexUse::bags))
+      takes_with(form.outline(), IndexUse::as_given);
   }
 
   [[nodiscard]] bool takes_arg_reduce(const IndexForm& form, Fold fold) const {
@@ -123,14 +167,22 @@ class Shortcuts {
 std::string to_string(const Route& route) {
   constexpr const char* kMethods[] = {"fold", "arg-reduce", "exact", "assign", "fold and finish"};
   constexpr const char* kReductions[] = {" sum", " mul", " mean", " min", " max", ""};
-  constexpr const char* kIndexUses[] = {"resolved", "as given", "by element", "by batch"};
+  constexpr const char* kIndexUses[] = {"resolved", "as given", "by element", "by batch",
+                                        "in bags"};
+  constexpr const char* kSources[] = {"", ", sources as given", ", messages stored"};
   constexpr const char* kLayouts[] = {"rows", "collapsed", "columns", "transposed"};
   return std::string(kMethods[static_cast<int>(route.method)]) +
          kReductions[static_cast<int>(route.reduce)] + " in " + name_of(route.accumulator) +
          (route.fills_first ? ", fills first" : "") + (route.skips_nan ? ", skips NaN" : "") +
-         (route.needs_counts ? ", counts" : "") + ", index " +
-         kIndexUses[static_cast<int>(route.index)] + ", " +
-         kLayouts[static_cast<int>(route.layout)];
+         (route.needs_counts ? ", counts" : "") + (route.has_epilogue ? ", epilogue" : "") +
+         ", index " + kIndexUses[static_cast<int>(route.index)] + ", " +
+         kLayouts[static_cast<int>(route.layout)] + (route.values_repeat ? " of one value" : "") +
+         kSources[static_cast<int>(route.sources)];
+}
+
+Placement place(OpExecutor& exec, const Route& route, const IndexForm& form) {
+  if (route.index == IndexUse::bags) return form.as_bags(exec);
+  return route.index == IndexUse::resolved ? form.resolve(exec) : form.as_given(exec);
 }
 
 Route lower(const Request& request) {
@@ -160,7 +212,11 @@ Route lower(const Request& request, const Backend& backend, const IndexForm& for
     route.layout = shortcuts.layout_along_dim(form, fold, out, src);
   } else if (route.method == Method::fold) {
     const std::optional<IndexForm> by_element = form.by_element(out, src);
-    if (by_element && shortcuts.takes_fold(*by_element, fold)) route.index = IndexUse::by_element;
+    if (by_element && shortcuts.takes_fold(*by_element, fold)) {
+      route.index = IndexUse::by_element;
+      route.values_repeat = as_repeating_rows(src, by_element->update_axes()) &&
+                            shortcuts.takes_repeating_values(*by_element, fold);
+    }
   } else if (request.options.positions && request.out == request.values &&
              needs_no_conversion(request, route)) {
     const std::optional<IndexForm> by_element = form.by_element(out, src);
@@ -174,7 +230,38 @@ Route lower(const Request& request, const Backend& backend, const IndexForm& for
     const std::optional<IndexForm> by_batch = form.by_batch(out, src);
     if (by_batch && shortcuts.takes_fold(*by_batch, fold)) route.index = IndexUse::by_batch;
   }
+  const bool is_line = route.index == IndexUse::resolved || route.index == IndexUse::as_given;
+  if (is_line && !is_along_dim) shortcuts.try_epilogue(route, form, PlainValues{});
   return route;
+}
+
+Route lower(const Request& request, const Backend& backend, const IndexForm& form,
+            const Gathering& gathering) {
+  Route route = lower(request);
+  if (form.update_grid().size() == 0 || form.slot_grid().size() == 0 || gathering.source_rows == 0)
+    return route;
+  const Shortcuts shortcuts(request, backend);
+  shortcuts.try_epilogue(route, form, gathering);
+  if (route.has_epilogue || is_integer(request.values) ||
+      shortcuts.takes_gathering(form, fold_of(route.reduce), gathering)) {
+    return route;
+  }
+  route = lower({request.out, product_dtype(request), request.reduce, request.options});
+  route.sources = Sources::stored;
+  return route;
+}
+
+DType product_dtype(const Request& request) {
+  const Route route = lower(request);
+  return route.method == Method::exact_sum ? accumulator_for(request.values, request.reduce)
+                                           : route.accumulator;
+}
+
+Epilogue epilogue_for(const Request& request) {
+  const ScatterOptions& options = request.options;
+  const double fill = fill_value<double>(options, fold_of(request.reduce), request.out);
+  return {request.out, request.reduce == Reduce::mean, options.include_self && !options.fill,
+          options.fill.has_value(), bits_of(request.out, fill)};
 }
 
 }  // namespace strew::detail

@@ -67,7 +67,7 @@ strew_status gather(const strew_context* context, Arguments& in) {
 
 strew_status gather_scatter(const strew_context* context, Arguments& in) {
   const std::int32_t form = in.int32("form");
-  const strew_scatter_options options = scatter_options(in);
+  strew_scatter_options options = scatter_options(in);
   const std::int32_t src_form = in.int32("src_form");
   const std::int64_t updates = in.integer("updates");
   const DLTensor* const out = in.tensor();
@@ -75,7 +75,24 @@ strew_status gather_scatter(const strew_context* context, Arguments& in) {
   const strew_index index{form, in.tensor(), updates, extent(out, options.dim)};
   const strew_index src_index{src_form, in.tensor(), updates, extent(src, options.dim)};
   const DLTensor* const weights = in.tensor();
+  options.scales = in.tensor();
   return in.invoke(strew_gather_scatter, context, out, index, src, src_index, weights, &options);
+}
+
+strew_status gather_scatter_gradients(const strew_context* context, Arguments& in) {
+  auto options = index_options<strew_contract_options>(in);
+  options.exact = in.integer("exact");
+  in.ignore("side");
+  const std::int64_t updates = in.integer("updates");
+  const DLTensor* const of_src = in.tensor();
+  const DLTensor* const of_weights = in.tensor();
+  const DLTensor* const gradient = in.tensor();
+  const DLTensor* const src = in.tensor();
+  const strew_index index{in.int32("form"), in.tensor(), updates, in.integer("slots")};
+  const strew_index src_index{in.int32("src_form"), in.tensor(), updates, in.integer("sources")};
+  const DLTensor* const weights = in.tensor();
+  return in.invoke(strew_gather_scatter_gradients, context, of_src, of_weights, gradient, index,
+                   src, src_index, weights, &options);
 }
 
 strew_status contract(const strew_context* context, Arguments& in) {
@@ -280,6 +297,7 @@ constexpr Call kCalls[] = {
     {"scatter", scatter},
     {"gather", gather},
     {"gather_scatter", gather_scatter},
+    {"gather_scatter_gradients", gather_scatter_gradients},
     {"contract", contract},
     {"statistic", statistic},
     {"plan", plan},

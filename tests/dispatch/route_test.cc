@@ -116,15 +116,34 @@ TEST_F(Routes, AnElementWiseIndexIsFlattenedForSegments) {
   EXPECT_EQ(on_gpu(Reduce::sum), "fold sum in f32, index as given, rows");
 }
 
-TEST_F(Routes, TheCpuKeepsAnIndexForEachBatch) {
+TEST_F(Routes, AnIndexForEachBatchIsKept) {
   out = tensor(DType::f32, {64, 64, kSlots});
   src = tensor(DType::f32, {64, 64, kUpdates});
   index = tensor(DType::i64, {64, 1, kUpdates});
   options.dim = 2;
   EXPECT_EQ(on_cpu(Reduce::mean), "fold and finish mean in f32, counts, index by batch, rows");
-  EXPECT_EQ(on_gpu(Reduce::mean), "fold and finish mean in f32, counts, index resolved, rows");
+  EXPECT_EQ(on_gpu(Reduce::mean), "fold and finish mean in f32, counts, index by batch, rows");
   options.exact = true;
   EXPECT_EQ(on_cpu(Reduce::mean), "exact mean in f32, counts, index resolved, rows");
+}
+
+TEST_F(Routes, WideRowsEndInAnEpilogue) {
+  out = tensor(DType::f32, {kUpdates / 4, 512});
+  src = tensor(DType::f32, {kUpdates, 512});
+  options.fill = 0;
+  for (const std::string& route : {on_cpu(Reduce::mean), on_gpu(Reduce::mean)})
+    EXPECT_EQ(route, "fold mean in f32, epilogue, index as given, rows");
+  EXPECT_EQ(on_gpu(Reduce::max), "fold max in f32, epilogue, index as given, rows");
+  options.exact = true;
+  EXPECT_EQ(on_gpu(Reduce::mean), "exact mean in f32, epilogue, index as given, rows");
+}
+
+TEST_F(Routes, BytesAndRepeatedValuesAreReadAsTheyLie) {
+  out = tensor(DType::f32, {256, 64});
+  src = tensor(DType::f32, {kUpdates, 64});
+  src.strides = {1, 0};
+  index = tensor(DType::u8, {kUpdates, 64});
+  EXPECT_EQ(on_gpu(Reduce::sum), "fold sum in f32, index by element, rows of one value");
 }
 
 TEST_F(Routes, OnlyAGpuReadsColumnsAsTheyLie) {

@@ -9,6 +9,7 @@ test_library(
 test_library(
     name = "threaded",
     srcs = [
+        "bags_test.cc",
         "properties_test.cc",
         "scale_test.cc",
     ],

@@ -19,7 +19,7 @@ auto messaging(const std::vector<Backend>& backends, const std::vector<Strategy>
 INSTANTIATE_TEST_SUITE_P(All, Messaging,
                          messaging(with_fused_ops(), {Strategy::automatic, Strategy::segmented}),
                          JoinedName());
-// These are all among the CPU's choices. A GPU always takes segments.
+// These are all among the CPU's choices.
 INSTANTIATE_TEST_SUITE_P(Cpu, Messaging,
                          messaging({devices().front()},
                                    {Strategy::direct, Strategy::privatized, Strategy::grouped}),

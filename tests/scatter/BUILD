@@ -3,6 +3,7 @@ load("//tests:rules.bzl", "test_library")
 test_library(
     name = "scatter",
     srcs = [
+        "byte_index_test.cc",
         "cases_test.cc",
         "epilogue_test.cc",
         "fetch_test.cc",

@@ -26,8 +26,8 @@ struct Clouds {
 };
 
 // Threads end within a cloud, an index has several blocks, and a cloud outgrows the cache.
-constexpr Clouds kShapes[] = {
-    {3, 5, 2'500, 40, 1}, {7, 1, 300, 500, 3}, {2, 9, 100, 20'000, 1}, {300, 2, 5, 4, 1}};
+constexpr Clouds kShapes[] = {{3, 5, 2'500, 40, 1}, {7, 1, 300, 500, 3},    {2, 9, 100, 20'000, 1},
+                              {300, 2, 5, 4, 1},    {2, 15, 2'000, 777, 1}, {1, 8, 3'001, 300, 1}};
 
 class BatchedIndex : public OnBackends<DType, Strategy> {
  protected:
@@ -47,7 +47,7 @@ class BatchedIndex : public OnBackends<DType, Strategy> {
 };
 INSTANTIATE_TEST_SUITE_P(All, BatchedIndex,
                          with_strategies<DType>(devices(), {Strategy::automatic, Strategy::direct},
-                                                {DType::f32, DType::bf16, DType::i32}),
+                                                {DType::f64, DType::f32, DType::bf16, DType::i32}),
                          JoinedName());
 
 TEST_P(BatchedIndex, ReducesEachCloudByItsOwnIndex) {
@@ -60,9 +60,10 @@ TEST_P(BatchedIndex, ReducesEachCloudByItsOwnIndex) {
       if (const std::int64_t at = shape.target(index, i); at >= 0)
         terms[at].push_back({src.value(i), 0});
     }
-    for (const Reduce reduce : {Reduce::sum, Reduce::mean, Reduce::max}) {
+    for (const Reduce reduce : {Reduce::sum, Reduce::mean, Reduce::max, Reduce::assign}) {
       ScatterOptions options{2, Bounds::drop, false, parameter<Strategy>()};
       if (reduce == Reduce::max) options.fill = 1;
+      if (reduce == Reduce::assign && shape.cells % 20 == 0) options.fill = 0;
       const DeviceTensor result(device(), out);
       ASSERT_TRUE(is_ok(settle(strew::scatter(
           context(), result.view(), view(on(index).data(), {shape.clouds, 1, shape.points}),

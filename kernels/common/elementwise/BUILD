@@ -18,6 +18,7 @@ strew_library(
         "//kernels/cpu/elementwise:__pkg__",
         "//kernels/cpu/simd:__pkg__",
         "//kernels/gpu/elementwise:__pkg__",
+        "//kernels/gpu/owned:__pkg__",
         "//kernels/sycl:__pkg__",
         "//ops/internal:__pkg__",
     ],

@@ -34,11 +34,18 @@ struct AxisIndex {
   Elements entries;
   Bounds bounds;
 
+  // For an index with one entry for each row.
+  static AxisIndex of(const char* op, const char* name, const IndexMap& map) {
+    const DType dtype = map.is_64_bit ? DType::i64 : DType::i32;
+    return {op, name, {const_cast<void*>(map.data), dtype, 0, 1, 0}, map.bounds};
+  }
+
   // Returns -1 or `size` for an entry that goes nowhere, so that a sorted index stays sorted.
   [[nodiscard]] STREW_INLINE std::int64_t slot(Place at, std::int64_t position, Slot size,
                                                const FaultRecord& faults) const {
     const IndexMap map{entries.data, entries.dtype == DType::i64, bounds};
-    const std::int64_t index = map.at(entries.offset(at));
+    const std::int64_t index =
+        entries.dtype == DType::u8 ? entries.get<std::uint8_t>(at) : map.at(entries.offset(at));
     const Slot slot = map.slot(index, size);
     if (slot != size) return slot;
     if (map.is_strict()) faults.post({Fault::bad_index, op, position, index, size, name});
@@ -54,7 +61,10 @@ struct ResolveIndex {
   ResolvedIndex resolved;
 
   STREW_INLINE void operator()(Place at, const FaultRecord& faults) const {
-    const std::int64_t slot = index.slot(at, grid.number(at), size, faults);
+    write(at, index.slot(at, grid.number(at), size, faults));
+  }
+
+  STREW_INLINE void write(Place at, std::int64_t slot) const {
     const std::int64_t flat = (at.batch * size + slot) * grid.width + at.column;
     resolved.set(grid.number(at), slot < 0 ? -1 : (slot == size ? resolved.slots : flat));
   }
@@ -100,6 +110,16 @@ struct ResolveOffsets {
     if (at.row < updates) {
       resolved.set(at.row, count_not_above(offsets, resolved.slots + 1, at.row) - 1);
     }
+  }
+};
+
+// Runs over the updates, of which each slot takes `fan_in` in turn.
+struct ResolveFanIn {
+  std::int64_t fan_in;
+  ResolvedIndex resolved;
+
+  STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
+    resolved.set(at.row, at.row / fan_in);
   }
 };
 

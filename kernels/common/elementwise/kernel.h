@@ -22,7 +22,7 @@ namespace strew::detail {
 struct ElementwiseKernel {
   Grid grid;
   std::variant<
-      ResolveIndex, ResolveCoordinates, ResolveOffsets, CheckPlan,
+      ResolveIndex, ResolveCoordinates, ResolveOffsets, ResolveFanIn, CheckPlan,
       // Values.
       FillBits, Mark, TakeRows, TakeHighBits, Widen<double>, Widen<std::int64_t>,
       FindPositions<double>, FindPositions<std::int64_t>, Finish<double>, Finish<std::int64_t>,
@@ -35,8 +35,8 @@ struct ElementwiseKernel {
       FinishVariance,
       // Messages.
       WriteProducts<float, 4>, WriteProducts<float, 1>, WriteProducts<double, 1>,
-      SumProducts<float, 4>, SumProducts<float, 1>, SumProducts<double, 1>, JoinLanes<float>,
-      JoinLanes<double>,
+      SumProducts<float, 4>, SumProducts<float, 1>, SumProducts<double, 1>, ScaleWeights,
+      WriteMessages,
       // Histograms.
       CheckEdges, BinSamples, FindRange, SumBatches, SpreadEdges, ListEdges, Density, CheckNarrow>
       body;

@@ -1,16 +1,62 @@
-// Elementwise kernels for the derivatives of gather_scatter. The gradient of its weights is an
-// SDDMM (sampled dense-dense matrix product), which SumProducts and JoinLanes compute.
+// Elementwise kernels for gather_scatter and its derivatives. The gradient of its weights is an
+// SDDMM (sampled dense-dense matrix product), which SumProducts computes.
 #pragma once
 
 #include <cstdint>
 
 #include "strew/atomics/operations.h"
+#include "strew/kernels/common/elementwise/index.h"
 #include "strew/kernels/common/fault_record.h"
 #include "strew/kernels/common/long_sums.h"
 #include "strew/kernels/common/slot_maps.h"
 #include "strew/kernels/types/elements.h"
 
 namespace strew::detail {
+
+// Runs over the updates and a row of scales, and multiplies each by the update's weight.
+struct ScaleWeights {
+  Elements to;
+  Elements weights;  // Optional.
+  Elements scales;   // A row for each source.
+  bool has_rows;     // If not, update e has source e.
+  IndexMap rows;
+  Slot sources;
+
+  STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
+    const std::int64_t source = has_rows ? rows.slot(rows.at(at.row), sources) : at.row;
+    const double scale = source < sources ? scales.load<double>(at.in_row(source)) : 0;
+    to.store(at, weights.data != nullptr ? weights.load<double>(at) * scale : scale);
+  }
+};
+
+// Runs over the messages, and writes them down with their slots. One that has no source is dropped.
+struct WriteMessages {
+  Elements to;
+  ResolvedIndex resolved;
+  AxisIndex index;
+  AxisIndex rows;  // Without entries, update e has source e.
+  Slot sources;
+  Elements values;
+  Elements weights;  // Optional.
+  std::int64_t head_width;
+
+  STREW_INLINE void operator()(Place at, const FaultRecord& faults) const {
+    const Place entry{0, at.row, 0};
+    const std::int64_t source =
+        rows.entries.data != nullptr ? rows.slot(entry, at.row, sources, faults) : at.row;
+    const bool has_source = static_cast<std::uint64_t>(source) < sources;
+    double message = has_source ? values.load<double>(at.in_row(source)) : 0;
+    if (at.batch == 0 && at.column == 0) {
+      const std::int64_t slot =
+          index.slot(entry, at.row, static_cast<Slot>(resolved.slots), faults);
+      resolved.set(at.row, has_source ? slot : -1);
+    }
+    if (weights.data != nullptr)
+      message *=
+          weights.load<double>({0, at.row, at.column < head_width ? 0 : at.column / head_width});
+    to.store(at, message);
+  }
+};
 
 // Three tensors, with a row for each slot, for each source and for each update. The last has a
 // column for each head. Any may be null.
@@ -92,26 +138,28 @@ struct WriteProducts {
   }
 };
 
-// Runs over the updates, with `lanes` places for each head, and sums the head's products. The lanes
-// interleave its columns, so that neighbouring places read neighbouring memory.
+// Runs over the updates and heads, and sums the head's products.
 template <class Acc, int N>
 struct SumProducts {
   MessageProducts products;
   Elements to;
   std::int64_t batches;
-  int lane_bits;
 
   STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
-    const std::int64_t lanes = std::int64_t{1} << lane_bits;
-    const std::int64_t head = at.column >> lane_bits;
-    const std::int64_t begin = head * products.head_width;
+    to.store(at, part_of_sum(at, 0, 1));
+  }
+
+  // The part that one of several lanes sums. They interleave the head's columns, so that
+  // neighbouring lanes read neighbouring memory.
+  [[nodiscard]] STREW_INLINE Acc part_of_sum(Place at, std::int64_t lane,
+                                             std::int64_t lanes) const {
+    const std::int64_t begin = at.column * products.head_width;
     Pack<Acc, N> sums = {};
     double carry = 0;  // The sums are moved here periodically, to limit their rounding error.
     unsigned steps = 0;
     for (std::int64_t batch = 0; batch < batches; ++batch) {
-      for (std::int64_t column = (at.column & (lanes - 1)) * N; column < products.head_width;
-           column += lanes * N) {
-        const auto terms = products.of<Acc, N>({batch, at.row, begin + column}, head);
+      for (std::int64_t column = lane * N; column < products.head_width; column += lanes * N) {
+        const auto terms = products.of<Acc, N>({batch, at.row, begin + column}, at.column);
         for (int i = 0; i < N; ++i) sums.at[i] += terms.at[i];
         if (++steps % kEvictionPeriod != 0) continue;
         for (int i = 0; i < N; ++i) carry += sums.at[i];
@@ -119,23 +167,7 @@ struct SumProducts {
       }
     }
     for (int i = 1; i < N; ++i) sums.at[0] += sums.at[i];
-    to.store(at, steps < kEvictionPeriod ? sums.at[0] : static_cast<Acc>(carry + sums.at[0]));
-  }
-};
-
-// Runs over the updates and heads, and adds up the lanes' sums from SumProducts.
-template <class Acc>
-struct JoinLanes {
-  Elements to;
-  const Acc* lanes;  // Packed.
-  std::int64_t heads;
-  int count;
-
-  STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
-    const Acc* const mine = lanes + (at.row * heads + at.column) * count;
-    Acc sum = 0;
-    for (int i = 0; i < count; ++i) sum += mine[i];
-    to.store(at, sum);
+    return steps < kEvictionPeriod ? sums.at[0] : static_cast<Acc>(carry + sums.at[0]);
   }
 };
 

@@ -111,20 +111,15 @@ struct Finish {
   STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
     const auto acc = accs.load<Number>(at);
     const std::int64_t count = counts.data != nullptr ? count_at(at) : !same_bits(acc, identity);
-    const Number result = include_self ? combine(acc, out.load<Number>(at)) : acc;
+    const Number total = include_self ? combine(acc, out.load<Number>(at)) : acc;
     if (positions.data != nullptr) {
       auto& position = positions.get<std::int64_t>(at);
-      const bool won = count != 0 && same_bits(result, acc);
+      const bool won = count != 0 && same_bits(total, acc);
       position = won ? position / position_step % position_count : -1;
     }
-    if (count == 0 && !fills) return;
-    const bool divides = reduce == Reduce::mean && count != 0;
-    out.store(at,
-              count == 0 ? fill : (divides ? mean(at, acc, result, count + include_self) : result),
-              saturate);
+    if (count != 0 || fills) out.store(at, result(at, acc, total, count), saturate);
   }
 
- private:
   // An extreme is `acc` unless `old` is strictly better.
   [[nodiscard]] STREW_INLINE Number combine(Number acc, Number old) const {
     if (reduce == Reduce::min) return op::Min{}(acc, old);
@@ -132,6 +127,14 @@ struct Finish {
     return reduce == Reduce::mul ? op::Mul{}(acc, old) : op::Add{}(acc, old);
   }
 
+  // `total` is `acc` combined with any old value.
+  [[nodiscard]] STREW_INLINE Number result(Place at, Number acc, Number total,
+                                           std::int64_t count) const {
+    if (count == 0) return fill;
+    return reduce == Reduce::mean ? mean(at, acc, total, count + include_self) : total;
+  }
+
+ private:
   // `sum` is `acc` plus any old value. An integer sum may have wrapped, so it is rebuilt as a high
   // and a low digit, and divided by long division, which rounds down.
   [[nodiscard]] STREW_INLINE Number mean(Place at, [[maybe_unused]] Number acc, Number sum,
@@ -160,9 +163,11 @@ struct Assign {
   Elements values;
   Elements last_positions;
   bool saturate;
+  std::int64_t batches_each;  // This many consecutive batches use each batch of the positions.
 
   STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
-    const std::int64_t position = last_positions.get<std::int64_t>(at);
+    const std::int64_t position =
+        last_positions.get<std::int64_t>({group_of(at.batch, batches_each), at.row, at.column});
     if (position < 0) return;
     if (out.dtype == values.dtype && !saturate) {
       const std::size_t size = size_of(out.dtype);

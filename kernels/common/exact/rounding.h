@@ -31,7 +31,9 @@ STREW_INLINE constexpr exact::Layout full_layout() {
 // Elements that received nothing are left alone.
 struct Rounding {
   Elements out;
-  Elements counts;  // For a mean, or where a skipped NaN has been replaced by -0. Else optional.
+  // They are needed where a skipped NaN has been replaced by -0, and for a mean unless its kernel
+  // counts the terms.
+  Elements counts;
   bool mean;
   bool include_self;
   bool saturate;
@@ -44,16 +46,25 @@ struct Rounding {
     return out.dtype == dtype && !has_counts() && !saturate;
   }
 
-  // Returns false, and writes nothing, if the error bound cannot decide the rounding.
-  [[nodiscard]] STREW_INLINE bool from_estimate(Place at, Estimate sum) const {
-    const std::int64_t count = has_counts() ? counts.get<std::int64_t>(at) : !sum.is_empty();
+  // These three return false, and write nothing, if the error bound cannot decide the rounding.
+  [[nodiscard]] STREW_INLINE bool from_estimate(Place at, const Estimate& sum) const {
+    return from_estimate(at, sum, sum.is_empty() ? 0 : 1);
+  }
+
+  [[nodiscard]] STREW_INLINE bool from_estimate(Place at, Estimate sum, std::int64_t terms) const {
+    const std::int64_t count = has_counts() ? counts.get<std::int64_t>(at) : terms;
     if (count == 0) return true;
     if (include_self) sum.add(out.load<double>(at));
+    return from_total(at, sum, count + include_self);
+  }
+
+  // The sum and the count have any old value in them already.
+  [[nodiscard]] STREW_INLINE bool from_total(Place at, Estimate sum, std::int64_t count) const {
     const bool is_f64 = out.dtype == DType::f64;
     double result = sum.high;
     double other = result;
     if (std::isfinite(sum.high)) {
-      if (mean) sum = sum.over(static_cast<double>(count + include_self));
+      if (mean) sum = sum.over(static_cast<double>(count));
       // Rounding is monotonic, so if the ends of the interval agree, so does all between them.
       const double reach = sum.slack == 0 ? 0 : 4 * sum.slack + std::fabs(sum.low) * 0x1p-50;
       const auto end = [&](double low) {

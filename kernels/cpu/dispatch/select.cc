@@ -62,7 +62,7 @@ Strategy fastest_for_fused(const Machine& machine, const Problem& problem, int t
 
 Strategy fastest_strategy(const Machine& machine, const Problem& problem) {
   if (problem.is<ByteMap>() || problem.is<IndexByElement>()) return Strategy::privatized;
-  if (problem.is<IndexByBatch>()) return Strategy::direct;
+  if (problem.is<IndexByBatch>() || suits_interleaving(machine, problem)) return Strategy::direct;
   const Strategy by_segments = problem.is<Grouped>() ? Strategy::segmented : Strategy::grouped;
   const int threads = threads_for(machine.executor, input_bytes(problem));
   if (problem.is_fused()) return fastest_for_fused(machine, problem, threads, by_segments);
@@ -125,7 +125,10 @@ bool suits_whole_batches(const Machine& machine, const Problem& problem) {
 
 bool declines_shortcut(const Machine& machine, const Problem& problem, Strategy requested,
                        Strategy strategy) {
-  if (problem.has_second_result() || problem.is<Columns>()) return true;
+  // Values that repeat across a row are added a row at a time, which only a long row repays.
+  const bool has_long_repeats =
+      problem.is<IndexByElement>() && problem.value_column_stride() == 0 && problem.width >= 16;
+  if (problem.has_second_result() || (problem.is<Columns>() && !has_long_repeats)) return true;
   if (problem.is<GridMap>()) {
     // Segments need an index. With direct, every thread would find every sample's bin.
     const bool is_repeated = strategy == Strategy::direct && requested == Strategy::automatic &&
@@ -140,9 +143,29 @@ bool declines_shortcut(const Machine& machine, const Problem& problem, Strategy 
          (strategy != Strategy::privatized || !suits_panels(machine, problem));
 }
 
+// Only segments have an epilogue, and only for folds. Narrow bags are quicker in a table.
+Selection select_with_epilogue(const Machine& machine, const Problem& problem, Strategy requested) {
+  const bool is_automatic = requested == Strategy::automatic;
+  const bool is_fold = problem.is<PlainFold>() && !problem.dots;
+  if (problem.is<Bags>()) {
+    const bool is_wide = problem.accumulator_row_bytes() >= (problem.is_fused() ? 12 : 32);
+    return {Strategy::direct, nullptr,
+            !is_fold || !is_wide || problem.updates > kMaxGrouped ||
+                (!is_automatic && requested != Strategy::direct)};
+  }
+  const Problem plain = problem.without_epilogue();
+  const Strategy strategy = is_automatic ? fastest_strategy(machine, plain) : requested;
+  const bool gains =
+      !problem.epilogue->changes_nothing() || problem.epilogue->dtype != plain.typed_out().dtype;
+  const Strategy by_segments = problem.is<Grouped>() ? Strategy::segmented : Strategy::grouped;
+  return {is_automatic ? by_segments : requested, nullptr,
+          !is_fold || !gains || !is_segmented(strategy) || !problem.can_group()};
+}
+
 }  // namespace
 
 Selection select_strategy(const Machine& machine, const Problem& problem, Strategy requested) {
+  if (problem.epilogue) return select_with_epilogue(machine, problem, requested);
   const Strategy strategy =
       requested == Strategy::automatic ? fastest_strategy(machine, problem) : requested;
   return with_general_rules(problem, {strategy, refusal(problem, strategy),

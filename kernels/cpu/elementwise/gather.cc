@@ -1,8 +1,10 @@
 // TakeRows, with the sizes of its pieces and of its index known to the compiler.
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 
+#include "strew/kernels/common/integers.h"
 #include "strew/kernels/cpu/elementwise/shares.h"
 #include "strew/kernels/cpu/primitives/prefetch.h"
 #include "strew/kernels/cpu/primitives/runs.h"
@@ -46,16 +48,72 @@ std::int64_t copy_while_placed(Piece* to, const Piece* from, const Entry* entrie
 template <class Piece, class Entry, class Offset>
 [[gnu::flatten]] void take_pieces(const TakeRows& body, const Share& share, Offset offset) {
   const bool is_far = lies_far<Piece>(body, share);
+  // Short batches that follow each other are a stream, whose lines are read in too irregular an
+  // order for the hardware to follow.
+  const std::int64_t batch_bytes = body.from.batch_stride * std::int64_t{sizeof(Piece)};
+  const bool is_stream =
+      share.grid.width == 1 && batch_bytes <= std::min(kStreamAhead, share.grid.rows * kLineBytes);
+  const std::int64_t short_batch_bytes = is_stream ? batch_bytes : 0;
   for_each_run(share.grid, share.numbers, [&](Place first, std::int64_t count) {
     Piece* const to = &body.to.get<Piece>(first);
     const Piece* const from = &body.from.get<Piece>(first.in_row(0));
     const Entry* const entries = &body.index.entries.get<Entry>(body.entry_for(first));
+    for (std::int64_t byte = 0; byte < short_batch_bytes; byte += kLineBytes)
+      prefetch_at(from, kStreamAhead + byte);
     for (std::int64_t i = 0; i < count; ++i) {
       i = is_far ? copy_while_placed<true>(to, from, entries, body.slots, i, count, offset)
                  : copy_while_placed<false>(to, from, entries, body.slots, i, count, offset);
       if (i < count) take_by_policy(body, share, first, i);
     }
   });
+}
+
+// Batches of scalars that share an index are taken a few together, so that each entry is read and
+// checked once for them all. Returns how many it took, which is none if an entry is not a slot.
+template <class Piece, class Entry>
+[[gnu::flatten]] std::int64_t take_from_batches(const TakeRows& body, const Share& share,
+                                                std::int64_t batch) {
+  constexpr int kBatches = 4;
+  const std::int64_t rows = share.grid.rows;
+  const bool has_one_index = body.index.entries.batch_stride == 0;
+  if ((batch + kBatches) * rows > share.numbers.end ||
+      (!has_one_index && batch % body.batches_each + kBatches > body.batches_each)) {
+    return 0;
+  }
+  Piece* const to = &body.to.get<Piece>({batch, 0, 0});
+  const Piece* const from = &body.from.get<Piece>({batch, 0, 0});
+  const Entry* const entries = &body.index.entries.get<Entry>(body.entry_for({batch, 0, 0}));
+  const std::int64_t to_stride = body.to.batch_stride;
+  const std::int64_t from_stride = body.from.batch_stride;
+  const Slot slots = body.slots;
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const std::int64_t slot = entries[row];
+    if (!is_slot(slot, slots)) return 0;
+#pragma GCC unroll 4
+    for (int k = 0; k < kBatches; ++k) to[k * to_stride + row] = from[k * from_stride + slot];
+  }
+  return kBatches;
+}
+
+template <class Piece, class Entry>
+void take_scalars(const TakeRows& body, const Share& share) {
+  constexpr std::int64_t kNearBytes = 128 << 10;
+  const auto take_singly = [&](Range numbers) {
+    take_pieces<Piece, Entry>(body, share.part(numbers),
+                              [](std::int64_t slot, std::int64_t) { return slot; });
+  };
+  const std::int64_t rows = share.grid.rows;
+  const bool is_shared = body.index.entries.batch_stride == 0 || body.batches_each > 1;
+  if (!is_shared || rows < 64 || body.slots * std::int64_t{sizeof(Piece)} > kNearBytes)
+    return take_singly(share.numbers);
+  for (std::int64_t begin = share.numbers.begin, end = 0; begin < share.numbers.end; begin = end) {
+    end =
+        begin +
+        (begin % rows == 0 ? take_from_batches<Piece, Entry>(body, share, begin / rows) * rows : 0);
+    if (end != begin) continue;
+    end = std::min(round_up(begin + 1, rows), share.numbers.end);
+    take_singly({begin, end});
+  }
 }
 
 // The pieces of a row share one entry.
@@ -65,7 +123,8 @@ template <class Piece, class Entry>
   constexpr std::int64_t kFewPieces = 3;
   const std::int64_t row_bytes = share.grid.width * static_cast<std::int64_t>(sizeof(Piece));
   const std::int64_t ahead = rows_ahead(row_bytes);
-  const bool is_far = lies_far<Piece>(body, share);
+  // A long row takes so long to copy that a prefetch would be evicted again.
+  const bool is_far = lies_far<Piece>(body, share) && row_bytes <= kStreamAhead;
   for_each_run(share.grid, share.numbers, [&](Place first, std::int64_t count) {
     const Entry* const entry = &body.index.entries.get<Entry>(body.entry_for(first));
     if (is_far && first.row + ahead < share.grid.rows && is_slot(entry[ahead], body.slots))
@@ -90,8 +149,7 @@ void take(const TakeRows& body, const Share& share) {
     return take_whole_rows<Piece, Entry>(body, share);
   if (stride_in_run(body.to, share.grid) != 1) return visit_places(body, share);
   if (share.grid.width == 1 && body.from.row_stride == 1)
-    return take_pieces<Piece, Entry>(body, share,
-                                     [](std::int64_t slot, std::int64_t) { return slot; });
+    return take_scalars<Piece, Entry>(body, share);
   const std::int64_t row_stride = body.from.row_stride;
   const std::int64_t column_stride = share.grid.width == 1 ? 0 : body.from.column_stride;
   take_pieces<Piece, Entry>(body, share, [=](std::int64_t slot, std::int64_t i) {

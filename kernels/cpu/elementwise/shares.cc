@@ -39,7 +39,8 @@ void widen(const Widen<Number>& body, const Share& share) {
 // A block that has an entry to adjust, drop or report falls back.
 void visit_share(const ResolveIndex& body, const Share& share) {
   const Elements& entries = body.index.entries;
-  const bool is_packed_line = share.grid.rows == share.grid.size() && entries.row_stride == 1;
+  const bool is_packed_line =
+      share.grid.rows == share.grid.size() && entries.row_stride == 1 && entries.dtype != DType::u8;
   if (!is_packed_line || body.size == 0 || body.resolved.is_64_bit())
     return visit_places(body, share);
   const IndexMap map{entries.data, entries.dtype == DType::i64, body.index.bounds};

@@ -47,9 +47,8 @@ void visit_share(const FindRange& body, const Share& share);
 
 template <class Acc, int N>
 void visit_share(const SumProducts<Acc, N>& body, const Share& share) {
-  const bool summed =
-      body.lane_bits == 0 && sum_row_products(body.products, body.batches, body.to, dtype_of<Acc>(),
-                                              share.grid, share.numbers);
+  const bool summed = sum_row_products(body.products, body.batches, body.to, dtype_of<Acc>(),
+                                       share.grid, share.numbers);
   if (!summed) visit_places(body, share);
 }
 

@@ -67,12 +67,14 @@ struct SegmentsArgs {
   void* tail;
 };
 
-// Some messages of one segment, whose rows and weights have been looked up.
+// Some messages of one segment, each of which has a source.
 struct MessagesArgs {
-  const void* const* rows;
-  const void* const* weights;  // Each has one for each head.
+  const void* values;
+  std::int64_t row_stride;
+  const Slot* rows;  // After the last come `ahead` more, to prefetch, which may be any numbers.
+  const std::uint32_t* positions;  // They find the weights, and are not read if there are none.
   std::int64_t count;
-  const void* const* upcoming;  // As many later rows, to prefetch.
+  std::int64_t ahead;
   std::int64_t width;
   const Gathering& gathering;
 };
@@ -93,6 +95,9 @@ struct SegmentLoops {
   // row[i] += centring(values[i], centres[i])
   void (*add_centred)(void* row, const void* values, const void* centres, std::int64_t width,
                       const Centring& centring);
+  // Writes the fold of `count` updates to a row of the output, and clears it. For folds of floats.
+  void (*write)(void* out, void* row, std::int64_t width, const Epilogue& epilogue,
+                std::int64_t count);
 };
 
 // out[row] = exp(values[row] - maxima[slot]) / sums[slot] for some rows of one batch, or zero where

@@ -16,6 +16,7 @@ strew_library(
         "estimates-inl.h",
         "even_bins-inl.h",
         "finish-inl.h",
+        "interleave.h",
         "listed_bins-inl.h",
         "proved_sums-inl.h",
         "row_loops.h",
@@ -30,6 +31,7 @@ strew_library(
     # Highway has each source include itself once for each target.
     textual_hdrs = [
         "element_loops.cc",
+        "interleave.cc",
         "row_loops.cc",
         "slot_loops.cc",
     ],
@@ -58,6 +60,7 @@ strew_library(
     name = "simd",
     srcs = [
         "element_loops.cc",
+        "interleave.cc",
         "slot_loops.cc",
     ],
     visibility = ["//kernels/cpu:__subpackages__"],

@@ -77,7 +77,7 @@ class Finisher {
       auto result = kernel.include_self ? combine(kernel.reduce, acc, old) : acc;
       if (is_mean)
         result = hn::Div(result, hn::Add(count, hn::Set(d, kernel.include_self ? 1 : 0)));
-      store_rounded(hn::IfThenElse(hn::Eq(count, hn::Zero(d)), old, result), d, out + i);
+      store_doubles(hn::IfThenElse(hn::Eq(count, hn::Zero(d)), old, result), d, out + i);
     });
   }
 
@@ -86,17 +86,6 @@ class Finisher {
     if (reduce == Reduce::min) return combine_lanes(op::Min{}, acc, old);
     if (reduce == Reduce::max) return combine_lanes(op::Max{}, acc, old);
     return reduce == Reduce::mul ? hn::Mul(acc, old) : hn::Add(acc, old);
-  }
-
-  template <class D, class Value>
-  static HWY_INLINE hn::Vec<D> load_doubles(D d, const Value* values) {
-    return convert(d, load_wide(hn::Rebind<Acc, D>(), values));
-  }
-
-  template <class D>
-  static HWY_INLINE void store_rounded(hn::Vec<D> v, D /*d*/, T* out) {
-    const hn::Rebind<Acc, D> d_wide;
-    store_narrow(convert(d_wide, ready_for_rounding<T>(v)), d_wide, out);
   }
 };
 

@@ -97,13 +97,21 @@ class ProvedSums {
   }
 
   static void add_messages(void* row, const MessagesArgs& args) {
+    const Gathering& gathering = args.gathering;
+    const auto* const values = static_cast<const T*>(args.values);
+    const auto* const weights = static_cast<const Acc*>(gathering.weights);
+    const Acc one = 1;
     for (std::int64_t i = 0; i < args.count; ++i) {
-      prefetch_row(args.upcoming[i], args.width * static_cast<std::int64_t>(sizeof(T)));
-      add_weighted(row, args.rows[i], args.weights[i], args.gathering, args.width);
+      if (const Slot upcoming = args.rows[i + args.ahead]; upcoming < gathering.source_rows)
+        prefetch_row(values + upcoming * args.row_stride, args.width * std::int64_t{sizeof(T)});
+      add_weighted(row, values + args.rows[i] * args.row_stride,
+                   gathering.heads != 0 ? weights + args.positions[i] * gathering.heads : &one,
+                   gathering, args.width);
     }
   }
 
   static constexpr decltype(SegmentLoops::add_centred) add_centred = nullptr;
+  static constexpr decltype(SegmentLoops::write) write = nullptr;
 
   static void merge(void* row, const void* other_row, std::int64_t width) {
     Header& header = *static_cast<Header*>(row);
@@ -198,7 +206,7 @@ class ProvedSums {
       hn::StoreU(hn::Set(d, -0.0), d, highs + i);
       if constexpr (HasExcess) hn::StoreU(hn::Zero(d), d, highs + width + i);
       if (old != nullptr) {
-        const auto term = old_values(d, old + i);
+        const auto term = load_doubles(d, old + i);
         const auto sum = hn::Add(high, term);
         if constexpr (HasExcess) excess = hn::Sub(excess, error_of_sum(high, term, sum));
         high = sum;
@@ -216,8 +224,9 @@ class ProvedSums {
       Out* const to = out + sums.first;
       const auto try_rounding = [&]() HWY_ATTR {
         for_each_vector<double>(include_self ? sums.count : 0,
-                                [&](auto d, std::int64_t i)
-                                    HWY_ATTR { add_measured(d, old_values(d, to + i), sums, i); });
+                                [&](auto d, std::int64_t i) HWY_ATTR {
+                                  add_measured(d, load_doubles(d, to + i), sums, i);
+                                });
         return round_if_proven(sums, to);
       };
       sums.has_old = true;
@@ -247,11 +256,6 @@ class ProvedSums {
       body(sums);
     }
     clear(row, width);
-  }
-
-  template <class D, class Out>
-  static HWY_INLINE hn::Vec<D> old_values(D d, const Out* out) {
-    return convert(d, load_wide(hn::Rebind<Acc, D>(), out));
   }
 
   template <bool HasExcess = kHasExcess, class D>

@@ -63,6 +63,35 @@ struct FoldedSums : AccumulatorRows<R> {
     is_wide ? Rows::finish_wide(out, row, width) : Rows::finish_row(out, row, width);
   }
 
+  static void write(void* out_row, void* row, std::int64_t width, const Epilogue& epilogue,
+                    std::int64_t count) {
+    if constexpr (is_float<T>) {
+      const bool include_self = epilogue.include_self;
+      const auto divisor = static_cast<Acc>(epilogue.mean ? count : 1);
+      Acc* const accs = static_cast<Acc*>(row);
+      visit_output<T>(epilogue.dtype, [&](auto zero) HWY_ATTR {
+        auto* const out = static_cast<decltype(zero)*>(out_row);
+        if (include_self && epilogue.mean) {
+          // The old value is added in f64, so that the total is neither rounded first nor
+          // overflows.
+          for_each_vector<double>(width, [=](auto d, std::int64_t i) HWY_ATTR {
+            const auto total = hn::Add(load_doubles(d, out + i), load_doubles(d, accs + i));
+            store_doubles(hn::Div(total, hn::Set(d, static_cast<double>(count + 1))), d, out + i);
+          });
+          return Rows::clear(accs, width);
+        }
+        for_each_vector<Acc>(width, [=](auto d, std::int64_t i) HWY_ATTR {
+          auto total = hn::LoadU(d, accs + i);
+          if (include_self)
+            total = combine_lanes(typename R::Combine{}, load_wide(d, out + i), total);
+          if (divisor != 1) total = hn::Div(total, hn::Set(d, divisor));
+          store_narrow(total, d, out + i);
+          hn::StoreU(hn::Set(d, R::kIdentity), d, accs + i);
+        });
+      });
+    }
+  }
+
   static void add_weighted(void* row, const void* value_row, const void* weights,
                            const Gathering& gathering, std::int64_t width) {
     const std::int64_t head_width = gathering.head_width;
@@ -78,45 +107,61 @@ struct FoldedSums : AccumulatorRows<R> {
   }
 
   // The sums of a few vectors stay in registers while each message's columns are added to them.
-  template <int Vectors, class D>
+  template <int Vectors, bool Weighs, class D>
   static HWY_INLINE void add_columns(D d, Acc* accs, const MessagesArgs& args, std::int64_t head,
                                      std::int64_t first) {
     constexpr std::int64_t kLanes = hn::MaxLanes(D());
-    const bool ends_row = first + Vectors * kLanes == args.width;
+    constexpr auto kBytes = static_cast<std::int64_t>(Vectors * kLanes * sizeof(T));
+    const T* const columns = static_cast<const T*>(args.values) + first;
+    const Acc* const weights =
+        Weighs ? static_cast<const Acc*>(args.gathering.weights) + head : nullptr;
+    const std::int64_t stride = args.row_stride * std::int64_t{sizeof(T)};
+    // A misaligned row ends in one more line.
+    const bool has_tail = first + Vectors * kLanes == args.width &&
+                          (reinterpret_cast<std::intptr_t>(columns) | stride) % kLineBytes != 0;
     hn::Vec<D> sums[Vectors];
     for (int k = 0; k < Vectors; ++k) sums[k] = hn::LoadU(d, accs + first + k * kLanes);
     for (std::int64_t i = 0; i < args.count; ++i) {
-      const T* const values = static_cast<const T*>(args.rows[i]) + first;
-      const T* const upcoming = static_cast<const T*>(args.upcoming[i]) + first;
-      for (std::size_t byte = 0; byte < Vectors * kLanes * sizeof(T); byte += kLineBytes)
-        prefetch_at(upcoming, static_cast<std::int64_t>(byte));
-      if (ends_row) prefetch(upcoming + Vectors * kLanes - 1);  // It may be misaligned.
-      const auto weight = hn::Set(d, static_cast<const Acc*>(args.weights[i])[head]);
+      const std::int64_t upcoming = args.rows[i + args.ahead] * stride;
+      HWY_UNROLL(8)
+      for (std::int64_t byte = 0; byte < kBytes; byte += kLineBytes)
+        prefetch_at(columns, upcoming + byte);
+      if (has_tail) prefetch_at(columns, upcoming + kBytes - 1);
+      const T* const values = columns + args.rows[i] * args.row_stride;
+      const auto weight =
+          hn::Set(d, Weighs ? weights[args.positions[i] * args.gathering.heads] : 1);
       HWY_UNROLL(8)
       for (int k = 0; k < Vectors; ++k) {
-        const auto term = hn::Mul(load_wide(d, values + k * kLanes), weight);
-        sums[k] = combine_lanes(typename R::Combine{}, sums[k], term);
+        const auto value = load_wide(d, values + k * kLanes);
+        sums[k] =
+            combine_lanes(typename R::Combine{}, sums[k], Weighs ? hn::Mul(value, weight) : value);
       }
     }
     for (int k = 0; k < Vectors; ++k) hn::StoreU(sums[k], d, accs + first + k * kLanes);
   }
 
-  static void add_messages(void* row, const MessagesArgs& given) {
-    const MessagesArgs args = given;
+  template <bool Weighs>
+  static HWY_INLINE void add_heads(Acc* accs, const MessagesArgs& args) {
     const hn::ScalableTag<Acc> d;
     constexpr std::int64_t kLanes = hn::MaxLanes(d);
-    Acc* const accs = static_cast<Acc*>(row);
     for (std::int64_t head = 0, first = 0; first < args.width; ++head) {
       const std::int64_t end = first + args.gathering.head_width;
       for (; first + 8 * kLanes <= end; first += 8 * kLanes)
-        add_columns<8>(d, accs, args, head, first);
+        add_columns<8, Weighs>(d, accs, args, head, first);
       for (; first + 4 * kLanes <= end; first += 4 * kLanes)
-        add_columns<4>(d, accs, args, head, first);
+        add_columns<4, Weighs>(d, accs, args, head, first);
       for_each_vector<Acc>(end - first, [&](auto narrower, std::int64_t i) HWY_ATTR {
-        add_columns<1>(narrower, accs, args, head, first + i);
+        add_columns<1, Weighs>(narrower, accs, args, head, first + i);
       });
       first = end;
     }
+  }
+
+  static void add_messages(void* row, const MessagesArgs& args) {
+    if constexpr (is_float<T>) {
+      if (args.gathering.heads != 0) return add_heads<true>(static_cast<Acc*>(row), args);
+    }
+    add_heads<false>(static_cast<Acc*>(row), args);
   }
 
   static void add_centred(void* accs, const void* values, const void* centres, std::int64_t count,
@@ -226,7 +271,8 @@ SegmentLoops segment_loops_of() {
           reduce_runs_of_any_width<Sums>,
           Sums::add_weighted,
           Sums::add_messages,
-          Sums::add_centred};
+          Sums::add_centred,
+          Sums::write};
 }
 
 }  // namespace strew::detail::cpu::HWY_NAMESPACE

@@ -84,6 +84,12 @@ HWY_INLINE hn::Vec<D> load_wide(D d, const T* values) {
   }
 }
 
+// Loads floats of any format into lanes of double.
+template <class D, class T>
+HWY_INLINE hn::Vec<D> load_doubles(D d, const T* values) {
+  return convert(d, load_wide(hn::Rebind<Wide<T>, D>(), values));
+}
+
 // The bit patterns of f32 lanes rounded to a narrow format, as convert.h would give them. Highway's
 // own conversions lack fp8, and for bf16 may use an instruction that flushes subnormals.
 template <Format F, class V>
@@ -145,6 +151,13 @@ HWY_INLINE void store_narrow(hn::Vec<D> v, D d, T* values) {
       hn::StoreU(hn::TruncateTo(d_bits, encode_lanes(T(), v)), d_bits, bits);
     }
   }
+}
+
+// Rounds lanes of double to floats of any format, once, and stores them.
+template <class D, class T>
+HWY_INLINE void store_doubles(hn::Vec<D> v, D /*d*/, T* values) {
+  const hn::Rebind<Wide<T>, D> d_wide;
+  store_narrow(convert(d_wide, ready_for_rounding<T>(v)), d_wide, values);
 }
 
 template <class V>

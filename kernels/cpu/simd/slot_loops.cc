@@ -68,6 +68,28 @@ bool resolve(const IndexMap& map, Slot size, Range block, Slot* slots, std::int6
   return all_placed;
 }
 
+bool resolve(const IndexByElement& map, Slot size, Range block, Slot* slots, std::int64_t ahead) {
+  if (!map.is_bytes) return resolve(static_cast<const IndexMap&>(map), size, block, slots, ahead);
+  const std::uint8_t* const bytes = static_cast<const std::uint8_t*>(map.data) + block.begin;
+  bool all_placed = true;
+  for_each_vector<Slot>(block.size(), [&](auto d, std::int64_t i) HWY_ATTR {
+    prefetch_at(bytes + i, ahead);
+    const auto entries =
+        hn::PromoteTo(d, hn::LoadU(hn::Rebind<std::uint8_t, decltype(d)>(), bytes + i));
+    // A byte is never negative, so only clipping can place one that is too large.
+    const auto placed = hn::Min(entries, hn::Set(d, map.bounds == Bounds::clip ? size - 1 : size));
+    all_placed &= hn::AllFalse(d, hn::Eq(placed, hn::Set(d, size)));
+    hn::StoreU(placed, d, slots + i);
+  });
+  return all_placed;
+}
+
+// Bags have a strategy of their own, which needs no slots.
+bool resolve(const Bags& /*map*/, Slot /*size*/, Range /*block*/, Slot* /*slots*/,
+             std::int64_t /*ahead*/) {
+  return false;
+}
+
 bool resolve(const BinMap& map, Slot /*size*/, Range block, Slot* slots, std::int64_t /*ahead*/) {
   visit_dtype(map.dtype, [&](auto entry) HWY_ATTR {
     using T = TypeOf<decltype(entry)>;

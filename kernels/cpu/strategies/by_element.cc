@@ -50,7 +50,9 @@ class Panels {
     const Table<const void> values = values_of(problem_);
     const std::int64_t batch = panel / across_;
     const Range columns = columns_of(panel);
-    const bool is_packed = across_ == 1 && problem_.values.row_stride == problem_.width;
+    const std::int64_t column_stride = problem_.value_column_stride();
+    const bool is_packed =
+        across_ == 1 && problem_.values.row_stride == problem_.width && column_stride == 1;
     // The rest of a row belongs to other panels, so this prefetches from later rows instead.
     const auto ahead = [&](std::int64_t row_stride, std::int64_t element_size) {
       constexpr std::int64_t kRowsAhead = 2;
@@ -65,12 +67,12 @@ class Panels {
       const std::int64_t first =
           (batch * problem_.updates + rows.begin) * problem_.width + columns.begin;
       const auto* const start = static_cast<const std::byte*>(values.at(batch, rows.begin)) +
-                                columns.begin * values.element_size;
+                                columns.begin * column_stride * values.element_size;
       const std::int64_t count = rows.size() * columns.size();
       checked.resolve({first, first + count}, cells.data(), index_ahead);
       to_cells(cells.data(), count, columns.size());
-      log.scatter({table, 1, /*table_is_cached=*/true, start, 1, 1, cells.data(), nullptr, count,
-                   nullptr, values_ahead});
+      log.scatter({table, 1, /*table_is_cached=*/true, start, column_stride, 1, cells.data(),
+                   nullptr, count, nullptr, values_ahead});
     });
     log.give_back();
   }

@@ -62,7 +62,7 @@ void reduce_centred(const SegmentLoops& loops, const SegmentsArgs args) {
   }
 }
 
-// The addresses of a block's rows and weights are looked up first, in a loop whose cache misses do
+// The numbers of a block's rows are looked up first, in a loop whose cache misses do
 // not wait for each other. The messages of a segment are then added a few at a time.
 void reduce_messages(const SegmentLoops& loops, const SegmentsArgs args) {
   constexpr std::int64_t kStaged = 128;
@@ -73,8 +73,9 @@ void reduce_messages(const SegmentLoops& loops, const SegmentsArgs args) {
   const std::int64_t ahead = problem.row_bytes() <= 8 * kLineBytes && problem.is<PlainFold>()
                                  ? kAtOnce
                                  : rows_ahead(problem.row_bytes());
-  std::array<const void*, kStaged + kAtOnce> rows;
-  std::array<const void*, kStaged> weights;
+  const Gathering& gathering = messages.gathering();
+  std::array<Slot, kStaged + kAtOnce> rows;
+  std::array<std::uint32_t, kStaged> positions;
   std::array<Slot, kStaged> slots;
   OpenSegment open(loops, args);
   for_each_piece({0, args.count}, kStaged, [&](Range block) {
@@ -82,16 +83,15 @@ void reduce_messages(const SegmentLoops& loops, const SegmentsArgs args) {
     std::int64_t count = 0;
     for (std::int64_t i = block.begin; i < block.end; ++i) {
       const Update update = args.updates[i];
-      rows[count] = messages.values_of(update.position);
-      weights[count] = messages.weights_of(update.position);
+      rows[count] = gathering.row_of(update.position);
+      positions[count] = update.position;
       slots[count] = update.slot;
-      prefetch(weights[count]);
-      count += rows[count] != nullptr ? 1 : 0;
+      prefetch(messages.weights_of(update.position));
+      count += rows[count] < gathering.source_rows ? 1 : 0;
     }
     for (std::int64_t i = 0; i < ahead && count != 0; ++i) {
       const Update next = args.updates[std::min(block.end + i, args.count - 1)];
-      const void* const row = messages.values_of(next.position);
-      rows[count + i] = row != nullptr ? row : rows[0];
+      rows[count + i] = gathering.row_of(next.position);
     }
 
     const bool is_in_order =
@@ -105,8 +105,7 @@ void reduce_messages(const SegmentLoops& loops, const SegmentsArgs args) {
         messages.prefetch_lookups(args.updates[block.end + i].position);
       prefetch_out(args.segments, slots[std::min(end + ahead, count) - 1]);
       loops.add_messages(open.row_for(slots[begin]),
-                         {&rows[begin], &weights[begin], end - begin, &rows[begin + ahead],
-                          problem.width, messages.gathering()});
+                         messages.args(&rows[begin], &positions[begin], end - begin, ahead));
     }
   });
   // The last segment must be the open one at the end, even if none of its messages had a source.

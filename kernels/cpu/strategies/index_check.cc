@@ -11,6 +11,7 @@ namespace {
 
 bool can_fail(const Problem& problem) {
   const IndexMap* const map = problem.has_index() ? &problem.index() : nullptr;
+  if (problem.has_byte_index() && problem.slots >= ByteMap::kPatterns) return false;
   return map != nullptr && map->is_strict() && (map->bounds != Bounds::clip || problem.slots == 0);
 }
 
@@ -24,11 +25,14 @@ void CheckedSlots::resolve(Range block, Slot* slots, std::int64_t ahead) {
 
 Fault CheckedSlots::fault() const {
   if (first_bad_ == problem_.entries()) return {};
-  const std::int64_t value = problem_.index().at(first_bad_);
-  // Errors number the entries as if the index had been broadcast over the batches that share it.
-  const std::int64_t repeats = problem_.is<IndexByBatch>() ? problem_.batches_each() - 1 : 0;
-  const std::int64_t before = first_bad_ / problem_.updates * problem_.updates;
-  return {Fault::bad_index, problem_.op, first_bad_ + repeats * before, value, problem_.slots};
+  const IndexMap& map = problem_.index();
+  const std::int64_t value = problem_.has_byte_index()
+                                 ? static_cast<const std::uint8_t*>(map.data)[first_bad_]
+                                 : map.at(first_bad_);
+  const auto* const by_batch = problem_.get_if<IndexByBatch>();
+  const std::int64_t position =
+      by_batch != nullptr ? by_batch->position_of(first_bad_, problem_.updates) : first_bad_;
+  return {Fault::bad_index, problem_.op, position, value, problem_.slots};
 }
 
 Fault validate_index(const Machine& machine, const Problem& problem) {

@@ -1,4 +1,5 @@
-// The rows and weights of a Gathering, for one batch.
+// The rows and weights of a Gathering, for one batch. Plain values count as one that changes
+// nothing.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +15,7 @@ namespace strew::detail::cpu {
 class MessageRows {
  public:
   MessageRows(const Problem& problem, const SegmentLoops& loops, std::int64_t batch)
-      : gathering_(problem.get<Gathering>()),
+      : gathering_(problem.gathering()),
         add_weighted_(loops.add_weighted),
         width_(problem.width),
         row_bytes_(problem.row_bytes()),
@@ -42,6 +43,13 @@ class MessageRows {
   // Without weights, there is one head and its weight is 1.
   [[nodiscard]] const void* weights_of(std::uint32_t position) const {
     return weights_.at(0, position);
+  }
+
+  // For SegmentLoops::add_messages.
+  [[nodiscard]] MessagesArgs args(const Slot* rows, const std::uint32_t* positions,
+                                  std::int64_t count, std::int64_t ahead) const {
+    return {values_.rows.data, values_.rows.row_stride, rows, positions, count, ahead, width_,
+            gathering_};
   }
 
   // For a message that is taken out of order, well before its row and weights are asked for.

@@ -17,26 +17,6 @@
 namespace strew::detail::cpu {
 namespace {
 
-// Short segments cost more for each update, so each thread gets several tasks to balance the load.
-constexpr int kTasksPerThread = 8;
-
-// The tasks' boundaries decide the order in which a segment's terms are combined. So for InOrder,
-// the number of tasks must not depend on the number of threads.
-std::int64_t count_tasks(const Machine& machine, const Problem& problem) {
-  constexpr std::int64_t kFixedTasks = 256;
-  constexpr std::int64_t kLeastTaskBytes = 1 << 18;
-  if (problem.is<InOrder>())
-    return std::min(input_bytes(problem) / kLeastTaskBytes + 1, kFixedTasks);
-  const int threads = threads_for(machine.executor, input_bytes(problem));
-  // Each task's carries cost as much as a few updates.
-  constexpr std::int64_t kLeastTaskUpdates = 32;
-  const std::int64_t affordable = problem.batches * problem.updates / kLeastTaskUpdates / threads;
-  // The pieces of a segment are added one after another, so few pieces keep the rounding error low.
-  constexpr int kMostTasks = kMostAdditions - 2 * LongSegments::kBlockUpdates;
-  const int most_each = std::min(kTasksPerThread, kMostTasks / threads);
-  return threads == 1 ? 1 : threads * std::clamp<std::int64_t>(affordable, 1, most_each);
-}
-
 // The first and last segment of each share of the updates, as rows of partial results. Share s has
 // pieces 2s and 2s + 1.
 struct Carries {
@@ -77,9 +57,30 @@ void reduce_share(const Segments& segments, const SegmentLoops& loops, const Car
 
 }  // namespace
 
+// The tasks' boundaries decide the order in which a segment's terms are combined. So for InOrder,
+// the number of tasks must not depend on the number of threads.
+std::int64_t count_segment_tasks(const Machine& machine, const Problem& problem) {
+  // Short segments cost more for each update, so each thread gets several tasks to balance the
+  // load.
+  constexpr int kTasksPerThread = 8;
+  constexpr std::int64_t kFixedTasks = 256;
+  constexpr std::int64_t kLeastTaskBytes = 1 << 18;
+  if (problem.is<InOrder>())
+    return std::min(input_bytes(problem) / kLeastTaskBytes + 1, kFixedTasks);
+  const std::int64_t filled = problem.epilogue ? problem.accumulator_bytes() : 0;
+  const int threads = threads_for(machine.executor, input_bytes(problem) + filled);
+  // Each task's carries cost as much as a few updates.
+  constexpr std::int64_t kLeastTaskUpdates = 32;
+  const std::int64_t affordable = problem.batches * problem.updates / kLeastTaskUpdates / threads;
+  // The pieces of a segment are added one after another, so few pieces keep the rounding error low.
+  constexpr int kMostTasks = kMostAdditions - 2 * LongSegments::kBlockUpdates;
+  const int most_each = std::min(kTasksPerThread, kMostTasks / threads);
+  return threads == 1 ? 1 : threads * std::clamp<std::int64_t>(affordable, 1, most_each);
+}
+
 Fault run_segmented(const Machine& machine, const Problem& problem, bool may_sort, Arena& arena) {
   // Batches are divided first. The updates are shared out only if each part has one batch.
-  const std::int64_t tasks = count_tasks(machine, problem);
+  const std::int64_t tasks = count_segment_tasks(machine, problem);
   const auto batch_parts = static_cast<int>(std::min(tasks, problem.batches));
   const std::int64_t most_shares = std::min(tasks / batch_parts, problem.updates);
   const SegmentLoops loops = segment_loops(problem);

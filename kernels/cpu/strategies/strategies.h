@@ -1,6 +1,8 @@
 // The CPU strategies. None uses atomics on data: each slot has one writer at a time.
 #pragma once
 
+#include <cstdint>
+
 #include "strew/kernels/common/arena.h"
 #include "strew/kernels/common/fault.h"
 #include "strew/kernels/common/problem.h"
@@ -32,5 +34,16 @@ Fault run_by_element(const Machine& machine, const Problem& problem, Arena& aren
 
 // With `may_sort` this is the grouped strategy, and without it the segmented one.
 Fault run_segmented(const Machine& machine, const Problem& problem, bool may_sort, Arena& arena);
+
+// The same for a problem that has an epilogue, whose slot map may be Bags.
+Fault run_finished_segments(const Machine& machine, const Problem& problem, bool may_sort,
+                            Arena& arena);
+
+// How many tasks those two divide the work into.
+std::int64_t count_segment_tasks(const Machine& machine, const Problem& problem);
+
+// Direct, for batches of scalars that share an index. suits_interleaving() says whether it applies.
+bool suits_interleaving(const Machine& machine, const Problem& problem);
+Fault run_interleaved(const Machine& machine, const Problem& problem, Arena& arena);
 
 }  // namespace strew::detail::cpu

@@ -5,7 +5,9 @@ kernel_library(
     name = "atomic",
     srcs = [
         "arg_reduce.cu",
+        "centred.cu",
         "count.cu",
+        "grid.cu",
         "partition.cu",
         "touched_slots.cu",
     ],

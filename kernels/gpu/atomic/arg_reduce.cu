@@ -8,7 +8,7 @@
 #include "strew/kernels/gpu/atomic/plans/packed_keys.h"
 #include "strew/kernels/gpu/atomic/privatized.h"
 #include "strew/kernels/gpu/atomic/tables/indexed_updates.h"
-#include "strew/kernels/gpu/primitives/clear_positions.h"
+#include "strew/kernels/gpu/primitives/fill_unmarked.h"
 #include "strew/kernels/gpu/primitives/for_each_place.h"
 #include "strew/kernels/gpu/primitives/ranking.h"
 

@@ -1,6 +1,8 @@
 // Direct, privatized or partitioned, for rows of values of type T that an index places.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <type_traits>
 
@@ -15,6 +17,24 @@
 #include "strew/kernels/types/policies.h"
 
 namespace strew::detail::gpu {
+
+// A byte names so few slots that a table always holds them. Its loads are narrow, so twice as many
+// are in flight.
+template <class T>
+void sum_by_bytes(Queue& queue, const Problem& problem, const Rows<T>& out, TableNeeds needs,
+                  const Accumulators<T>& accs) {
+  const Properties& device = queue.properties();
+  const Grid values = problem.value_grid();
+  constexpr std::int64_t kFewColumns = 8;
+  const unsigned columns = std::max<std::int64_t>(
+      panel_columns(device, needs, values, problem.slots), std::min(values.width, kFewColumns));
+  launch_privatized<DenseStore, Sum<T>, Sum<T>>(
+      queue,
+      IndexedUpdates<T, 8, Panels, 1, AsLoaded, /*HasBytes=*/true>(queue, problem,
+                                                                   {problem, out, columns}),
+      Unsplit{}, NoLowContentionPath{}, accs,
+      plan_dense(device, needs, values, problem.slots, columns));
+}
 
 // `Local` is the reduction within a block, which differs from R only for counts. A `Split` is for
 // exact sums: updates.h describes it.
@@ -40,7 +60,11 @@ void run_by_atomics(Queue& queue, const Problem& problem, Strategy strategy,
 
   const auto privatized = [&] {
     // The parts of a split f64 would not fit in registers four at a time.
-    constexpr int kDepth = std::is_same_v<T, double> && !std::is_same_v<Split, Unsplit> ? 2 : 4;
+    constexpr int kDepth = std::is_same_v<T, double> && !Split::kKeepsCells ? 2 : 4;
+    if constexpr (std::is_same_v<R, Sum<T>> && accumulates_in_place<R> &&
+                  std::is_same_v<Split, Unsplit>) {
+      if (problem.has_byte_index()) return sum_by_bytes<T>(queue, problem, out, needs, accs);
+    }
     const auto in_panels = [&](unsigned columns) {
       return IndexedUpdates<T, kDepth, Panels>(queue, problem, {problem, out, columns});
     };
@@ -53,9 +77,9 @@ void run_by_atomics(Queue& queue, const Problem& problem, Strategy strategy,
     };
     run_privatized<R, Local>(queue, problem.value_grid(), problem.slots,
                              IndexedUpdates<T, kDepth>(queue, problem, {problem, out}), in_panels,
-                             accs, split, fast_path());
+                             accs, split, fast_path(), plan.waves);
   };
-  const bool aggregates = std::is_same_v<Split, Unsplit> && plan.aggregates;
+  const bool aggregates = Split::kKeepsCells && plan.aggregates;
   clear_evicted(queue, accs.evicted);
   clear_wide_sums(queue, accs.wide);
   if (partition) {

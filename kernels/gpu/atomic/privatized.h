@@ -54,7 +54,7 @@ void launch_privatized(Queue& queue, Updates updates, const Split& split, FastPa
                        const Accumulators<typename R::Acc>& out, const TablePlan& plan) {
   const auto kernel = apply_privately<Store, R, Local, Updates, Split, FastPath>;
   const std::int64_t resident = queue.resident_threads(kernel, plan.block);
-  const std::int64_t threads = updates.spread(resident, plan.block.threads);
+  const std::int64_t threads = updates.spread(plan.waves * resident, plan.block.threads);
   const std::int64_t fast_path_threads = fast_path.spread(plan.is_dense, resident);
   queue.launch(kernel, std::max(threads, fast_path_threads), plan.block, updates, split, fast_path,
                out, plan,
@@ -67,7 +67,7 @@ template <class R, class Local, class Updates, class InPanels, class Split = Uns
           class FastPath = NoLowContentionPath>
 void run_privatized(Queue& queue, Grid values, Slot slots, const Updates& whole, InPanels in_panels,
                     const Accumulators<typename R::Acc>& out, const Split& split = {},
-                    const FastPath& fast_path = {}) {
+                    const FastPath& fast_path = {}, std::int64_t waves = 1) {
   const Properties& device = queue.properties();
   const TableNeeds needs = table_needs<Local>(split);
   if (const unsigned columns = panel_columns(device, needs, values, slots)) {
@@ -75,7 +75,7 @@ void run_privatized(Queue& queue, Grid values, Slot slots, const Updates& whole,
                                             plan_dense(device, needs, values, slots, columns));
   } else {
     launch_privatized<CacheStore, R, Local>(queue, whole, split, fast_path, out,
-                                            plan_cache(device, needs, values));
+                                            plan_cache(device, needs, values, waves));
   }
 }
 

@@ -10,7 +10,10 @@ strew_library(
         "cost_model.h",
         "select.h",
     ],
-    implementation_deps = ["//kernels/gpu/atomic/plans"],
+    implementation_deps = [
+        "//kernels/gpu/atomic/plans",
+        "//kernels/gpu/plans",
+    ],
     visibility = [
         "//bench/refit:__pkg__",
         "//kernels/gpu:__pkg__",

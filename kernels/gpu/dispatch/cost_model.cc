@@ -64,6 +64,11 @@ double cost_by_sorting(const Properties& device, const Problem& problem) {
   return launches + sorting + row * real(problem.batches * problem.updates);
 }
 
+double cost_of_finishing(const Properties& device, const Problem& problem) {
+  return real(problem.updates) +
+         device.tuning.costs.widened_sector * real(problem.accumulator_bytes()) / kSectorBytes;
+}
+
 // Keys are made on the fly, except those of narrow floats, which are first written out.
 double cost_by_packed_keys(const Properties& device, const Problem& problem) {
   const double writing =

@@ -19,4 +19,7 @@ double cost_by_packed_keys(const Properties& device, const Problem& problem);
 // The width of the panels that privatized would hold in shared memory, or 0 if it would hold none.
 unsigned columns_held(const Properties& device, const Problem& problem);
 
+// What a fold with no epilogue then costs: the counts, and a pass over the accumulators.
+double cost_of_finishing(const Properties& device, const Problem& problem);
+
 }  // namespace strew::detail::gpu

@@ -9,6 +9,9 @@
 #include "strew/kernels/gpu/atomic/plans/contention.h"
 #include "strew/kernels/gpu/atomic/plans/packed_keys.h"
 #include "strew/kernels/gpu/dispatch/cost_model.h"
+#include "strew/kernels/gpu/plans/dot_parts.h"
+#include "strew/kernels/gpu/plans/grid_axes.h"
+#include "strew/kernels/gpu/plans/owners.h"
 #include "strew/kernels/gpu/tuning/limits.h"
 
 namespace strew::detail::gpu {
@@ -28,14 +31,16 @@ class Selector {
     if (problem.is<Ones>()) return by_atomics;
     if (problem.sums_into_table()) return is_small(problem) ? Strategy::direct : by_atomics;
 
-    const Strategy by_segments = is_ordered(problem) ? Strategy::segmented : Strategy::grouped;
-    if (problem.is_fused() || problem.has_second_result() || problem.is<InOrder>())
-      return by_segments;
+    const Strategy by_segments = segments_for(problem);
+    const bool needs_segments = problem.is_fused() && !suits_centring_by_atomics(problem);
+    if (needs_segments || problem.has_second_result() || problem.is<InOrder>()) return by_segments;
+    if (problem.has_byte_index()) return Strategy::privatized;
     if (problem.is<RoundedSegments>()) {
       if (problem.can_group() && !suits_exact_table(problem)) return by_segments;
       return is_small(problem) || !privatizable ? Strategy::direct : Strategy::privatized;
     }
-    if (problem.can_group() && segments_win(problem, by_atomics)) return by_segments;
+    if (problem.can_group() && !problem.is_fused() && segments_win(problem, by_atomics))
+      return by_segments;
 
     // Direct is quickest if even the hottest index could not slow it by more than a launch.
     const bool is_safe =
@@ -44,26 +49,62 @@ class Selector {
   }
 
   [[nodiscard]] const char* refusal(const Problem& given, Strategy strategy) const {
-    if (is_segmented(strategy)) return nullptr;
+    if (is_segmented(strategy) || given.has_byte_index()) return nullptr;
     const Problem& problem = can_pack_keys(given) ? max_of_keys(given) : given;
     const bool fits = (strategy != Strategy::privatized || can_privatize(device_, problem)) &&
                       (strategy != Strategy::partitioned || fits_buckets(device_, problem));
     if (!fits) return "cannot take a problem this large";
-    return problem.is_fused() ? "does not apply to fused ops" : nullptr;
+    return problem.is_fused() && !suits_centring_by_atomics(problem) ? "does not apply to fused ops"
+                                                                     : nullptr;
   }
 
   // Selection::declines_shortcut lists the shortcuts.
   [[nodiscard]] bool takes_shortcut(const Problem& problem, Strategy requested) const {
-    if (problem.is<ArgReduce>()) return takes_arg_reduce(problem, requested);
-    if (problem.is<SoftmaxSums>()) return problem.can_group();
+    if (problem.is<ArgReduce>())
+      return !problem.has_byte_index() && takes_arg_reduce(problem, requested);
+    if (problem.is<SoftmaxSums>()) return problem.can_group() && !is_too_narrow_to_sort(problem);
+    if (problem.is<Gathering>())
+      return requested != Strategy::automatic || !is_too_narrow_to_sort(problem);
+    if (problem.is<IndexByBatch>()) return takes_index_by_batch(problem, requested);
+    if (problem.has_byte_index()) return takes_bytes(problem, requested);
     if (problem.is<IntoEstimates>()) return takes_estimates(problem);
     if (problem.is<IndexByElement>() || problem.is<Columns>())
       return takes_layout(problem, requested);
     return true;
   }
 
+  // Only the kernels that give each slot one writer have an epilogue.
+  [[nodiscard]] Selection with_epilogue(const Problem& problem, Strategy requested) const {
+    const bool is_automatic = requested == Strategy::automatic;
+    if (problem.dots) {
+      if (problem.is<Bags>()) return {Strategy::direct, nullptr, problem.get<Bags>().fan_in != 1};
+      return {segments_for(problem), nullptr, !can_walk_with_dots(problem)};
+    }
+    if ((is_automatic || requested == Strategy::direct) && suits_owners(device_, problem)) {
+      Selection owners{Strategy::direct};
+      owners.is_one_kernel = true;
+      return owners;
+    }
+    // Without an epilogue, the walk can combine into the output with atomics, and needs no carries.
+    const bool walks = problem.can_group() && needs_epilogue(problem) &&
+                       (is_automatic ? walk_gains_by_epilogue(problem) : is_segmented(requested));
+    return {is_automatic ? segments_for(problem) : requested, nullptr, !walks};
+  }
+
+  // A partition needs its index written out.
+  [[nodiscard]] Selection with_grid(const Problem& problem, Strategy requested) const {
+    const bool is_private = requested == Strategy::automatic ? !is_worth_partitioning(problem)
+                                                             : requested == Strategy::privatized;
+    return {Strategy::privatized, nullptr,
+            !is_private || !can_privatize(device_, problem) || problem.out_elements() > kMaxSlots ||
+                !can_bin_in_reduction(problem)};
+  }
+
  private:
   static bool is_ordered(const Problem& problem) { return !problem.is<AnyOrder>(); }
+  static Strategy segments_for(const Problem& problem) {
+    return is_ordered(problem) ? Strategy::segmented : Strategy::grouped;
+  }
   static std::int64_t whole(double number) { return static_cast<std::int64_t>(number); }
 
   [[nodiscard]] std::int64_t waves(double count) const {
@@ -91,6 +132,44 @@ class Selector {
         !problem.in_place() &&
         problem.out_elements() > std::max(few_elements(), problem.value_elements());
     return copy_is_costly || (problem.row_bytes() >= kSectorBytes && !is_launch_bound);
+  }
+
+  // Sorting such a row's update moves more bytes than the row has, and the walk would then read
+  // a whole sector for it.
+  static bool is_too_narrow_to_sort(const Problem& problem) {
+    return !is_ordered(problem) && problem.accumulator_row_bytes() < kSectorBytes &&
+           problem.batches * problem.accumulator_row_bytes() <= 2 * kSectorBytes;
+  }
+
+  static bool suits_centring_by_atomics(const Problem& problem) {
+    return problem.is<Centring>() && problem.is<PlainFold>() && !problem.wide_out &&
+           problem.in_place() && is_too_narrow_to_sort(problem);
+  }
+
+  static bool needs_epilogue(const Problem& problem) {
+    return !problem.epilogue->changes_nothing() ||
+           problem.epilogue->dtype != problem.without_epilogue().typed_out().dtype;
+  }
+
+  [[nodiscard]] bool walk_gains_by_epilogue(const Problem& problem) const {
+    const Epilogue& epilogue = *problem.epilogue;
+    const Problem plain = problem.without_epilogue();
+    if (problem.is<Gathering>() && is_too_narrow_to_sort(problem)) return false;
+    const bool walks_anyway = is_segmented(fastest(plain));
+    if (problem.is<RoundedSegments>() || epilogue.dtype != plain.typed_out().dtype) {
+      return walks_anyway;
+    }
+    const bool only_clears =
+        problem.fold == Fold::sum && !epilogue.mean && epilogue.fills && epilogue.fill_bits == 0;
+    if (only_clears) {
+      const std::int64_t most_values =
+          device_.tuning.launches.values_per_cleared_result * problem.out_elements();
+      return walks_anyway && (!problem.in_place() || problem.value_elements() <= most_values);
+    }
+    return walks_anyway ||
+           (!is_worth_partitioning(plain) && problem.row_bytes() >= kSectorBytes &&
+            cost_by_sorting(device_, plain) <
+                cost_by_atomics(device_, plain) + cost_of_finishing(device_, plain));
   }
 
   [[nodiscard]] bool is_worth_partitioning(const Problem& problem) const {
@@ -155,9 +234,9 @@ class Selector {
   [[nodiscard]] bool takes_layout(const Problem& problem, Strategy requested) const {
     if (requested != Strategy::automatic)
       return requested == Strategy::direct || requested == Strategy::privatized;
-    if (!problem.in_place() &&
-        problem.out_elements() > 4 * problem.value_elements() + few_elements())
-      return false;
+    if (is_costly_to_widen(problem)) return false;
+    // Values that repeat across a row come only with an index by element, which has been accepted.
+    if (problem.value_column_stride() == 0 && problem.is<IndexByElement>()) return true;
     if (problem.is<Columns>() && cost_by_atomics(device_, problem) >
                                      thresholds_.columns_margin * cost_by_sorting(device_, problem))
       return false;
@@ -168,6 +247,25 @@ class Selector {
                : problem.accumulator_bytes() / problem.batches <= device_.l2_bytes;
   }
 
+  // Flattening the index costs little beside wide rows, which segments can then take.
+  [[nodiscard]] bool takes_index_by_batch(const Problem& problem, Strategy requested) const {
+    if (requested != Strategy::automatic)
+      return requested == Strategy::direct || requested == Strategy::privatized;
+    return problem.row_bytes() < kSectorBytes && !is_costly_to_widen(problem);
+  }
+
+  // Only sums in a dense table are compiled for bytes.
+  [[nodiscard]] bool takes_bytes(const Problem& problem, Strategy requested) const {
+    return (requested == Strategy::automatic || requested == Strategy::privatized) &&
+           problem.fold == Fold::sum && problem.in_place() && !problem.wide_out &&
+           problem.slots <= ByteMap::kPatterns && columns_held(device_, problem) != 0;
+  }
+
+  [[nodiscard]] bool is_costly_to_widen(const Problem& problem) const {
+    return !problem.in_place() &&
+           problem.out_elements() > 4 * problem.value_elements() + few_elements();
+  }
+
   const Properties& device_;
   const Thresholds& thresholds_;
 };
@@ -175,9 +273,9 @@ class Selector {
 }  // namespace
 
 Selection select_strategy(const Properties& device, const Problem& problem, Strategy requested) {
-  if (problem.is<IndexByBatch>() || problem.is<GridMap>())
-    return {Strategy::direct, "lacks this slot map", true};
   const Selector selector(device);
+  if (problem.epilogue) return selector.with_epilogue(problem, requested);
+  if (problem.is<GridMap>()) return selector.with_grid(problem, requested);
   const Strategy strategy =
       requested == Strategy::automatic ? selector.fastest(problem) : requested;
   return with_general_rules(problem, {strategy, selector.refusal(problem, strategy),

@@ -5,10 +5,17 @@ kernel_library(
     srcs = [
         "copies.cu",
         "elementwise.cu",
+        "products.cu",
+        "typed.cu",
     ],
-    hdrs = ["elementwise.h"],
+    hdrs = [
+        "elementwise.h",
+        "in_flight.h",
+        "typed.h",
+    ],
     visibility = ["//kernels/gpu:__pkg__"],
     deps = [
+        "//atomics",
         "//kernels/common",
         "//kernels/common/elementwise",
         "//kernels/gpu/primitives",

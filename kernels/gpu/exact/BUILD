@@ -7,12 +7,16 @@ kernel_library(
     hdrs = [
         "exact.h",
         "fallback_sink.h",
+        "proved_piece.h",
         "proving_sink.h",
         "split_updates.h",
     ],
     typed_src = "segments.cu",
     types = FLOAT_TYPES,
-    visibility = ["//kernels/gpu:__pkg__"],
+    visibility = [
+        "//kernels/gpu:__pkg__",
+        "//kernels/gpu/owned:__pkg__",
+    ],
     deps = [
         "//atomics",
         "//kernels/common",

@@ -36,20 +36,12 @@ __global__ void __launch_bounds__(Sink::kThreads)
   if (predicate.wait_and_test()) walk_tiles<VectorPiece<T, 1>>(tiles, source, sink);
 }
 
-template <class T>
-GatheredRows<Sum<T>> terms_of(const Problem& problem) {
-  return {{problem.values, sizeof(T)}, problem.gathering()};
-}
-
 template <class T, class Piece, class Source>
-void round_segments_from(Queue& queue, const Problem& problem, const Source& source, bool may_sort,
-                         Arena& arena) {
+void round_segments_from(Queue& queue, const Problem& problem, const Source& source,
+                         WrittenSlots written, bool may_sort, Arena& arena) {
   using Fallback = FallbackSink<Wide<T>>;
   const auto& goal = problem.get<RoundedSegments>();
-  // Products, and the old values of a wider output, have the precision of the accumulator.
-  constexpr bool kGeneral = std::is_same_v<Source, GatheredRows<Sum<T>>>;
-  using Term = std::conditional_t<kGeneral, Wide<T>, T>;
-  using Sink = ProvingSink<T, Term, kGeneral>;
+  using Sink = ProvingSink<T, std::is_same_v<Source, GatheredRows<Sum<T>>>>;
   const auto prove = prove_segments<Piece, Source, Sink>;
   Grouping grouping(queue, problem, {may_sort}, arena);
   Tiles tiles = tiles_for<Piece>(queue, problem, prove, Sink::kThreads,
@@ -64,7 +56,7 @@ void round_segments_from(Queue& queue, const Problem& problem, const Source& sou
   const std::int64_t batch_marks = problem.slots * row_marks;
   const Rows<std::uint8_t> marks{arena.take<std::uint8_t>(problem.batches * batch_marks),
                                  batch_marks, row_marks};
-  const auto carries = take_carries<Estimate>(tiles, arena);
+  const auto carries = take_carries<EstimateJoin::Carry>(tiles, arena);
   const auto wide_carries = take_carries<typename Fallback::Carry>(fallback_tiles, arena);
   auto* const aside = arena.take<typename Fallback::Carry>(
       fallback_tiles.per_span * fallback_tiles.spans > 1 ? fallback_tiles.blocks() * block.threads
@@ -72,18 +64,20 @@ void round_segments_from(Queue& queue, const Problem& problem, const Source& sou
   if (arena.measuring()) return;
 
   tiles.groups = fallback_tiles.groups = grouping.run();
-  const EstimateJoin estimates{goal, {marks, __builtin_ctz(Piece::kElements)}};
+  const EstimateJoin estimates{goal, {marks, __builtin_ctz(Piece::kElements)}, written};
   const std::size_t out_size = size_of(goal.rounding.out.dtype);
-  const bool is_plain =
-      goal.rounding.is_plain(dtype_of<T>()) || goal.rounding.is_plain(dtype_of<Term>());
   queue.launch(prove, tiles.blocks() * Sink::kThreads, {Sink::kThreads}, tiles, source,
-               {estimates, {problem.out, out_size}, {marks, 1}, carries, is_plain});
+               {estimates,
+                {problem.out, out_size},
+                {marks, 1},
+                carries,
+                rounds_inline(goal.rounding, problem.dtype)});
   join_carries(queue, tiles, carries, estimates);
 
   const Fallback fallback{estimates, wide_carries, aside, problem.slots};
   queue.only_if(goal.needs_fallback, [&] {
     queue.launch(recompute_segments<T>, fallback_tiles.blocks() * block.threads, block,
-                 fallback_tiles, terms_of<T>(problem), fallback);
+                 fallback_tiles, GatheredRows<Sum<T>>::of(problem), fallback);
     join_carries(queue, fallback_tiles, wide_carries, fallback);
   });
 }
@@ -92,18 +86,21 @@ void round_segments_from(Queue& queue, const Problem& problem, const Source& sou
 
 template <class T>
 void round_segments(Queue& queue, const Problem& problem, bool may_sort, Arena& arena) {
-  const auto from = [&](const auto& source, auto most_elements) {
-    using Vector = VectorPiece<T, decltype(most_elements)::value>;
-    if (has_packs(problem, Vector::kElements)) {
-      round_segments_from<T, Vector>(queue, problem, source, may_sort, arena);
-    } else {
-      round_segments_from<T, VectorPiece<T, 1>>(queue, problem, source, may_sort, arena);
-    }
+  const auto from = [&](const auto& source) {
+    using Vector = VectorPiece<T, 8>;
+    with_fill(queue, problem, arena, [&](WrittenSlots written) {
+      if (has_packs(problem, Vector::kElements)) {
+        round_segments_from<T, Vector>(queue, problem, source, written, may_sort, arena);
+      } else {
+        round_segments_from<T, VectorPiece<T, 1>>(queue, problem, source, written, may_sort, arena);
+      }
+    });
   };
-  if (!problem.is_fused() && problem.get<RoundedSegments>().rounding.is_plain(dtype_of<T>())) {
-    from(PlainRows<Sum<T>>{{problem.values, sizeof(T)}}, std::integral_constant<int, 8>());
+  const Rounding& rounding = problem.get<RoundedSegments>().rounding;
+  if (!problem.is_fused() && !rounding.mean && rounding.is_plain(dtype_of<T>())) {
+    from(PlainRows<Sum<T>>{{problem.values, sizeof(T)}});
   } else {
-    from(terms_of<T>(problem), std::integral_constant<int, 4>());
+    from(GatheredRows<Sum<T>>::of(problem));
   }
 }
 template void round_segments<STREW_VALUE_TYPE>(Queue&, const Problem&, bool, Arena&);

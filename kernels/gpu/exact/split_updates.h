@@ -101,6 +101,7 @@ class SplittingTable {
 // Fixed words lie in separate planes, so that those that are seldom used stay out of the caches.
 template <class Term, class Splitter>
 struct SplitTerms {
+  static constexpr bool kKeepsCells = false;
   Splitter splitter;
   CellWords cell_words;
   std::int64_t plane_size;

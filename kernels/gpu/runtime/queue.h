@@ -116,6 +116,14 @@ class Queue {
     return std::int64_t{std::max(blocks, 1)} * block.threads * properties().multiprocessors;
   }
 
+  // For a kernel whose grid does not depend on that. Asking the runtime takes as long as a launch,
+  // so it asks only about a block that needs more than the default.
+  template <class Kernel>
+  void grant_shared_memory(Kernel* kernel, BlockShape block) {
+    if (block.shared_bytes + kMaxStaticSharedBytes <= properties().default_shared_bytes) return;
+    resident_threads(kernel, {block.threads, properties().default_shared_bytes});
+  }
+
   // Threads for a light kernel that strides over `items`.
   [[nodiscard]] std::int64_t striding_threads(std::int64_t items) const {
     return std::min(items, properties().resident_threads());

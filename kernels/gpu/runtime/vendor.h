@@ -208,6 +208,8 @@ inline void pop_range() {}
 //                            scratch block, it only sets `scratch_bytes`.
 //   fail_on_fault            ends all work on the device, whether or not NDEBUG is set
 //   optimisation_barrier     returns its argument, which the compiler then takes for a new value
+//   exchange_in_team         the word of the lane whose number differs by the bit `distance`. A
+//                            team is an aligned power of two of lanes, all of which call it.
 //   load_once                a load that should not push anything else out of the caches
 
 #ifdef __HIP__
@@ -277,6 +279,10 @@ __device__ inline void prefetch(const void* /*address*/) {}
 __device__ inline unsigned optimisation_barrier(unsigned value) {
   asm volatile("" : "+v"(value));
   return value;
+}
+
+__device__ inline unsigned exchange_in_team(unsigned word, unsigned distance, unsigned /*team*/) {
+  return __shfl_xor(word, static_cast<int>(distance));
 }
 
 using Quad = unsigned __attribute__((ext_vector_type(4)));
@@ -373,6 +379,11 @@ __device__ inline void prefetch(const void* address) {
 __device__ inline unsigned optimisation_barrier(unsigned value) {
   asm volatile("" : "+r"(value));
   return value;
+}
+
+__device__ inline unsigned exchange_in_team(unsigned word, unsigned distance, unsigned team) {
+  const unsigned members = ~0U >> (32 - team) << (threadIdx.x % 32 & ~(team - 1));
+  return __shfl_xor_sync(members, word, static_cast<int>(distance));
 }
 
 using Quad = uint4;

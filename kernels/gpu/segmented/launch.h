@@ -18,12 +18,15 @@
 
 namespace strew::detail::gpu {
 
+template <class Piece, class Source, class Sink>
+inline constexpr bool is_light =
+    Sink::kIsLight && Piece::kAdjacent && Piece::kElements <= Source::kMostLightElements;
+
 // A block owns one or more spans, for one panel of columns each. A thread owns one tile of updates,
 // for one piece of the row. The launch bounds ask for four blocks on a multiprocessor where the
 // kernel nearly fits in that many registers anyway.
 template <class Piece, class Source, class Sink>
-__global__ void __launch_bounds__(kBlockThreads,
-                                  Sink::kIsLight&& Piece::kAdjacent&& Piece::kElements <= 8 ? 4 : 3)
+__global__ void __launch_bounds__(kBlockThreads, is_light<Piece, Source, Sink> ? 4 : 3)
     reduce_segments(LaunchPredicate predicate, const Tiles tiles, const Source source,
                     const Sink sink) {
   if (predicate.wait_and_test()) walk_tiles<Piece>(tiles, source, sink);
@@ -55,34 +58,35 @@ inline EvictedSums take_evicted(const Problem& problem, const Tiles& tiles, bool
                            problem.out_elements(), arena);
 }
 
-// The sink is also the Join of its carries, and is given them if it `has_carries`.
+// A sink that has carries is also their Join. Returns the groups that were walked.
 template <class Piece, class Source, class Sink>
-void launch_walk(Queue& queue, const Problem& problem, const Source& source, Sink sink,
-                 bool has_carries, bool may_sort, Arena& arena) {
+Groups launch_walk(Queue& queue, const Problem& problem, const Source& source, Sink sink,
+                   bool may_sort, Arena& arena) {
   const auto kernel = reduce_segments<Piece, Source, Sink>;
   // A min or max waits for a load before each atomic. Those waits overlap only within a vector.
-  const bool may_repeat_slots = Sink::kTakesRepeats && !has_carries && !problem.is_fused() &&
-                                (problem.fold == Fold::sum || Piece::kAdjacent);
+  const bool may_repeat_slots =
+      !Sink::kHasCarries && !problem.is_fused() && (problem.fold == Fold::sum || Piece::kAdjacent);
   Grouping grouping(queue, problem, {may_sort, may_repeat_slots}, arena);
-  if constexpr (Sink::kTakesRepeats) {
-    if (grouping.repeats_slots()) sink.slot_mask = (Slot{1} << slot_bits(problem.slots)) - 1;
-  }
   const LaunchTuning& tuning = queue.properties().tuning.launches;
   const std::int64_t waves =
-      has_carries ? tuning.carried_segment_waves
-                  : (problem.is_fused() ? tuning.fused_segment_waves : tuning.segment_waves);
+      Sink::kHasCarries ? tuning.carried_segment_waves
+                        : (problem.is_fused() ? tuning.fused_segment_waves : tuning.segment_waves);
   Tiles tiles = tiles_for<Piece>(queue, problem, kernel, kBlockThreads, waves);
-  if (has_carries) sink.carries = take_carries<typename Sink::Carry>(tiles, arena);
-  const EvictedSums evicted = Sink::kEvicts && !has_carries
-                                  ? take_evicted(problem, tiles, grouping.repeats_slots(), arena)
-                                  : EvictedSums{};
-  if constexpr (Sink::kEvicts) sink.evicted = evicted;
-  if (arena.measuring()) return;
+  EvictedSums evicted;
+  if constexpr (Sink::kHasCarries) {
+    sink.carries = take_carries<typename Sink::Carry>(tiles, arena);
+  } else {
+    if (grouping.repeats_slots()) sink.slot_mask = (Slot{1} << slot_bits(problem.slots)) - 1;
+    if (Sink::kEvicts) evicted = take_evicted(problem, tiles, grouping.repeats_slots(), arena);
+    sink.evicted = evicted;
+  }
+  if (arena.measuring()) return {};
   clear_evicted(queue, evicted);
   tiles.groups = grouping.run();
   queue.launch(kernel, tiles.blocks() * kBlockThreads, {}, tiles, source, sink);
-  if (has_carries) join_carries(queue, tiles, sink.carries, sink);
+  if constexpr (Sink::kHasCarries) join_carries(queue, tiles, sink.carries, sink);
   give_back_evicted(queue, evicted);
+  return tiles.groups;
 }
 
 // Whether the rows of values and of the output, and each attention head, divide into aligned packs

@@ -78,15 +78,32 @@ class VectorPiece {
     *reinterpret_cast<Pack<U, kElements>*>(at) = values;
   }
 
-  // Sets element i to next(element i, i), a vector at a time so that a wide type saves registers.
+  // These three take a vector at a time, so that a wide type saves registers. They call
+  // use(element i, i), set element i to make(i), and set it to next(element i, i).
+  template <class U, class Use>
+  __device__ static void read(const U* at, Use use) {
+#pragma unroll
+    for (int done = 0; done < kElements; done += kInVector<U>) {
+      const auto values = vendor::load_whole(reinterpret_cast<const Vector<U>*>(at + done));
+      for (int i = 0; i < kInVector<U>; ++i) use(values.at[i], done + i);
+    }
+  }
+  template <class U, class Make>
+  __device__ static void write(U* at, Make make) {
+#pragma unroll
+    for (int done = 0; done < kElements; done += kInVector<U>) {
+      Vector<U> values;
+      for (int i = 0; i < kInVector<U>; ++i) values.at[i] = make(done + i);
+      *reinterpret_cast<Vector<U>*>(at + done) = values;
+    }
+  }
   template <class U, class Next>
   __device__ static void update(U* at, Next next) {
-    constexpr int kPart = std::min<int>(kVectorBytes / sizeof(U), kElements);
 #pragma unroll
-    for (int done = 0; done < kElements; done += kPart) {
-      auto* const part = reinterpret_cast<Pack<U, kPart>*>(at + done);
-      Pack<U, kPart> values = vendor::load_whole(part);
-      for (int i = 0; i < kPart; ++i) values.at[i] = next(values.at[i], done + i);
+    for (int done = 0; done < kElements; done += kInVector<U>) {
+      auto* const part = reinterpret_cast<Vector<U>*>(at + done);
+      Vector<U> values = vendor::load_whole(part);
+      for (int i = 0; i < kInVector<U>; ++i) values.at[i] = next(values.at[i], done + i);
       *part = values;
     }
   }
@@ -96,6 +113,11 @@ class VectorPiece {
   }
 
  private:
+  template <class U>
+  static constexpr int kInVector = std::min<int>(kVectorBytes / sizeof(U), kElements);
+  template <class U>
+  using Vector = Pack<U, kInVector<U>>;
+
   std::int64_t first_;
 };
 
@@ -134,6 +156,15 @@ class StridedPiece {
   template <class U>
   __device__ void store(U* at, const Pack<U, kElements>& values) const {
     for_each([&](int i, std::int64_t offset) { at[offset] = values.at[i]; });
+  }
+  template <class U, class Use>
+  __device__ void read(const U* at, Use use) const {
+    const Pack<U, kElements> values = load(at);
+    for (int i = 0; i < kElements; ++i) use(values.at[i], i);
+  }
+  template <class U, class Make>
+  __device__ void write(U* at, Make make) const {
+    for_each([&](int i, std::int64_t offset) { at[offset] = make(i); });
   }
   template <class U, class Next>
   __device__ void update(U* at, Next next) const {

@@ -1,11 +1,11 @@
 // A source supplies the values for the walk in tile_walk.h. kMostElements bounds a thread's piece,
-// so that a source that needs more registers still leaves room for enough threads. Each thread has
-// one of its Readers:
+// so that a source that needs more registers still leaves room for enough threads. A piece of up to
+// kMostLightElements leaves room for a third more. Each thread has one of its Readers:
 //
 //   load(rows, first)          starts the loads for a step of the Groups' updates
 //   has(loaded, update)        false if that update of the step is to be skipped
 //   value(loaded, update, i)   one element, ready to combine
-//   prefetch_rows(rows), prefetch(slot), begin_segment(slot)
+//   prefetch_rows(rows), prefetch(slot), begin_segment(slot), end_step(first)
 #pragma once
 
 #include <cstdint>
@@ -19,6 +19,7 @@ namespace strew::detail::gpu {
 template <class R>
 struct PlainRows {
   static constexpr int kMostElements = 16;
+  static constexpr int kMostLightElements = 8;
   ByteRows values;
 
   template <class Piece>
@@ -49,6 +50,7 @@ struct PlainRows {
     }
     __device__ static void prefetch(Slot /*slot*/) {}
     __device__ static void begin_segment(Slot /*slot*/) {}
+    __device__ static void end_step(std::uint32_t /*first*/) {}
 
    private:
     Piece piece_;
@@ -59,9 +61,18 @@ struct PlainRows {
 template <class R>
 struct GatheredRows {
   static constexpr int kMostElements = 8;
+  static constexpr int kMostLightElements = 4;
   using Acc = typename R::Acc;
   ByteRows values;
   Gathering gathering;
+  bool rows_are_cold;  // Few rows are gathered twice, so they are worth prefetching.
+
+  static GatheredRows of(const Problem& problem) {
+    const Gathering gathering = problem.gathering();
+    return {{problem.values, sizeof(typename R::Value)},
+            gathering,
+            problem.updates <= 2 * std::int64_t{gathering.source_rows}};
+  }
 
   template <class Piece>
   class Reader {
@@ -103,9 +114,16 @@ struct GatheredRows {
       return source_.gathering.term(Acc(loaded.values[update].at[i]),
                                     loaded.weights[i % kHeads].at[update]);
     }
-    __device__ static void prefetch_rows(const Groups::Words& /*rows*/) {}  // Rows may be invalid.
+    __device__ void prefetch_rows(const Groups::Words& rows) const {
+      if (!source_.rows_are_cold) return;
+      for (const Slot row : rows.at) {
+        if (row < source_.gathering.source_rows)
+          piece_.prefetch(values_.at<const typename R::Value>(row));
+      }
+    }
     __device__ static void prefetch(Slot /*slot*/) {}
     __device__ static void begin_segment(Slot /*slot*/) {}
+    __device__ static void end_step(std::uint32_t /*first*/) {}
 
    private:
     [[nodiscard]] __device__ auto weights(std::uint32_t first, std::uint32_t head) const {

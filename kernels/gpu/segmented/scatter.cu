@@ -3,9 +3,11 @@
 // Compiled once for each value type, which the build names in STREW_VALUE_TYPE.
 #include <type_traits>
 
-#include "strew/kernels/gpu/primitives/clear_positions.h"
 #include "strew/kernels/gpu/primitives/fill.h"
-#include "strew/kernels/gpu/segmented/fold_sink.h"
+#include "strew/kernels/gpu/primitives/fill_unmarked.h"
+#include "strew/kernels/gpu/segmented/atomic_sink.h"
+#include "strew/kernels/gpu/segmented/dotted_rows.h"
+#include "strew/kernels/gpu/segmented/epilogue_sink.h"
 #include "strew/kernels/gpu/segmented/launch.h"
 #include "strew/kernels/gpu/segmented/segmented.h"
 #include "strew/kernels/gpu/segmented/summary_sink.h"
@@ -13,26 +15,23 @@
 namespace strew::detail::gpu {
 namespace {
 
-template <class R>
-void fold_segments(Queue& queue, const Problem& problem, bool may_sort, Arena& arena) {
+template <class R, class Sink>
+void fold_segments(Queue& queue, const Problem& problem, const Sink& sink, bool may_sort,
+                   Arena& arena) {
   using T = typename R::Value;
-  const FoldSink<R> sink{{problem.out, problem.out_element_size()}, {}};
-  const bool has_carries = !problem.in_place() || problem.is<InOrder>();
   const auto from = [&](const auto& source) {
     using Vector = VectorPiece<T, std::decay_t<decltype(source)>::kMostElements>;
     if (has_packs(problem, Vector::kElements)) {
-      launch_walk<Vector>(queue, problem, source, sink, has_carries, may_sort, arena);
+      launch_walk<Vector>(queue, problem, source, sink, may_sort, arena);
     } else {
-      launch_walk<StridedPiece<T>>(queue, problem, source, sink, has_carries, may_sort, arena);
+      launch_walk<StridedPiece<T>>(queue, problem, source, sink, may_sort, arena);
     }
   };
   const ByteRows values(problem.values, sizeof(T));
   if constexpr (!std::is_same_v<R, Product<T>>) {
-    if (const auto* const gathering = problem.get_if<Gathering>()) {
-      return from(GatheredRows<R>{values, *gathering});
-    }
+    if (problem.is<Gathering>()) return from(GatheredRows<R>::of(problem));
   }
-  if constexpr (std::is_same_v<R, Sum<T>> && is_float<T>) {
+  if constexpr (std::is_same_v<R, Sum<T>> && is_float<T> && Sink::kHasCarries) {
     if (const auto* const centring = problem.get_if<Centring>()) {
       const Rows<const void> centres{centring->centres, problem.slots * problem.width,
                                      problem.width};
@@ -40,6 +39,41 @@ void fold_segments(Queue& queue, const Problem& problem, bool may_sort, Arena& a
     }
   }
   from(PlainRows<R>{values});
+}
+
+template <class R>
+void fold_with_dots(Queue& queue, const Problem& problem, const EpilogueSink<R>& sink,
+                    bool may_sort, Arena& arena) {
+  using Acc = typename R::Acc;
+  using Source = DottedRows<R>;
+  const DotParts parts = DotParts::of(problem);
+  Acc* const partial_dots =
+      arena.take<Acc>(parts.count * round_up<std::int64_t>(problem.updates, Groups::kStep));
+  const Source source{GatheredRows<R>::of(problem), ByteRows(problem.dots->own), partial_dots,
+                      parts.lanes};
+  const Groups groups = launch_walk<VectorPiece<typename R::Value, Source::kMostElements>>(
+      queue, problem, source, sink, may_sort, arena);
+  if (!arena.measuring()) join_dots(queue, problem, groups, parts, partial_dots);
+}
+
+template <class R>
+void fold_segments(Queue& queue, const Problem& problem, bool may_sort, Arena& arena) {
+  using T = typename R::Value;
+  const ByteRows out(problem.typed_out());
+  if constexpr (has_atomic_sink<R>) {
+    if (!is_float<T> || !(problem.epilogue || problem.is<InOrder>() || problem.is<Centring>()))
+      return fold_segments<R>(queue, problem, AtomicSink<R>{out}, may_sort, arena);
+  }
+  if constexpr (is_float<T> || !has_atomic_sink<R>) {
+    with_fill(queue, problem, arena, [&](WrittenSlots written) {
+      const EpilogueSink<R> sink{
+          out, problem.epilogue.value_or(Epilogue{problem.typed_out().dtype}), written};
+      if constexpr (std::is_same_v<R, Sum<T>> && sizeof(T) > 1) {
+        if (problem.dots) return fold_with_dots(queue, problem, sink, may_sort, arena);
+      }
+      fold_segments<R>(queue, problem, sink, may_sort, arena);
+    });
+  }
 }
 
 // `beside` is where the summary's second result goes.
@@ -51,10 +85,9 @@ void summarise_with(Queue& queue, const Problem& problem, const Summary& summary
   const SummarySink<Summary> sink{summary, {}};
   if (has_packs(problem, Vector::kElements) &&
       beside.holds_packs(Vector::kElements, problem.width)) {
-    launch_walk<Vector>(queue, problem, source, sink, /*has_carries=*/true, may_sort, arena);
+    launch_walk<Vector>(queue, problem, source, sink, may_sort, arena);
   } else {
-    launch_walk<StridedPiece<T>>(queue, problem, source, sink, /*has_carries=*/true, may_sort,
-                                 arena);
+    launch_walk<StridedPiece<T>>(queue, problem, source, sink, may_sort, arena);
   }
 }
 

@@ -124,8 +124,7 @@ class Exponentials {
 template <class Summary>
 struct SummarySink {
   using Carry = typename Summary::State;
-  static constexpr bool kTakesRepeats = false;
-  static constexpr bool kEvicts = false;
+  static constexpr bool kHasCarries = true;
   static constexpr bool kIsLight = Summary::kMostElements <= 4;
 
   Summary summary;

@@ -104,6 +104,7 @@ __device__ Slot walk_updates(const Groups& groups, std::uint32_t begin, std::uin
         prefetch_segments(slots.at[Groups::kStep - 1], step.slots, groups.dropped, reader, writer);
       }
     }
+    reader.end_step(first);
   }
   if (slot != groups.dropped) writer.prefetch(slot);
   return slot;

@@ -96,8 +96,8 @@ Groups Ordering::run(std::uint32_t* room) {
   } else if (counting_sort_) {
     moved = listing.descends = counting_sort_->prepare(queue_);
   }
-  // A plan, and weights with several heads, need the positions even if no update moved.
-  if (room != nullptr || problem_.gathering().heads > 1) moved = {};
+  // A plan, dots, and weights with several heads need the positions even if no update moved.
+  if (room != nullptr || problem_.dots || problem_.gathering().heads > 1) moved = {};
   if (moved.flag != nullptr) listing.positions = nullptr;
 
   const CheckedIndex index = queue_.index_of(problem_);

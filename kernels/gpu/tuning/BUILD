@@ -13,6 +13,7 @@ strew_library(
         "//bench/refit:__pkg__",
         "//kernels/gpu/atomic/plans:__pkg__",
         "//kernels/gpu/dispatch:__pkg__",
+        "//kernels/gpu/plans:__pkg__",
         "//kernels/gpu/runtime:__pkg__",
         "//tests/dispatch:__pkg__",
     ],

@@ -58,6 +58,11 @@ constexpr Tuning hopper_tuning() {
   tuning.launches.counting_sort_slot_waves = 16;
   tuning.launches.touched_slot_waves = 4;
   tuning.launches.buckets_in_l2 = 32;
+  tuning.launches.scanned_updates = 16384;
+  tuning.launches.scanned_waves = 16;
+  tuning.launches.scanning_element_waves = 64;
+  tuning.launches.scanning_blocks_each = 2;
+  tuning.launches.values_per_cleared_result = 32;
   return tuning;
 }
 

@@ -110,6 +110,16 @@ struct LaunchTuning {
   std::int64_t touched_slot_waves;
   // A partition that reduces in L2 makes its buckets small enough that this many fit there.
   std::int64_t buckets_in_l2;
+  // Up to this many updates, blocks that each scan the whole index beat a sort. It is below 2^16.
+  std::int64_t scanned_updates;
+  // They may read this many waves of its entries between them.
+  std::int64_t scanned_waves;
+  // Beyond this many waves of values and results, the segmented walk repays its launches.
+  std::int64_t scanning_element_waves;
+  // How many scanning blocks a multiprocessor should have.
+  std::int64_t scanning_blocks_each;
+  // With more values than this for each result, clearing a sum's output costs less than carries.
+  std::int64_t values_per_cleared_result;
 };
 
 struct Tuning {

@@ -27,6 +27,17 @@ std::int64_t lanes_per_update(const Properties& device, const Problem& problem) 
 // Lanes compare their cells as 32-bit numbers.
 bool can_aggregate(const Problem& problem) { return problem.accumulator_span() <= kMaxSlots; }
 
+// With more updates, a slot could be too hot and still escape a sample.
+bool can_be_sampled(const Properties& device, const Problem& problem) {
+  return problem.updates <= device.tuning.launches.sampled_waves * device.resident_threads() &&
+         problem.is<IndexMap>();
+}
+
+std::int64_t waves_of_batches(const Properties& device, const Problem& problem) {
+  if (!problem.is<IndexByBatch>()) return 1;
+  return std::min(ceil_div(problem.accumulator_bytes(), device.l2_bytes / 4), problem.batches);
+}
+
 // None if a copy in f64 would crowd L2, or if clearing it and adding it back would cost much beside
 // the updates. The fast path of a small problem has vector atomics, which the copy cannot take.
 std::uint32_t wide_replicas(const Properties& device, const Problem& problem) {
@@ -34,7 +45,7 @@ std::uint32_t wide_replicas(const Properties& device, const Problem& problem) {
   const std::int64_t span = problem.accumulator_span();
   const std::int64_t affordable = problem.value_elements() / tuning.values_per_wide_sum;
   if (span > affordable || span * std::int64_t{sizeof(double)} > device.l2_bytes / 4 ||
-      problem.updates <= tuning.sampled_waves * device.resident_threads()) {
+      can_be_sampled(device, problem)) {
     return 0;
   }
   constexpr std::int64_t kMostReplicas = 8;
@@ -68,7 +79,9 @@ bool is_worth_aggregating(const Properties& device, const Problem& problem) {
 AtomicsPlan plan_atomics(const Properties& device, const Problem& problem, Strategy strategy,
                          TableNeeds needs) {
   const bool aggregates = is_worth_aggregating(device, problem);
-  if (!problem.is_long_f32_sum()) return {aggregates};
+  const std::int64_t waves = waves_of_batches(device, problem);
+  if (!problem.is_long_f32_sum())
+    return {aggregates, /*evicts=*/false, /*allows_fast_path=*/true, /*wide_replicas=*/0, waves};
   if (strategy == Strategy::direct) {
     // With aggregation a cell receives one add from each warp, which may be few enough.
     const std::int64_t lanes = lanes_per_update(device, problem);
@@ -86,7 +99,7 @@ AtomicsPlan plan_atomics(const Properties& device, const Problem& problem, Strat
       return {aggregates, /*evicts=*/false, /*allows_fast_path=*/false};
   }
   const std::uint32_t replicas = strategy != Strategy::direct ? wide_replicas(device, problem) : 0;
-  return {aggregates, /*evicts=*/replicas == 0, /*allows_fast_path=*/replicas == 0, replicas};
+  return {aggregates, /*evicts=*/replicas == 0, /*allows_fast_path=*/true, replicas, waves};
 }
 
 LowContentionPlan plan_low_contention(const Properties& device, const Problem& problem) {
@@ -94,9 +107,7 @@ LowContentionPlan plan_low_contention(const Properties& device, const Problem& p
   const std::int64_t row_bytes = problem.accumulator_row_bytes();
   const std::int64_t sectors =
       problem.batches * problem.updates * ceil_div(row_bytes, kSectorBytes);
-  // With more updates, a slot could be too hot and still escape the sample.
-  const bool is_small = problem.updates <= tuning.sampled_waves * device.resident_threads() &&
-                        !problem.is<IndexByElement>();
+  const bool is_small = can_be_sampled(device, problem);
   // This many updates to one slot take as long as a table would.
   const std::int64_t most_updates = (tuning.short_queue + sectors / tuning.sectors_per_queue_step) /
                                     queue_steps_per_update(device, problem);

@@ -26,6 +26,8 @@ struct AtomicsPlan {
   bool evicts = false;              // From the output, as long_sums.h describes.
   bool allows_fast_path = true;     // The one in low_contention.h, in the privatized strategy.
   std::uint32_t wide_replicas = 0;  // Of a copy in f64, which then takes the place of evictions.
+  // Of privatized blocks. With several, they take a few batches at a time, whose output fits in L2.
+  std::int64_t waves = 1;
 };
 
 // Evictions cost two more launches, so this avoids them wherever it can bound the atomics that one

@@ -78,9 +78,9 @@ TablePlan plan_dense(const Properties& device, TableNeeds needs, Grid values, Sl
               per_block >= device.tuning.launches.values_to_look_for_hot_cells};
 }
 
-TablePlan plan_cache(const Properties& device, TableNeeds needs, Grid values) {
+TablePlan plan_cache(const Properties& device, TableNeeds needs, Grid values, std::int64_t waves) {
   const std::size_t entry_bytes = needs.element_bytes + sizeof(std::uint32_t);
-  const std::int64_t per_block = values_per_block(device, values);
+  const std::int64_t per_block = values_per_block(device, {1, values.size() / waves, 1});
   // A third of the room stays free as L1, which holds the loads that are in flight.
   const std::int64_t entries =
       bit_floor(std::min<std::int64_t>(room_bytes(device, needs) * 2 / 3 / entry_bytes,
@@ -88,7 +88,8 @@ TablePlan plan_cache(const Properties& device, TableNeeds needs, Grid values) {
   return {{threads_for(per_block), needs.spare_bytes + entries * entry_bytes},
           static_cast<unsigned>(entries),
           /*is_dense=*/false,
-          per_block >= device.tuning.launches.values_to_look_for_hot_cells};
+          per_block >= device.tuning.launches.values_to_look_for_hot_cells,
+          waves};
 }
 
 }  // namespace strew::detail::gpu

@@ -26,6 +26,7 @@ struct TablePlan {
   unsigned size;  // The replicas of a dense table, or the entries of a cache: a power of two.
   bool is_dense;
   bool looks_for_hot_cells;
+  std::int64_t waves = 1;  // Of blocks.
 };
 
 // The most elements that a dense table can have.
@@ -38,6 +39,7 @@ unsigned panel_columns(const Properties& device, TableNeeds needs, Grid values, 
 
 TablePlan plan_dense(const Properties& device, TableNeeds needs, Grid values, Slot slots,
                      unsigned columns);
-TablePlan plan_cache(const Properties& device, TableNeeds needs, Grid values);
+TablePlan plan_cache(const Properties& device, TableNeeds needs, Grid values,
+                     std::int64_t waves = 1);
 
 }  // namespace strew::detail::gpu

@@ -17,7 +17,7 @@ inline bool suits_touched_table(const Properties& device, const Problem& problem
   const std::int64_t elements_each = 16 * problem.updates <= device.l2_bytes
                                          ? tuning.elements_per_claim
                                          : tuning.elements_per_claim_beyond_l2;
-  return !problem.is<IndexByElement>() && problem.slots > 4 * problem.updates &&
+  return problem.is<IndexMap>() && problem.slots > 4 * problem.updates &&
          problem.out_elements() > elements_each * problem.updates +
                                       tuning.touched_slot_waves * device.resident_threads();
 }

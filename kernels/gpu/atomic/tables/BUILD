@@ -3,6 +3,8 @@ load("//kernels/gpu:rules.bzl", "kernel_library")
 kernel_library(
     name = "tables",
     hdrs = [
+        "grid_updates.h",
+        "guide_tables.h",
         "indexed_updates.h",
         "row_shares.h",
         "sample_updates.h",
@@ -19,6 +21,7 @@ kernel_library(
         "//atomics",
         "//kernels/common",
         "//kernels/gpu/atomic/plans",
+        "//kernels/gpu/plans",
         "//kernels/gpu/primitives",
         "//kernels/gpu/runtime",
     ],

@@ -43,8 +43,10 @@ struct AsLoaded {
 };
 
 // A thread takes N adjacent values of each of its updates, and has `Depth` loads in flight.
-// row_shares.h has the kinds of Shares. The table receives term(values, position).
-template <class T, int Depth, class Shares = WholeRows, int N = 1, class Term = AsLoaded>
+// row_shares.h has the kinds of Shares. The table receives term(values, position). Bytes are a
+// choice at compile time, because another branch would slow every other index.
+template <class T, int Depth, class Shares = WholeRows, int N = 1, class Term = AsLoaded,
+          bool HasBytes = false>
 class IndexedUpdates {
  public:
   IndexedUpdates(const Queue& queue, const Problem& problem, const Shares& shares, Term term = {})
@@ -54,6 +56,8 @@ class IndexedUpdates {
         updates_(problem.updates),
         index_stride_(problem.is<IndexByElement>() ? problem.width : 1),
         by_element_(problem.is<IndexByElement>()),
+        batches_each_(problem.is<IndexByBatch>() ? problem.batches_each() : 0),
+        repeats_(problem.is<IndexByBatch>() ? problem.get<IndexByBatch>().repeats : 1),
         term_(term),
         shares_(shares) {}
 
@@ -123,6 +127,11 @@ class IndexedUpdates {
     std::int64_t entry;
   };
 
+  // Where the index of that batch begins, unless it has an entry for each element.
+  [[nodiscard]] __device__ std::int64_t first_entry(std::int64_t batch) const {
+    return batches_each_ != 0 ? group_of(batch, batches_each_) * updates_ : 0;
+  }
+
   // Whether neighbouring entries are often equal. Every warp samples the same ones, so all agree.
   // Repeats of the first entry's slot do not count: if it is everywhere, any team merges it.
   [[nodiscard]] __device__ bool has_runs() const {
@@ -152,7 +161,8 @@ class IndexedUpdates {
     Cursor cursor{
         at.row, share.active ? end - at.row : 0,
         at.batch * values_.batch_stride + at.row * values_.row_stride + at.column * column_stride_,
-        by_element_ ? (at.batch * updates_ + at.row) * index_stride_ + at.column : at.row};
+        by_element_ ? (at.batch * updates_ + at.row) * index_stride_ + at.column
+                    : first_entry(at.batch) + at.row};
 #pragma unroll 1
     for (std::int64_t done = 0; done < stretches.length; done += round) {
       add<Count>(table, cursor, stretches.team_rows, static_cast<typename Table::Cell>(share.cell));
@@ -176,7 +186,10 @@ class IndexedUpdates {
                       Cell first_cell) const {
     const auto load = [&](int i) {
       return load_values<T, N>(values_.data, cursor.value + i * step * values_.row_stride,
-                               [](const auto* pack) { return vendor::load_streaming(pack); });
+                               [](const auto* pack) {
+                                 // Beside bytes, a value usually serves a whole row.
+                                 return HasBytes ? *pack : vendor::load_streaming(pack);
+                               });
     };
     bool live[Count];
     Values<T, N> loaded[Count] = {};
@@ -186,7 +199,9 @@ class IndexedUpdates {
       if (live[i] || std::is_same_v<T, One>) loaded[i] = load(i);
     }
     std::int64_t entries[Count];
-    if (index_.map.is_64_bit) {
+    if constexpr (HasBytes) {
+      load_entries<std::uint8_t>(cursor.entry, step, live, entries);
+    } else if (index_.map.is_64_bit) {
       load_entries<std::int64_t>(cursor.entry, step, live, entries);
     } else {
       load_entries<std::int32_t>(cursor.entry, step, live, entries);
@@ -208,7 +223,9 @@ class IndexedUpdates {
     if (__builtin_expect(!plain, 0)) {
 #pragma unroll
       for (int i = 0; i < Count; ++i) {
-        const std::int64_t position = cursor.entry + i * step * index_stride_;
+        // This is IndexByBatch::position_of(), with no division.
+        const std::int64_t position = cursor.entry + i * step * index_stride_ +
+                                      (repeats_ - 1) * (cursor.entry - cursor.position);
         const Slot slot = live[i] ? index_.slot(entries[i], position) : index_.slots;
         cells[i] = slot == index_.slots ? static_cast<Cell>(shares_.cells()) : cell_of(slot);
       }
@@ -222,6 +239,8 @@ class IndexedUpdates {
   std::int64_t updates_;
   std::int64_t index_stride_;
   bool by_element_;
+  std::int64_t batches_each_;  // Zero if all the batches have one index.
+  std::int64_t repeats_;
   bool looks_for_runs_ = false;
   Term term_;
   Shares shares_;

@@ -43,6 +43,7 @@ struct CellWords {
 // A Split turns a stream of elements into a stream of their accumulators' words. This one changes
 // nothing. Exact sums have another, in exact/split_updates.h.
 struct Unsplit {
+  static constexpr bool kKeepsCells = true;  // Each element is one cell.
   STREW_INLINE static CellWords words() { return {}; }
 
   template <class Updates>

@@ -1,0 +1,90 @@
+// Runs an elementwise kernel in stages, so that the loads of several places are in flight together.
+// With one narrow load for each thread, a card would reach only half of its bandwidth.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "strew/kernels/gpu/runtime/queue.h"
+#include "strew/kernels/types/elements.h"
+
+namespace strew::detail::gpu {
+
+// Divides numbers below 2^31 by a multiplication and a shift, as Granlund and Montgomery showed.
+class Divisor {
+ public:
+  explicit Divisor(std::int64_t value)
+      : value_(static_cast<std::uint32_t>(value)),
+        shift_(floor_log2(bit_ceil(value))),
+        multiplier_(static_cast<std::uint32_t>(((bit_ceil(value) - value) << 32) / value + 1)) {}
+
+  // Returns the remainder, and leaves the quotient in `number`.
+  __device__ std::uint32_t take_from(std::uint32_t& number) const {
+    const std::uint32_t whole = number;
+    number = (__umulhi(whole, multiplier_) + whole) >> shift_;
+    return whole - number * value_;
+  }
+
+ private:
+  std::uint32_t value_;
+  int shift_;
+  std::uint32_t multiplier_;
+};
+
+struct FlatGrid {
+  std::uint32_t size;
+  Divisor rows;
+  Divisor width;
+
+  [[nodiscard]] __device__ Place place(std::uint32_t number) const {
+    const std::uint32_t column = width.take_from(number);
+    const std::uint32_t row = rows.take_from(number);
+    return {number, row, column};
+  }
+};
+
+inline constexpr int kPlacesInFlight = 4;
+
+// A block owns consecutive places, and a thread those that are a block's size apart. The Stages are
+// load(place), which returns what it loaded; follow(place, loaded), for loads that depend on those;
+// and store(place, loaded), which returns false to leave a place to their generic `body`.
+template <class Stages>
+__global__ void __launch_bounds__(kBlockThreads)
+    visit_in_stages(LaunchPredicate predicate, const Stages stages, const FlatGrid grid,
+                    FaultRecord faults) {
+  if (!predicate.wait_and_test()) return;
+  const std::uint32_t first = blockIdx.x * (kPlacesInFlight * kBlockThreads) + threadIdx.x;
+  Place places[kPlacesInFlight];
+  decltype(stages.load(Place{})) loaded[kPlacesInFlight];
+#pragma unroll
+  for (int i = 0; i < kPlacesInFlight; ++i) {
+    places[i] = grid.place(std::min(first + i * kBlockThreads, grid.size - 1));
+    loaded[i] = stages.load(places[i]);
+  }
+#pragma unroll
+  for (int i = 0; i < kPlacesInFlight; ++i) stages.follow(places[i], loaded[i]);
+  unsigned left = 0;
+#pragma unroll
+  for (int i = 0; i < kPlacesInFlight; ++i) {
+    if (first + i * kBlockThreads < grid.size && !stages.store(places[i], loaded[i]))
+      left |= 1U << i;
+  }
+#pragma unroll 1
+  for (std::uint32_t number = first; left != 0; left /= 2, number += kBlockThreads) {
+    if (left % 2 != 0) stages.body(grid.place(number), faults);
+  }
+}
+
+// Returns false for a grid that is too large to number in 31 bits.
+template <class Stages>
+bool launch_in_stages(Queue& queue, Grid grid, const Stages& stages) {
+  if (grid.size() > INT32_MAX) return false;
+  const FlatGrid flat{static_cast<std::uint32_t>(grid.size()), Divisor(grid.rows),
+                      Divisor(grid.width)};
+  queue.launch(visit_in_stages<Stages>,
+               ceil_div<std::int64_t>(grid.size(), kPlacesInFlight * kBlockThreads) * kBlockThreads,
+               {}, stages, flat, queue.faults());
+  return true;
+}
+
+}  // namespace strew::detail::gpu

@@ -1,0 +1,201 @@
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <type_traits>
+
+#include "strew/atomics/warp.h"
+#include "strew/kernels/gpu/elementwise/in_flight.h"
+#include "strew/kernels/gpu/elementwise/typed.h"
+#include "strew/kernels/gpu/primitives/strided_loads.h"
+
+namespace strew::detail::gpu {
+namespace {
+
+__device__ bool is_slot(std::int64_t entry, Slot slots) {
+  return static_cast<std::uint64_t>(entry) < slots;
+}
+
+// Calls launch(Entry{}) for an index of i32 or i64.
+template <class Launch>
+bool with_entries(const AxisIndex& index, Launch launch) {
+  if (index.entries.dtype == DType::u8) return false;
+  return index.entries.dtype == DType::i64 ? launch(std::int64_t{}) : launch(std::int32_t{});
+}
+
+template <class Entry>
+struct ResolveStages {
+  ResolveIndex body;
+
+  [[nodiscard]] __device__ Entry load(Place at) const { return body.index.entries.get<Entry>(at); }
+  __device__ static void follow(Place /*at*/, Entry /*entry*/) {}
+  [[nodiscard]] __device__ bool store(Place at, Entry entry) const {
+    if (is_slot(entry, body.size)) body.write(at, entry);
+    return is_slot(entry, body.size);
+  }
+};
+
+template <class Piece, class Entry>
+struct TakeStages {
+  struct Loaded {
+    Entry entry;
+    Piece piece;
+  };
+
+  TakeRows body;
+  Divisor batches_each;
+
+  [[nodiscard]] __device__ Loaded load(Place at) const {
+    auto group = static_cast<std::uint32_t>(at.batch);
+    batches_each.take_from(group);
+    return {vendor::load_streaming(&body.index.entries.get<Entry>({group, at.row, at.column})), {}};
+  }
+  __device__ void follow(Place at, Loaded& loaded) const {
+    const Slot slot = is_slot(loaded.entry, body.slots) ? static_cast<Slot>(loaded.entry) : 0;
+    loaded.piece = body.from.get<Piece>(at.in_row(slot));
+  }
+  [[nodiscard]] __device__ bool store(Place at, const Loaded& loaded) const {
+    if (is_slot(loaded.entry, body.slots)) body.to.get<Piece>(at) = loaded.piece;
+    return is_slot(loaded.entry, body.slots);
+  }
+};
+
+// A place is four adjacent floats, each of which an f32 holds.
+template <class From>
+struct WidenStages {
+  using Loaded = Pack<From, 4>;
+  Widen<double> body;
+
+  [[nodiscard]] __device__ Loaded load(Place at) const {
+    return vendor::load_whole(static_cast<const Loaded*>(body.from.data) + at.row);
+  }
+  __device__ static void follow(Place /*at*/, const Loaded& /*loaded*/) {}
+  [[nodiscard]] __device__ bool store(Place at, const Loaded& loaded) const {
+    auto numbers = loaded.template as<float>();
+    for (float& number : numbers.at) {
+      if (body.replaces_nan && number != number) number = static_cast<float>(body.replacement);
+    }
+    if (body.to.dtype == DType::f32) {
+      static_cast<Pack<float, 4>*>(body.to.data)[at.row] = numbers;
+    } else {
+      static_cast<Pack<double, 4>*>(body.to.data)[at.row] = numbers.template as<double>();
+    }
+    return true;
+  }
+};
+
+template <class Out>
+struct FinishStages {
+  struct Loaded {
+    Wide<Out> acc;
+    Out old;
+    std::int64_t count;
+  };
+
+  Finish<double> body;
+  Divisor batches_each;
+
+  [[nodiscard]] __device__ Loaded load(Place at) const {
+    auto group = static_cast<std::uint32_t>(at.batch);
+    batches_each.take_from(group);
+    return {body.accs.get<Wide<Out>>(at), body.include_self ? body.out.get<Out>(at) : Out{},
+            body.counts.get<std::int64_t>({group, at.row, at.column})};
+  }
+  __device__ static void follow(Place /*at*/, const Loaded& /*loaded*/) {}
+  [[nodiscard]] __device__ bool store(Place at, const Loaded& loaded) const {
+    const bool is_final = body.accs.data == body.out.data && body.reduce != Reduce::mean;
+    if (loaded.count == 0 ? !body.fills : is_final) return true;
+    const double acc = loaded.acc;
+    const double total = body.include_self ? body.combine(acc, Wide<Out>(loaded.old)) : acc;
+    body.out.get<Out>(at) = Out(body.result(at, acc, total, loaded.count));
+    return true;
+  }
+};
+
+// A block takes a tile of consecutive samples at a time, and a thread several of those. It goes
+// from the last tile to the first, so that the counting which follows finds its first ones in L2.
+template <class Real>
+__global__ void __launch_bounds__(kBlockThreads)
+    find_range(LaunchPredicate predicate, const FindRange body) {
+  constexpr int kDepth = 64 / sizeof(Real);
+  constexpr std::int64_t kTile = kDepth * kBlockThreads;
+  if (!predicate.wait_and_test()) return;
+  const auto& [column, rows] = body.tiles;
+  const auto any = column.load<Real>({});
+  Real least = any;
+  Real greatest = any;
+  bool has_nan = false;
+  for (std::int64_t tile = ceil_div(rows, kTile) - 1 - blockIdx.x; tile >= 0; tile -= gridDim.x) {
+    const Place first{0, tile * kTile + threadIdx.x, 0};
+    Real samples[kDepth] = {};
+    const auto left = static_cast<int>(std::min(rows - first.row, std::int64_t{kTile}));
+    load_block_strided(column, first, left, any, samples);
+#pragma unroll
+    for (const Real sample : samples) {
+      least = std::fmin(least, sample);
+      greatest = std::fmax(greatest, sample);
+      has_nan |= sample != sample;
+    }
+  }
+  const NativeWarp warp = NativeWarp::whole();
+  if (has_nan) least = greatest = NAN;
+  reduce_peers(warp, warp.ballot(true), op::Min{}, least);
+  if (!reduce_peers(warp, warp.ballot(true), op::Max{}, greatest)) return;
+  apply_atomically(op::Min{}, body.range, static_cast<double>(least));
+  apply_atomically(op::Max{}, body.range + 1, static_cast<double>(greatest));
+}
+
+}  // namespace
+
+bool launch_typed(Queue& queue, Grid grid, const ResolveIndex& body) {
+  return with_entries(body.index, [&](auto entry) {
+    return launch_in_stages(queue, grid, ResolveStages<decltype(entry)>{body});
+  });
+}
+
+bool launch_typed(Queue& queue, Grid grid, const TakeRows& body) {
+  if (body.slots == 0 || grid.size() > INT32_MAX) return false;
+  return with_entries(body.index, [&](auto entry) {
+    visit_size(body.size, [&](auto opaque) {
+      using Stages = TakeStages<vendor::WordOf<decltype(opaque)>, decltype(entry)>;
+      launch_in_stages(queue, grid, Stages{body, Divisor(body.batches_each)});
+    });
+    return true;
+  });
+}
+
+bool launch_typed(Queue& queue, Grid grid, const Widen<double>& body) {
+  const auto is_flat = [&](const Elements& rows) {
+    return rows.is_packed(grid) && Elements{rows.data, rows.dtype}.holds_packs(4, grid.size());
+  };
+  if (size_of(body.to.dtype) < sizeof(float) || !is_flat(body.to) || !is_flat(body.from))
+    return false;
+  bool launched = false;
+  visit_dtype(body.from.dtype, [&](auto entry) {
+    using From = TypeOf<decltype(entry)>;
+    if constexpr (std::is_same_v<Wide<From>, float>)
+      launched = launch_in_stages(queue, {1, grid.size() / 4, 1}, WidenStages<From>{body});
+  });
+  return launched;
+}
+
+bool launch_typed(Queue& queue, Grid grid, const Finish<double>& body) {
+  if (body.positions.data != nullptr || body.counts.data == nullptr || body.saturate ||
+      body.accs.dtype != accumulator_dtype(body.out.dtype) || grid.size() > INT32_MAX) {
+    return false;
+  }
+  bool launched = false;
+  visit_dtype(body.out.dtype, [&](auto entry) {
+    using Out = TypeOf<decltype(entry)>;
+    if constexpr (is_float<Out> && sizeof(Out) > 1)
+      launched = launch_in_stages(queue, grid, FinishStages<Out>{body, Divisor(body.batches_each)});
+  });
+  return launched;
+}
+
+bool launch_typed(Queue& queue, Grid grid, const FindRange& body) {
+  const auto kernel = fits_f32(body.tiles.column.dtype) ? find_range<float> : find_range<double>;
+  queue.launch_persistent(kernel, grid.rows, {}, body);
+  return true;
+}
+
+}  // namespace strew::detail::gpu

@@ -1,0 +1,165 @@
+// Compiled once for each float type, which the build names in STREW_VALUE_TYPE.
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "strew/atomics/exact_accumulator.h"
+#include "strew/kernels/gpu/exact/proved_piece.h"
+#include "strew/kernels/gpu/owned/listing.h"
+#include "strew/kernels/gpu/owned/owned.h"
+#include "strew/kernels/gpu/owned/terms.h"
+#include "strew/kernels/gpu/segmented/folded_piece.h"
+#include "strew/kernels/gpu/segmented/launch.h"
+
+namespace strew::detail::gpu {
+namespace {
+
+// A Reducer has a type for a thread's partial result, and finishes one that has a term or more.
+template <class R>
+struct Folding {
+  static constexpr int kBlocksEach = 3;
+  template <class Piece>
+  using Partial = FoldedPiece<R, Piece::kElements>;
+
+  template <class Piece, class Terms>
+  __device__ static void finish(Partial<Piece>& partial, const Epilogue& epilogue, void* out,
+                                Place /*first*/, const Terms& /*terms*/, Segment /*segment*/) {
+    partial.write(epilogue, Piece(0, 0, 0), out);
+  }
+};
+
+// The thread that cannot prove a result sums its whole segment again, in digits.
+template <class T>
+struct Proving {
+  static constexpr int kBlocksEach = 2;
+  template <class Piece>
+  using Partial = ProvedPiece<T, Piece::kElements, /*General=*/true>;
+
+  RoundedSegments goal;
+
+  template <class Piece>
+  __device__ void finish(Partial<Piece>& partial, const Epilogue& /*epilogue*/, void* out,
+                         Place first, const OwnedTerms<T>& terms, Segment segment) const {
+    const unsigned unproven =
+        partial.round_into(goal.rounding, /*is_inline=*/true, out, [&] { return first; });
+    if (__builtin_expect(unproven != 0, 0)) recompute(unproven, first, terms, segment);
+  }
+
+  __device__ __noinline__ void recompute(unsigned unproven, Place first, const OwnedTerms<T>& terms,
+                                         Segment segment) const {
+    if (goal.needs_fallback.flag != nullptr) goal.needs_fallback.raise();
+    for (Place at = first; unproven != 0; unproven /= 2, ++at.column) {
+      if (unproven % 2 == 0) continue;
+      ExactAccumulator<Wide<T>> sum = {};
+      terms.template for_each<VectorPiece<T, 1>, 4>(segment, at,
+                                                    [&](auto value) { sum.add(value(0)); });
+      goal.rounding.from_digits(at, sum.words, full_layout<Wide<T>>());
+    }
+  }
+};
+
+// A block owns a share of the slots, for one panel of columns of one batch. A team of its threads
+// takes one slot at a time, with one piece of the row each. Afterwards, all the teams together take
+// each long segment, and the first of them merges their partial results.
+template <class Piece, class T, class Reducer>
+__global__ void __launch_bounds__(kBlockThreads, Reducer::kBlocksEach)
+    reduce_own_slots(LaunchPredicate predicate, const STREW_GRID_CONSTANT Owners owners,
+                     const STREW_GRID_CONSTANT OwnedTerms<T> terms,
+                     const STREW_GRID_CONSTANT Reducer reducer, const ByteRows out,
+                     const Epilogue epilogue) {
+  using Partial = typename Reducer::template Partial<Piece>;
+  static_assert(sizeof(Partial) <= kMostPartialBytes);
+  if (!predicate.wait_and_test()) return;
+  const OwnersPlan& plan = owners.plan;
+  const unsigned panel = blockIdx.x % plan.panels;
+  const unsigned share = blockIdx.x / plan.panels % plan.shares;
+  const unsigned batch = blockIdx.x / plan.panels / plan.shares;
+  const unsigned teams = kBlockThreads / plan.panel_lanes;
+  const unsigned team = threadIdx.x / plan.panel_lanes;
+  const unsigned lane = panel * plan.panel_lanes + threadIdx.x % plan.panel_lanes;
+  const bool is_active = team < teams && lane < plan.lanes;
+
+  Partial* const partials = shared_memory<Partial>();
+  const Listing listing(owners, terms.gathering.has_rows ? &terms.rows : nullptr, share,
+                        partials + kBlockThreads);
+  const unsigned rounds_alone = ceil_div(plan.slots_each, teams);
+#pragma unroll 1
+  for (unsigned round = 0; round < rounds_alone + listing.long_count(); ++round) {
+    const bool is_shared = round >= rounds_alone;
+    const unsigned own =
+        is_shared ? listing.long_slots()[round - rounds_alone] : round * teams + team;
+    const Place first{batch, listing.slot(own), std::int64_t{lane} * Piece::kElements};
+    const bool has_slot = is_active && own < plan.slots_each && first.row < owners.index.size;
+    if (!is_shared && !has_slot) continue;
+    const Segment whole = listing.segment(own);
+    if (!is_shared && whole.list != nullptr && whole.count > kLongSegment) continue;
+
+    Partial partial;
+    partial.clear();
+    if (has_slot) {
+      terms.template for_each<Piece, 8>(is_shared ? whole.share(team, teams) : whole, first,
+                                        [&](auto value) { partial.add(value); });
+    }
+    if (is_shared) {
+      __syncthreads();
+      partials[threadIdx.x] = partial;
+      __syncthreads();
+      if (team != 0 || !has_slot) continue;
+#pragma unroll 1
+      for (unsigned other = 1; other < teams; ++other)
+        partial.merge(partials[threadIdx.x + other * plan.panel_lanes]);
+    }
+
+    void* const to = Column(out, batch, first.column).at<void>(first.row);
+    if (partial.count() != 0) {
+      reducer.template finish<Piece>(partial, epilogue, to, first, terms, whole);
+    } else if (epilogue.fills) {
+      visit_output<T>(epilogue.dtype, [&](auto zero) {
+        using Out = decltype(zero);
+        Piece::write(static_cast<Out*>(to), [&](int /*i*/) { return epilogue.fill<Out>(); });
+      });
+    }
+  }
+}
+
+template <class Piece, class T, class Reducer>
+void launch_owners(Queue& queue, const Problem& problem, const OwnedTerms<T>& terms,
+                   const Reducer& reducer) {
+  const auto kernel = reduce_own_slots<Piece, T, Reducer>;
+  Owners owners{plan_owners(queue.properties(), problem, Piece::kElements),
+                {{}, problem.slots, queue.faults()},
+                static_cast<std::uint32_t>(problem.updates),
+                0};
+  BlockShape block;
+  if (const auto* const bags = problem.get_if<Bags>()) {
+    owners.fan_in = static_cast<std::uint32_t>(bags->fan_in);
+  } else {
+    owners.index.index = AxisIndex::of(problem.op, nullptr, problem.index());
+    block.shared_bytes = kBlockThreads * sizeof(typename Reducer::template Partial<Piece>) +
+                         listing_bytes(problem.updates, owners.plan.slots_each);
+    queue.grant_shared_memory(kernel, block);
+  }
+  queue.launch(kernel, owners.plan.blocks(problem.batches) * kBlockThreads, block, owners, terms,
+               reducer, ByteRows(problem.typed_out()), *problem.epilogue);
+}
+
+}  // namespace
+
+template <class T>
+void reduce_by_owners(Queue& queue, const Problem& problem) {
+  const auto terms = OwnedTerms<T>::of(queue, problem);
+  const auto with = [&](const auto& reducer) {
+    using Vector = VectorPiece<T, 8>;
+    if (has_packs(problem, Vector::kElements) && terms.block_width % Vector::kElements == 0) {
+      launch_owners<Vector>(queue, problem, terms, reducer);
+    } else {
+      launch_owners<VectorPiece<T, 1>>(queue, problem, terms, reducer);
+    }
+  };
+  if (const auto* const goal = problem.get_if<RoundedSegments>()) return with(Proving<T>{*goal});
+  if (problem.fold == Fold::sum) return with(Folding<Sum<T>>{});
+  problem.fold == Fold::min ? with(Folding<Min<T>>{}) : with(Folding<Max<T>>{});
+}
+template void reduce_by_owners<STREW_VALUE_TYPE>(Queue&, const Problem&);
+
+}  // namespace strew::detail::gpu

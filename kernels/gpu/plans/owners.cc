@@ -1,0 +1,90 @@
+#include "strew/kernels/gpu/plans/owners.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "strew/kernels/gpu/tuning/limits.h"
+
+namespace strew::detail::gpu {
+namespace {
+
+// Narrow panels spread a hot slot over many blocks, and leave each block many teams to share it.
+constexpr std::int64_t kPanelBytes = 128;
+constexpr std::int64_t kMostScanningLanes = 16;
+
+// Each has a counter in shared memory.
+constexpr std::int64_t kMostSlotsEach = 2048;
+
+std::int64_t least_shares(const Problem& problem) {
+  return bit_ceil(ceil_div<std::int64_t>(problem.slots, kMostSlotsEach));
+}
+
+// Every block reads the whole index, so this many can be afforded. Starting one takes about as
+// long as reading a few entries for each thread.
+std::int64_t most_scanning_blocks(const Properties& device, const Problem& problem) {
+  return device.tuning.launches.scanned_waves * device.resident_threads() /
+         std::max<std::int64_t>(problem.updates, 8 * kBlockThreads);
+}
+
+// A thread adds its bag's terms one after another. That keeps the device busy if the bags are
+// short, or if they fill it.
+bool suits_fan_in(const Properties& device, const Problem& problem, const Bags& bags) {
+  const bool fills_device = problem.batches * problem.slots * problem.row_bytes() >=
+                            device.resident_threads() * std::int64_t{kVectorBytes} / 4;
+  return !bags.has_offsets && problem.updates <= kMaxGrouped && problem.width <= INT32_MAX &&
+         bags.fan_in <= (fills_device ? 2 * kEvictionPeriod : kLongSegment);
+}
+
+bool suits_scanning(const Properties& device, const Problem& problem) {
+  const LaunchTuning& tuning = device.tuning.launches;
+  const std::int64_t least_blocks =
+      problem.batches * ceil_div(problem.row_bytes(), kPanelBytes) * least_shares(problem);
+  const std::size_t most_bytes =
+      listing_bytes(problem.updates, kMostSlotsEach) + (kBlockThreads + 8) * kMostPartialBytes;
+  return problem.is<IndexMap>() && problem.updates <= tuning.scanned_updates &&
+         problem.value_elements() + problem.out_elements() <=
+             tuning.scanning_element_waves * device.resident_threads() &&
+         least_blocks <= most_scanning_blocks(device, problem) &&
+         most_bytes <= device.shared_bytes_per_block;
+}
+
+}  // namespace
+
+bool suits_owners(const Properties& device, const Problem& problem) {
+  const auto* const bags = problem.get_if<Bags>();
+  return bags != nullptr ? suits_fan_in(device, problem, *bags) : suits_scanning(device, problem);
+}
+
+OwnersPlan plan_owners(const Properties& device, const Problem& problem, int piece_elements) {
+  const std::int64_t lanes = problem.width / piece_elements;
+  const auto piece_bytes = static_cast<std::int64_t>(piece_elements * size_of(problem.dtype));
+  const std::int64_t line_lanes = std::min(kPanelBytes / piece_bytes, kMostScanningLanes);
+  const std::int64_t most_lanes = problem.is<Bags>() ? kBlockThreads / 2 : line_lanes;
+  const std::int64_t panels = ceil_div(lanes, most_lanes);
+  const std::int64_t panel_lanes =
+      panels == 1 ? lanes : round_up(ceil_div(lanes, panels), line_lanes);
+  const std::int64_t teams = kBlockThreads / panel_lanes;
+
+  std::int64_t shares = ceil_div<std::int64_t>(problem.slots, teams);
+  if (!problem.is<Bags>()) {
+    // A block should have a slot for each team, or else enough updates for its teams to share.
+    const std::int64_t useful =
+        std::max(shares, std::min<std::int64_t>(problem.slots, problem.updates / kLongSegment));
+    const std::int64_t blocks =
+        std::min(device.tuning.launches.scanning_blocks_each * device.multiprocessors,
+                 most_scanning_blocks(device, problem));
+    shares = std::max(std::min(bit_ceil(useful), bit_floor(blocks / (panels * problem.batches))),
+                      least_shares(problem));
+  }
+  return {static_cast<unsigned>(lanes), static_cast<unsigned>(panel_lanes),
+          static_cast<unsigned>(panels), static_cast<unsigned>(shares),
+          static_cast<unsigned>(ceil_div<std::int64_t>(problem.slots, shares))};
+}
+
+std::size_t listing_bytes(std::int64_t updates, std::int64_t slots_each) {
+  return (slots_each + 1) * sizeof(std::uint32_t) +
+         (updates + updates / kLongSegment) * sizeof(std::uint16_t);
+}
+
+}  // namespace strew::detail::gpu

@@ -1,0 +1,39 @@
+// Sizes the one kernel in owned/, in which each block owns some slots for a panel of columns.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "strew/kernels/common/problem.h"
+#include "strew/kernels/gpu/tuning/properties.h"
+
+namespace strew::detail::gpu {
+
+// A listed segment that is longer than this is shared by all the teams of its block.
+inline constexpr unsigned kLongSegment = 64;
+
+// The most bytes in which a thread can hand its partial result to another.
+inline constexpr std::size_t kMostPartialBytes = 144;
+
+struct OwnersPlan {
+  unsigned lanes;        // Threads across a whole row.
+  unsigned panel_lanes;  // Threads in a team, which reduces one slot at a time.
+  unsigned panels;
+  unsigned shares;  // Of the slots. For an index, it is a power of two.
+  unsigned slots_each;
+
+  [[nodiscard]] std::int64_t blocks(std::int64_t batches) const {
+    return batches * shares * panels;
+  }
+};
+
+// For a problem that has an epilogue. It depends only on the sizes.
+bool suits_owners(const Properties& device, const Problem& problem);
+
+// For threads that each take `piece_elements` adjacent elements of a row.
+OwnersPlan plan_owners(const Properties& device, const Problem& problem, int piece_elements);
+
+// The shared memory in which a block lists the updates of its slots.
+std::size_t listing_bytes(std::int64_t updates, std::int64_t slots_each);
+
+}  // namespace strew::detail::gpu
