@@ -8,6 +8,7 @@ array([ 10., 101.])
 """
 
 from strew import atomic, compat, distributed
+from strew._bags import gather_reduce
 from strew._faults import check, checked_replays
 from strew._gather import gather, gather_scatter
 from strew._histogram import bincount, histogram, histogram2d, histogramdd
@@ -35,6 +36,7 @@ __all__ = [
     "compat",
     "distributed",
     "gather",
+    "gather_reduce",
     "gather_scatter",
     "histogram",
     "histogram2d",

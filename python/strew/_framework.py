@@ -61,6 +61,18 @@ class Framework(ABC):
         """Runs a simple scatter with fewer checks, or returns None if it needs the general path."""
         return None
 
+    def bags_fast_path(
+        self,
+        src: Array,
+        index: Any,
+        reduce: Any,
+        weights: Any,
+        offsets: Any,
+        options: Mapping[str, Any],
+    ) -> Array:
+        """The same for a simple `gather_reduce`."""
+        return None
+
     @abstractmethod
     def allocate(self, like: ShapeDtype, beside: Array, zeroed: bool = False) -> Array:
         """Returns an output for `launch`."""
@@ -92,6 +104,14 @@ class Framework(ABC):
 
     @abstractmethod
     def arange(self, count: int, beside: Array) -> Array: ...
+
+    def is_free_to_read(self, array: Array) -> bool:
+        """Whether Python can branch on its values: with no wait, and no trace to mislead."""
+        return False
+
+    def bag_numbers(self, updates: int, bags: int, beside: Array) -> Array:
+        """The index that a fan-in stands for."""
+        return self.arange(updates, beside) // max(updates // max(bags, 1), 1)
 
     @abstractmethod
     def read_integer(self, compute: Callable[[], Array], beside: Array, instead: str) -> int:

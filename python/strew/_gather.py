@@ -18,12 +18,12 @@ from strew._arguments import (
 )
 from strew._dtypes import COMPLEX, FLOAT, INTEGER
 from strew._framework import Array, Framework
-from strew._integer_to_float import apply_reduction
 from strew._options import Options, make_spec
 from strew._plan import Plan, index_and_form, slots_of
 from strew._scalars import NUMBERS, broadcast_scalar, framework_and_src, index_shape, is_weak
+from strew._scales import reduce_messages
 from strew._sizes import given_slots, slots_from_index
-from strew._specs import Gather, resized
+from strew._specs import Gather, Scatter, resized
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -71,6 +71,7 @@ def gather_scatter(
     reduce: Reduce = "sum",
     *,
     weights: Any = None,
+    scales: Any = None,
     dim: int = 0,
     out: ArrayT | None = None,
     **options: Unpack[Options],
@@ -89,6 +90,8 @@ def gather_scatter(
         reduce: "sum", "mean", "min" or "max".
         weights: One number, or `[E]`, or `[E, H]` for a `src` of `[N, H, C]` with H heads. They may
             be float32 when `src` is a narrower float.
+        scales: For quantised rows, such as fp8: `[N]` with one for each source, or `[N, B]` with
+            one for each of B equal blocks of its row. It multiplies each message's weight.
 
     >>> sources, targets = np.array([0, 1, 1]), np.array([1, 1, 0])
     >>> strew.gather_scatter(np.array([1.0, 10.0]), sources, targets, weights=[2.0, 3.0, 4.0])
@@ -120,17 +123,20 @@ def gather_scatter(
         size = slots_of(on, index, entries, resized(values.shape, dim, updates), dim)
     shape = resized(values.shape, dim, size)
     spec = make_spec(on, values, target, shape, reduce, options, dim, form, src_form, updates)
-    check_sum_mean_or_extreme(reduce, spec.reduce)
-    if spec.skip_nan:
-        raise ValueError("nan is 'skip', which gather_scatter does not have")
+    check_messages(reduce, spec)
     if slots is None:
         _scratch.check_scatter(on, "gather_scatter", spec, values, entries, updates, "dim_size")
     if weights is not None:
-        weights = _as_weights(on, weights, values, spec.dtype, updates)
-    result: ArrayT = apply_reduction(
-        on, "gather_scatter", spec, target, values, entries, rows, weights
-    )
+        weights = as_weights(on, weights, values, spec.dtype, updates)
+    result: ArrayT = reduce_messages(on, spec, target, values, (entries, rows, weights), scales)
     return result
+
+
+def check_messages(reduce: object, spec: Scatter) -> None:
+    """Refuses the options that a reduction of messages does not have."""
+    check_sum_mean_or_extreme(reduce, spec.reduce)
+    if spec.skip_nan:
+        raise ValueError("nan is 'skip', which gather_scatter does not have")
 
 
 def _each_source(
@@ -150,7 +156,7 @@ def _each_source(
     return on.xp.broadcast_to(src, resized(messages.shape, axis, sources))
 
 
-def _as_weights(on: Framework, weights: object, src: Array, dtype: Any, updates: int) -> Array:
+def as_weights(on: Framework, weights: object, src: Array, dtype: Any, updates: int) -> Array:
     """Returns the weights as floats, with one for each message. `dtype` is that of the result."""
     if on.format_of("dtype", dtype).kind != FLOAT:
         hint = ": give a float dtype" if on.format_of("src", src.dtype).kind == INTEGER else ""

@@ -44,7 +44,7 @@ def gather(on: Framework, spec: Gather, src: Array, index: Array) -> Array:
 
 
 def gather_scatter(on: Framework, spec: Scatter, out: Array, src: Array, *edges: Array) -> Array:
-    """`edges` are the index, src_index and weights."""
+    """`edges` are the index, src_index and weights, and in an eager call any scales."""
     if out is None:
         out = on.allocate(ShapeDtype(spec.shape, spec.dtype), src)
     return on.launch("gather_scatter", spec, (out,), (src, *edges))[0]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from strew import _abi as abi
 from strew import _scratch
 from strew._arguments import ArrayT, Reduce, as_axis, as_size
-from strew._framework import Array
+from strew._framework import Array, Framework
 from strew._frameworks import framework_of
 from strew._integer_to_float import apply_reduction
 from strew._options import Options, make_spec
@@ -296,10 +296,23 @@ def _along_dim(
         shape = src.shape
     dim = as_axis("dim", dim, len(shape))
     slots = given_slots(src, out, dim, dim_size)
-    entries, form = index_and_form(on, "index", index, src, shape[dim], slots)
+    if _keeps_bytes(on, src, index, out, options):
+        entries, form = on.array("index", index, src), abi.INDEX_TENSOR
+    else:
+        entries, form = index_and_form(on, "index", index, src, shape[dim], slots)
     size = slots_of(on, index, entries, shape, dim) if slots is None else slots
     result_shape = resized(shape, dim, size) if out is None else out.shape
     spec = make_spec(on, src, out, result_shape, reduce, options, dim, form)
     if slots is None:
         _scratch.check_scatter(on, op, spec, src, entries, shape[dim], "dim_size")
     return apply_reduction(on, op, spec, out, src, entries)
+
+
+def _keeps_bytes(on: Framework, src: Array, index: Any, out: Array, options: Options) -> bool:
+    """Whether an index of uint8 can go to the kernels as it is, which saves a wider copy."""
+    return bool(
+        getattr(index, "dtype", None) == on.dtype("uint8")
+        and options.get("dtype") is None
+        and (out is None or out.dtype == src.dtype)
+        and on.can_launch_in_place(out, (src, index))
+    )

@@ -119,14 +119,15 @@ TEST_P(Refusals, ExactProductsTakeOnlySegments) {
                     [&](const Context& on) { return scatter_mul(on, out, index, src, exact); });
 }
 
-TEST_P(Refusals, FusedOpsTakeOnlySegmentsOrOnTheCpuTables) {
+TEST_P(Refusals, SmallFusedOpsTakeSegmentsOwnersOrOnTheCpuTables) {
   const auto index = longs(kUpdates);
   const auto src = floats(kSlots);
   const auto out = floats(kSlots);
   for (const bool exact : {false, true}) {
     ScatterOptions given = options();
     given.exact = exact;
-    const auto refusing = exact || !is_cpu() ? by_tables : std::vector{Strategy::partitioned};
+    std::vector<Strategy> refusing{Strategy::privatized, Strategy::partitioned};
+    if (is_cpu()) refusing = exact ? by_tables : std::vector{Strategy::partitioned};
     expect_refused_by(refusing, "fused op", [&](const Context& on) {
       return gather_scatter(on, out, index, src, {index}, Reduce::sum, given);
     });

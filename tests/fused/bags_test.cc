@@ -279,7 +279,7 @@ TEST_P(BadBags, AreNamed) {
   // A plan that drops an update must not hide its bad source.
   const Plan plan(context(), on(Sizes{0, 0, 1, 1, -1, 2}), 3, {Bounds::drop});
   EXPECT_TRUE(is_error(run(plan, {bad}), out_of_range, "src_index[4]"));
-  EXPECT_TRUE(is_error(run(Index::offsets(on(Sizes{0, 2, 7, 6})), {good}), invalid, "offsets[2]"));
+  EXPECT_TRUE(is_error(run(Index::offsets(on(Sizes{0, 4, 2, 6})), {good}), invalid, "offsets[2]"));
   if (parameter<Backend>().kind == support::Device::Kind::cpu) {
     EXPECT_EQ(out.to_host().storage(), before.storage());
   }

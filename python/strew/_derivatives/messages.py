@@ -6,7 +6,8 @@ product (SDDMM).
 
 The op `contract` computes all three. Each message has three sides: its slot, its source and the
 update itself. `contract` multiplies the factors on two sides, and sums the products into the third.
-So the derivatives of a `contract` are `contract`s into its other two sides.
+So the derivatives of a `contract` are `contract`s into its other two sides. An eager backward pass
+that needs both gradients gets them from one call, which reads the rows once.
 """
 
 from collections.abc import Sequence
@@ -91,6 +92,8 @@ class GatherScatterRule(ReductionRule):
         return self.total([from_messages, from_out], self.spec.dtype)
 
     def vjp(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
+        if wanted[SRC] and wanted[WEIGHTS] and (both := self.in_one_pass(gradient, wanted)):
+            return both
         messages = self.messages()
         jacobian = self.jacobian(messages)
         by_slot = self.on.cast(jacobian.of_slots(gradient), self.spec.dtype)
@@ -101,13 +104,33 @@ class GatherScatterRule(ReductionRule):
                 gradients[position] = messages.contract(side, factors, self.like(position))
         return {k: self.on.cast(values, self.like(k).dtype) for k, values in gradients.items()}
 
-    def messages(self) -> Messages:
-        spec, index, src_index = self.spec, self.inputs[INDEX], self.inputs[SRC_INDEX]
-        if src_index is None:
-            src_index = self.on.arange(spec.updates, index)
-        contract = Contract(
+    def in_one_pass(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
+        """Both gradients of a weighted sum from one call, or none if that call does not apply.
+
+        It has no derivatives of its own, so nothing may be tracing or differentiating it.
+        """
+        on, spec, (_, src, index, src_index, weights) = self.on, self.spec, self.inputs
+        arrays = (gradient, src, index, src_index, weights)
+        if (
+            spec.reduce != abi.SUM
+            or (wanted[OUT] and not spec.include_self)
+            or not on.can_launch_in_place(None, arrays)
+            or gradient.dtype != src.dtype
+            or on.wide_dtype(weights.dtype) != on.wide_dtype(src.dtype)
+        ):
+            return {}
+        results = on.allocate(self.like(SRC), src), on.allocate(self.like(WEIGHTS), src)
+        on.launch_in_place(
+            "gather_scatter_gradients", self.contract_spec(spec.form), results, arrays
+        )
+        gradients = {SRC: results[0], WEIGHTS: results[1]}
+        return {OUT: gradient, **gradients} if wanted[OUT] else gradients
+
+    def contract_spec(self, form: int) -> Contract:
+        spec = self.spec
+        return Contract(
             dim=spec.dim,
-            form=spec.form,
+            form=form,
             bounds=spec.bounds,
             exact=spec.exact,
             side=abi.SIDE_SLOT,
@@ -118,11 +141,20 @@ class GatherScatterRule(ReductionRule):
             shape=spec.shape,
             dtype=spec.dtype,
         )
+
+    def messages(self) -> Messages:
+        spec, index, src_index = self.spec, self.inputs[INDEX], self.inputs[SRC_INDEX]
+        if src_index is None:
+            src_index = self.on.arange(spec.updates, index)
+        form = spec.form
+        if form == abi.INDEX_FAN_IN:
+            index = self.on.bag_numbers(spec.updates, spec.shape[spec.dim], index)
+            form = abi.INDEX_TENSOR
         winners_of: Sequence[Array] = (None, None, None)
         if spec.reduce in (abi.MIN, abi.MAX):
             given = (self.result, self.inputs[SRC], self.inputs[WEIGHTS])
             winners_of = [None if x is None else self.on.detach(x) for x in given]
-        return Messages(self.on, contract, (index, src_index), winners_of)
+        return Messages(self.on, self.contract_spec(form), (index, src_index), winners_of)
 
     def jacobian(self, messages: Messages) -> Jacobian:
         if self.spec.reduce == abi.SUM:
@@ -136,7 +168,7 @@ class GatherScatterRule(ReductionRule):
 
     def count(self, messages: Messages) -> Array:
         """Counts each slot's messages, leaving out those that either index drops."""
-        spec, (index, src_index) = self.spec, messages.indices
+        spec, (index, src_index) = self.spec._replace(form=messages.spec.form), messages.indices
         update_shape = specs.resized(spec.shape, spec.dim, spec.updates)
         source_spec = spec._replace(form=spec.src_form)
         sources = IndexMap(self.on, source_spec, src_index, self.like(SRC).shape, update_shape)

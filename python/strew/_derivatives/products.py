@@ -1,5 +1,6 @@
 """The derivative of a product by one factor, which is the product of the slot's other factors."""
 
+import math
 from typing import NamedTuple
 
 from strew import _abi as abi
@@ -21,6 +22,41 @@ class _Sums(NamedTuple):
     fraction: Array
 
 
+def products_of(
+    on: Framework, index_map: IndexMap, factors: Array, old: Array
+) -> "Products | Quotients":
+    """`old` is one more factor for each slot, or None."""
+    is_plain = all(on.is_free_to_read(x) for x in (factors, old) if x is not None)
+    if is_plain and math.prod(factors.shape) * math.prod(index_map.slot_shape) != 0:
+        most = int(index_map.count().max()) * _largest_exponent(factors)
+        most += 0 if old is None else _largest_exponent(old)
+        if most < _SAFE_EXPONENTS[on.format_of("src", factors.dtype).name]:
+            return Quotients(index_map, factors, old)
+    return Products(on, index_map, factors, old)
+
+
+def _largest_exponent(factors: Array) -> float:
+    """Bounds the binary logarithms of their magnitudes. It is infinite unless all are ordinary."""
+    magnitudes = abs(factors)
+    least, greatest = float(magnitudes.min()), float(magnitudes.max())
+    return max(-math.log2(least), math.log2(greatest)) if 0 < least <= greatest else math.inf
+
+
+class Quotients:
+    """Divides each slot's product by one factor, where no product of them can leave the range."""
+
+    def __init__(self, index_map: IndexMap, factors: Array, old: Array) -> None:
+        self._index_map, self._factors = index_map, factors
+        self._product = index_map.reduce(factors, abi.MUL, fill=1)
+        self._whole = self._product if old is None else self._product * old
+
+    def without_each_update(self) -> Array:
+        return self._index_map.gather(self._whole) / self._factors
+
+    def without_old(self) -> Array:
+        return self._product
+
+
 class Products:
     """Divides each slot's product by one factor, where that is safe.
 
@@ -30,7 +66,6 @@ class Products:
     """
 
     def __init__(self, on: Framework, index_map: IndexMap, factors: Array, old: Array) -> None:
-        """`old` is one more factor for each slot, or None."""
         self._on, self._index_map, self._factors, self._old = on, index_map, factors, old
         self._limit = _SAFE_EXPONENTS[on.format_of("src", factors.dtype).name]
         self._own = self._sums_of(factors)

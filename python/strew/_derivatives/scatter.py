@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from strew import _abi as abi
-from strew._derivatives.products import Products
+from strew._derivatives.products import products_of
 from strew._derivatives.rule import Rule, ties
 from strew._framework import Array
 from strew._index_map import IndexMap
@@ -159,7 +159,7 @@ class ScatterRule(ReductionRule):
         for mask in (present, index_map.kept()):
             factors = factors if mask is None else self.xp.where(mask, factors, 1)
         old = on.cast(self.inputs[OUT], wide) if self.includes_out() else None
-        products = Products(on, index_map, factors, old)
+        products = products_of(on, index_map, factors, old)
 
         def of_updates(values: Array) -> Array:
             others = products.without_each_update()

@@ -48,6 +48,8 @@ class _IndexMap:
                 updates = update_shape[self.dim]
                 index = index.narrow(0, _kernels.plan_index_start(updates), updates)
                 bounds = abi.BOUNDS_DROP
+            elif form == abi.INDEX_FAN_IN:
+                index = SHAPES.bag_numbers(update_shape[self.dim], slot_shape[self.dim], index)
             index = _bounded(index, slot_shape[self.dim], bounds)
         self.slot_shape, self.update_shape = slot_shape, update_shape
         self.size = slot_shape[self.dim]

@@ -1,6 +1,6 @@
 """Runs an op on plain tensors without PyTorch's dispatcher, which costs more than a small op."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -36,12 +36,17 @@ def can_record(op: str, spec: Any, arrays: Sequence[Array]) -> bool:
     if out is None or op not in RULES:
         return op in RULES
     (needs_old, *_), needs_result = RULES[op].saved_for_backward(spec, (True,) * len(arrays))
-    if needs_old or needs_result or not can_record_write(out):
+    return not (needs_old or needs_result) and can_record_in_place(out, arrays[1:])
+
+
+def can_record_in_place(out: Array, inputs: Sequence[Array]) -> bool:
+    """Whether autograd can record a write to `out`, and then save the other inputs."""
+    if not can_record_write(out):
         return False
     # Autograd saves the inputs after the write. If that could fail, or stop a checkpoint's second
     # run, the write must not have happened.
     return not may_have_saving_hooks() and not any(
-        x is not None and (x.is_inference() or _share_memory(x, out)) for x in arrays[1:]
+        x is not None and (x.is_inference() or _share_memory(x, out)) for x in inputs
     )
 
 
@@ -52,7 +57,20 @@ def _share_memory(a: Array, b: Array) -> bool:
 
 def record(op: str, spec: Any, arrays: Sequence[Array]) -> Any:
     """Runs an op, and adds it to autograd's graph."""
-    return _FUNCTIONS[op].apply(Call(op, spec), *arrays)
+    return _APPLIERS[op](Call(op, spec), *arrays)
+
+
+def applier(function: Any) -> Callable[..., Any]:
+    """A Function's `apply`, without the part in Python, which only serves torch.func."""
+    return super(torch.autograd.Function, function).apply  # type: ignore[misc, no-any-return]
+
+
+def launch(call: str, spec: Any, arrays: list[Array], inputs: list[Array]) -> None:
+    """Makes one native call. A profile shows it with the `inputs` of its custom op."""
+    if not is_profiled():
+        return EAGER.run(call, spec, arrays)
+    with profiler_event(f"strew::{call}", inputs):
+        return EAGER.run(call, spec, arrays)
 
 
 def _launch(op: str, spec: Any, arrays: Sequence[Array]) -> Any:
@@ -79,6 +97,6 @@ class _Function(torch.autograd.Function):
 
 
 # Each op has a class of its own, because its name is what profiles and `grad_fn` show.
-_FUNCTIONS: dict[str, Any] = {
-    op: type(f"Strew{op.title().replace('_', '')}", (_Function,), {}) for op in RULES
+_APPLIERS = {
+    op: applier(type(f"Strew{op.title().replace('_', '')}", (_Function,), {})) for op in RULES
 }

@@ -1,4 +1,4 @@
-"""An eager scatter with default options, with as little Python as possible before its kernel."""
+"""Eager calls with default options, with as little Python as possible before their kernels."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,20 +13,20 @@ from strew._arguments import REDUCTIONS
 from strew._framework import Array
 from strew._options import DEFAULTS
 from strew.torch import _direct
-from strew.torch._eager import EAGER
+from strew.torch._autograd import Call
 from strew.torch._state import (
     are_plain,
     increment_version,
     is_deterministic,
     is_intercepted,
-    is_profiled,
     is_read_only,
-    profiler_event,
 )
 from strew.torch._tensors import Tensors
 
 _TENSOR_TYPES = (Tensor, torch.nn.Parameter)
-_INDEX_DTYPES = (torch.int64, torch.int32)
+_OFFSET_DTYPES = (torch.int64, torch.int32)
+_INDEX_DTYPES = (*_OFFSET_DTYPES, torch.uint8)
+_FLOAT_DTYPES = frozenset(dtype for dtype in Tensors.formats if dtype.is_floating_point)
 _REAL_DTYPES = frozenset(dtype for dtype in Tensors.formats if not dtype.is_complex)
 # The specs of the scatters that this path takes, by dim, reduction, whether `out` is given, and
 # `exact`. A product is left out, because autocast changes its dtype.
@@ -94,18 +94,14 @@ def scatter(
         or (out.is_inference() and is_read_only(out))  # The first test is cheaper than the call.
     ):
         return None
+    shape = specs.resized(src.shape, axis, dim_size) if out is None else out.shape
     if (src.requires_grad or (out is not None and out.requires_grad)) and torch.is_grad_enabled():
-        shape = specs.resized(src.shape, axis, dim_size) if out is None else out.shape
-        return _record(specs.Scatter._make((*spec[:-2], shape, dtype)), (out, src, index))
+        return _record(spec, shape, out, src, index)
     result = out
     try:
         if out is None:
-            result = src.new_empty(size=specs.resized(src.shape, axis, dim_size))
-        if is_profiled():
-            with profiler_event("strew::scatter", [out, src, index]):
-                EAGER.run("scatter", spec, [result, None, src, index])
-        else:
-            EAGER.run("scatter", spec, [result, None, src, index])
+            result = src.new_empty(size=shape)
+        _direct.launch("scatter", spec, [result, None, src, index], [out, src, index])
     except Exception:
         # A tensor with no memory of its own makes the call fail before anything runs. That is rare,
         # so it is looked for only after a failure, and sent to the general path.
@@ -117,7 +113,92 @@ def scatter(
     return result
 
 
-def _record(spec: specs.Scatter, arrays: tuple[Array, ...]) -> Array:
-    if are_plain(arrays, may_need_gradient=True) and _direct.can_record("scatter", spec, arrays):
-        return _direct.record("scatter", spec, arrays)
-    return None
+def _record(spec: specs.Scatter, shape: specs.Shape, out: Array, src: Array, index: Array) -> Array:
+    arrays = (out, src, index)
+    if not are_plain(arrays, may_need_gradient=True):
+        return None
+    if spec.reduce == abi.SUM:
+        if out is not None and not _direct.can_record_in_place(out, (src, index)):
+            return None
+        return _apply_sum(spec, shape, *arrays)
+    spec = specs.Scatter._make((*spec[:-2], shape, src.dtype))
+    return (
+        _direct.record("scatter", spec, arrays)
+        if _direct.can_record("scatter", spec, arrays)
+        else None
+    )
+
+
+class StrewScatterSum(torch.autograd.Function):
+    """A plain sum is the commonest call, and its gradient is only a gather."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, spec: specs.Scatter, shape: specs.Shape, out: Array, src: Array, index: Array
+    ) -> Array:
+        result = src.new_empty(size=shape) if out is None else out
+        _direct.launch("scatter", spec, [result, None, src, index], [out, src, index])
+        if out is not None:
+            ctx.mark_dirty(out)
+        ctx.save_for_backward(index)
+        ctx.taking = (*spec[:4], src.shape)
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Array) -> tuple[Array, ...]:
+        _, _, wants_out, wants_src, _ = ctx.needs_input_grad
+        of_src = None
+        if wants_src:
+            (index,) = ctx.saved_tensors
+            spec = specs.Gather._make(ctx.taking)
+            if is_compiling() or is_intercepted() or not are_plain((gradient, index)):
+                of_src = Call.on.apply("gather", spec, gradient, index)
+            else:
+                of_src = gradient.new_empty(size=spec.shape)
+                _direct.launch("gather", spec, [of_src, gradient, index], [gradient, index])
+        return None, None, gradient if wants_out else None, of_src, None
+
+
+_apply_sum = _direct.applier(StrewScatterSum)
+
+
+def gather_reduce(
+    src: Array, index: Any, reduce: Any, weights: Any, offsets: Any, options: Mapping[str, Any]
+) -> Array:
+    """Runs the reduction, or returns None if it needs the general path."""
+    if (
+        is_compiling()
+        or (options and not all(map(_is_plain, options.items())))
+        or is_intercepted()
+        or type(reduce) is not str
+        or not are_plain((src, index, weights, offsets))
+        or index is None
+        or index.dtype not in _OFFSET_DTYPES
+        or src.dtype not in _FLOAT_DTYPES
+        or not (src.is_cuda or src.is_cpu)
+        or (weights is not None and weights.dtype not in _FLOAT_DTYPES)
+    ):
+        return None
+    exact = options.get("exact") if options else None
+    spec = _PLAIN_SPECS.get((0, reduce, False, is_deterministic() if exact is None else exact))
+    listed, shape = index.shape, src.shape
+    if spec is None or spec.reduce == abi.ASSIGN or not shape:
+        return None
+    if weights is not None and weights.shape != listed:
+        return None
+    if offsets is None:
+        if len(listed) != 2:
+            return None
+        bags, form, entries, rows = listed[0], abi.INDEX_FAN_IN, None, index.flatten()
+        weights = None if weights is None else weights.flatten()
+    else:
+        if len(listed) != 1 or offsets.ndim != 1 or offsets.dtype not in _OFFSET_DTYPES:
+            return None
+        bags, form, entries, rows = offsets.shape[0] - 1, abi.INDEX_OFFSETS, offsets, index
+    if bags < 0:
+        return None
+    spec = specs.Scatter._make((0, form, *spec[2:-3], listed.numel(), (), None))
+    result = src.new_empty(size=specs.resized(shape, 0, bags))
+    inputs = [src, entries, rows, weights]
+    _direct.launch("gather_scatter", spec, [result, *inputs], [None, *inputs])
+    return result

@@ -18,7 +18,6 @@ from strew.torch import (
     _tracing,
     _vmap,
 )
-from strew.torch._eager import EAGER
 from strew.torch._state import (
     are_plain,
     can_skip_dispatcher,
@@ -27,16 +26,15 @@ from strew.torch._state import (
     is_in_forward_mode,
     is_intercepted,
     is_jit_tracing,
-    is_profiled,
     is_read_only,
     is_transformed,
-    profiler_event,
 )
 from strew.torch._tensors import Tensors
 
 
 class Torch(Tensors):
     scatter_fast_path = staticmethod(_fast_path.scatter)
+    bags_fast_path = staticmethod(_fast_path.gather_reduce)
 
     def launch_in_place(
         self, call: str, spec: Any, outputs: Sequence[Array], inputs: Sequence[Array]
@@ -46,11 +44,7 @@ class Torch(Tensors):
         elif is_jit_tracing():
             raise ValueError("torch.jit.trace cannot record an atomic: call it outside the trace")
         elif are_plain((*outputs, *inputs)):
-            if is_profiled():
-                with profiler_event(f"strew::{call}", [*outputs, *inputs]):
-                    EAGER.launch(call, spec, outputs, inputs)
-            else:
-                EAGER.launch(call, spec, outputs, inputs)
+            _direct.launch(call, spec, [*outputs, *inputs], [*outputs, *inputs])
             increment_version(outputs)
         else:
             raise ValueError("array and value must be plain tensors that need no gradient")
@@ -59,6 +53,9 @@ class Torch(Tensors):
         if is_compiling() or not can_skip_dispatcher((out, *inputs)):
             return False
         return out is None or not is_read_only(out)
+
+    def is_free_to_read(self, array: Array) -> bool:
+        return self.can_launch_in_place(None, (array,)) and array.is_cpu
 
     def read_integer(self, compute: Callable[[], Array], beside: Array, instead: str) -> int:
         if not is_compiling() and is_jit_tracing():
