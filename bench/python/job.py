@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -19,6 +19,7 @@ class Job:
     peers: dict[str, Call]  # The first is the reference for Strew's result.
     bytes_moved: int  # The least that any way to do it must read and write.
     tolerance: float = 1e-4  # As a share of the result's largest magnitude.
+    promises_more: bool = False  # Strew rounds once or fixes the winner, and the peers do not.
 
 
 class Data:
@@ -67,13 +68,14 @@ def with_backward(job: Job, data: Data, inputs: Sequence[Tensor]) -> Job:
         return lambda: torch.autograd.grad(call(), inputs, gradient)
 
     peers = {name: step(call) for name, call in job.peers.items()}
-    return Job(step(job.strew), peers, 2 * job.bytes_moved, job.tolerance)
+    return replace(job, strew=step(job.strew), peers=peers, bytes_moved=2 * job.bytes_moved)
 
 
 def agrees(result: Any, reference: Any, tolerance: float) -> bool:
     if isinstance(result, tuple):
         return all(agrees(a, b, tolerance) for a, b in zip(result, reference, strict=True))
-    given, wanted = (torch.as_tensor(x).detach().cpu().double() for x in (result, reference))
+    wanted = torch.as_tensor(reference).detach().double()
+    given = torch.as_tensor(result).detach().to(wanted)
     return bool((given - wanted).abs().max() <= tolerance * wanted.abs().max())
 
 

@@ -28,13 +28,20 @@ def bytes_per_millisecond(data: Data, runs: int) -> float:
 
 def measure(name: str, job: Job, data: Data, runs: int, bandwidth: float) -> dict[str, Any]:
     reference, *others = (peer() for peer in job.peers.values())
-    if not all(agrees(result, reference, job.tolerance) for result in (job.strew(), *others)):
-        raise SystemExit(f"{name}: Strew and its peers do not all give the same result")
+    is_same = all(agrees(result, reference, job.tolerance) for result in (job.strew(), *others))
     del reference, others
     peers = milliseconds({"Strew": job.strew, **job.peers}, data.on_gpu, runs)
     own = peers.pop("Strew")
     floor, lead = job.bytes_moved / bandwidth, min(peers.values()) / own
-    return {"name": name, "floor_ms": floor, "ms": own, "peers_ms": peers, "lead": lead}
+    return {
+        "name": name,
+        "floor_ms": floor,
+        "ms": own,
+        "peers_ms": peers,
+        "lead": lead,
+        "agrees": is_same,
+        "promises_more": job.promises_more,
+    }
 
 
 def main() -> None:
@@ -78,11 +85,19 @@ def main() -> None:
         f"The lead has a median of {statistics.median(leads):.2f} and a geometric mean of "
         f"{statistics.geometric_mean(leads):.2f}. It is under 1 on {sum(x < 1 for x in leads)}."
     )
-    long_ones = [row for row in results if row["ms"] >= 0.2]
-    slower = sum(1.1 * row["lead"] < 1 for row in long_ones)
-    print(f"Of the {len(long_ones)} that take 0.2 ms or more, {slower} take over 1.1x their peer.")
+    for promises_more, kind in ((False, "the same guarantee"), (True, "a stronger guarantee")):
+        rows = [x for x in results if x["ms"] >= 0.2 and x["promises_more"] == promises_more]
+        slower = sum(1.1 * row["lead"] < 1 for row in rows)
+        print(
+            f"Of {len(rows)} that take 0.2 ms or more and give {kind}, "
+            f"{slower} take over 1.1x their peer."
+        )
     if args.json:
         args.json.write_text(json.dumps({"device": device, "jobs": results}, indent=1))
+    if wrong := [row["name"] for row in results if not row["agrees"]]:
+        raise SystemExit(
+            f"Strew and its peers do not all give the same result on: {'; '.join(wrong)}"
+        )
 
 
 if __name__ == "__main__":

@@ -3,82 +3,17 @@
 import math
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import histogram_jobs
 import torch
 from job import Call, Data, Job, bytes_of, with_backward
-from scatter_jobs import BF16_TOLERANCE
+from random_cases import TORCH_NAMES, Case, between, draw_case
 from torch import Tensor
+from torch.nn import functional
 
 import strew
-
-TORCH_NAMES = {"sum": "sum", "mean": "mean", "max": "amax", "min": "amin", "mul": "prod"}
-
-
-@dataclass
-class Case:
-    """Values, and an index along their axis `dim`."""
-
-    src: Tensor
-    index: Tensor  # It has as many axes as `src`, and broadcasts to it.
-    given: Any  # The same index, as Strew gets it.
-    dim: int
-    slots: int
-
-    def zeros(self) -> Tensor:
-        shape = self.src.shape
-        return self.src.new_zeros((*shape[: self.dim], self.slots, *shape[self.dim + 1 :]))
-
-    def is_line(self) -> bool:
-        return self.index.numel() == self.index.shape[self.dim]
-
-    def reduce(self, values: Tensor, reduce: str, old: Tensor | None = None) -> Tensor:
-        """PyTorch's scatter, into a new result or a copy of `old`."""
-        out, index = self.zeros() if old is None else old.clone(), self.index.expand_as(values)
-        if reduce == "sum":
-            return out.scatter_add_(self.dim, index, values)
-        name, keeps = TORCH_NAMES[reduce], old is not None
-        return out.scatter_reduce_(self.dim, index, values, name, include_self=keeps)
-
-    def gather(self, by_slot: Tensor) -> Tensor:
-        return by_slot.gather(self.dim, self.index.expand_as(self.src))
-
-    def job(self, own: Call, peers: dict[str, Call]) -> Job:
-        tolerance = 2 * BF16_TOLERANCE if self.src.element_size() < 4 else 1e-3
-        return Job(own, peers, bytes_of(self.src, self.index, self.zeros()), tolerance)
-
-
-def between(draws: random.Random, low: float, high: float) -> int:
-    return round(math.exp(draws.uniform(math.log(low), math.log(high))))
-
-
-def draw_case(data: Data, draws: random.Random, forms: list[str]) -> tuple[str, Case]:
-    form = draws.choice(forms)
-    dtype = draws.choice([torch.float32] * 4 + [torch.float64, torch.bfloat16])
-    width = draws.choice([1, 1, 3, 8, 32, 100, 512])
-    batches = between(draws, 2, 64) if form == "batched" else 1
-    updates = max(between(draws, 1e5, data.scaled(32 << 20)) // width // batches, 16)
-    # PyTorch rounds a narrow float at each add, so it is a fair reference only for short sums.
-    is_narrow = dtype == torch.bfloat16
-    slots = max(updates // between(draws, 1, 8 if is_narrow else 2000), 2)
-    if form in ("batched", "last axis"):
-        src, dim = data.normal(batches, width, updates, dtype=dtype), 2
-        shape: tuple[int, ...] = (batches, 1, updates)
-    else:
-        src, dim = data.normal(updates, width, dtype=dtype), 0
-        shape = (updates, width if form == "by element" else 1)
-    is_skewed = not is_narrow and draws.random() < 0.5
-    index = (data.skewed if is_skewed else data.uniform)(slots, math.prod(shape))
-    index = index.sort().values if form == "sorted" else index
-    given = index.view(shape) if form in ("batched", "by element") else index
-    case = Case(
-        src, index.view(shape), strew.Plan(index, slots) if form == "plan" else given, dim, slots
-    )
-    law, name = "skewed" if is_skewed else "uniform", str(dtype).removeprefix("torch.")
-    return f"{form}, {name}{list(src.shape)} into {slots} {law}", case
 
 
 def scatter(data: Data, draws: random.Random, case: Case) -> tuple[str, Job, list[Tensor]]:
@@ -99,7 +34,105 @@ def scatter(data: Data, draws: random.Random, case: Case) -> tuple[str, Job, lis
         peers["index_add_"] = lambda: case.zeros().index_add_(case.dim, case.index.view(-1), src)
     exact = reduce in ("sum", "mean") and draws.random() < 0.3
     job = case.job(lambda: strew.scatter(src, *sizes, case.slots, reduce, exact=exact), peers)
+    job.promises_more |= exact
     return f"exact {reduce}" if exact else reduce, job, [src]
+
+
+def with_option(data: Data, draws: random.Random, case: Case) -> tuple[str, Job, list[Tensor]]:
+    src, sizes, slots = case.src, (case.given, case.dim), case.slots
+    index, old = case.index.expand_as(src), case.zeros() + 1
+
+    def winners() -> Tensor:
+        best = case.gather(case.reduce(src, "max"))
+        count = src.shape[case.dim]
+        places = torch.arange(count, device=src.device).view(-1, *[1] * (src.ndim - 1 - case.dim))
+        tied = torch.where(src == best, places, count)
+        found = torch.full_like(old, -1, dtype=torch.long)
+        return found.scatter_reduce_(case.dim, index, tied, "amin", include_self=False)
+
+    def excluding(start: Tensor, name: str) -> Tensor:
+        return start.scatter_reduce_(case.dim, index, src, name, include_self=False)
+
+    pairs: dict[str, tuple[Call, Call]] = {
+        "positions": (lambda: strew.scatter_max(src, *sizes, slots, return_arg=True)[1], winners),
+        "min with a fill": (
+            lambda: strew.scatter_min(src, *sizes, slots, fill=9),
+            lambda: excluding(torch.full_like(old, 9), "amin"),
+        ),
+        "sum without self": (
+            lambda: strew.scatter_add(src, *sizes, out=old.clone(), include_self=False),
+            lambda: excluding(old.clone(), "sum"),
+        ),
+        "sum skipping NaN": (
+            lambda: strew.scatter_add(src, *sizes, slots, nan="skip"),
+            lambda: case.reduce(src.nan_to_num(0, math.inf, -math.inf), "sum"),
+        ),
+        "sum clipped": (
+            lambda: strew.scatter_add(src, *sizes, slots, bounds="clip"),
+            lambda: case.zeros().scatter_add_(
+                case.dim, case.index.clamp(0, slots - 1).expand_as(src), src
+            ),
+        ),
+        "sum in float64": (
+            lambda: strew.scatter_add(src, *sizes, slots, dtype=torch.float64),
+            lambda: case.zeros().double().scatter_add_(case.dim, index, src.double()),
+        ),
+    }
+    name = draws.choice(list(pairs))
+    own, peer = pairs[name]
+    return name, case.job(own, {"PyTorch": peer}), [] if name == "positions" else [src]
+
+
+def assign(data: Data, draws: random.Random, case: Case) -> tuple[str, Job, list[Tensor]]:
+    """PyTorch lets any update win, so those of a slot are made equal."""
+    src = case.gather(data.normal(*case.zeros().shape, dtype=case.src.dtype))
+    job = case.job(
+        lambda: strew.scatter(src, case.given, case.dim, case.slots, "assign"),
+        {"PyTorch": lambda: case.zeros().scatter_(case.dim, case.index.expand_as(src), src)},
+    )
+    job.promises_more = True
+    return "assign", job, []
+
+
+def coordinates(data: Data, draws: random.Random, case: Case) -> tuple[str, Job, list[Tensor]]:
+    src, side = case.src, math.isqrt(case.slots - 1) + 1
+    flat = case.index.view(-1)
+    points = torch.stack([flat // side, flat % side], 1)
+
+    def flattened() -> Tensor:
+        index = (points[:, 0] * side + points[:, 1])[:, None].expand_as(src)
+        return (
+            src.new_zeros(side * side, src.shape[1])
+            .scatter_add_(0, index, src)
+            .view(side, side, -1)
+        )
+
+    return (
+        "coordinates",
+        case.job(lambda: strew.scatter_nd(src, points, (side, side)), {"PyTorch": flattened}),
+        [src],
+    )
+
+
+def bags(data: Data, draws: random.Random, case: Case) -> tuple[str, Job, list[Tensor]]:
+    table, size = data.normal(*case.zeros().shape, dtype=case.src.dtype), between(draws, 2, 64)
+    words = case.index.view(-1)
+    words = words[: max(len(words) // size, 1) * size].view(-1, min(size, len(words)))
+    reduce: Any = draws.choice(["sum", "sum", "mean"])
+    weighs = reduce == "sum" and draws.random() < 0.5
+    weights = data.normal(*words.shape, dtype=table.dtype) if weighs else None
+    job = case.job(
+        lambda: strew.gather_reduce(table, words, reduce, weights=weights),
+        {
+            "PyTorch": lambda: functional.embedding_bag(
+                words, table, mode=reduce, per_sample_weights=weights
+            )
+        },
+    )
+    # PyTorch has no gradient for weights of bfloat16 on a GPU.
+    learns_weights = weights is not None and table.element_size() >= 4
+    inputs = [table, weights] if weights is not None and learns_weights else [table]
+    return f"{'weighted ' * weighs}bags of {size} {reduce}", job, inputs
 
 
 def gather(data: Data, draws: random.Random, case: Case) -> tuple[str, Job, list[Tensor]]:
@@ -120,7 +153,12 @@ def statistic(data: Data, draws: random.Random, case: Case) -> tuple[str, Job, l
     def var() -> Tensor:
         return case.reduce((src - case.gather(case.reduce(src, "mean"))) ** 2, "mean")
 
-    peer = draws.choice([softmax, var])
+    def logsumexp() -> Tensor:
+        largest = case.reduce(src.detach(), "max")
+        sums = case.reduce((src - case.gather(largest)).exp(), "sum")
+        return largest + torch.where(sums == 0, 1, sums).log()
+
+    peer = draws.choice([softmax, var, logsumexp])
     own = partial(getattr(strew, f"scatter_{peer.__name__}"), src, case.given, case.dim, case.slots)
     return peer.__name__, case.job(own, {"PyTorch": peer}), [src]
 
@@ -151,10 +189,11 @@ def counting(data: Data, draws: random.Random) -> tuple[str, Job]:
             histogram_jobs.automatic_range,
             histogram_jobs.uneven_bins,
             histogram_jobs.weighted,
+            histogram_jobs.two_axes,
             bincount,
         ]
     )
-    bins = between(draws, 8, 1e6 if make is bincount else 2000)
+    bins = between(draws, 8, {bincount: 1e6, histogram_jobs.two_axes: 200}.get(make, 2000))
     return f"{make.__name__}, {bins} bins of {str(dtype).removeprefix('torch.')}", make(
         data, bins, dtype
     )
@@ -173,13 +212,17 @@ def bincount(data: Data, bins: int, dtype: Any) -> Job:
 
 def draw_job(data: Data, seed: int) -> tuple[str, Job]:
     draws = random.Random(seed)
-    make = draws.choice([scatter] * 5 + [gather, statistic, messages] * 2 + [None])
+    kinds = [scatter] * 5 + [with_option, gather, statistic, messages] * 2
+    make = draws.choice([*kinds, assign, coordinates, bags, None])
     if make is None:
         return counting(data, draws)
-    forms = ["line", "line", "sorted", "plan"]
-    forms += [] if make is messages else ["by element", "batched", "last axis"]
+    forms = ["line", "line", "int32", "sorted", "plan"]
+    if make in (coordinates, bags):
+        forms = ["line"]
+    elif make is not messages:
+        forms += ["by element", "batched", "last axis"]
     layout, case = draw_case(data, draws, forms)
     name, job, inputs = make(data, draws, case)
-    if draws.random() < 0.5:
+    if draws.random() < 0.5 or not inputs:
         return f"{name}, {layout}", job
     return f"{name} training, {layout}", with_backward(job, data, inputs)

@@ -46,6 +46,7 @@ def small(data: Data, mode: str = "", width: int = 300) -> Job:
         lambda: strew.scatter_add(src, index, 0, slots, **options),
         {"index_add_": lambda: src.new_zeros(slots, width).index_add_(0, index, src)},
         bytes_of(src, index, src[:slots]),
+        promises_more=mode == "exact",
     )
     return with_backward(job, data, [src]) if mode == "training" else job
 
@@ -69,7 +70,7 @@ def expert_loop(data: Data, experts: int, each: int, width: int) -> Job:
     return with_backward(job, data, rows)
 
 
-def moe_combine(data: Data, tokens: int, width: int, mode: str = "") -> Job:
+def moe_combine(data: Data, tokens: int, width: int, mode: str = "", has_map: bool = False) -> Job:
     """Each token takes the weighted rows of eight experts. The peers are given the inverse map."""
     tokens, fan_in = data.scaled(tokens), 8
     rows = data.normal(tokens * fan_in, width, dtype=torch.bfloat16)
@@ -78,19 +79,51 @@ def moe_combine(data: Data, tokens: int, width: int, mode: str = "") -> Job:
     given = strew.Plan(index, tokens) if mode == "plan" else index
 
     def by_inverse(rows: Tensor, weights: Tensor) -> Tensor:
-        return (rows[inverse].float() * weights[inverse][..., None]).sum(1).to(rows.dtype)
+        gates = weights if has_map else weights[inverse]
+        return (rows[inverse].float() * gates[..., None]).sum(1).to(rows.dtype)
 
-    peers = eager_and_compiled(data, by_inverse, rows, weights)
+    own_weights = weights[inverse] if has_map else weights
+    peers = eager_and_compiled(data, by_inverse, rows, own_weights)
     if data.on_gpu and mode != "training" and installed("triton"):
         peers["Triton"] = partial(import_module("triton_peers").combine, rows, weights, inverse)
-    exact = mode == "exact"
+    options: dict[str, Any] = {"weights": own_weights} | (
+        {"exact": True} if mode == "exact" else {}
+    )
+    own = (
+        partial(strew.gather_reduce, rows, inverse, **options)
+        if has_map
+        else partial(strew.gather_scatter, rows, None, given, tokens, **options)
+    )
     job = Job(
-        lambda: strew.gather_scatter(rows, None, given, tokens, weights=weights, exact=exact),
+        own,
         peers,
         bytes_of(rows, weights, index, rows[:tokens]),
         BF16_TOLERANCE,
+        promises_more=mode == "exact",
     )
-    return with_backward(job, data, [rows, weights]) if mode == "training" else job
+    return with_backward(job, data, [rows, own_weights]) if mode == "training" else job
+
+
+def moe_fp8(data: Data, tokens: int, width: int) -> Job:
+    """The same with the inverse map, from fp8 rows that have a scale for each 128 columns."""
+    tokens, fan_in, block = data.scaled(tokens), 8, 128
+    rows = data.normal(tokens * fan_in, width, dtype=torch.float8_e4m3fn)
+    scales, gates = data.normal(len(rows), width // block).abs(), data.normal(tokens, fan_in)
+    inverse = data.permutation(len(rows)).view(tokens, fan_in)
+
+    def dequantised(rows: Tensor) -> Tensor:
+        blocks = rows.view(len(rows), -1, block).float()[inverse]
+        factors = scales[inverse] * gates[..., None]
+        return (blocks * factors[..., None]).sum(1).flatten(1).to(torch.bfloat16)
+
+    return Job(
+        lambda: strew.gather_reduce(
+            rows, inverse, weights=gates, scales=scales, dtype=torch.bfloat16
+        ),
+        eager_and_compiled(data, dequantised, rows),
+        bytes_of(rows, scales, gates, inverse) + 2 * tokens * width,
+        BF16_TOLERANCE,
+    )
 
 
 def graph(data: Data) -> tuple[Tensor, Tensor, Tensor]:
@@ -107,6 +140,7 @@ def message_passing(data: Data, reduce: Any, exact: bool = False) -> Job:
             data, lambda x: reduced(x[sources], targets[:, None], 0, len(x), reduce), x
         ),
         bytes_of(x, x, sources, targets),
+        promises_more=exact,
     )
 
 
@@ -119,6 +153,7 @@ def stored_messages(data: Data, reduce: Any, exact: bool = False) -> Job:
             data, lambda src: reduced(src, targets[:, None], 0, len(x), reduce), messages
         ),
         bytes_of(messages, targets, x),
+        promises_more=exact,
     )
 
 
@@ -189,7 +224,7 @@ def embedding_bag(data: Data, size: int, width: int) -> Job:
     words = data.skewed(len(table), bags * size, 1)
     offsets = torch.arange(0, bags * size + 1, size, device=data.device)
     return Job(
-        lambda: strew.gather_scatter(table, words, strew.Plan.from_offsets(offsets, len(words))),
+        lambda: strew.gather_reduce(table, words, offsets=offsets),
         {"PyTorch": lambda: functional.embedding_bag(words, table, offsets[:-1], mode="sum")},
         bytes_of(words, table[:bags]) + len(words.unique()) * bytes_of(table[0]),
     )
@@ -227,6 +262,14 @@ JOBS: dict[str, Callable[[Data], Job]] = {
     "moe": partial(moe_combine, tokens=8192, width=7168),
     "moe-exact": partial(moe_combine, tokens=8192, width=7168, mode="exact"),
     "moe-plan": partial(moe_combine, tokens=8192, width=7168, mode="plan"),
+    "moe-map": partial(moe_combine, tokens=8192, width=7168, has_map=True),
+    "moe-map-exact": partial(moe_combine, tokens=8192, width=7168, mode="exact", has_map=True),
+    "moe-map-fp8": partial(moe_fp8, tokens=8192, width=7168),
+    "moe-map-medium": partial(moe_combine, tokens=4096, width=2048, has_map=True),
+    "moe-map-decode": partial(moe_combine, tokens=64, width=7168, has_map=True),
+    "moe-map-training": partial(
+        moe_combine, tokens=4096, width=2048, mode="training", has_map=True
+    ),
     "moe-medium": partial(moe_combine, tokens=4096, width=2048),
     "moe-decode": partial(moe_combine, tokens=64, width=7168),
     "moe-training": partial(moe_combine, tokens=4096, width=2048, mode="training"),
@@ -234,7 +277,9 @@ JOBS: dict[str, Callable[[Data], Job]] = {
     **{f"graph-{r}-exact": partial(message_passing, reduce=r, exact=True) for r in ("sum", "mean")},
     "graph-weighted-training": weighted_training,
     **{f"stored-{r}": partial(stored_messages, reduce=r) for r in ("sum", "mean")},
-    "stored-mean-exact": partial(stored_messages, reduce="mean", exact=True),
+    **{
+        f"stored-{r}-exact": partial(stored_messages, reduce=r, exact=True) for r in ("sum", "mean")
+    },
     **{f"pooling-{r}": partial(point_pooling, reduce=r) for r in ("mean", "max")},
     "pooling-channels-last": partial(point_pooling, reduce="mean", channels_last=True),
     "pooling-mean-training": partial(point_pooling, reduce="mean", trains=True),
