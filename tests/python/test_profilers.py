@@ -57,8 +57,7 @@ def test_torch_profiles_the_fast_path_itself(torch, device, monkeypatch):
 
 
 def test_torch_makes_no_event_without_a_profiler(torch, monkeypatch):
-    for module in ("_direct", "_framework"):
-        monkeypatch.delattr(f"strew.torch.{module}.profiler_event")
+    monkeypatch.delattr("strew.torch._direct.profiler_event")
     src, index = torch.tensor(SRC), torch.tensor(INDEX)
     assert strew.scatter_add(src, index, 0, 2).tolist() == [10, 101]
     assert strew.gather(src, index).tolist() == [10, 1, 10]

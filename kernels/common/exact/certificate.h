@@ -53,6 +53,8 @@ struct Certificate {
     return largest - below_smallest < span_of_one_part();
   }
 
+  [[nodiscard]] STREW_INLINE bool has_finite_terms() const { return exponent_of(largest) <= kBias; }
+
   [[nodiscard]] STREW_INLINE double slack() const {
     if (is_exact()) return 0;
     const int exponent = reach() + term_bits() - 53 + 1023;
@@ -93,9 +95,7 @@ struct Certificate {
     return kHasExcess ? top() + term_bits() - 53 : top();
   }
 
-  [[nodiscard]] STREW_INLINE bool is_finite() const {
-    return exponent_of(largest) <= kBias && top() < 1023;
-  }
+  [[nodiscard]] STREW_INLINE bool is_finite() const { return has_finite_terms() && top() < 1023; }
 };
 
 }  // namespace strew::detail

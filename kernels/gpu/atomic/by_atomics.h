@@ -30,7 +30,7 @@ void sum_by_bytes(Queue& queue, const Problem& problem, const Rows<T>& out, Tabl
       panel_columns(device, needs, values, problem.slots), std::min(values.width, kFewColumns));
   launch_privatized<DenseStore, Sum<T>, Sum<T>>(
       queue,
-      IndexedUpdates<T, 8, Panels, 1, AsLoaded, /*HasBytes=*/true>(queue, problem,
+      IndexedUpdates<T, 4, Panels, 1, AsLoaded, /*HasBytes=*/true>(queue, problem,
                                                                    {problem, out, columns}),
       Unsplit{}, NoLowContentionPath{}, accs,
       plan_dense(device, needs, values, problem.slots, columns));

@@ -43,9 +43,7 @@ struct FlatGrid {
   }
 };
 
-inline constexpr int kPlacesInFlight = 4;
-
-// A block owns consecutive places, and a thread those that are a block's size apart. The Stages are
+// A block owns consecutive places, and a thread kInFlight of them, a block's size apart. Stages are
 // load(place), which returns what it loaded; follow(place, loaded), for loads that depend on those;
 // and store(place, loaded), which returns false to leave a place to their generic `body`.
 template <class Stages>
@@ -53,19 +51,19 @@ __global__ void __launch_bounds__(kBlockThreads)
     visit_in_stages(LaunchPredicate predicate, const Stages stages, const FlatGrid grid,
                     FaultRecord faults) {
   if (!predicate.wait_and_test()) return;
-  const std::uint32_t first = blockIdx.x * (kPlacesInFlight * kBlockThreads) + threadIdx.x;
-  Place places[kPlacesInFlight];
-  decltype(stages.load(Place{})) loaded[kPlacesInFlight];
+  const std::uint32_t first = blockIdx.x * (Stages::kInFlight * kBlockThreads) + threadIdx.x;
+  Place places[Stages::kInFlight];
+  decltype(stages.load(Place{})) loaded[Stages::kInFlight];
 #pragma unroll
-  for (int i = 0; i < kPlacesInFlight; ++i) {
+  for (int i = 0; i < Stages::kInFlight; ++i) {
     places[i] = grid.place(std::min(first + i * kBlockThreads, grid.size - 1));
     loaded[i] = stages.load(places[i]);
   }
 #pragma unroll
-  for (int i = 0; i < kPlacesInFlight; ++i) stages.follow(places[i], loaded[i]);
+  for (int i = 0; i < Stages::kInFlight; ++i) stages.follow(places[i], loaded[i]);
   unsigned left = 0;
 #pragma unroll
-  for (int i = 0; i < kPlacesInFlight; ++i) {
+  for (int i = 0; i < Stages::kInFlight; ++i) {
     if (first + i * kBlockThreads < grid.size && !stages.store(places[i], loaded[i]))
       left |= 1U << i;
   }
@@ -81,9 +79,10 @@ bool launch_in_stages(Queue& queue, Grid grid, const Stages& stages) {
   if (grid.size() > INT32_MAX) return false;
   const FlatGrid flat{static_cast<std::uint32_t>(grid.size()), Divisor(grid.rows),
                       Divisor(grid.width)};
-  queue.launch(visit_in_stages<Stages>,
-               ceil_div<std::int64_t>(grid.size(), kPlacesInFlight * kBlockThreads) * kBlockThreads,
-               {}, stages, flat, queue.faults());
+  queue.launch(
+      visit_in_stages<Stages>,
+      ceil_div<std::int64_t>(grid.size(), Stages::kInFlight * kBlockThreads) * kBlockThreads, {},
+      stages, flat, queue.faults());
   return true;
 }
 

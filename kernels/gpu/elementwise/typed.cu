@@ -24,6 +24,7 @@ bool with_entries(const AxisIndex& index, Launch launch) {
 
 template <class Entry>
 struct ResolveStages {
+  static constexpr int kInFlight = 4;
   ResolveIndex body;
 
   [[nodiscard]] __device__ Entry load(Place at) const { return body.index.entries.get<Entry>(at); }
@@ -36,6 +37,7 @@ struct ResolveStages {
 
 template <class Piece, class Entry>
 struct TakeStages {
+  static constexpr int kInFlight = 4;
   struct Loaded {
     Entry entry;
     Piece piece;
@@ -54,7 +56,8 @@ struct TakeStages {
     loaded.piece = body.from.get<Piece>(at.in_row(slot));
   }
   [[nodiscard]] __device__ bool store(Place at, const Loaded& loaded) const {
-    if (is_slot(loaded.entry, body.slots)) body.to.get<Piece>(at) = loaded.piece;
+    if (is_slot(loaded.entry, body.slots))
+      vendor::store_once(&body.to.get<Piece>(at), loaded.piece);
     return is_slot(loaded.entry, body.slots);
   }
 };
@@ -62,6 +65,7 @@ struct TakeStages {
 // A place is four adjacent floats, each of which an f32 holds.
 template <class From>
 struct WidenStages {
+  static constexpr int kInFlight = 4;
   using Loaded = Pack<From, 4>;
   Widen<double> body;
 
@@ -83,31 +87,47 @@ struct WidenStages {
   }
 };
 
-template <class Out>
+// A place is N adjacent results: those of a row, or of consecutive slots if a row has only one.
+template <class Out, int N>
 struct FinishStages {
+  static constexpr int kInFlight = N == 1 ? 4 : 1;
   struct Loaded {
-    Wide<Out> acc;
-    Out old;
-    std::int64_t count;
+    Pack<Wide<Out>, N> accs;
+    Pack<Out, N> old;
+    std::int64_t counts[N];
   };
 
   Finish<double> body;
   Divisor batches_each;
+  Place step;  // From one of the results to the next.
 
-  [[nodiscard]] __device__ Loaded load(Place at) const {
+  [[nodiscard]] __device__ Loaded load(Place place) const {
+    Loaded loaded = {};
+    const Place at = first_of(place);
+    loaded.accs = body.accs.pack<Wide<Out>, N>(at);
+    if (body.include_self || !body.fills) loaded.old = body.out.pack<Out, N>(at);
     auto group = static_cast<std::uint32_t>(at.batch);
     batches_each.take_from(group);
-    return {body.accs.get<Wide<Out>>(at), body.include_self ? body.out.get<Out>(at) : Out{},
-            body.counts.get<std::int64_t>({group, at.row, at.column})};
+    const std::int64_t* const counts = &body.counts.get<std::int64_t>({group, at.row, at.column});
+    for (int i = 0; i < N; ++i) loaded.counts[i] = counts[i * body.counts.offset(step)];
+    return loaded;
   }
   __device__ static void follow(Place /*at*/, const Loaded& /*loaded*/) {}
-  [[nodiscard]] __device__ bool store(Place at, const Loaded& loaded) const {
-    const bool is_final = body.accs.data == body.out.data && body.reduce != Reduce::mean;
-    if (loaded.count == 0 ? !body.fills : is_final) return true;
-    const double acc = loaded.acc;
-    const double total = body.include_self ? body.combine(acc, Wide<Out>(loaded.old)) : acc;
-    body.out.get<Out>(at) = Out(body.result(at, acc, total, loaded.count));
+  [[nodiscard]] __device__ bool store(Place place, const Loaded& loaded) const {
+    Pack<Out, N> results = loaded.old;
+    for (int i = 0; i < N; ++i) {
+      if (loaded.counts[i] == 0 && !body.fills) continue;
+      const double acc = loaded.accs.at[i];
+      const double total = body.include_self ? body.combine(acc, Wide<Out>(loaded.old.at[i])) : acc;
+      results.at[i] = Out(body.result(place, acc, total, loaded.counts[i]));
+    }
+    body.out.pack<Out, N>(first_of(place)) = results;
     return true;
+  }
+
+ private:
+  [[nodiscard]] __device__ Place first_of(Place place) const {
+    return {place.batch, step.row != 0 ? N * place.row : place.row, N * place.column};
   }
 };
 
@@ -183,11 +203,26 @@ bool launch_typed(Queue& queue, Grid grid, const Finish<double>& body) {
       body.accs.dtype != accumulator_dtype(body.out.dtype) || grid.size() > INT32_MAX) {
     return false;
   }
+  constexpr int kEach = 4;
+  const bool is_line = grid.width == 1;
+  const auto has_packs = [&](const Elements& rows) {
+    if (!is_line) return rows.column_stride == 1 && rows.holds_packs(kEach, grid.width);
+    return rows.row_stride == 1 &&
+           Elements{rows.data, rows.dtype, rows.batch_stride}.holds_packs(kEach, grid.rows);
+  };
+  const Place step{0, is_line, !is_line};
+  const Grid packs{grid.batches, is_line ? grid.rows / kEach : grid.rows,
+                   is_line ? 1 : grid.width / kEach};
+  const Divisor batches_each(body.batches_each);
   bool launched = false;
   visit_dtype(body.out.dtype, [&](auto entry) {
     using Out = TypeOf<decltype(entry)>;
-    if constexpr (is_float<Out> && sizeof(Out) > 1)
-      launched = launch_in_stages(queue, grid, FinishStages<Out>{body, Divisor(body.batches_each)});
+    if constexpr (is_float<Out> && sizeof(Out) > 1) {
+      launched =
+          has_packs(body.out) && has_packs(body.accs)
+              ? launch_in_stages(queue, packs, FinishStages<Out, kEach>{body, batches_each, step})
+              : launch_in_stages(queue, grid, FinishStages<Out, 1>{body, batches_each, step});
+    }
   });
   return launched;
 }

@@ -29,6 +29,8 @@ class ProvedPiece {
   static constexpr bool kHasExcess = Certificate<Term>::kHasExcess;
   // An f64 has 29 bits to spare for sums of f32, which most segments never use up.
   static constexpr bool kMaySkipExcess = std::is_same_v<Term, float>;
+  // A general piece of floats rounds the rest in a function, which keeps the walk small.
+  static constexpr bool kRoundsSumsInline = !(General && kMaySkipExcess);
 
  public:
   [[nodiscard]] __device__ std::uint32_t count() const { return certificate_.terms; }
@@ -79,7 +81,7 @@ class ProvedPiece {
           is_done = round_inline(rounding, static_cast<decltype(zero)*>(out));
         });
       }
-      return is_done ? 0 : round_each(rounding, first(), ProvedPiece(*this), /*has_old=*/is_inline);
+      return is_done ? 0 : round_apart(rounding, is_inline, out, first(), ProvedPiece(*this));
     } else {
       return round_inline(rounding, static_cast<T*>(out)) ? 0 : ~0U;
     }
@@ -98,15 +100,26 @@ class ProvedPiece {
     }
   }
 
-  // It is not inlined, because the walk would have five copies of it.
-  __device__ __noinline__ static unsigned round_each(const Rounding& rounding, Place first,
-                                                     const ProvedPiece& sums, bool has_old) {
+  // It is not inlined, because the walk would have five copies of it. If `is_inline`, the sums
+  // already include the old values.
+  __device__ __noinline__ static unsigned round_apart(const Rounding& rounding, bool is_inline,
+                                                      void* out, Place first,
+                                                      const ProvedPiece& sums) {
+    bool is_done = false;
+    if (is_inline && !kRoundsSumsInline) {
+      visit_output<T>(rounding.out.dtype, [&](auto zero) {
+        Pack<decltype(zero), N> values = {};
+        is_done = rounding.mean ? sums.round_means(values) : sums.round_sums(values);
+        if (is_done) store(static_cast<decltype(zero)*>(out), values);
+      });
+    }
+    if (is_done) return 0;
     unsigned unproven = 0;
 #pragma unroll 1
     for (int i = 0; i < N; ++i) {
       const Place at{first.batch, first.row, first.column + i};
-      const bool is_proven = has_old ? rounding.from_total(at, sums.estimate(i), sums.count())
-                                     : rounding.from_estimate(at, sums.estimate(i), sums.count());
+      const bool is_proven = is_inline ? rounding.from_total(at, sums.estimate(i), sums.count())
+                                       : rounding.from_estimate(at, sums.estimate(i), sums.count());
       unproven |= is_proven ? 0 : 1U << i;
     }
     return unproven;
@@ -117,9 +130,33 @@ class ProvedPiece {
   __device__ bool round_inline(const Rounding& rounding, Out* out) {
     if (rounding.include_self) add([old = Piece::load(out)](int i) { return Wide<T>(old.at[i]); });
     Pack<Out, N> values = {};
-    if (!(General && rounding.mean ? round_means(values) : round_sums(values))) return false;
+    const bool is_mean = General && rounding.mean;
+    const bool is_proven = __builtin_expect(round_one_part(is_mean, values), 1) ||
+                           (kRoundsSumsInline && !is_mean && round_sums(values));
+    if (is_proven) store(out, values);
+    return is_proven;
+  }
+
+  template <class Out>
+  __device__ static void store(Out* out, Pack<Out, N> values) {
     for (Out& value : values.at) value = with_one_nan(value);
     Piece::store(out, values);
+  }
+
+  // Nearly every sum is exact in one f64. Divided by a count below 2^28, that is too far from any
+  // tie that it misses to be rounded onto it, so a second rounding is harmless.
+  template <class Out>
+  __device__ bool round_one_part(bool is_mean, Pack<Out, N>& values) const {
+    if (std::is_same_v<Out, double> || !certificate_.fits_one_part() ||
+        !certificate_.has_finite_terms() || count() >= 1U << 28) {
+      return false;
+    }
+    if (is_mean) {
+      const CountDivisor<double> divisor(count());
+      for (int i = 0; i < N; ++i) values.at[i] = Out(divisor.divide(high_[i]));
+    } else {
+      for (int i = 0; i < N; ++i) values.at[i] = Out(high_[i]);
+    }
     return true;
   }
 
@@ -141,20 +178,17 @@ class ProvedPiece {
     });
   }
 
-  // An exact f64, divided by a count below 2^28, is too far from any tie that it misses to be
-  // rounded onto it. So a second rounding is harmless. Other quotients get an interval.
   template <class Out>
   __device__ bool round_means(Pack<Out, N>& values) const {
     if constexpr (std::is_same_v<Out, double>) {
       return false;
     } else {
-      const bool is_one_part = certificate_.is_exact() && certificate_.fits_one_part();
       const double reach = 4 * certificate_.slack();
       const CountDivisor<double> divisor(count());
-      return round_ends(values, reach, !is_one_part, [&](int i, double side) {
+      return round_ends(values, reach, /*are_two=*/true, [&](int i, double side) {
         const double mean = divisor.divide(high_[i] - excess(i));
         const double margin = reach + std::fabs(mean) * 0x1p-50;
-        return is_one_part || margin == 0 ? mean : mean + side * margin;
+        return margin == 0 ? mean : mean + side * margin;
       });
     }
   }

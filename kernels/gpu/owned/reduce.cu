@@ -17,7 +17,7 @@ namespace {
 // A Reducer has a type for a thread's partial result, and finishes one that has a term or more.
 template <class R>
 struct Folding {
-  static constexpr int kBlocksEach = 3;
+  static constexpr int kBlocksEach = 4;
   template <class Piece>
   using Partial = FoldedPiece<R, Piece::kElements>;
 
@@ -97,7 +97,7 @@ __global__ void __launch_bounds__(kBlockThreads, Reducer::kBlocksEach)
     Partial partial;
     partial.clear();
     if (has_slot) {
-      terms.template for_each<Piece, 8>(is_shared ? whole.share(team, teams) : whole, first,
+      terms.template for_each<Piece, 4>(is_shared ? whole.share(team, teams) : whole, first,
                                         [&](auto value) { partial.add(value); });
     }
     if (is_shared) {

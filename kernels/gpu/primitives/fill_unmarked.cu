@@ -36,7 +36,12 @@ void fill_unmarked(Queue& queue, const Elements& rows, Grid grid, std::uint64_t 
   const auto least_lanes = static_cast<std::int64_t>(128 / (each * size));
   const std::int64_t pieces = grid.width / each;
   const std::int64_t pieces_each = marks != nullptr ? 8 : 1;
-  const std::int64_t lanes = std::min(pieces, round_up(ceil_div(pieces, pieces_each), least_lanes));
+  std::int64_t lanes = std::min(pieces, round_up(ceil_div(pieces, pieces_each), least_lanes));
+  // Often every row is marked. Then the time goes to starting threads, so one wave of them will do.
+  if (marks != nullptr) {
+    const std::int64_t in_wave = queue.properties().resident_threads() / (grid.batches * grid.rows);
+    lanes = std::min(lanes, std::max(bit_floor(in_wave + 1), 2 * least_lanes));
+  }
   const Elements in_pieces{rows.data, rows.dtype, rows.batch_stride / each, rows.row_stride / each};
   visit_size(each * size, [&](auto opaque) {
     using Piece = vendor::WordOf<decltype(opaque)>;

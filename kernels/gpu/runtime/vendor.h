@@ -210,7 +210,7 @@ inline void pop_range() {}
 //   optimisation_barrier     returns its argument, which the compiler then takes for a new value
 //   exchange_in_team         the word of the lane whose number differs by the bit `distance`. A
 //                            team is an aligned power of two of lanes, all of which call it.
-//   load_once                a load that should not push anything else out of the caches
+//   load_once, store_once    an access that should not push anything else out of the caches
 
 #ifdef __HIP__
 
@@ -290,6 +290,10 @@ using Quad = unsigned __attribute__((ext_vector_type(4)));
 template <class Word>
 __device__ Word load_once(const Word* address) {
   return __builtin_nontemporal_load(address);
+}
+template <class Word>
+__device__ void store_once(Word* address, Word word) {
+  __builtin_nontemporal_store(word, address);
 }
 
 #else
@@ -391,6 +395,10 @@ using Quad = uint4;
 template <class Word>
 __device__ Word load_once(const Word* address) {
   return __ldcs(address);
+}
+template <class Word>
+__device__ void store_once(Word* address, Word word) {
+  __stcs(address, word);
 }
 
 #endif

@@ -17,7 +17,7 @@ template <class R>
 struct EpilogueSink {
   using Carry = FoldedPiece<R, 1>;
   static constexpr bool kHasCarries = true;
-  static constexpr bool kIsLight = true;
+  static constexpr bool kIsLight = false;
 
   ByteRows out;
   Epilogue epilogue;

@@ -19,10 +19,11 @@ template <class Real>
 class CountDivisor {
  public:
   __device__ explicit CountDivisor(std::uint32_t count) : count_(static_cast<Real>(count)) {
-    if constexpr (std::is_same_v<Real, float>) {
-      reciprocal_ = __fdividef(1, count_);
-    } else {
-      reciprocal_ = 1 / count_;
+    // A true division has a slow path, whose call would cost the walk registers.
+    reciprocal_ = __fdividef(1, static_cast<float>(count));
+    if constexpr (std::is_same_v<Real, double>) {
+      const double error = std::fma(-count_, reciprocal_, 1.0);
+      reciprocal_ = std::fma(std::fma(error, error, error), reciprocal_, reciprocal_);
     }
   }
 
@@ -66,17 +67,15 @@ struct FoldedPiece {
   __device__ void write(const Epilogue& epilogue, const Piece& piece, void* out) {
     constexpr bool kHasMean =
         std::is_floating_point_v<Acc> && std::is_same_v<typename R::Combine, op::Add>;
-    if constexpr (kHasMean) {
-      if (epilogue.mean && epilogue.include_self) return write_mean_with_old(epilogue, piece, out);
-    }
+    const bool is_mean = kHasMean && epilogue.mean;
     if (epilogue.include_self) {
       visit_output<typename R::Value>(epilogue.dtype, [&](auto zero) {
-        piece.read(static_cast<const decltype(zero)*>(out),
-                   [&](auto old, int i) { accs.at[i] = combine<R>(Acc(old), accs.at[i]); });
+        piece.read(static_cast<const decltype(zero)*>(out), [&](auto old, int i) {
+          accs.at[i] = is_mean ? mean_with(Acc(old), accs.at[i]) : combine<R>(Acc(old), accs.at[i]);
+        });
       });
-    }
-    if constexpr (kHasMean) {
-      if (epilogue.mean) {
+    } else if constexpr (kHasMean) {
+      if (is_mean) {
         const CountDivisor<Acc> divisor(terms);
         for (Acc& acc : accs.at) acc = divisor.divide(acc);
       }
@@ -88,21 +87,9 @@ struct FoldedPiece {
   }
 
   // The old value is added in f64, so that the total is neither rounded first nor overflows.
-  template <class Piece>
-  __device__ void write_mean_with_old(const Epilogue& epilogue, const Piece& piece,
-                                      void* out) const {
-    const double count = terms + 1.0;
-    visit_output<typename R::Value>(epilogue.dtype, [&](auto zero) {
-      using Out = decltype(zero);
-      piece.update(static_cast<Out*>(out),
-                   [&](Out old, int i) { return mean_of<Out>(Acc(old), accs.at[i], count); });
-    });
-  }
-
-  // It is not inlined, because it is rare and the walk would have a copy for each element.
-  template <class Out>
-  __device__ __noinline__ static Out mean_of(Acc old, Acc sum, double count) {
-    return Out((static_cast<double>(old) + sum) / count);
+  [[nodiscard]] __device__ Acc mean_with(Acc old, Acc sum) const {
+    const double total = static_cast<double>(old) + static_cast<double>(sum);
+    return static_cast<Acc>(CountDivisor<double>(terms + 1).divide(total));
   }
 };
 

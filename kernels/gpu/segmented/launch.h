@@ -18,15 +18,19 @@
 
 namespace strew::detail::gpu {
 
+// As many blocks on a multiprocessor as leave a thread enough registers. Spilling even a few in the
+// walk can double its time.
 template <class Piece, class Source, class Sink>
-inline constexpr bool is_light =
-    Sink::kIsLight && Piece::kAdjacent && Piece::kElements <= Source::kMostLightElements;
+constexpr int blocks_each() {
+  const bool is_light =
+      Sink::kIsLight && Piece::kAdjacent && Piece::kElements <= Source::kMostLightElements;
+  return is_light ? 4 : Source::kLeastBlocks;
+}
 
 // A block owns one or more spans, for one panel of columns each. A thread owns one tile of updates,
-// for one piece of the row. The launch bounds ask for four blocks on a multiprocessor where the
-// kernel nearly fits in that many registers anyway.
+// for one piece of the row.
 template <class Piece, class Source, class Sink>
-__global__ void __launch_bounds__(kBlockThreads, is_light<Piece, Source, Sink> ? 4 : 3)
+__global__ void __launch_bounds__(kBlockThreads, (blocks_each<Piece, Source, Sink>()))
     reduce_segments(LaunchPredicate predicate, const Tiles tiles, const Source source,
                     const Sink sink) {
   if (predicate.wait_and_test()) walk_tiles<Piece>(tiles, source, sink);

@@ -1,6 +1,6 @@
 // A source supplies the values for the walk in tile_walk.h. kMostElements bounds a thread's piece,
-// so that a source that needs more registers still leaves room for enough threads. A piece of up to
-// kMostLightElements leaves room for a third more. Each thread has one of its Readers:
+// so that its registers leave room for kLeastBlocks blocks on a multiprocessor. A piece of up to
+// kMostLightElements leaves room for four. Each thread has one of its Readers:
 //
 //   load(rows, first)          starts the loads for a step of the Groups' updates
 //   has(loaded, update)        false if that update of the step is to be skipped
@@ -20,6 +20,7 @@ template <class R>
 struct PlainRows {
   static constexpr int kMostElements = 16;
   static constexpr int kMostLightElements = 8;
+  static constexpr int kLeastBlocks = 3;
   ByteRows values;
 
   template <class Piece>
@@ -62,6 +63,7 @@ template <class R>
 struct GatheredRows {
   static constexpr int kMostElements = 8;
   static constexpr int kMostLightElements = 4;
+  static constexpr int kLeastBlocks = 3;
   using Acc = typename R::Acc;
   ByteRows values;
   Gathering gathering;

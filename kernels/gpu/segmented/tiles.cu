@@ -36,12 +36,13 @@ Tiles cut_tiles(const Properties& device, const Problem& problem, const TileRequ
       panels == 1 ? lanes : round_up(ceil_div(lanes, panels), line_lanes);
 
   const auto count = round_up<std::int64_t>(problem.updates, Groups::kStep);
-  const std::int64_t wanted =
-      std::max<std::int64_t>(request.threads / (lanes * problem.batches), 1);
+  const std::int64_t per_block = request.block_threads / panel_lanes;
+  std::int64_t wanted = std::max<std::int64_t>(request.threads / (lanes * problem.batches), 1);
+  // A last span that is partly empty would put a few blocks into a wave of their own.
+  if (wanted > per_block) wanted -= wanted % per_block;
   const std::int64_t least_size = std::min(request.least_size, count);
   const auto size = round_up<std::int64_t>(
       std::clamp(ceil_div(count, wanted), least_size, request.most_size), Groups::kStep);
-  const std::int64_t per_block = request.block_threads / panel_lanes;
   const std::int64_t per_span = std::min(per_block, ceil_div(count, size));
   return {{},
           problem.width,

@@ -62,7 +62,7 @@ def record(op: str, spec: Any, arrays: Sequence[Array]) -> Any:
 
 def applier(function: Any) -> Callable[..., Any]:
     """A Function's `apply`, without the part in Python, which only serves torch.func."""
-    return super(torch.autograd.Function, function).apply  # type: ignore[misc, no-any-return]
+    return super(torch.autograd.Function, function).apply  # type: ignore[no-any-return]
 
 
 def launch(call: str, spec: Any, arrays: list[Array], inputs: list[Array]) -> None:

@@ -171,7 +171,7 @@ def gather_reduce(
         or (options and not all(map(_is_plain, options.items())))
         or is_intercepted()
         or type(reduce) is not str
-        or not are_plain((src, index, weights, offsets))
+        or not are_plain((src, index, weights, offsets), may_need_gradient=True)
         or index is None
         or index.dtype not in _OFFSET_DTYPES
         or src.dtype not in _FLOAT_DTYPES
@@ -197,8 +197,14 @@ def gather_reduce(
         bags, form, entries, rows = offsets.shape[0] - 1, abi.INDEX_OFFSETS, offsets, index
     if bags < 0:
         return None
-    spec = specs.Scatter._make((0, form, *spec[2:-3], listed.numel(), (), None))
-    result = src.new_empty(size=specs.resized(shape, 0, bags))
+    result_shape = specs.resized(shape, 0, bags)
+    spec = specs.Scatter._make((0, form, *spec[2:-3], listed.numel(), result_shape, src.dtype))
+    needs_gradient = src.requires_grad or (weights is not None and weights.requires_grad)
+    if needs_gradient and torch.is_grad_enabled():
+        if offsets is not None:
+            return None  # The derivatives need a Plan.
+        return _direct.record("gather_scatter", spec, (None, src, rows, rows, weights))
+    result = src.new_empty(size=result_shape)
     inputs = [src, entries, rows, weights]
     _direct.launch("gather_scatter", spec, [result, *inputs], [None, *inputs])
     return result

@@ -71,6 +71,9 @@ TablePlan plan_dense(const Properties& device, TableNeeds needs, Grid values, Sl
   unsigned replicas = 1;
   while (2 * replicas <= most_replicas && dense_bytes(needs, elements, 2 * replicas) <= budget)
     replicas *= 2;
+  // A thread's number picks its replica. Unless there are more replicas than columns, each column
+  // would use only one, and the rest would just put neighbouring columns in the same bank.
+  if (columns % replicas == 0) replicas = 1;
   return {{threads, dense_bytes(needs, elements, replicas)},
           replicas,
           /*is_dense=*/true,
