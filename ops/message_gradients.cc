@@ -210,7 +210,8 @@ Status gather_scatter_gradients(const Context& context, const MessageGradients& 
                                    by_source,
                                    {"src_index", source_entries},
                                    {"weights", weights}});
-  if (status.ok()) status = check_reduction(kBoth, of_src, by_slot, Reduce::sum, sum);
+  const Argument& sums = of_src;
+  if (status.ok()) status = check_reduction(kBoth, sums, by_slot, Reduce::sum, sum);
   if (!status.ok()) return status;
   for (const Argument& floats : {of_src, of_weights, by_source}) {
     if (!is_real_float(floats.view.dtype)) return invalid(kBoth, floats, " must hold floats");

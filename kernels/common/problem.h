@@ -191,6 +191,12 @@ struct Problem {
            !is<IndexByElement>() && !is<IndexByBatch>() && !is<ByteMap>();
   }
 
+  // For code that is given only problems that have them.
+  // NOLINTBEGIN(bugprone-unchecked-optional-access)
+  [[nodiscard]] const Epilogue& its_epilogue() const { return *epilogue; }
+  [[nodiscard]] const Dots& its_dots() const { return *dots; }
+  // NOLINTEND(bugprone-unchecked-optional-access)
+
   [[nodiscard]] Problem without_epilogue() const {
     Problem plain = *this;
     plain.epilogue.reset();

@@ -259,7 +259,7 @@ DType product_dtype(const Request& request) {
 
 Epilogue epilogue_for(const Request& request) {
   const ScatterOptions& options = request.options;
-  const double fill = fill_value<double>(options, fold_of(request.reduce), request.out);
+  const auto fill = fill_value<double>(options, fold_of(request.reduce), request.out);
   return {request.out, request.reduce == Reduce::mean, options.include_self && !options.fill,
           options.fill.has_value(), bits_of(request.out, fill)};
 }

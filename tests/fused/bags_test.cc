@@ -85,8 +85,8 @@ class Bagging : public OnBackends<DType> {
     const std::int64_t batches = random.one_in(5) ? 2 : 1;
     const std::int64_t sources = 1 + random.below(3 * bags.slots);
     const std::int64_t parts = width % 4 == 0 ? random.among({1, 2, 4}) : 1;
-    const std::int64_t heads = random.among<std::int64_t>({0, 1, parts});
-    const std::int64_t blocks = random.among<std::int64_t>({0, 0, 1, parts});
+    const auto heads = random.among<std::int64_t>({0, 1, parts});
+    const auto blocks = random.among<std::int64_t>({0, 0, 1, parts});
     const bool lacks_sources = random.one_in(2);
     Sizes rows(bags.updates());
     for (std::int64_t& row : rows)

@@ -46,7 +46,7 @@ class Output {
 
   void write(const Part& part) const {
     if (part.count == 0) return fill({part.slot, part.slot + std::int64_t{1}});
-    loops_.write(rows_.at(batch_, part.slot), part.row, problem_.width, *problem_.epilogue,
+    loops_.write(rows_.at(batch_, part.slot), part.row, problem_.width, problem_.its_epilogue(),
                  part.count);
   }
 
@@ -56,7 +56,7 @@ class Output {
   }
 
   void fill(Range slots) const {
-    const Epilogue& epilogue = *problem_.epilogue;
+    const Epilogue& epilogue = problem_.its_epilogue();
     if (!epilogue.fills) return;
     const bool is_packed = problem_.out.row_stride == problem_.width;
     for_each_piece(slots, is_packed ? slots.size() : 1, [&](Range rows) {
@@ -256,7 +256,7 @@ Fault run_finished_segments(const Machine& machine, const Problem& problem, bool
     for_each_batch(task, [&](std::int64_t batch) {
       const Output output(problem, loops, batch);
       join(problem, loops, output, workspaces + task, workspaces + (task / shares + 1) * shares);
-      if (!problem.epilogue->fills) return;
+      if (!problem.its_epilogue().fills) return;
       updates.for_each_gap(share(problem.slots, shares, task % shares),
                            [&](Range gap) { output.fill(gap); });
     });

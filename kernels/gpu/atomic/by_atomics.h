@@ -30,8 +30,8 @@ void sum_by_bytes(Queue& queue, const Problem& problem, const Rows<T>& out, Tabl
       panel_columns(device, needs, values, problem.slots), std::min(values.width, kFewColumns));
   launch_privatized<DenseStore, Sum<T>, Sum<T>>(
       queue,
-      IndexedUpdates<T, 4, Panels, 1, AsLoaded, /*HasBytes=*/true>(queue, problem,
-                                                                   {problem, out, columns}),
+      IndexedUpdates<T, sizeof(T) == 4 ? 6 : 4, Panels, 1, AsLoaded, /*HasBytes=*/true>(
+          queue, problem, {problem, out, columns}),
       Unsplit{}, NoLowContentionPath{}, accs,
       plan_dense(device, needs, values, problem.slots, columns));
 }

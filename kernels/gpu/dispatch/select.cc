@@ -80,6 +80,10 @@ class Selector {
       if (problem.is<Bags>()) return {Strategy::direct, nullptr, problem.get<Bags>().fan_in != 1};
       return {segments_for(problem), nullptr, !can_walk_with_dots(problem)};
     }
+    // Such a mean is rounded once only by way of f64, for which the folds have no registers.
+    const Epilogue& epilogue = problem.its_epilogue();
+    if (epilogue.mean && epilogue.include_self && !problem.is<RoundedSegments>())
+      return {Strategy::direct, nullptr, true};
     if ((is_automatic || requested == Strategy::direct) && suits_owners(device_, problem)) {
       Selection owners{Strategy::direct};
       owners.is_one_kernel = true;
@@ -147,12 +151,12 @@ class Selector {
   }
 
   static bool needs_epilogue(const Problem& problem) {
-    return !problem.epilogue->changes_nothing() ||
-           problem.epilogue->dtype != problem.without_epilogue().typed_out().dtype;
+    return !problem.its_epilogue().changes_nothing() ||
+           problem.its_epilogue().dtype != problem.without_epilogue().typed_out().dtype;
   }
 
   [[nodiscard]] bool walk_gains_by_epilogue(const Problem& problem) const {
-    const Epilogue& epilogue = *problem.epilogue;
+    const Epilogue& epilogue = problem.its_epilogue();
     const Problem plain = problem.without_epilogue();
     if (problem.is<Gathering>() && is_too_narrow_to_sort(problem)) return false;
     const bool walks_anyway = is_segmented(fastest(plain));

@@ -153,9 +153,9 @@ void scale_rows_with_dots(Queue& queue, const Problem& problem) {
                                  gathering.source_rows,
                                  problem.slots,
                                  gathering.head_width,
-                                 {problem.typed_values(), problem.dots->own, {}},
+                                 {problem.typed_values(), problem.its_dots().own, {}},
                                  {}};
-  launch_typed_dot(queue, {1, problem.updates, gathering.heads}, products, problem.dots->to,
+  launch_typed_dot(queue, {1, problem.updates, gathering.heads}, products, problem.its_dots().to,
                    /*has_sources=*/false, problem.typed_out(), gathering.weights);
 }
 

@@ -56,9 +56,14 @@ struct TakeStages {
     loaded.piece = body.from.get<Piece>(at.in_row(slot));
   }
   [[nodiscard]] __device__ bool store(Place at, const Loaded& loaded) const {
-    if (is_slot(loaded.entry, body.slots))
+    if (!is_slot(loaded.entry, body.slots)) return false;
+    // Wide rows would otherwise push their sources out of L2.
+    if constexpr (std::is_same_v<Piece, vendor::Quad>) {
       vendor::store_once(&body.to.get<Piece>(at), loaded.piece);
-    return is_slot(loaded.entry, body.slots);
+    } else {
+      body.to.get<Piece>(at) = loaded.piece;
+    }
+    return true;
   }
 };
 

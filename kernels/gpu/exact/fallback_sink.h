@@ -85,7 +85,7 @@ struct FallbackSink {
   };
 
   // This is not inlined, because the walk would have five copies of it.
-  __device__ __noinline__ static void round_into(const Rounding& rounding, Place at) {
+  __device__ __attribute__((noinline)) static void round_into(const Rounding& rounding, Place at) {
     rounding.from_digits(at, SharedWords(), full_layout<Acc>());
   }
 

@@ -102,9 +102,10 @@ class ProvedPiece {
 
   // It is not inlined, because the walk would have five copies of it. If `is_inline`, the sums
   // already include the old values.
-  __device__ __noinline__ static unsigned round_apart(const Rounding& rounding, bool is_inline,
-                                                      void* out, Place first,
-                                                      const ProvedPiece& sums) {
+  __device__ __attribute__((noinline)) static unsigned round_apart(const Rounding& rounding,
+                                                                   bool is_inline, void* out,
+                                                                   Place first,
+                                                                   const ProvedPiece& sums) {
     bool is_done = false;
     if (is_inline && !kRoundsSumsInline) {
       visit_output<T>(rounding.out.dtype, [&](auto zero) {
@@ -146,17 +147,16 @@ class ProvedPiece {
   // Nearly every sum is exact in one f64. Divided by a count below 2^28, that is too far from any
   // tie that it misses to be rounded onto it, so a second rounding is harmless.
   template <class Out>
-  __device__ bool round_one_part(bool is_mean, Pack<Out, N>& values) const {
+  __device__ bool round_one_part(bool is_mean, Pack<Out, N>& values) {
     if (std::is_same_v<Out, double> || !certificate_.fits_one_part() ||
         !certificate_.has_finite_terms() || count() >= 1U << 28) {
       return false;
     }
     if (is_mean) {
       const CountDivisor<double> divisor(count());
-      for (int i = 0; i < N; ++i) values.at[i] = Out(divisor.divide(high_[i]));
-    } else {
-      for (int i = 0; i < N; ++i) values.at[i] = Out(high_[i]);
+      for (double& high : high_) high = divisor.divide(high);
     }
+    for (int i = 0; i < N; ++i) values.at[i] = Out(high_[i]);
     return true;
   }
 

@@ -31,7 +31,7 @@ struct Folding {
 // The thread that cannot prove a result sums its whole segment again, in digits.
 template <class T>
 struct Proving {
-  static constexpr int kBlocksEach = 2;
+  static constexpr int kBlocksEach = 3;
   template <class Piece>
   using Partial = ProvedPiece<T, Piece::kElements, /*General=*/true>;
 
@@ -45,8 +45,9 @@ struct Proving {
     if (__builtin_expect(unproven != 0, 0)) recompute(unproven, first, terms, segment);
   }
 
-  __device__ __noinline__ void recompute(unsigned unproven, Place first, const OwnedTerms<T>& terms,
-                                         Segment segment) const {
+  __device__ __attribute__((noinline)) void recompute(unsigned unproven, Place first,
+                                                      const OwnedTerms<T>& terms,
+                                                      Segment segment) const {
     if (goal.needs_fallback.flag != nullptr) goal.needs_fallback.raise();
     for (Place at = first; unproven != 0; unproven /= 2, ++at.column) {
       if (unproven % 2 == 0) continue;
@@ -79,7 +80,7 @@ __global__ void __launch_bounds__(kBlockThreads, Reducer::kBlocksEach)
   const unsigned lane = panel * plan.panel_lanes + threadIdx.x % plan.panel_lanes;
   const bool is_active = team < teams && lane < plan.lanes;
 
-  Partial* const partials = shared_memory<Partial>();
+  auto* const partials = shared_memory<Partial>();
   const Listing listing(owners, terms.gathering.has_rows ? &terms.rows : nullptr, share,
                         partials + kBlockThreads);
   const unsigned rounds_alone = ceil_div(plan.slots_each, teams);
@@ -140,7 +141,7 @@ void launch_owners(Queue& queue, const Problem& problem, const OwnedTerms<T>& te
     queue.grant_shared_memory(kernel, block);
   }
   queue.launch(kernel, owners.plan.blocks(problem.batches) * kBlockThreads, block, owners, terms,
-               reducer, ByteRows(problem.typed_out()), *problem.epilogue);
+               reducer, ByteRows(problem.typed_out()), problem.its_epilogue());
 }
 
 }  // namespace

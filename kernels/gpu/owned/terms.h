@@ -38,7 +38,7 @@ struct GivenIndex {
   }
 
   // It reports a fault if there is one.
-  [[nodiscard]] __device__ __noinline__ Slot by_policy(std::uint32_t position) const {
+  [[nodiscard]] __device__ __attribute__((noinline)) Slot by_policy(std::uint32_t position) const {
     const std::int64_t slot = index.slot({0, position, 0}, position, size, faults);
     return slot < 0 ? size : static_cast<Slot>(slot);
   }

@@ -39,7 +39,7 @@ inline bool can_walk_with_dots(const Problem& problem) {
     return rows.holds_packs(elements, gathering.head_width);
   };
   return problem.can_group() && size_of(problem.dtype) > 1 && has_vectors(problem.typed_values()) &&
-         has_vectors(problem.typed_out()) && has_vectors(problem.dots->own) &&
+         has_vectors(problem.typed_out()) && has_vectors(problem.its_dots().own) &&
          DotParts::of(problem).count <=
              std::max({kFewParts, gathering.heads, problem.out_elements() / problem.updates});
 }

@@ -66,7 +66,7 @@ OwnersPlan plan_owners(const Properties& device, const Problem& problem, int pie
       panels == 1 ? lanes : round_up(ceil_div(lanes, panels), line_lanes);
   const std::int64_t teams = kBlockThreads / panel_lanes;
 
-  std::int64_t shares = ceil_div<std::int64_t>(problem.slots, teams);
+  auto shares = ceil_div<std::int64_t>(problem.slots, teams);
   if (!problem.is<Bags>()) {
     // A block should have a slot for each team, or else enough updates for its teams to share.
     const std::int64_t useful =

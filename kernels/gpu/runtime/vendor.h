@@ -291,8 +291,7 @@ template <class Word>
 __device__ Word load_once(const Word* address) {
   return __builtin_nontemporal_load(address);
 }
-template <class Word>
-__device__ void store_once(Word* address, Word word) {
+__device__ inline void store_once(Quad* address, Quad word) {
   __builtin_nontemporal_store(word, address);
 }
 
@@ -396,9 +395,11 @@ template <class Word>
 __device__ Word load_once(const Word* address) {
   return __ldcs(address);
 }
-template <class Word>
-__device__ void store_once(Word* address, Word word) {
-  __stcs(address, word);
+__device__ inline void store_once(Quad* address, Quad word) {
+  asm volatile(
+      "st.global.cs.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(address)),
+      "r"(word.x), "r"(word.y), "r"(word.z), "r"(word.w)
+      : "memory");
 }
 
 #endif

@@ -30,7 +30,7 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 void join_dots(Queue& queue, const Problem& problem, const Groups& groups, DotParts parts,
                const void* partial_dots) {
-  const Elements& to = problem.dots->to;
+  const Elements& to = problem.its_dots().to;
   const std::int64_t heads = problem.gathering().heads;
   // The groups do not say where a dropped update came from.
   fill_unmarked(queue, to, {1, problem.updates, heads}, 0, nullptr);

@@ -14,7 +14,7 @@ namespace strew::detail::gpu {
 
 template <class R>
 struct DottedRows : GatheredRows<R> {
-  static constexpr int kLeastBlocks = 2;
+  static constexpr int kLeastBlocks = sizeof(typename R::Value) == 4 ? 3 : 2;
   using Acc = typename R::Acc;
   ByteRows own;
   Acc* partial_dots;  // For each part of the row, one for each update, in the order of the groups.

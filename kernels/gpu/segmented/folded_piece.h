@@ -62,34 +62,27 @@ struct FoldedPiece {
     terms += other.terms;
   }
 
-  // `out` is the piece's first element in the output. The piece has at least one term.
+  // `out` is the piece's first element in the output. The piece has at least one term, and a mean
+  // has no old value.
   template <class Piece>
   __device__ void write(const Epilogue& epilogue, const Piece& piece, void* out) {
     constexpr bool kHasMean =
         std::is_floating_point_v<Acc> && std::is_same_v<typename R::Combine, op::Add>;
-    const bool is_mean = kHasMean && epilogue.mean;
-    if (epilogue.include_self) {
-      visit_output<typename R::Value>(epilogue.dtype, [&](auto zero) {
-        piece.read(static_cast<const decltype(zero)*>(out), [&](auto old, int i) {
-          accs.at[i] = is_mean ? mean_with(Acc(old), accs.at[i]) : combine<R>(Acc(old), accs.at[i]);
-        });
-      });
-    } else if constexpr (kHasMean) {
-      if (is_mean) {
+    if constexpr (kHasMean) {
+      if (epilogue.mean) {
         const CountDivisor<Acc> divisor(terms);
         for (Acc& acc : accs.at) acc = divisor.divide(acc);
       }
     }
     visit_output<typename R::Value>(epilogue.dtype, [&](auto zero) {
       using Out = decltype(zero);
-      piece.write(static_cast<Out*>(out), [&](int i) { return Out(accs.at[i]); });
+      if (epilogue.include_self) {
+        piece.update(static_cast<Out*>(out),
+                     [&](Out old, int i) { return Out(combine<R>(Acc(old), accs.at[i])); });
+      } else {
+        piece.write(static_cast<Out*>(out), [&](int i) { return Out(accs.at[i]); });
+      }
     });
-  }
-
-  // The old value is added in f64, so that the total is neither rounded first nor overflows.
-  [[nodiscard]] __device__ Acc mean_with(Acc old, Acc sum) const {
-    const double total = static_cast<double>(old) + static_cast<double>(sum);
-    return static_cast<Acc>(CountDivisor<double>(terms + 1).divide(total));
   }
 };
 

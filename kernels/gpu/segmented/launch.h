@@ -76,7 +76,7 @@ Groups launch_walk(Queue& queue, const Problem& problem, const Source& source, S
       Sink::kHasCarries ? tuning.carried_segment_waves
                         : (problem.is_fused() ? tuning.fused_segment_waves : tuning.segment_waves);
   Tiles tiles = tiles_for<Piece>(queue, problem, kernel, kBlockThreads, waves);
-  EvictedSums evicted;
+  EvictedSums evicted;  // NOLINT(misc-const-correctness): only some sinks take one.
   if constexpr (Sink::kHasCarries) {
     sink.carries = take_carries<typename Sink::Carry>(tiles, arena);
   } else {

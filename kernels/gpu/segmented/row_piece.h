@@ -78,16 +78,8 @@ class VectorPiece {
     *reinterpret_cast<Pack<U, kElements>*>(at) = values;
   }
 
-  // These three take a vector at a time, so that a wide type saves registers. They call
-  // use(element i, i), set element i to make(i), and set it to next(element i, i).
-  template <class U, class Use>
-  __device__ static void read(const U* at, Use use) {
-#pragma unroll
-    for (int done = 0; done < kElements; done += kInVector<U>) {
-      const auto values = vendor::load_whole(reinterpret_cast<const Vector<U>*>(at + done));
-      for (int i = 0; i < kInVector<U>; ++i) use(values.at[i], done + i);
-    }
-  }
+  // These two take a vector at a time, so that a wide type saves registers. They set element i to
+  // make(i), and to next(element i, i).
   template <class U, class Make>
   __device__ static void write(U* at, Make make) {
 #pragma unroll
@@ -156,11 +148,6 @@ class StridedPiece {
   template <class U>
   __device__ void store(U* at, const Pack<U, kElements>& values) const {
     for_each([&](int i, std::int64_t offset) { at[offset] = values.at[i]; });
-  }
-  template <class U, class Use>
-  __device__ void read(const U* at, Use use) const {
-    const Pack<U, kElements> values = load(at);
-    for (int i = 0; i < kElements; ++i) use(values.at[i], i);
   }
   template <class U, class Make>
   __device__ void write(U* at, Make make) const {

@@ -49,7 +49,7 @@ void fold_with_dots(Queue& queue, const Problem& problem, const EpilogueSink<R>&
   const DotParts parts = DotParts::of(problem);
   Acc* const partial_dots =
       arena.take<Acc>(parts.count * round_up<std::int64_t>(problem.updates, Groups::kStep));
-  const Source source{GatheredRows<R>::of(problem), ByteRows(problem.dots->own), partial_dots,
+  const Source source{GatheredRows<R>::of(problem), ByteRows(problem.its_dots().own), partial_dots,
                       parts.lanes};
   const Groups groups = launch_walk<VectorPiece<typename R::Value, Source::kMostElements>>(
       queue, problem, source, sink, may_sort, arena);

@@ -143,7 +143,7 @@ class GridUpdates {
     const unsigned width = kCounts ? 1 : width_;
 #pragma unroll 1
     for (unsigned column = 0; column < width; ++column) {
-      Acc weights[kDepth] = {};
+      Acc weights[kDepth] = {};  // NOLINT(misc-const-correctness): only counts leave it alone.
       if constexpr (!kCounts)
         load_block_strided(weights_, {0, first.row, column}, left, 0.0, weights);
       typename Table::Cell cells[kDepth];
