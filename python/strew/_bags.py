@@ -85,14 +85,21 @@ def gather_reduce(
     if weights is not None:
         weights = _flat_weights(on, weights, values, spec, tuple(listed.shape))
     rows = listed.reshape((updates,))
-    arrays = (
-        values,
-        rows,
-        weights,
-        offsets,
-        None if scales is None else on.array("scales", scales, values),
-    )
-    entries, form = _bags(on, spec, target, arrays)
+    if scales is not None:
+        scales = on.array("scales", scales, values)
+    # The sums of integers into floats are built from other ops, which read the index.
+    needs_index = is_integer_to_float(on, values.dtype, spec.dtype)
+    if offsets is None and needs_index:
+        entries, form = on.bag_numbers(updates, bags, rows), abi.INDEX_TENSOR
+    elif offsets is None:
+        entries, form = rows, abi.INDEX_FAN_IN  # This form ignores its array.
+    elif needs_index or not on.can_launch_in_place(
+        target, (values, rows, weights, offsets, scales)
+    ):
+        plan = Plan.from_offsets(offsets, updates)
+        entries, form = index_and_form(on, "offsets", plan, values, None, None)
+    else:
+        entries, form = offsets, abi.INDEX_OFFSETS
     spec = replaced(spec, form=form)
     return reduce_messages(on, spec, target, values, (entries, rows, weights), scales)  # type: ignore[no-any-return]
 
@@ -108,17 +115,3 @@ def _flat_weights(
             )
         weights = weights.reshape((spec.updates, *weights.shape[len(bags) :]))
     return as_weights(on, weights, src, spec.dtype, spec.updates)
-
-
-def _bags(on: Framework, spec: Scatter, out: Array, arrays: tuple[Array, ...]) -> tuple[Array, int]:
-    """Returns the array and the form of the index that says which bag each message is in."""
-    src, rows, _, offsets, _ = arrays
-    # The sums of integers into floats are built from other ops, which read the index.
-    needs_index = is_integer_to_float(on, src.dtype, spec.dtype)
-    if offsets is None:
-        if needs_index:
-            return on.bag_numbers(spec.updates, spec.shape[0], rows), abi.INDEX_TENSOR
-        return rows, abi.INDEX_FAN_IN  # This form ignores its array.
-    if not needs_index and on.can_launch_in_place(out, arrays):
-        return offsets, abi.INDEX_OFFSETS
-    return index_and_form(on, "offsets", Plan.from_offsets(offsets, spec.updates), src, None, None)

@@ -18,8 +18,8 @@
 
 namespace strew::detail::gpu {
 
-// A byte names so few slots that a table always holds them. Its loads are narrow, so twice as many
-// are in flight.
+// A byte names so few slots that a table always holds them. Its loads are narrow, so as many are
+// in flight as fit in registers.
 template <class T>
 void sum_by_bytes(Queue& queue, const Problem& problem, const Rows<T>& out, TableNeeds needs,
                   const Accumulators<T>& accs) {

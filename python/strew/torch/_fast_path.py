@@ -122,11 +122,9 @@ def _record(spec: specs.Scatter, shape: specs.Shape, out: Array, src: Array, ind
             return None
         return _apply_sum(spec, shape, *arrays)
     spec = specs.Scatter._make((*spec[:-2], shape, src.dtype))
-    return (
-        _direct.record("scatter", spec, arrays)
-        if _direct.can_record("scatter", spec, arrays)
-        else None
-    )
+    if not _direct.can_record("scatter", spec, arrays):
+        return None
+    return _direct.record("scatter", spec, arrays)
 
 
 class StrewScatterSum(torch.autograd.Function):

@@ -44,7 +44,8 @@ class Torch(Tensors):
         elif is_jit_tracing():
             raise ValueError("torch.jit.trace cannot record an atomic: call it outside the trace")
         elif are_plain((*outputs, *inputs)):
-            _direct.launch(call, spec, [*outputs, *inputs], [*outputs, *inputs])
+            arrays = [*outputs, *inputs]
+            _direct.launch(call, spec, arrays, arrays)
             increment_version(outputs)
         else:
             raise ValueError("array and value must be plain tensors that need no gradient")
