@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <string>
 
 #include "strew/tests/fuzz/call.h"
 #include "strew/tests/fuzz/cases.h"
@@ -55,15 +56,38 @@ strew_scatter_options in_c(Call& call, Reduce reduce, const ScatterOptions& give
   return options;
 }
 
+// Whether some of a slot's factors multiply to a number beyond f32's normal range. Its product then
+// depends on their order, which is not specified. An input that is broadcast can do that.
+bool can_leave_range(const std::vector<Term>& factors) {
+  constexpr long double kMostExponent = 125;  // This leaves room for the old value.
+  long double growth = 0;
+  long double decay = 0;
+  for (const Term& factor : factors) {
+    const long double exponent = std::log2(std::fabs(factor.value));
+    if (std::isfinite(exponent)) (exponent > 0 ? growth : decay) += std::fabs(exponent);
+  }
+  return std::max(growth, decay) > kMostExponent;
+}
+
 // Returns the winning positions.
 std::vector<long double> require_reduced(const Tensor& got, const Tensor& before,
-                                         const Terms& terms, Reduce reduce,
-                                         const ScatterOptions& options) {
+                                         const std::string& index, const Terms& terms,
+                                         Reduce reduce, const ScatterOptions& options) {
   Tensor expected = before;
   std::vector<long double> winners = reference_reduce(terms, reduce, options, expected);
   if (!options.exact || !expected.format().is_float())
     allow_positive_zeros(reduce, options, got, expected);
-  require(same_result(got, expected, before));
+  if (reduce == Reduce::mul && expected.format().is_float()) {
+    for (std::int64_t i = 0; i < got.size(); ++i) {
+      if (can_leave_range(terms[i])) expected.set_bits(i, got.bits(i));
+    }
+  }
+  require(same_result(got, expected, before)
+          << "\nreduction " << static_cast<int>(reduce) << (options.exact ? ", exact" : "")
+          << (options.fill ? ", with a fill" : "") << (options.include_self ? "" : ", without self")
+          << (options.nan == Nan::skip ? ", skipping NaN" : "")
+          << (options.saturate ? ", saturating" : "") << ", into " << got.dtype() << " by "
+          << options.strategy << ", " << index);
   return winners;
 }
 
@@ -99,8 +123,9 @@ void fuzz_scatter(Random& random) {
       })) {
     return;
   }
-  const std::vector<long double> winners = require_reduced(
-      call.result(out), before, terms_of(index, src.values(), before.size()), reduce, options);
+  const std::vector<long double> winners =
+      require_reduced(call.result(out), before, index.describe(),
+                      terms_of(index, src.values(), before.size()), reduce, options);
   if (given.positions == nullptr) return;
   require(testing::AssertionResult(call.result(given.positions).values() == winners)
           << "the positions differ");
@@ -147,8 +172,8 @@ void fuzz_gather_scatter(Random& random) {
   if (call.run([&, route = call.index(index)](const strew_context* on) {
         return strew_gather_scatter(on, out, route, src, sources, weights, &given);
       })) {
-    require_reduced(call.result(out), before, messages.terms(index, before.size()), reduce,
-                    options);
+    require_reduced(call.result(out), before, index.describe(),
+                    messages.terms(index, before.size()), reduce, options);
   }
 }
 
@@ -268,8 +293,8 @@ void fuzz_partial_sums(Random& random) {
   ScatterOptions options;
   options.fill = 1;
   options.exact = true;
-  require_reduced(round.result(out), before, terms_of(index, src.values(), before.size()), reduce,
-                  options);
+  require_reduced(round.result(out), before, index.describe(),
+                  terms_of(index, src.values(), before.size()), reduce, options);
 }
 
 // Any operation must be safe, and those that are reductions too have a reference.
@@ -310,7 +335,7 @@ void fuzz_fetch(Random& random) {
     if (const std::int64_t i = element_at(at, shape); i >= 0)
       terms[i].push_back({operands.value(e), e});
   }
-  require_reduced(call.result(array), before, terms,
+  require_reduced(call.result(array), before, "fetch", terms,
                   is_sum ? Reduce::sum : (op == STREW_FETCH_MIN ? Reduce::min : Reduce::max), {});
 }
 
