@@ -10,6 +10,7 @@ strew_library(
         "context.h",
         "fetch.h",
         "gather.h",
+        "gradients.h",
         "histogram.h",
         "index.h",
         "message_gradients.h",
@@ -41,6 +42,8 @@ strew_library(
         "partial_sums.cc",
         "plan.cc",
         "scatter.cc",
+        "scatter_gradients.cc",
+        "statistic_gradients.cc",
         "statistics.cc",
     ],
     implementation_deps = [

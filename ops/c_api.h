@@ -186,6 +186,39 @@ strew_status strew_scatter_logsumexp(const strew_context* context, const DLTenso
 strew_status strew_scatter_var(const strew_context* context, const DLTensor* out, strew_index index,
                                const DLTensor* src, const strew_statistic_options* options);
 
+/* Gradients. `of_out` and the tensors of the forward pass may be null where they are not needed. */
+
+typedef struct {
+  size_t size;
+  int32_t reduce;
+  int32_t dim;
+  int32_t bounds;
+  int32_t exclude_self;
+  int32_t skip_nan;
+  int32_t exact;
+  const DLTensor* src;
+  const DLTensor* result;
+  const DLTensor* old;
+} strew_scatter_gradient_options;
+
+strew_status strew_scatter_gradients(const strew_context* context, const DLTensor* of_src,
+                                     const DLTensor* of_out, const DLTensor* gradient,
+                                     strew_index index,
+                                     const strew_scatter_gradient_options* options);
+
+strew_status strew_scatter_softmax_gradient(const strew_context* context, const DLTensor* of_src,
+                                            const DLTensor* gradient, strew_index index,
+                                            const DLTensor* result, int64_t slots,
+                                            const strew_statistic_options* options);
+strew_status strew_scatter_logsumexp_gradient(const strew_context* context, const DLTensor* of_src,
+                                              const DLTensor* gradient, strew_index index,
+                                              const DLTensor* src,
+                                              const strew_statistic_options* options);
+strew_status strew_scatter_var_gradient(const strew_context* context, const DLTensor* of_src,
+                                        const DLTensor* gradient, strew_index index,
+                                        const DLTensor* src,
+                                        const strew_statistic_options* options);
+
 /* Partial exact sums. `terms` is the dtype of the values that were added. */
 
 /* The length of their last axis; 0 for a dtype that has none. */

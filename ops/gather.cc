@@ -42,14 +42,9 @@ Status gather(const Context& context, const View& out, const Index& index, const
         folding_problem(kOp, Fold::sum, placement, grid.batches, grid.width, {}, {});
     if (!options.out_is_new) exec.check_before_writing(scatter);
     const Elements to = exec.output(target, form.update_axes());
-    const IndexMap& map = scatter.index();
-    AxisIndex taken = AxisIndex::of(kOp, nullptr, map);
-    if (scatter.is<IndexByBatch>()) taken.entries.batch_stride = grid.rows;
-    if (scatter.is<IndexByElement>())
-      taken.entries = {taken.entries.data, taken.entries.dtype, grid.rows * grid.width, grid.width};
     take_rows(exec, grid,
-              {to, exec.input(source, form.slot_axes()), size_of(to.dtype), taken,
-               scatter.is<IndexByBatch>() ? scatter.batches_each() : 1, scatter.slots});
+              {lookup_for(kOp, placement, grid), to, exec.input(source, form.slot_axes()),
+               size_of(to.dtype)});
   });
 }
 

@@ -210,12 +210,10 @@ Status gather_scatter_gradients(const Context& context, const MessageGradients& 
                                    by_source,
                                    {"src_index", source_entries},
                                    {"weights", weights}});
-  const Argument& sums = of_src;
-  if (status.ok()) status = check_reduction(kBoth, sums, by_slot, Reduce::sum, sum);
+  if (status.ok())
+    status = check_reduction(kBoth, /*out=*/of_src, /*src=*/by_slot, Reduce::sum, sum);
+  if (status.ok()) status = check_floats(kBoth, {of_src, of_weights, by_source});
   if (!status.ok()) return status;
-  for (const Argument& floats : {of_src, of_weights, by_source}) {
-    if (!is_real_float(floats.view.dtype)) return invalid(kBoth, floats, " must hold floats");
-  }
   if (!same_shape(out.of_src, src) || !same_shape(out.of_weights, weights))
     return invalid(kBoth, of_src, " and ", of_weights, " must have the shapes of src and weights");
   MessageForms forms;

@@ -5,6 +5,7 @@
 #include "strew/ops/context.h"
 #include "strew/ops/fetch.h"
 #include "strew/ops/gather.h"
+#include "strew/ops/gradients.h"
 #include "strew/ops/histogram.h"
 #include "strew/ops/index.h"
 #include "strew/ops/message_gradients.h"

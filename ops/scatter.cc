@@ -38,9 +38,7 @@ Status scatter(const char* op, const Context& context, const View& out, const In
   const ConstView source = as_reals(src);
   const Route route = lower({target.dtype, source.dtype, reduce, options},
                             ContextAccess::backend(context), form, target, source);
-  if (route.index == Route::IndexUse::by_element)
-    form = form.by_element(target, source).value_or(form);
-  if (route.index == Route::IndexUse::by_batch) form = form.by_batch(target, source).value_or(form);
+  form = form_for(route, form, target, source);
 
   return execute(context, op, [&](OpExecutor& exec) {
     const Placement placement = place(exec, route, form);

@@ -16,6 +16,10 @@ namespace strew::detail {
 using Slot = std::uint32_t;
 inline constexpr std::int64_t kMaxSlots = (std::int64_t{1} << 32) - 2;
 
+STREW_INLINE bool is_slot(std::int64_t entry, Slot slots) {
+  return static_cast<std::uint64_t>(entry) < slots;
+}
+
 // How many low bits tell apart the slots, and the slot of dropped updates.
 inline int slot_bits(Slot slots) { return 32 - __builtin_clz(slots | 1); }
 
@@ -39,7 +43,7 @@ struct IndexMap {
   }
 
   [[nodiscard]] STREW_INLINE Slot slot(std::int64_t index, Slot slots) const {
-    if (static_cast<std::uint64_t>(index) < slots) return static_cast<Slot>(index);
+    if (is_slot(index, slots)) return static_cast<Slot>(index);
     const auto adjusted = static_cast<std::uint64_t>(adjust(index, slots));
     return adjusted < slots ? static_cast<Slot>(adjusted) : slots;
   }

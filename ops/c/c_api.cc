@@ -306,6 +306,56 @@ strew_status strew_scatter_var(const strew_context* context, const DLTensor* out
   });
 }
 
+strew_status strew_scatter_gradients(const strew_context* context, const DLTensor* of_src,
+                                     const DLTensor* of_out, const DLTensor* gradient,
+                                     strew_index index,
+                                     const strew_scatter_gradient_options* options) {
+  return call("scatter_gradients", context, [&](CArguments& in, const Context& on) {
+    const strew_scatter_gradient_options given = in.options(options);
+    return later(
+        scatter_gradients, on,
+        ScatterGradients{in.tensor("of_src", of_src), in.optional("of_out", of_out)},
+        in.tensor("gradient", gradient), in.index(on, index), reduce_of(in, given.reduce),
+        ScatterTensors{in.optional("src", given.src), in.optional("result", given.result),
+                       in.optional("old", given.old)},
+        ScatterGradientOptions{given.dim, bounds_of(in, given.bounds), given.exclude_self == 0,
+                               given.skip_nan != 0 ? Nan::skip : Nan::propagate, given.exact != 0});
+  });
+}
+
+strew_status strew_scatter_softmax_gradient(const strew_context* context, const DLTensor* of_src,
+                                            const DLTensor* gradient, strew_index index,
+                                            const DLTensor* result, int64_t slots,
+                                            const strew_statistic_options* options) {
+  return call("scatter_softmax_gradient", context, [&](CArguments& in, const Context& on) {
+    return later(scatter_softmax_gradient, on, in.tensor("of_src", of_src),
+                 in.tensor("gradient", gradient), in.index(on, index), in.tensor("result", result),
+                 slots, convert(in, in.options(options)));
+  });
+}
+
+strew_status strew_scatter_logsumexp_gradient(const strew_context* context, const DLTensor* of_src,
+                                              const DLTensor* gradient, strew_index index,
+                                              const DLTensor* src,
+                                              const strew_statistic_options* options) {
+  return call("scatter_logsumexp_gradient", context, [&](CArguments& in, const Context& on) {
+    return later(scatter_logsumexp_gradient, on, in.tensor("of_src", of_src),
+                 in.tensor("gradient", gradient), in.index(on, index), in.tensor("src", src),
+                 convert(in, in.options(options)));
+  });
+}
+
+strew_status strew_scatter_var_gradient(const strew_context* context, const DLTensor* of_src,
+                                        const DLTensor* gradient, strew_index index,
+                                        const DLTensor* src,
+                                        const strew_statistic_options* options) {
+  return call("scatter_var_gradient", context, [&](CArguments& in, const Context& on) {
+    return later(scatter_var_gradient, on, in.tensor("of_src", of_src),
+                 in.tensor("gradient", gradient), in.index(on, index), in.tensor("src", src),
+                 convert(in, in.options(options)));
+  });
+}
+
 int32_t strew_partial_words(DLDataType terms) {
   const std::optional<DType> dtype = dtype_from(terms);
   return dtype ? partial_words(*dtype) : 0;

@@ -78,6 +78,23 @@ Status check_line(const char* op, const Argument& index) {
   return index.view.rank == 1 ? check_index(op, index) : invalid(op, index, " must have one axis");
 }
 
+Status check_floats(const char* op, std::initializer_list<Argument> tensors) {
+  for (const Argument& tensor : tensors) {
+    if (!is_real_float(tensor.view.dtype)) return invalid(op, tensor, " must hold floats");
+  }
+  return {};
+}
+
+Status check_same_shape(const char* op, const Argument& tensor, const Argument& like) {
+  if (same_shape(tensor.view, like.view)) return {};
+  return invalid(op, tensor, " must have the shape of ", like);
+}
+
+DType widest_accumulator(std::initializer_list<Argument> tensors) {
+  const auto is_f64 = [](const Argument& tensor) { return tensor.view.dtype == DType::f64; };
+  return std::any_of(tensors.begin(), tensors.end(), is_f64) ? DType::f64 : DType::f32;
+}
+
 Status check_bounds(const char* op, Bounds bounds) {
   if (bounds <= Bounds::clip) return {};
   return invalid(op, "unknown bounds policy ", static_cast<int>(bounds));

@@ -36,6 +36,12 @@ Status check_arguments(const char* op, const Context& context,
 Status check_index(const char* op, const Argument& index);
 Status check_line(const char* op, const Argument& index);
 
+Status check_floats(const char* op, std::initializer_list<Argument> tensors);
+Status check_same_shape(const char* op, const Argument& tensor, const Argument& like);
+
+// It is f64 if any of the tensors is, and otherwise f32.
+DType widest_accumulator(std::initializer_list<Argument> tensors);
+
 Status check_bounds(const char* op, Bounds bounds);
 
 Status check_slots(const char* op, const Argument& tensor, std::int64_t slots);

@@ -5,18 +5,22 @@ strew_library(
     srcs = [
         "along_dim.cc",
         "exact_sum.cc",
+        "gradient_steps.cc",
         "message_reduction.cc",
         "operands.cc",
         "reduction.cc",
         "route.cc",
+        "sample.cc",
     ],
     hdrs = [
         "along_dim.h",
         "exact_sum.h",
+        "gradient_steps.h",
         "message_reduction.h",
         "operands.h",
         "reduction.h",
         "route.h",
+        "sample.h",
     ],
     visibility = [
         "//ops:__pkg__",

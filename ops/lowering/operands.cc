@@ -39,6 +39,20 @@ Elements count_updates(OpExecutor& exec, const Placement& placement, std::int64_
   return fold_marks(exec, placement, batches, Fold::sum, std::nullopt, 0);
 }
 
+SlotLookup lookup_for(const char* op, const Placement& placement, Grid grid) {
+  const Problem scatter =
+      folding_problem(op, Fold::sum, placement, grid.batches, grid.width, {}, {});
+  SlotLookup lookup{AxisIndex::of(op, nullptr, scatter.index()), 1, placement.slots};
+  Elements& entries = lookup.index.entries;
+  if (scatter.is<IndexByElement>())
+    entries = {entries.data, entries.dtype, grid.rows * grid.width, grid.width};
+  if (scatter.is<IndexByBatch>()) {
+    entries.batch_stride = grid.rows;
+    lookup.batches_each = scatter.batches_each();
+  }
+  return lookup;
+}
+
 void take_rows(OpExecutor& exec, Grid grid, TakeRows kernel) {
   Elements& to = kernel.to;
   Elements& from = kernel.from;

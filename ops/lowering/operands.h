@@ -24,6 +24,9 @@ Elements fold_marks(OpExecutor& exec, const Placement& placement, std::int64_t b
 // How many updates each slot receives, in that form.
 Elements count_updates(OpExecutor& exec, const Placement& placement, std::int64_t batches = 1);
 
+// How an elementwise kernel over the updates in `grid` reads the index. It has no bags or bins.
+SlotLookup lookup_for(const char* op, const Placement& placement, Grid grid);
+
 // Runs the kernel, in the largest pieces that the addresses of its rows allow.
 void take_rows(OpExecutor& exec, Grid grid, TakeRows kernel);
 

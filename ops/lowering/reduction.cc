@@ -68,13 +68,11 @@ class Steps {
     if (only_copies && options_.fill && bits_of(rows_.out.dtype, fill()) == 0 &&
         placement_.updates <= kMaxSlots) {
       // That is a gather, which gives zeros for the position -1.
+      const SlotLookup lookup{{exec_.op(), nullptr, last, Bounds::drop},
+                              batches_for_each_count(),
+                              static_cast<Slot>(placement_.updates)};
       return take_rows(exec_, out_grid_,
-                       {rows_.out,
-                        rows_.values,
-                        size_of(rows_.out.dtype),
-                        {exec_.op(), nullptr, last, Bounds::drop},
-                        batches_for_each_count(),
-                        static_cast<Slot>(placement_.updates)});
+                       {lookup, rows_.out, rows_.values, size_of(rows_.out.dtype)});
     }
     fill_first();
     exec_.for_each(out_grid_, Assign<Number>{rows_.out, rows_.values, last, options_.saturate,

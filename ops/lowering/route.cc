@@ -180,6 +180,12 @@ std::string to_string(const Route& route) {
          kSources[static_cast<int>(route.sources)];
 }
 
+IndexForm form_for(const Route& route, const IndexForm& form, const ConstView& out,
+                   const ConstView& src) {
+  if (route.index == IndexUse::by_element) return form.by_element(out, src).value_or(form);
+  return route.index == IndexUse::by_batch ? form.by_batch(out, src).value_or(form) : form;
+}
+
 Placement place(OpExecutor& exec, const Route& route, const IndexForm& form) {
   if (route.index == IndexUse::bags) return form.as_bags(exec);
   return route.index == IndexUse::resolved ? form.resolve(exec) : form.as_given(exec);

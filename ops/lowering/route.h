@@ -80,7 +80,11 @@ struct Request {
   bool sums_in_f64 = false;  // For a sum of floats, whatever the dtype of the output.
 };
 
-// The index, in the form that the route says. For by_element and by_batch, `form` is of that kind.
+// The form in which the route reads the index, given the form that it was lowered from.
+IndexForm form_for(const Route& route, const IndexForm& form, const ConstView& out,
+                   const ConstView& src);
+
+// The index, as the route says. `form` is from form_for().
 Placement place(OpExecutor& exec, const Route& route, const IndexForm& form);
 
 // The route that every back end can take, for a resolved index and tensors that are rows.

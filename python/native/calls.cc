@@ -54,6 +54,23 @@ strew_status scatter(const strew_context* context, Arguments& in) {
   return in.invoke(strew_scatter, context, out, index, src, &options);
 }
 
+strew_status scatter_gradients(const strew_context* context, Arguments& in) {
+  auto options = index_options<strew_scatter_gradient_options>(in);
+  options.exact = in.int32("exact");
+  options.reduce = in.int32("reduce");
+  options.exclude_self = in.integer("include_self") == 0 ? 1 : 0;
+  options.skip_nan = in.int32("skip_nan");
+  const DLTensor* const of_src = in.tensor();
+  const DLTensor* const of_out = in.tensor();
+  const DLTensor* const gradient = in.tensor();
+  options.old = in.tensor();
+  options.src = in.tensor();
+  const strew_index index{in.int32("form"), in.tensor(), extent(of_src, options.dim),
+                          extent(gradient, options.dim)};
+  options.result = in.tensor();
+  return in.invoke(strew_scatter_gradients, context, of_src, of_out, gradient, index, &options);
+}
+
 strew_status gather(const strew_context* context, Arguments& in) {
   const std::int32_t form = in.int32("form");
   auto options = index_options<strew_gather_options>(in);
@@ -109,24 +126,48 @@ strew_status contract(const strew_context* context, Arguments& in) {
                    &options);
 }
 
+struct StatisticSpec {
+  explicit StatisticSpec(Arguments& in)
+      : options(index_options<strew_statistic_options>(in)),
+        kind(static_cast<Statistic>(in.int32("kind"))),
+        slots(in.integer("slots")) {
+    options.exact = in.integer("exact");
+    options.logarithm = kind == Statistic::log_softmax ? 1 : 0;
+    options.sorted = in.int32("sorted");
+    options.fill = in.real("fill");
+    options.correction = in.real("correction");
+  }
+
+  strew_statistic_options options;
+  Statistic kind;
+  std::int64_t slots;
+};
+
 strew_status statistic(const strew_context* context, Arguments& in) {
-  auto options = index_options<strew_statistic_options>(in);
-  const std::int32_t kind = in.int32("kind");
-  const auto is = [kind](Statistic other) { return kind == static_cast<std::int32_t>(other); };
-  options.exact = in.integer("exact");
-  options.logarithm = is(Statistic::log_softmax) ? 1 : 0;
-  options.sorted = in.int32("sorted");
-  options.fill = in.real("fill");
-  options.correction = in.real("correction");
-  const std::int64_t slots = in.integer("slots");
+  const auto [options, kind, slots] = StatisticSpec(in);
   const DLTensor* const out = in.tensor();
   const DLTensor* const src = in.tensor();
   const strew_index index{in.int32("form"), in.tensor(), extent(src, options.dim), slots};
-  if (is(Statistic::variance))
+  if (kind == Statistic::variance)
     return in.invoke(strew_scatter_var, context, out, index, src, &options);
-  if (is(Statistic::logsumexp))
+  if (kind == Statistic::logsumexp)
     return in.invoke(strew_scatter_logsumexp, context, out, index, src, &options);
   return in.invoke(strew_scatter_softmax, context, out, index, src, slots, &options);
+}
+
+strew_status statistic_gradient(const strew_context* context, Arguments& in) {
+  const auto [options, kind, slots] = StatisticSpec(in);
+  const DLTensor* const out = in.tensor();
+  const DLTensor* const gradient = in.tensor();
+  const DLTensor* const saved = in.tensor();
+  const strew_index index{in.int32("form"), in.tensor(), extent(out, options.dim), slots};
+  if (kind == Statistic::variance)
+    return in.invoke(strew_scatter_var_gradient, context, out, gradient, index, saved, &options);
+  if (kind == Statistic::logsumexp)
+    return in.invoke(strew_scatter_logsumexp_gradient, context, out, gradient, index, saved,
+                     &options);
+  return in.invoke(strew_scatter_softmax_gradient, context, out, gradient, index, saved, slots,
+                   &options);
 }
 
 strew_status plan(const strew_context* context, Arguments& in) {
@@ -295,11 +336,13 @@ strew_status fetch(const strew_context* context, Arguments& in) {
 
 constexpr Call kCalls[] = {
     {"scatter", scatter},
+    {"scatter_gradients", scatter_gradients},
     {"gather", gather},
     {"gather_scatter", gather_scatter},
     {"gather_scatter_gradients", gather_scatter_gradients},
     {"contract", contract},
     {"statistic", statistic},
+    {"statistic_gradient", statistic_gradient},
     {"plan", plan},
     {"bincount", bincount<Split::neither>},
     {"sum_to_halves", bincount<Split::counts>},

@@ -61,6 +61,10 @@ class Framework(ABC):
         """Runs a simple scatter with fewer checks, or returns None if it needs the general path."""
         return None
 
+    def gather_fast_path(self, src: Array, index: Any, dim: Any, bounds: Any, exact: Any) -> Array:
+        """The same for a simple `gather`."""
+        return None
+
     def bags_fast_path(
         self,
         src: Array,

@@ -18,6 +18,7 @@ from strew._arguments import (
 )
 from strew._dtypes import COMPLEX, FLOAT, INTEGER
 from strew._framework import Array, Framework
+from strew._frameworks import framework_of
 from strew._options import Options, make_spec
 from strew._plan import Plan, index_and_form, slots_of
 from strew._scalars import NUMBERS, broadcast_scalar, framework_and_src, index_shape, is_weak
@@ -39,11 +40,15 @@ def gather(
     >>> strew.gather(np.array([10, 20, 30]), np.array([2, 2, 7]), bounds="drop")
     array([30, 30,  0])
     """
+    if getattr(src, "ndim", 0) != 0:
+        taken: ArrayT | None = framework_of(src).gather_fast_path(src, index, dim, bounds, exact)
+        if taken is not None:
+            return taken
     on, values = framework_and_src(src, index, None, None)
     if values.ndim == 0:
-        taken = gather(values[None], index, dim, bounds=bounds, exact=exact)
+        row = gather(values[None], index, dim, bounds=bounds, exact=exact)
         is_one = not isinstance(index, Plan) and on.array("index", index, values).ndim == 0
-        return taken.reshape(()) if is_one else taken  # type: ignore[no-any-return]
+        return row.reshape(()) if is_one else row  # type: ignore[no-any-return]
     dim = as_axis("dim", dim, values.ndim)
     entries, form = index_and_form(on, "index", index, values, None, values.shape[dim])
     if isinstance(index, Plan):

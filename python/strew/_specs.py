@@ -35,6 +35,18 @@ class Scatter(NamedTuple):
     dtype: DType
 
 
+class ScatterGradients(NamedTuple):
+    """Those fields of a Scatter that its gradients depend on. The call is never traced."""
+
+    dim: int
+    form: int
+    bounds: int
+    exact: bool
+    reduce: int
+    include_self: bool  # It is false if there was no `out`.
+    skip_nan: bool
+
+
 class Gather(NamedTuple):
     dim: int
     form: int

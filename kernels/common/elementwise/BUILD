@@ -5,6 +5,7 @@ strew_library(
     hdrs = [
         "exact_sums.h",
         "fetch.h",
+        "formulas.h",
         "gather.h",
         "histogram.h",
         "index.h",

@@ -53,6 +53,23 @@ struct AxisIndex {
   }
 };
 
+// Finds the slot of each element of the updates, by an index in any form that reductions read.
+struct SlotLookup {
+  // It is packed, but for a stride of zero along the batches or columns if it does not vary there.
+  AxisIndex index;
+  std::int64_t batches_each;  // This many consecutive batches use each batch of the index.
+  Slot slots;
+
+  [[nodiscard]] STREW_INLINE Place entry_for(Place at) const {
+    return {group_of(at.batch, batches_each), at.row, at.column};
+  }
+
+  // It is out of range for an update that goes nowhere.
+  [[nodiscard]] STREW_INLINE std::int64_t slot(Place at, const FaultRecord& faults) const {
+    return index.slot(entry_for(at), index.entries.offset(at), slots, faults);
+  }
+};
+
 // Runs over the index. With more than one batch or column, each has slots of its own.
 struct ResolveIndex {
   AxisIndex index;

@@ -9,6 +9,7 @@
 
 #include "strew/kernels/common/elementwise/exact_sums.h"
 #include "strew/kernels/common/elementwise/fetch.h"
+#include "strew/kernels/common/elementwise/formulas.h"
 #include "strew/kernels/common/elementwise/gather.h"
 #include "strew/kernels/common/elementwise/histogram.h"
 #include "strew/kernels/common/elementwise/index.h"
@@ -33,6 +34,8 @@ struct ElementwiseKernel {
       // Statistics.
       Normalize<float, 4>, Normalize<float, 1>, Normalize<double, 1>, FinishLogSumExp, Recentre,
       FinishVariance,
+      // Gradients.
+      Evaluate<float, 4>, Evaluate<float, 1>, Evaluate<double, 1>,
       // Messages.
       WriteProducts<float, 4>, WriteProducts<float, 1>, WriteProducts<double, 1>,
       SumProducts<float, 4>, SumProducts<float, 1>, SumProducts<double, 1>, ScaleWeights,

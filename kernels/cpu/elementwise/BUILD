@@ -5,6 +5,7 @@ strew_library(
     srcs = [
         "copies.cc",
         "elementwise.cc",
+        "formulas.cc",
         "gather.cc",
         "shares.cc",
     ],

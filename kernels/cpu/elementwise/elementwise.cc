@@ -31,6 +31,11 @@ std::int64_t place_bytes(const SumProducts<Acc, N>& body) {
   return 32 + 2 * body.batches * body.products.head_width * std::int64_t{sizeof(Acc)};
 }
 
+template <class Acc, int N>
+std::int64_t place_bytes(const Evaluate<Acc, N>& /*body*/) {
+  return 4 * N * std::int64_t{sizeof(Acc)};
+}
+
 // Some kernels have a vectorised loop for their usual arguments. These return whether it ran.
 template <class Body>
 bool run_on_vectors(const Machine& /*machine*/, int /*threads*/, const Body& /*body*/,

@@ -19,8 +19,6 @@ bool lies_far(const TakeRows& body, const Share& share) {
   return body.slots * share.grid.width * std::int64_t{sizeof(Piece)} > kNearBytes;
 }
 
-bool is_slot(std::int64_t entry, Slot slots) { return static_cast<std::uint64_t>(entry) < slots; }
-
 // An entry that is not a slot as it stands goes through the kernel's own body.
 [[gnu::noinline]] void take_by_policy(const TakeRows& body, const Share& share, Place first,
                                       std::int64_t i) {

@@ -45,6 +45,19 @@ void visit_share(const Finish<double>& body, const Share& share);
 void visit_share(const TakeRows& body, const Share& share);
 void visit_share(const FindRange& body, const Share& share);
 
+// The grid counts single columns, and there is at least one slot.
+template <class Acc>
+void evaluate_in_blocks(const Evaluation& kernel, Grid grid, Range numbers);
+
+template <class Acc, int N>
+void visit_share(const Evaluate<Acc, N>& body, const Share& share) {
+  constexpr std::int64_t kFewPlaces = 32;
+  if (share.numbers.size() < kFewPlaces || (body.has_tables && body.lookup.slots == 0))
+    return visit_places(body, share);
+  evaluate_in_blocks<Acc>(body, {share.grid.batches, share.grid.rows, N * share.grid.width},
+                          {N * share.numbers.begin, N * share.numbers.end});
+}
+
 template <class Acc, int N>
 void visit_share(const SumProducts<Acc, N>& body, const Share& share) {
   const bool summed = sum_row_products(body.products, body.batches, body.to, dtype_of<Acc>(),

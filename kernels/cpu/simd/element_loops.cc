@@ -65,6 +65,40 @@ void convert_any(void* to, DType dtype, const Elements& from, Grid grid, Range n
   });
 }
 
+template <class To, class From>
+HWY_NOINLINE void store_run(To* to, std::int64_t stride, const From* from, std::int64_t count) {
+  if constexpr (is_value_type<To> && sizeof(To) <= sizeof(From)) {
+    if (stride == 1) {
+      return for_each_vector<From>(count, [=](auto d, std::int64_t i) HWY_ATTR {
+        if constexpr (std::is_same_v<From, double>) {
+          store_doubles(hn::LoadU(d, from + i), d, to + i);
+        } else {
+          store_narrow(hn::LoadU(d, from + i), d, to + i);
+        }
+      });
+    }
+  }
+  for (std::int64_t i = 0; i < count; ++i) to[i * stride] = To(from[i]);
+}
+
+template <class From>
+void store_from(const Elements& to, const From* from, Grid grid, Range numbers) {
+  visit_dtype(to.dtype, [&](auto entry) {
+    using To = TypeOf<decltype(entry)>;
+    if constexpr (is_float<To>) {
+      for_each_run_of<To>(to, grid, numbers, [&](To* run, std::int64_t stride, std::int64_t count) {
+        store_run(run, stride, from, count);
+        from += count;
+      });
+    }
+  });
+}
+
+void store_any(const Elements& to, const void* from, DType dtype, Grid grid, Range numbers) {
+  dtype == DType::f64 ? store_from(to, static_cast<const double*>(from), grid, numbers)
+                      : store_from(to, static_cast<const float*>(from), grid, numbers);
+}
+
 bool finish_any(const Finish<double>& kernel, Grid grid, Range numbers) {
   bool finished = false;
   visit_dtype(kernel.out.dtype, [&](auto entry) {
@@ -149,12 +183,17 @@ HWY_AFTER_NAMESPACE();
 namespace strew::detail::cpu {
 
 HWY_EXPORT(convert_any);
+HWY_EXPORT(store_any);
 HWY_EXPORT(finish_any);
 HWY_EXPORT(sum_any_products);
 HWY_EXPORT(extremes_of_any);
 
 void convert_places(void* to, DType dtype, const Elements& from, Grid grid, Range numbers) {
   HWY_DYNAMIC_DISPATCH(convert_any)(to, dtype, from, grid, numbers);
+}
+
+void store_places(const Elements& to, const void* from, DType dtype, Grid grid, Range numbers) {
+  HWY_DYNAMIC_DISPATCH(store_any)(to, from, dtype, grid, numbers);
 }
 
 bool finish_floats(const Finish<double>& kernel, Grid grid, Range numbers) {

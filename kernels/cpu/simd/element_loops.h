@@ -12,6 +12,9 @@ namespace strew::detail::cpu {
 // `dtype` is f32, f64, i32 or i64.
 void convert_places(void* to, DType dtype, const Elements& from, Grid grid, Range numbers);
 
+// The reverse, from f32 or f64 to floats of any format.
+void store_places(const Elements& to, const void* from, DType dtype, Grid grid, Range numbers);
+
 // Runs the kernel at those places, with the same result to the bit. It returns false, and does
 // nothing, if the kernel has options or strides that the vectors do not take.
 bool finish_floats(const Finish<double>& kernel, Grid grid, Range numbers);

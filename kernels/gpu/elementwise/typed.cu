@@ -11,10 +11,6 @@
 namespace strew::detail::gpu {
 namespace {
 
-__device__ bool is_slot(std::int64_t entry, Slot slots) {
-  return static_cast<std::uint64_t>(entry) < slots;
-}
-
 // Calls launch(Entry{}) for an index of i32 or i64.
 template <class Launch>
 bool with_entries(const AxisIndex& index, Launch launch) {

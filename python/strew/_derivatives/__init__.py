@@ -1,7 +1,7 @@
 """The derivatives of the ops, shared by PyTorch and JAX.
 
 Each rule is written with the ops themselves and the library's arithmetic, so it can be
-differentiated again.
+differentiated again. An eager backward pass that will not be takes a fused call where there is one.
 """
 
 from strew._derivatives.messages import ContractRule, GatherScatterRule

@@ -105,16 +105,13 @@ class GatherScatterRule(ReductionRule):
         return {k: self.on.cast(values, self.like(k).dtype) for k, values in gradients.items()}
 
     def in_one_pass(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
-        """Both gradients of a weighted sum from one call, or none if that call does not apply.
-
-        It has no derivatives of its own, so nothing may be tracing or differentiating it.
-        """
+        """Both gradients of a weighted sum from one call, or none if that call does not apply."""
         on, spec, (_, src, index, src_index, weights) = self.on, self.spec, self.inputs
         arrays = (gradient, src, index, src_index, weights)
         if (
             spec.reduce != abi.SUM
             or (wanted[OUT] and not spec.include_self)
-            or not on.can_launch_in_place(None, arrays)
+            or not self.is_untraced(gradient)
             or gradient.dtype != src.dtype
             or on.wide_dtype(weights.dtype) != on.wide_dtype(src.dtype)
         ):
@@ -150,6 +147,9 @@ class GatherScatterRule(ReductionRule):
         if form == abi.INDEX_FAN_IN:
             index = self.on.bag_numbers(spec.updates, spec.shape[spec.dim], index)
             form = abi.INDEX_TENSOR
+        elif form == abi.INDEX_OFFSETS:
+            grouping = specs.Grouping(form, spec.bounds, spec.updates, spec.shape[spec.dim])
+            index, form = self.on.apply("plan", grouping, index), abi.INDEX_PLAN
         winners_of: Sequence[Array] = (None, None, None)
         if spec.reduce in (abi.MIN, abi.MAX):
             given = (self.result, self.inputs[SRC], self.inputs[WEIGHTS])

@@ -48,6 +48,10 @@ class Rule(ABC):
     def vjp(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
         """The gradients of the inputs, by position."""
 
+    def is_untraced(self, gradient: Array) -> bool:
+        """Whether a fused call may find the gradients. It has no derivatives of its own."""
+        return self.on.can_launch_in_place(None, (gradient, *self.inputs, self.result))
+
     def like(self, position: int) -> ShapeDtype:
         like = self.likes[position]
         assert like is not None
@@ -75,4 +79,4 @@ class Rule(ABC):
         values = self.on.widened(values)
         fmt = self.on.format_of("array", values.dtype)
         real = self.on.dtype("float32" if fmt.name in ("float32", "complex64") else "float64")
-        return values / self.on.cast(self.xp.where(counts == 0, 1, counts), real)
+        return values / self.on.cast(self.xp.clip(counts, 1, None), real)

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 from strew import _abi as abi
 from strew._derivatives.products import products_of
 from strew._derivatives.rule import Rule, ties
+from strew._dtypes import FLOAT
 from strew._framework import Array
 from strew._index_map import IndexMap
+from strew._specs import ScatterGradients
 
 Scaling = Callable[[Array], Array]
 OUT, SRC, INDEX = range(3)
@@ -99,6 +101,8 @@ class ScatterRule(ReductionRule):
         return self.total([jacobian.of_slots(sums), from_out], self.spec.dtype)
 
     def vjp(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
+        if wanted[SRC] and self.can_fuse(gradient):
+            return self.fused(gradient, wanted[OUT])
         jacobian = self.jacobian()
         gradients = {}
         if wanted[OUT]:
@@ -114,6 +118,24 @@ class ScatterRule(ReductionRule):
                 jacobian.of_updates(self.index_map().gather(by_slot)), dtype
             )
         return gradients
+
+    def can_fuse(self, gradient: Array) -> bool:
+        spec = self.spec
+        return (
+            spec.reduce not in (abi.MUL, abi.ASSIGN)
+            and not spec.saturate
+            and self.on.format_of("dtype", spec.dtype).kind == FLOAT
+            and self.is_untraced(gradient)
+        )
+
+    def fused(self, gradient: Array, wants_out: bool) -> dict[int, Array]:
+        on = self.on
+        spec = ScatterGradients(*self.spec[:5], self.includes_out(), self.spec.skip_nan)
+        of_src = on.allocate(self.like(SRC), gradient)
+        of_out = on.allocate(self.like(OUT), gradient) if wants_out else None
+        inputs = (gradient, *self.inputs, self.result)
+        on.launch_in_place("scatter_gradients", spec, (of_src, of_out), inputs)
+        return {SRC: of_src, OUT: of_out} if wants_out else {SRC: of_src}
 
     def jacobian(self) -> Jacobian:
         index_map, reduce = self.index_map(), self.spec.reduce

@@ -38,6 +38,12 @@ class StatisticRule(Rule):
         return self.on.cast(tangent_out, self.spec.dtype)
 
     def vjp(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
+        if self.is_untraced(gradient):
+            src, index = self.inputs
+            of_src = self.on.allocate(self.like(0), gradient)
+            inputs = (gradient, self.result if src is None else src, index)
+            self.on.launch_in_place("statistic_gradient", self.spec, (of_src,), inputs)
+            return {0: of_src}
         index_map, gradient = self.index_map(), self.wide(gradient)
         if self.spec.kind == abi.SOFTMAX:
             gradient_in = self.through_softmax(gradient)

@@ -1,6 +1,6 @@
 """Gives PyTorch the derivative rules."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import torch
@@ -9,6 +9,25 @@ from strew._derivatives import RULES
 from strew._derivatives.rule import Rule
 from strew._framework import Array, Framework, ShapeDtype
 from strew.torch._ops import LIBRARY, OPS, Op
+
+
+def bare_apply(function: Any) -> Callable[..., Any]:
+    """A Function's `apply`, without the part in Python, which only serves torch.func."""
+    return super(torch.autograd.Function, function).apply  # type: ignore[no-any-return]
+
+
+def likes_of(arrays: Sequence[Array]) -> list[ShapeDtype | None]:
+    return [None if x is None else ShapeDtype(x.shape, x.dtype) for x in arrays]
+
+
+def to_save(
+    rule: type[Rule], spec: Any, arrays: Sequence[Array], output: Any, wanted: Sequence[bool]
+) -> list[Array]:
+    """The inputs and then the result, with None for each that the wanted gradients do not need."""
+    inputs, result = rule.saved_for_backward(spec, wanted)
+    kept = [x if is_read else None for x, is_read in zip(arrays, inputs, strict=True)]
+    kept.append((output[0] if isinstance(output, tuple) else output) if result else None)
+    return kept
 
 
 class Call:
@@ -25,11 +44,8 @@ class Call:
     ) -> Any:
         """Notes the call in `ctx`, and returns the tensors that its rule will need."""
         ctx.call = self
-        ctx.likes = [None if x is None else ShapeDtype(x.shape, x.dtype) for x in arrays]
-        inputs, result = RULES[self.op].saved_for_backward(self.spec, wanted)
-        kept = [x if is_read else None for x, is_read in zip(arrays, inputs, strict=True)]
-        values = output[0] if isinstance(output, tuple) else output
-        return *kept, values if result else None
+        ctx.likes = likes_of(arrays)
+        return to_save(RULES[self.op], self.spec, arrays, output, wanted)
 
     def rule(self, ctx: Any) -> Rule:
         *inputs, result = ctx.saved_tensors

@@ -4,15 +4,18 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch.compiler import is_compiling
 
+from strew import _abi as abi
 from strew._derivatives import RULES
 from strew._framework import Array
 from strew._kernels import ACCUMULATING, KERNELS
-from strew.torch import _loaded_plans
-from strew.torch._autograd import Call
-from strew.torch._eager import EAGER
+from strew.torch import _linear, _loaded_plans
+from strew.torch._autograd import Call, bare_apply, likes_of, to_save
+from strew.torch._eager import EagerTensors, launch
 from strew.torch._state import (
     can_record_write,
+    can_skip_dispatcher,
     increment_version,
     is_profiled,
     may_have_saving_hooks,
@@ -20,9 +23,34 @@ from strew.torch._state import (
 )
 
 
+class Direct(EagerTensors):
+    """For a backward pass whose tensors are known to be plain, so that no step asks again."""
+
+    def apply(self, op: str, spec: Any, *arrays: Array) -> Any:
+        if not is_profiled():
+            return KERNELS[op](self, spec, *arrays)
+        with profiler_event(f"strew::{op}", list(arrays)):
+            return KERNELS[op](self, spec, *arrays)
+
+    def launch_in_place(
+        self, call: str, spec: Any, outputs: Sequence[Array], inputs: Sequence[Array]
+    ) -> None:
+        arrays = [*outputs, *inputs]
+        launch(call, spec, arrays, arrays)
+
+    def can_launch_in_place(self, out: Array, inputs: Sequence[Array]) -> bool:
+        return True
+
+    def is_free_to_read(self, array: Array) -> bool:
+        return bool(array.is_cpu)
+
+
+DIRECT = Direct()
+
+
 def run(op: str, spec: Any, arrays: Sequence[Array]) -> Any:
     """Runs an op that needs no gradient."""
-    result = _launch(op, spec, arrays)
+    result = DIRECT.apply(op, spec, *arrays)
     if op in ACCUMULATING and arrays[0] is not None:
         increment_version((arrays[0],))
     elif op == "plan":
@@ -30,73 +58,75 @@ def run(op: str, spec: Any, arrays: Sequence[Array]) -> Any:
     return result
 
 
-def can_record(op: str, spec: Any, arrays: Sequence[Array]) -> bool:
-    """Whether `record` applies. It writes any `out` in place, where the custom op takes a copy."""
-    out = arrays[0] if op in ACCUMULATING else None
-    if out is None or op not in RULES:
-        return op in RULES
+def record(op: str, spec: Any, arrays: Sequence[Array]) -> Any:
+    """Runs an op that has a rule, and adds it to autograd's graph."""
+    if op == "gather":
+        return _linear.record_gather(spec, *arrays)
+    out = arrays[0]
+    if (
+        op == "scatter"
+        and spec.reduce == abi.SUM
+        and not spec.skip_nan
+        and spec.dtype is arrays[1].dtype
+        and (out is None or (spec.include_self and _can_record_in_place(out, arrays[1:])))
+    ):
+        return _linear.record_sum(spec, *arrays)
+    if out is None or op not in ACCUMULATING:
+        return _APPLIERS[op](spec, False, *arrays)
     (needs_old, *_), needs_result = RULES[op].saved_for_backward(spec, (True,) * len(arrays))
-    return not (needs_old or needs_result) and can_record_in_place(out, arrays[1:])
+    if not (needs_old or needs_result) and _can_record_in_place(out, arrays[1:]):
+        return _APPLIERS[op](spec, False, *arrays)
+    # The gradient needs values that this call, or a later one, would overwrite.
+    result = _APPLIERS[op](spec, True, out.clone() if needs_old else out, *arrays[1:])
+    return (out.copy_(result[0]), result[1]) if op == "scatter_arg" else out.copy_(result)
 
 
-def can_record_in_place(out: Array, inputs: Sequence[Array]) -> bool:
+def _can_record_in_place(out: Array, inputs: Sequence[Array]) -> bool:
     """Whether autograd can record a write to `out`, and then save the other inputs."""
-    if not can_record_write(out):
-        return False
     # Autograd saves the inputs after the write. If that could fail, or stop a checkpoint's second
     # run, the write must not have happened.
-    return not may_have_saving_hooks() and not any(
-        x is not None and (x.is_inference() or _share_memory(x, out)) for x in inputs
-    )
+    if not can_record_write(out) or may_have_saving_hooks():
+        return False
+    written = out.untyped_storage()
+    begin = written.data_ptr()
+    end = begin + written.nbytes()
+    for x in inputs:
+        if x is not None:
+            read = x.untyped_storage()
+            if x.is_inference() or begin - read.nbytes() < read.data_ptr() < end:
+                return False
+    return True
 
 
-def _share_memory(a: Array, b: Array) -> bool:
-    first, second = a.untyped_storage(), b.untyped_storage()
-    return bool(-first.nbytes() < first.data_ptr() - second.data_ptr() < second.nbytes())
+def _applier(op: str) -> Callable[..., Any]:
+    rule = RULES[op]
 
-
-def record(op: str, spec: Any, arrays: Sequence[Array]) -> Any:
-    """Runs an op, and adds it to autograd's graph."""
-    return _APPLIERS[op](Call(op, spec), *arrays)
-
-
-def applier(function: Any) -> Callable[..., Any]:
-    """A Function's `apply`, without the part in Python, which only serves torch.func."""
-    return super(torch.autograd.Function, function).apply  # type: ignore[no-any-return]
-
-
-def launch(call: str, spec: Any, arrays: list[Array], inputs: list[Array]) -> None:
-    """Makes one native call. A profile shows it with the `inputs` of its custom op."""
-    if not is_profiled():
-        return EAGER.run(call, spec, arrays)
-    with profiler_event(f"strew::{call}", inputs):
-        return EAGER.run(call, spec, arrays)
-
-
-def _launch(op: str, spec: Any, arrays: Sequence[Array]) -> Any:
-    if not is_profiled():
-        return KERNELS[op](EAGER, spec, *arrays)
-    with profiler_event(f"strew::{op}", list(arrays)):
-        return KERNELS[op](EAGER, spec, *arrays)
-
-
-class _Function(torch.autograd.Function):
     # A separate setup_context would make each call inspect the signature of `forward`.
-    @staticmethod
-    def forward(ctx: Any, call: Call, *arrays: Array) -> Any:
-        result = _launch(call.op, call.spec, arrays)
-        if result is arrays[0]:
+    def forward(ctx: Any, spec: Any, copies_out: bool, *arrays: Array) -> Any:
+        if copies_out:
+            out = arrays[0].clone(memory_format=torch.contiguous_format)
+            result = DIRECT.apply(op, spec, out, *arrays[1:])
+        elif (result := DIRECT.apply(op, spec, *arrays)) is arrays[0]:
             ctx.mark_dirty(result)
         ctx.set_materialize_grads(False)
-        ctx.save_for_backward(*call.to_save(ctx, arrays, result, ctx.needs_input_grad[1:]))
+        ctx.call = spec, likes_of(arrays)
+        ctx.save_for_backward(*to_save(rule, spec, arrays, result, ctx.needs_input_grad[2:]))
         return result
 
-    @staticmethod
     def backward(ctx: Any, gradient: Array, *_: Array) -> tuple[Array, ...]:
-        return None, *ctx.call.gradients(ctx, gradient, ctx.needs_input_grad[1:])
+        spec, likes = ctx.call
+        gradients = {}
+        if gradient is not None:
+            saved = ctx.saved_tensors
+            is_plain = not is_compiling() and can_skip_dispatcher((gradient, *saved))
+            derivative = rule(DIRECT if is_plain else Call.on, spec, saved[:-1], likes, saved[-1])
+            gradients = derivative.vjp(gradient, ctx.needs_input_grad[2:])
+        return None, None, *map(gradients.get, range(len(likes)))
+
+    # Each op has a class of its own, because its name is what profiles and `grad_fn` show.
+    methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+    name = f"Strew{op.title().replace('_', '')}"
+    return bare_apply(type(name, (torch.autograd.Function,), methods))
 
 
-# Each op has a class of its own, because its name is what profiles and `grad_fn` show.
-_APPLIERS = {
-    op: applier(type(f"Strew{op.title().replace('_', '')}", (_Function,), {})) for op in RULES
-}
+_APPLIERS = {op: _applier(op) for op in RULES if op != "gather"}

@@ -10,7 +10,7 @@ import torch
 
 from strew import _native
 from strew._framework import FIRST_PROCESS, Array
-from strew.torch._state import current_gpu, current_stream
+from strew.torch._state import current_gpu, current_stream, is_profiled, profiler_event
 from strew.torch._tensors import Tensors
 
 _DLPACK = {dtype: fmt.dlpack for dtype, fmt in Tensors.formats.items()}
@@ -69,3 +69,11 @@ class EagerTensors(Tensors):
 
 
 EAGER = EagerTensors()
+
+
+def launch(call: str, spec: Any, arrays: list[Array], inputs: list[Array]) -> None:
+    """Makes one native call. A profile shows it with the `inputs` of its custom op."""
+    if not is_profiled():
+        return EAGER.run(call, spec, arrays)
+    with profiler_event(f"strew::{call}", inputs):
+        return EAGER.run(call, spec, arrays)

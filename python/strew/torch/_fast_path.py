@@ -12,8 +12,8 @@ from strew import _specs as specs
 from strew._arguments import REDUCTIONS
 from strew._framework import Array
 from strew._options import DEFAULTS
-from strew.torch import _direct
-from strew.torch._autograd import Call
+from strew.torch import _direct, _linear
+from strew.torch._eager import launch
 from strew.torch._state import (
     are_plain,
     increment_version,
@@ -96,12 +96,15 @@ def scatter(
         return None
     shape = specs.resized(src.shape, axis, dim_size) if out is None else out.shape
     if (src.requires_grad or (out is not None and out.requires_grad)) and torch.is_grad_enabled():
-        return _record(spec, shape, out, src, index)
+        arrays = (out, src, index)
+        if not are_plain(arrays, may_need_gradient=True):
+            return None
+        return _direct.record("scatter", specs.Scatter._make((*spec[:-2], shape, dtype)), arrays)
     result = out
     try:
         if out is None:
             result = src.new_empty(size=shape)
-        _direct.launch("scatter", spec, [result, None, src, index], [out, src, index])
+        launch("scatter", spec, [result, None, src, index], [out, src, index])
     except Exception:
         # A tensor with no memory of its own makes the call fail before anything runs. That is rare,
         # so it is looked for only after a failure, and sent to the general path.
@@ -113,51 +116,30 @@ def scatter(
     return result
 
 
-def _record(spec: specs.Scatter, shape: specs.Shape, out: Array, src: Array, index: Array) -> Array:
-    arrays = (out, src, index)
-    if not are_plain(arrays, may_need_gradient=True):
+def gather(src: Array, index: Any, dim: Any, bounds: Any, exact: Any) -> Array:
+    """Runs the gather, or returns None if it needs the general path."""
+    if (
+        is_compiling()
+        or bounds is not DEFAULTS["bounds"]
+        or is_intercepted()
+        or type(dim) is not int
+        or index is None
+        or not are_plain((src, index), may_need_gradient=True)
+        or index.dtype not in _OFFSET_DTYPES
+        or src.dtype not in _REAL_DTYPES
+        or not (src.is_cuda or src.is_cpu)
+    ):
         return None
-    if spec.reduce == abi.SUM:
-        if out is not None and not _direct.can_record_in_place(out, (src, index)):
-            return None
-        return _apply_sum(spec, shape, *arrays)
-    spec = specs.Scatter._make((*spec[:-2], shape, src.dtype))
-    if not _direct.can_record("scatter", spec, arrays):
+    shape, entries = src.shape, index.shape
+    axis = dim + len(shape) if dim < 0 else dim
+    if not 0 <= axis < len(shape) or len(entries) not in (1, len(shape)):
         return None
-    return _direct.record("scatter", spec, arrays)
-
-
-class StrewScatterSum(torch.autograd.Function):
-    """A plain sum is the commonest call, and its gradient is only a gather."""
-
-    @staticmethod
-    def forward(
-        ctx: Any, spec: specs.Scatter, shape: specs.Shape, out: Array, src: Array, index: Array
-    ) -> Array:
-        result = src.new_empty(size=shape) if out is None else out
-        _direct.launch("scatter", spec, [result, None, src, index], [out, src, index])
-        if out is not None:
-            ctx.mark_dirty(out)
-        ctx.save_for_backward(index)
-        ctx.taking = (*spec[:4], src.shape)
-        return result
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Array) -> tuple[Array, ...]:
-        _, _, wants_out, wants_src, _ = ctx.needs_input_grad
-        of_src = None
-        if wants_src:
-            (index,) = ctx.saved_tensors
-            spec = specs.Gather._make(ctx.taking)
-            if is_compiling() or is_intercepted() or not are_plain((gradient, index)):
-                of_src = Call.on.apply("gather", spec, gradient, index)
-            else:
-                of_src = gradient.new_empty(size=spec.shape)
-                _direct.launch("gather", spec, [of_src, gradient, index], [gradient, index])
-        return None, None, gradient if wants_out else None, of_src, None
-
-
-_apply_sum = _direct.applier(StrewScatterSum)
+    taken = specs.resized(shape, axis, entries[axis if len(entries) > 1 else 0])
+    is_exact = is_deterministic() if exact is None else bool(exact)
+    spec = specs.Gather(axis, abi.INDEX_TENSOR, abi.BOUNDS_ERROR, is_exact, taken)
+    if src.requires_grad and torch.is_grad_enabled():
+        return _linear.record_gather(spec, src, index)
+    return _linear.gather(spec, src, index)
 
 
 def gather_reduce(
@@ -187,7 +169,8 @@ def gather_reduce(
     if offsets is None:
         if len(listed) != 2:
             return None
-        bags, form, entries, rows = listed[0], abi.INDEX_FAN_IN, None, index.flatten()
+        bags, form = listed[0], abi.INDEX_FAN_IN
+        entries = rows = index.flatten()  # That form ignores its array.
         weights = None if weights is None else weights.flatten()
     else:
         if len(listed) != 1 or offsets.ndim != 1 or offsets.dtype not in _OFFSET_DTYPES:
@@ -199,10 +182,8 @@ def gather_reduce(
     spec = specs.Scatter._make((0, form, *spec[2:-3], listed.numel(), result_shape, src.dtype))
     needs_gradient = src.requires_grad or (weights is not None and weights.requires_grad)
     if needs_gradient and torch.is_grad_enabled():
-        if offsets is not None:
-            return None  # The derivatives need a Plan.
-        return _direct.record("gather_scatter", spec, (None, src, rows, rows, weights))
+        return _direct.record("gather_scatter", spec, (None, src, entries, rows, weights))
     result = src.new_empty(size=result_shape)
     inputs = [src, entries, rows, weights]
-    _direct.launch("gather_scatter", spec, [result, *inputs], [None, *inputs])
+    launch("gather_scatter", spec, [result, *inputs], [None, *inputs])
     return result

@@ -18,6 +18,7 @@ from strew.torch import (
     _tracing,
     _vmap,
 )
+from strew.torch._eager import launch
 from strew.torch._state import (
     are_plain,
     can_skip_dispatcher,
@@ -34,6 +35,7 @@ from strew.torch._tensors import Tensors
 
 class Torch(Tensors):
     scatter_fast_path = staticmethod(_fast_path.scatter)
+    gather_fast_path = staticmethod(_fast_path.gather)
     bags_fast_path = staticmethod(_fast_path.gather_reduce)
 
     def launch_in_place(
@@ -45,8 +47,8 @@ class Torch(Tensors):
             raise ValueError("torch.jit.trace cannot record an atomic: call it outside the trace")
         elif are_plain((*outputs, *inputs)):
             arrays = [*outputs, *inputs]
-            _direct.launch(call, spec, arrays, arrays)
-            increment_version(outputs)
+            launch(call, spec, arrays, arrays)
+            increment_version([x for x in outputs if x is not None])
         else:
             raise ValueError("array and value must be plain tensors that need no gradient")
 
@@ -70,7 +72,7 @@ class Torch(Tensors):
         if not (compiling or is_intercepted()) and (out is None or not is_read_only(out)):
             if are_plain(arrays):
                 return _direct.run(op, spec, arrays)
-            if are_plain(arrays, may_need_gradient=True) and _direct.can_record(op, spec, arrays):
+            if op in RULES and are_plain(arrays, may_need_gradient=True):
                 return _direct.record(op, spec, arrays)
 
         # The gradient may need the old values, which are about to be overwritten.

@@ -84,7 +84,7 @@ class Tensors(Framework):
         return dtype
 
     def cast(self, array: Array, dtype: Any) -> Array:
-        return array.to(dtype)
+        return array if array.dtype == dtype else array.to(dtype)
 
     def assign(self, out: Array, values: Array) -> Array:
         return out.copy_(values)

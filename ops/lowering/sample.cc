@@ -1,0 +1,101 @@
+#include "strew/ops/lowering/sample.h"
+
+#include <cmath>
+
+#include "strew/ops/internal/errors.h"
+#include "strew/ops/lowering/operands.h"
+
+namespace strew::detail {
+
+Sample::Sample(OpExecutor& exec, const IndexForm& form, const ConstView& src, DType wide,
+               bool exact)
+    : exec_(exec),
+      exact_(exact),
+      grid_(form.slot_grid()),
+      wide_(wide),
+      placement_(form.resolve(exec)),
+      values_(reducible(exec, exec.input(src, form.update_axes()), form.update_grid(), wide_)) {
+  // Reductions by segments share one sort.
+  const Problem centred = problem_of(Fold::sum, {nullptr, wide_}, Centring{});
+  if (!centred.is_empty() &&
+      is_segmented(exec.backend().select(centred, Strategy::automatic).strategy)) {
+    placement_ = exec.group(placement_, /*stable=*/exact);
+  }
+}
+
+Elements Sample::maxima() const { return reduce(Fold::max, -HUGE_VAL, {}); }
+
+Elements Sample::sums(Centring::Function function, const Elements& centres) const {
+  return reduce(Fold::sum, -0.0, Centring{function, centres.data});
+}
+
+// A sum's error grows with the size of its terms. So the mean starts at one of the values, and
+// moves by the mean distance from there: twice, since that value may be an outlier.
+Means Sample::means() const {
+  Means found{{}, {}, count_updates(exec_, placement_)};
+  found.centres = maxima();
+  for (int round = 0; round < 2; ++round) {
+    found.offsets = sums(Centring::distance, found.centres);
+    exec_.for_each(grid_, Recentre{found.centres, found.offsets, found.counts});
+  }
+  return found;
+}
+
+Exponentials Sample::exponentials(bool wants_empty) const {
+  Problem problem = problem_into(Fold::max, {nullptr, wide_});
+  problem.mode = SoftmaxSums{};
+  if (problem.is_empty() ||
+      exec_.backend().select(problem, Strategy::automatic).declines_shortcut) {
+    const Elements centres = maxima();
+    return {centres, sums(Centring::exponential, centres)};
+  }
+  // A slot's maxima and sums lie side by side, so that they cost one cache miss.
+  const Grid both{grid_.batches, grid_.rows, 2 * grid_.width};
+  const Elements table = exec_.scratch(wide_, both);
+  if (wants_empty) exec_.fill(table, both, -0.0);
+  problem = problem_into(Fold::max, table);
+  problem.mode = SoftmaxSums{table.from_column(grid_.width)};
+  exec_.reduce(problem);
+  return {table, table.from_column(grid_.width)};
+}
+
+void Sample::normalize(const Elements& to, const Exponentials& found, bool logarithm) const {
+  const bool aligned = to.holds_packs(4, grid_.width) && values_.holds_packs(4, grid_.width);
+  visit_packs(wide_, aligned, [&](auto zero, auto count) {
+    exec_.for_each(
+        {grid_.batches, placement_.updates, grid_.width / count},
+        Normalize<decltype(zero), decltype(count)::value>{
+            to, values_, found.maxima, found.sums, placement_.line(), placement_.slots, logarithm});
+  });
+}
+
+Problem Sample::problem_into(Fold fold, const Elements& accs) const {
+  return folding_problem(exec_.op(), fold, placement_, grid_.batches, grid_.width, accs, values_);
+}
+
+Problem Sample::problem_of(Fold fold, const Elements& accs,
+                           std::optional<Centring> centring) const {
+  Problem problem = problem_into(fold, accs);
+  if (centring) problem.source = *centring;
+  if (exact_ && fold == Fold::sum) problem.mode = InOrder{};
+  return problem;
+}
+
+Elements Sample::reduce(Fold fold, double identity, std::optional<Centring> centring) const {
+  const Elements accs = exec_.filled(wide_, grid_, identity);
+  exec_.reduce(problem_of(fold, accs, centring));
+  return accs;
+}
+
+Status softmax_slots(const char* op, const Index& index, const Argument& by_update, int dim,
+                     std::int64_t slots, ConstView& by_slot) {
+  if (Status status = normalize_dim(op, by_update, dim); !status.ok()) return status;
+  if (index.form() == Index::Form::coordinates) return invalid(op, "it takes no coordinates");
+  by_slot = by_update.view;
+  by_slot.shape[dim] = slots;
+  by_slot.strides = {};
+  if (slots < 0 || !has_sane_size(by_slot)) return invalid(op, "there cannot be ", slots, " slots");
+  return {};
+}
+
+}  // namespace strew::detail

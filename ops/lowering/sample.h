@@ -1,0 +1,62 @@
+// The reductions that the statistics and their gradients share.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "strew/ops/internal/index_form.h"
+#include "strew/ops/internal/op_executor.h"
+
+namespace strew::detail {
+
+// Each slot's maximum, and its sum of exp(value - maximum).
+struct Exponentials {
+  Elements maxima;
+  Elements sums;
+};
+
+// Each slot's mean is its centre plus its offset, which is too small to change the centre.
+struct Means {
+  Elements centres;
+  Elements offsets;
+  Elements counts;
+};
+
+// The values and their groups, for several reductions in turn.
+class Sample {
+ public:
+  // The reductions accumulate in `wide`.
+  Sample(OpExecutor& exec, const IndexForm& form, const ConstView& src, DType wide, bool exact);
+
+  [[nodiscard]] const Placement& placement() const { return placement_; }
+  [[nodiscard]] const Elements& values() const { return values_; }
+
+  [[nodiscard]] Elements sums(Centring::Function function, const Elements& centres) const;
+  [[nodiscard]] Means means() const;
+
+  // The sum of an empty slot is -0 if `wants_empty`, and is otherwise unspecified.
+  [[nodiscard]] Exponentials exponentials(bool wants_empty) const;
+
+  // Writes each value's exponential divided by its slot's sum, or the logarithm of that.
+  void normalize(const Elements& to, const Exponentials& found, bool logarithm) const;
+
+ private:
+  [[nodiscard]] Elements maxima() const;
+  [[nodiscard]] Problem problem_into(Fold fold, const Elements& accs) const;
+  [[nodiscard]] Problem problem_of(Fold fold, const Elements& accs,
+                                   std::optional<Centring> centring) const;
+  [[nodiscard]] Elements reduce(Fold fold, double identity, std::optional<Centring> centring) const;
+
+  OpExecutor& exec_;
+  bool exact_;
+  Grid grid_;
+  DType wide_;
+  Placement placement_;
+  Elements values_;
+};
+
+// A softmax has no tensor with a row for each slot. This gives `by_slot` the shape of one.
+Status softmax_slots(const char* op, const Index& index, const Argument& by_update, int dim,
+                     std::int64_t slots, ConstView& by_slot);
+
+}  // namespace strew::detail

@@ -1,0 +1,74 @@
+"""Records a plain sum or a gather for autograd. Each is the other's gradient.
+
+They are by far the commonest calls, and going through their rules would add a quarter to the time
+of a small step.
+"""
+
+from typing import Any
+
+import torch
+from torch.compiler import is_compiling
+
+from strew import _specs as specs
+from strew._framework import Array
+from strew.torch._autograd import Call, bare_apply
+from strew.torch._eager import launch
+from strew.torch._state import are_plain, is_intercepted
+
+
+def _sum(spec: specs.Scatter, out: Array, src: Array, index: Array) -> Array:
+    result = src.new_empty(size=spec.shape) if out is None else out
+    launch("scatter", spec, [result, None, src, index], [out, src, index])
+    return result
+
+
+def gather(spec: specs.Gather, src: Array, index: Array) -> Array:
+    result = src.new_empty(size=spec.shape)
+    launch("gather", spec, [result, src, index], [src, index])
+    return result
+
+
+def _is_watched(gradient: Array, index: Array) -> bool:
+    return is_compiling() or is_intercepted() or not are_plain((gradient, index))
+
+
+class StrewScatterSum(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, spec: specs.Scatter, out: Array, src: Array, index: Array) -> Array:
+        result = _sum(spec, out, src, index)
+        if out is not None:
+            ctx.mark_dirty(out)
+        ctx.save_for_backward(index)
+        ctx.taking = (*spec[:4], src.shape)
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Array) -> tuple[Array, ...]:
+        _, wants_out, wants_src, _ = ctx.needs_input_grad
+        of_src = None
+        if wants_src:
+            spec, (index,) = specs.Gather._make(ctx.taking), ctx.saved_tensors
+            if _is_watched(gradient, index):
+                of_src = Call.on.apply("gather", spec, gradient, index)
+            else:
+                of_src = gather(spec, gradient, index)
+        return None, gradient if wants_out else None, of_src, None
+
+
+class StrewGather(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, spec: specs.Gather, src: Array, index: Array) -> Array:
+        ctx.save_for_backward(index)
+        ctx.summing = spec, src.shape
+        return gather(spec, src, index)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Array) -> tuple[Array, ...]:
+        spec, (index,) = specs.plain_scatter(*ctx.summing, gradient.dtype), ctx.saved_tensors
+        if _is_watched(gradient, index):
+            return None, Call.on.apply("scatter", spec, None, gradient, index), None
+        return None, _sum(spec, None, gradient, index), None
+
+
+record_sum = bare_apply(StrewScatterSum)
+record_gather = bare_apply(StrewGather)
