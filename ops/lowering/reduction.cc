@@ -86,8 +86,10 @@ class Steps {
     // With a fill, the output's old values are not needed, so it can hold the accumulators.
     const bool out_is_free = options_.fill && rows_.out.dtype == wide;
     const Elements accs = out_is_free ? rows_.out : exec_.scratch(wide, out_grid_);
+    const Problem problem = folding_into(accs);
+    if (out_is_free && !route_.needs_counts) exec_.check_before_writing(problem);
     exec_.fill(accs, out_grid_, identity);
-    exec_.reduce(folding_into(accs), choice_);
+    exec_.reduce(problem, choice_);
 
     if (options_.positions) {
       exec_.fill(rows_.positions, out_grid_, std::numeric_limits<std::int64_t>::max());

@@ -33,6 +33,11 @@ bool needs_no_conversion(const Request& request, const Route& route) {
          (request.out == request.values || request.out == accumulator_dtype(request.values));
 }
 
+// Whether a slot that receives nothing gets its result by being folded like any other.
+bool starts_right(const ScatterOptions& options, Reduce reduce) {
+  return options.fill ? is_neutral(*options.fill, reduce) : options.include_self;
+}
+
 bool is_one_fold(const Request& request, const Route& route) {
   const ScatterOptions& options = request.options;
   const Reduce reduce = route.reduce;
@@ -40,9 +45,8 @@ bool is_one_fold(const Request& request, const Route& route) {
   const bool has_fold = reduce == Reduce::sum || is_extreme(reduce) ||
                         (reduce == Reduce::mul && !options.exact &&
                          accumulator_dtype(request.values) == request.values);
-  const bool starts_right = options.fill ? is_neutral(*options.fill, reduce) : options.include_self;
-  return has_fold && starts_right && !options.positions && needs_no_conversion(request, route) &&
-         (!request.sums_in_f64 || request.out == DType::f64);
+  return has_fold && starts_right(options, reduce) && !options.positions &&
+         needs_no_conversion(request, route) && (!request.sums_in_f64 || request.out == DType::f64);
 }
 
 Method method_for(const Request& request, const Route& route) {
@@ -67,7 +71,7 @@ void set_method(Route& route, Method method, const Request& request) {
   if (method == Method::fold_and_finish) {
     // Without counts, the last pass takes a slot that still has the identity as untouched.
     route.needs_counts =
-        is_mean || !options.include_self || options.fill || options.positions || options.saturate;
+        is_mean || !starts_right(options, route.reduce) || options.positions || options.saturate;
   } else {
     route.needs_counts = method == Method::exact_sum && (is_mean || route.skips_nan);
   }

@@ -23,6 +23,7 @@ strew_library(
         "calls.h",
         "faults.h",
         "gil.h",
+        "huge_pages.h",
         "openmp_team.h",
         "python_arguments.h",
         "saved_plan.h",

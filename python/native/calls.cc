@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "strew/python/native/huge_pages.h"
 #include "strew/python/native/spec.h"
 #include "strew/python/native/split_words.h"
 
@@ -13,6 +14,14 @@ namespace {
 // Returns 0 for a tensor or an axis that is not there, which the op then reports.
 std::int64_t extent(const DLTensor* tensor, std::int32_t axis) {
   return tensor != nullptr && axis >= 0 && axis < tensor->ndim ? tensor->shape[axis] : 0;
+}
+
+// The next tensor, which Python has just allocated unless the op accumulates into it.
+const DLTensor* result(Arguments& in, bool is_new = true) {
+  const DLTensor* const tensor = in.tensor();
+  // A tensor with too many axes has no room for them all, and the op refuses it.
+  if (is_new && tensor != nullptr && tensor->ndim <= kMaxRank) ask_for_huge_pages(tensor);
+  return tensor;
 }
 
 // The options that every op with an index along an axis has.
@@ -47,8 +56,8 @@ strew_status scatter(const strew_context* context, Arguments& in) {
   strew_scatter_options options = scatter_options(in);
   in.ignore("src_form");
   in.ignore("updates");
-  const DLTensor* const out = in.tensor();
-  options.positions = in.tensor();
+  const DLTensor* const out = result(in, options.fill != STREW_FILL_NONE);
+  options.positions = result(in);
   const DLTensor* const src = in.tensor();
   const strew_index index{form, in.tensor(), extent(src, options.dim), extent(out, options.dim)};
   return in.invoke(strew_scatter, context, out, index, src, &options);
@@ -60,8 +69,8 @@ strew_status scatter_gradients(const strew_context* context, Arguments& in) {
   options.reduce = in.int32("reduce");
   options.exclude_self = in.integer("include_self") == 0 ? 1 : 0;
   options.skip_nan = in.int32("skip_nan");
-  const DLTensor* const of_src = in.tensor();
-  const DLTensor* const of_out = in.tensor();
+  const DLTensor* const of_src = result(in);
+  const DLTensor* const of_out = result(in);
   const DLTensor* const gradient = in.tensor();
   options.old = in.tensor();
   options.src = in.tensor();
@@ -76,7 +85,7 @@ strew_status gather(const strew_context* context, Arguments& in) {
   auto options = index_options<strew_gather_options>(in);
   options.out_is_new = 1;
   in.ignore("exact");
-  const DLTensor* const out = in.tensor();
+  const DLTensor* const out = result(in);
   const DLTensor* const src = in.tensor();
   const strew_index index{form, in.tensor(), extent(out, options.dim), extent(src, options.dim)};
   return in.invoke(strew_gather, context, out, index, src, &options);
@@ -87,7 +96,7 @@ strew_status gather_scatter(const strew_context* context, Arguments& in) {
   strew_scatter_options options = scatter_options(in);
   const std::int32_t src_form = in.int32("src_form");
   const std::int64_t updates = in.integer("updates");
-  const DLTensor* const out = in.tensor();
+  const DLTensor* const out = result(in, options.fill != STREW_FILL_NONE);
   const DLTensor* const src = in.tensor();
   const strew_index index{form, in.tensor(), updates, extent(out, options.dim)};
   const strew_index src_index{src_form, in.tensor(), updates, extent(src, options.dim)};
@@ -101,7 +110,7 @@ strew_status gather_scatter_gradients(const strew_context* context, Arguments& i
   options.exact = in.integer("exact");
   in.ignore("side");
   const std::int64_t updates = in.integer("updates");
-  const DLTensor* const of_src = in.tensor();
+  const DLTensor* const of_src = result(in);
   const DLTensor* const of_weights = in.tensor();
   const DLTensor* const gradient = in.tensor();
   const DLTensor* const src = in.tensor();
@@ -117,7 +126,7 @@ strew_status contract(const strew_context* context, Arguments& in) {
   options.exact = in.integer("exact");
   const std::int32_t side = in.int32("side");
   const std::int64_t updates = in.integer("updates");
-  const DLTensor* const out = in.tensor();
+  const DLTensor* const out = result(in);
   const strew_message_factors factors{in.tensor(), in.tensor(), in.tensor()};
   const strew_index index{in.int32("form"), in.tensor(), updates, in.integer("slots")};
   const strew_index src_index{in.int32("src_form"), in.tensor(), updates, in.integer("sources")};
@@ -145,7 +154,7 @@ struct StatisticSpec {
 
 strew_status statistic(const strew_context* context, Arguments& in) {
   const auto [options, kind, slots] = StatisticSpec(in);
-  const DLTensor* const out = in.tensor();
+  const DLTensor* const out = result(in);
   const DLTensor* const src = in.tensor();
   const strew_index index{in.int32("form"), in.tensor(), extent(src, options.dim), slots};
   if (kind == Statistic::variance)
@@ -157,7 +166,7 @@ strew_status statistic(const strew_context* context, Arguments& in) {
 
 strew_status statistic_gradient(const strew_context* context, Arguments& in) {
   const auto [options, kind, slots] = StatisticSpec(in);
-  const DLTensor* const out = in.tensor();
+  const DLTensor* const out = result(in);
   const DLTensor* const gradient = in.tensor();
   const DLTensor* const saved = in.tensor();
   const strew_index index{in.int32("form"), in.tensor(), extent(out, options.dim), slots};

@@ -60,11 +60,11 @@ PyObject* run(PyObject* /*module*/, PyObject* const* given, Py_ssize_t count) {
   options.device_type = device_at(runtime, 0).device_type;
   options.stream = pointer_at(runtime, 1);
   options.threads = static_cast<std::int32_t>(integer_at(runtime, 2));
-  OpenMpTeam team{reinterpret_cast<OpenMpTeam::Parallel>(pointer_at(runtime, 3)),
+  OpenMpTeam team{static_cast<const OpenMpRuntime*>(pointer_at(runtime, 3)),
                   static_cast<unsigned>(options.threads)};
   options.pool = &team;
-  options.run = team.parallel != nullptr ? OpenMpTeam::run : nullptr;
-  options.grain_bytes = team.parallel != nullptr ? OpenMpTeam::kGrainBytes : 0;
+  options.run = team.runtime != nullptr ? OpenMpTeam::run : nullptr;
+  options.grain_bytes = team.runtime != nullptr ? OpenMpTeam::kGrainBytes : 0;
   PyObject* const allocate = PyTuple_GetItem(runtime, 4);
   Arguments arguments;
   read_tensors(given[2], arguments);

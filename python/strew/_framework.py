@@ -17,8 +17,8 @@ Array = Any
 # An array for the native module: its address, shape, strides in elements, `Format.dlpack`, and the
 # number of its GPU or -1.
 Operand = tuple[int, Shape, Shape, int, int]
-# Where a call runs: the GPU or -1, the stream, the number of threads, the address of GOMP_parallel
-# or 0, and a function allocate(bytes) -> (address, owner).
+# Where a call runs: the GPU or -1, the stream, the number of threads, the address of an
+# OpenMpRuntime or 0, and a function allocate(bytes) -> (address, owner).
 Runtime = tuple[int, int, int, int, Callable[[int], tuple[int, object]] | None]
 
 # This is the process that imported Strew. A process with another id is a fork of it.

@@ -108,9 +108,14 @@ struct Finish {
     return counts.get<std::int64_t>({group_of(at.batch, batches_each), at.row, at.column});
   }
 
+  // What stands in for a count where there are none.
+  [[nodiscard]] STREW_INLINE std::int64_t count_for(Number acc) const {
+    return same_bits(acc, identity) ? 0 : 1;
+  }
+
   STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
     const auto acc = accs.load<Number>(at);
-    const std::int64_t count = counts.data != nullptr ? count_at(at) : !same_bits(acc, identity);
+    const std::int64_t count = counts.data != nullptr ? count_at(at) : count_for(acc);
     const Number total = include_self ? combine(acc, out.load<Number>(at)) : acc;
     if (positions.data != nullptr) {
       auto& position = positions.get<std::int64_t>(at);

@@ -4,6 +4,8 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <functional>
+#include <numeric>
 
 #include "strew/kernels/cpu/elementwise/shares.h"
 #include "strew/kernels/cpu/primitives/prefetch.h"
@@ -124,10 +126,17 @@ void stage_counts(Acc* to, const Operand& counts, Grid grid, Range block) {
   for_each_run(grid, block, [&](Place first, std::int64_t length) {
     const auto* const run = &counts.values.get<std::int64_t>(counts.own_place(first));
     if (stride == 0) {
-      to = std::fill_n(to, length, static_cast<Acc>(*run));
+      std::fill_n(to, length, static_cast<Acc>(*run));
+    } else if (stride == 1 &&
+               std::accumulate(run, run + length, std::int64_t{0}, std::bit_or()) <= INT32_MAX) {
+      // Most CPUs convert vectors of i32, but not of i64.
+      std::transform(run, run + length, to, [](std::int64_t count) {
+        return static_cast<Acc>(static_cast<std::int32_t>(count));
+      });
     } else {
-      for (std::int64_t i = 0; i < length; ++i) *to++ = static_cast<Acc>(run[i * stride]);
+      for (std::int64_t i = 0; i < length; ++i) to[i] = static_cast<Acc>(run[i * stride]);
     }
+    to += length;
   });
 }
 

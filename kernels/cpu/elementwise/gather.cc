@@ -41,6 +41,19 @@ std::int64_t copy_while_placed(Piece* to, const Piece* from, const Entry* entrie
   return i;
 }
 
+// The same to the end, where the other entries are dropped. They may be many, so there is no
+// branch.
+template <class Piece, class Entry, class Offset>
+void copy_or_zero(Piece* to, const Piece* from, const Entry* entries, Slot slots, std::int64_t i,
+                  std::int64_t count, Offset offset) {
+  static constexpr Piece kZero = {};
+  for (; i < count; ++i) {
+    const bool is_placed = is_slot(entries[i], slots);
+    const Piece* const choices[] = {&kZero, from + offset(entries[i] * is_placed, i)};
+    to[i] = *choices[is_placed];
+  }
+}
+
 // Each piece has its own entry, and a run's pieces are adjacent. offset(slot, i) is where piece i
 // of a run comes from.
 template <class Piece, class Entry, class Offset>
@@ -61,6 +74,8 @@ template <class Piece, class Entry, class Offset>
     for (std::int64_t i = 0; i < count; ++i) {
       i = is_far ? copy_while_placed<true>(to, from, entries, body.slots, i, count, offset)
                  : copy_while_placed<false>(to, from, entries, body.slots, i, count, offset);
+      if (body.index.bounds == Bounds::drop)
+        return copy_or_zero(to, from, entries, body.slots, i, count, offset);
       if (i < count) take_by_policy(body, share, first, i);
     }
   });
@@ -114,29 +129,50 @@ void take_scalars(const TakeRows& body, const Share& share) {
   }
 }
 
+// A call of memcpy costs more than a short row does. The last move may overlap the one before.
+template <class Piece>
+void copy_row(Piece* to, const Piece* from, std::int64_t count) {
+  constexpr std::int64_t kMove = 16 / sizeof(Piece);
+  constexpr std::int64_t kLongRow = 1024 / sizeof(Piece);
+  if (count >= kLongRow) {
+    std::memcpy(to, from, count * sizeof(Piece));
+  } else if (count >= kMove) {
+    const auto move = [=](std::int64_t i) { std::memcpy(to + i, from + i, 16); };
+#pragma GCC unroll 4
+    for (std::int64_t i = 0; i < count - kMove; i += kMove) move(i);
+    move(count - kMove);
+  } else {
+    for (std::int64_t i = 0; i < kMove - 1; ++i) {
+      if (i < count) to[i] = from[i];
+    }
+  }
+}
+
 // The pieces of a row share one entry.
 template <class Piece, class Entry>
 [[gnu::flatten]] void take_whole_rows(const TakeRows& given, const Share& share) {
   const TakeRows body = given;  // The compiler knows that no store changes a copy.
-  constexpr std::int64_t kFewPieces = 3;
-  const std::int64_t row_bytes = share.grid.width * static_cast<std::int64_t>(sizeof(Piece));
-  const std::int64_t ahead = rows_ahead(row_bytes);
+  const auto [batches, rows, width] = share.grid;
+  const std::int64_t row_bytes = width * static_cast<std::int64_t>(sizeof(Piece));
   // A long row takes so long to copy that a prefetch would be evicted again.
   const bool is_far = lies_far<Piece>(body, share) && row_bytes <= kStreamAhead;
-  for_each_run(share.grid, share.numbers, [&](Place first, std::int64_t count) {
-    const Entry* const entry = &body.index.entries.get<Entry>(body.entry_for(first));
-    if (is_far && first.row + ahead < share.grid.rows && is_slot(entry[ahead], body.slots))
-      prefetch_row(&body.from.get<Piece>({first.batch, entry[ahead], 0}), row_bytes);
-    const Slot slot = IndexMap{nullptr, false, body.index.bounds}.slot(*entry, body.slots);
-    Piece* const to = &body.to.get<Piece>(first);
-    if (slot == body.slots) {
-      take_by_policy(given, share, first, 0);  // It reports any fault.
-      std::memset(to, 0, count * sizeof(Piece));
-    } else if (const Piece* const from = &body.from.get<Piece>(first.in_row(slot));
-               count > kFewPieces) {
-      std::memcpy(to, from, count * sizeof(Piece));
-    } else {
-      for (std::int64_t i = 0; i < count; ++i) to[i] = from[i];
+  const std::int64_t ahead = is_far ? rows_ahead(row_bytes) : rows;
+  const IndexMap policy{nullptr, false, body.index.bounds};
+  // A thread takes whole rows: those whose first piece is in its share.
+  const Range mine{ceil_div(share.numbers.begin, width), ceil_div(share.numbers.end, width)};
+  for_each_run({batches, rows, 1}, mine, [&](Place first, std::int64_t count) {
+    const Entry* const entries = &body.index.entries.get<Entry>(body.entry_for(first));
+    const Piece* const from = &body.from.get<Piece>(first.in_row(0));
+    for (std::int64_t i = 0; i < count; ++i) {
+      if (i + ahead < count && is_slot(entries[i + ahead], body.slots))
+        prefetch_row(from + entries[i + ahead] * body.from.row_stride, row_bytes);
+      const Place at = first.in_row(first.row + i);
+      if (const Slot slot = policy.slot(entries[i], body.slots); slot != body.slots) {
+        copy_row(&body.to.get<Piece>(at), from + slot * body.from.row_stride, width);
+      } else {
+        take_by_policy(given, share, at, 0);  // It reports any fault.
+        std::memset(&body.to.get<Piece>(at), 0, row_bytes);
+      }
     }
   });
 }

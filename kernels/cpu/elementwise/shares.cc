@@ -1,6 +1,7 @@
 #include "strew/kernels/cpu/elementwise/shares.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -15,11 +16,40 @@
 namespace strew::detail::cpu {
 namespace {
 
+template <class Real>
+void convert_through(const Elements& to, const Elements& from, const Share& share) {
+  std::array<Real, kBlock> staged;
+  for_each_piece(share.numbers, kBlock, [&](Range block) {
+    convert_places(staged.data(), dtype_of<Real>(), from, share.grid, block);
+    store_places(to, staged.data(), dtype_of<Real>(), share.grid, block);
+  });
+}
+
+// Returns whether every coordinate was in range as it stood. If not, it writes rubbish.
+template <class Entry>
+bool flatten_coordinates(const ResolveCoordinates body, Range rows) {
+  bool are_placed = true;
+  for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+    const Entry* const entries = &body.index.entries.get<Entry>({0, row, 0});
+    Slot flat = 0;
+    for (int axis = 0; axis < body.axes; ++axis) {
+      are_placed &= is_slot(entries[axis], body.sizes[axis]);
+      flat = flat * body.sizes[axis] + static_cast<Slot>(entries[axis]);
+    }
+    static_cast<Slot*>(body.resolved.data)[row] = flat;
+  }
+  return are_placed;
+}
+
 template <class Number>
 void widen(const Widen<Number>& body, const Share& share) {
   const DType dtype = body.to.dtype;
   const bool is_accumulator = has_strategies(dtype) && accumulator_dtype(dtype) == dtype;
-  if (!is_accumulator || !body.to.is_packed(share.grid)) return visit_places(body, share);
+  if (!is_accumulator || !body.to.is_packed(share.grid)) {
+    if (is_integer(dtype) || body.replaces_nan) return visit_places(body, share);
+    return fits_f32(body.from.dtype) ? convert_through<float>(body.to, body.from, share)
+                                     : convert_through<double>(body.to, body.from, share);
+  }
   for_each_piece(share.numbers, kBlock, [&](Range block) {
     void* const to = static_cast<std::byte*>(body.to.data) + block.begin * size_of(dtype);
     convert_places(to, dtype, body.from, share.grid, block);
@@ -47,6 +77,17 @@ void visit_share(const ResolveIndex& body, const Share& share) {
   for_each_piece(share.numbers, kBlock, [&](Range block) {
     Slot* const slots = static_cast<Slot*>(body.resolved.data) + block.begin;
     if (!narrow_to_slots(map, body.size, block, slots)) visit_places(body, share.part(block));
+  });
+}
+
+void visit_share(const ResolveCoordinates& body, const Share& share) {
+  const DType dtype = body.index.entries.dtype;
+  if (dtype == DType::u8 || body.axes == 0 || body.resolved.is_64_bit())
+    return visit_places(body, share);
+  for_each_piece(share.numbers, kBlock, [&](Range block) {
+    const bool is_done = dtype == DType::i64 ? flatten_coordinates<std::int64_t>(body, block)
+                                             : flatten_coordinates<std::int32_t>(body, block);
+    if (!is_done) visit_places(body, share.part(block));
   });
 }
 

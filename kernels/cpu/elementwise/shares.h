@@ -37,6 +37,7 @@ void visit_share(const Body& body, const Share& share) {
 }
 
 void visit_share(const ResolveIndex& body, const Share& share);
+void visit_share(const ResolveCoordinates& body, const Share& share);
 void visit_share(const ResolveOffsets& body, const Share& share);
 void visit_share(const FillBits& body, const Share& share);
 void visit_share(const Widen<double>& body, const Share& share);

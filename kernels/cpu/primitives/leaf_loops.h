@@ -67,7 +67,22 @@ struct SegmentsArgs {
   void* tail;
 };
 
-// Some messages of one segment, each of which has a source.
+// Several short segments, each of which is all that its slot receives. Their folds go from
+// registers to an output of the values' type, whose old values take no part.
+struct WholeSegments {
+  struct Segment {
+    Slot slot;
+    std::uint32_t count;
+  };
+
+  void* out;
+  std::int64_t out_stride;
+  bool mean;
+  const Segment* segments;
+  std::int64_t count;
+};
+
+// Some messages, each of which has a source. They are of one segment, unless `whole` divides them.
 struct MessagesArgs {
   const void* values;
   std::int64_t row_stride;
@@ -77,6 +92,7 @@ struct MessagesArgs {
   std::int64_t ahead;
   std::int64_t width;
   const Gathering& gathering;
+  const WholeSegments* whole = nullptr;  // Only for a plain fold of floats. The row is then unused.
 };
 
 // These work on one row of partial results, which is aligned to a cache line.

@@ -111,33 +111,56 @@ struct FoldedSums : AccumulatorRows<R> {
   static HWY_INLINE void add_columns(D d, Acc* accs, const MessagesArgs& args, std::int64_t head,
                                      std::int64_t first) {
     constexpr std::int64_t kLanes = hn::MaxLanes(D());
-    constexpr auto kBytes = static_cast<std::int64_t>(Vectors * kLanes * sizeof(T));
+    constexpr auto kStep = static_cast<std::int64_t>(kLanes * sizeof(T));
     const T* const columns = static_cast<const T*>(args.values) + first;
     const Acc* const weights =
         Weighs ? static_cast<const Acc*>(args.gathering.weights) + head : nullptr;
-    const std::int64_t stride = args.row_stride * std::int64_t{sizeof(T)};
+    const std::int64_t row_stride = args.row_stride;
+    const std::int64_t stride = row_stride * std::int64_t{sizeof(T)};
     // A misaligned row ends in one more line.
     const bool has_tail = first + Vectors * kLanes == args.width &&
                           (reinterpret_cast<std::intptr_t>(columns) | stride) % kLineBytes != 0;
+    const Slot* const rows = args.rows;
+    const std::uint32_t* const positions = args.positions;
+    const std::int64_t ahead = args.ahead;
+    const std::int64_t heads = args.gathering.heads;
     hn::Vec<D> sums[Vectors];
-    for (int k = 0; k < Vectors; ++k) sums[k] = hn::LoadU(d, accs + first + k * kLanes);
-    for (std::int64_t i = 0; i < args.count; ++i) {
-      const std::int64_t upcoming = args.rows[i + args.ahead] * stride;
-      HWY_UNROLL(8)
-      for (std::int64_t byte = 0; byte < kBytes; byte += kLineBytes)
-        prefetch_at(columns, upcoming + byte);
-      if (has_tail) prefetch_at(columns, upcoming + kBytes - 1);
-      const T* const values = columns + args.rows[i] * args.row_stride;
-      const auto weight =
-          hn::Set(d, Weighs ? weights[args.positions[i] * args.gathering.heads] : 1);
-      HWY_UNROLL(8)
-      for (int k = 0; k < Vectors; ++k) {
-        const auto value = load_wide(d, values + k * kLanes);
-        sums[k] =
-            combine_lanes(typename R::Combine{}, sums[k], Weighs ? hn::Mul(value, weight) : value);
+    const auto add_some = [&](std::int64_t begin, std::int64_t end) HWY_ATTR {
+      for (std::int64_t i = begin; i < end; ++i) {
+        const std::int64_t upcoming = rows[i + ahead] * stride;
+        if (has_tail) prefetch_at(columns, upcoming + Vectors * kStep - 1);
+        const T* const values = columns + rows[i] * row_stride;
+        const auto weight = hn::Set(d, Weighs ? weights[positions[i] * heads] : 1);
+        HWY_UNROLL(8)
+        for (int k = 0; k < Vectors; ++k) {
+          // Prefetches that come in a burst would hold up the loads behind them.
+          if (k * kStep % kLineBytes == 0) prefetch_at(columns, upcoming + k * kStep);
+          const auto value = load_wide(d, values + k * kLanes);
+          sums[k] = combine_lanes(typename R::Combine{}, sums[k],
+                                  Weighs ? hn::Mul(value, weight) : value);
+        }
+      }
+    };
+    if (args.whole == nullptr) {
+      for (int k = 0; k < Vectors; ++k) sums[k] = hn::LoadU(d, accs + first + k * kLanes);
+      add_some(0, args.count);
+      for (int k = 0; k < Vectors; ++k) hn::StoreU(sums[k], d, accs + first + k * kLanes);
+    } else if constexpr (is_float<T>) {
+      const WholeSegments whole = *args.whole;
+      for (std::int64_t number = 0, begin = 0; number < whole.count; ++number) {
+        const auto [slot, count] = whole.segments[number];
+        for (int k = 0; k < Vectors; ++k) sums[k] = hn::Set(d, R::kIdentity);
+        add_some(begin, begin + count);
+        begin += count;
+        if (whole.mean) {
+          for (int k = 0; k < Vectors; ++k)
+            sums[k] = hn::Div(sums[k], hn::Set(d, static_cast<Acc>(count)));
+        }
+        T* const out = static_cast<T*>(whole.out) + slot * whole.out_stride + first;
+        HWY_UNROLL(8)
+        for (int k = 0; k < Vectors; ++k) store_narrow(sums[k], d, out + k * kLanes);
       }
     }
-    for (int k = 0; k < Vectors; ++k) hn::StoreU(sums[k], d, accs + first + k * kLanes);
   }
 
   template <bool Weighs>
@@ -150,6 +173,8 @@ struct FoldedSums : AccumulatorRows<R> {
         add_columns<8, Weighs>(d, accs, args, head, first);
       for (; first + 4 * kLanes <= end; first += 4 * kLanes)
         add_columns<4, Weighs>(d, accs, args, head, first);
+      for (; first + 2 * kLanes <= end; first += 2 * kLanes)
+        add_columns<2, Weighs>(d, accs, args, head, first);
       for_each_vector<Acc>(end - first, [&](auto narrower, std::int64_t i) HWY_ATTR {
         add_columns<1, Weighs>(narrower, accs, args, head, first + i);
       });

@@ -50,6 +50,16 @@ class Output {
                  part.count);
   }
 
+  [[nodiscard]] bool takes_whole_segments() const {
+    const Epilogue& epilogue = problem_.its_epilogue();
+    return !epilogue.include_self && epilogue.dtype == problem_.dtype;
+  }
+  [[nodiscard]] WholeSegments for_whole(const WholeSegments::Segment* segments,
+                                        std::int64_t count) const {
+    return {rows_.at(batch_, 0), problem_.out.row_stride, problem_.its_epilogue().mean, segments,
+            count};
+  }
+
   void prefetch(Slot slot) const {
     prefetch_row(rows_.at(batch_, slot),
                  problem_.width * static_cast<std::int64_t>(rows_.element_size));
@@ -92,14 +102,16 @@ class ShareWalk {
         messages_(problem, loops, batch),
         output_(problem, loops, batch),
         workspace_(workspace),
-        has_short_rows_(problem.row_bytes() <= 8 * kLineBytes),
-        ahead_(has_short_rows_ ? kMostAhead : rows_ahead(problem.row_bytes())) {}
+        ahead_(problem.row_bytes() <= 8 * kLineBytes ? kMostAhead
+                                                     : rows_ahead(problem.row_bytes())),
+        at_once_(rows_at_once(problem.row_bytes())) {}
 
   void reduce(Range share) {
     workspace_.head.is_carried = workspace_.tail.is_carried = false;
     staged_ = {share.begin, share.begin};
     Slot least = 0;
     for (std::int64_t begin = share.begin, end = 0; begin < share.end; begin = end) {
+      if (output_.takes_whole_segments()) begin = write_whole_segments(begin, least);
       const Slot slot = updates_.slot_of(begin, least);
       end = updates_.end_of(slot, begin, share.end);
       least = slot + 1;
@@ -116,6 +128,46 @@ class ShareWalk {
  private:
   static constexpr std::int64_t kStaged = 512;
   static constexpr std::int64_t kMostAhead = 32;
+  static constexpr std::int64_t kMostAtOnce = 256;
+
+  // Some columns of all these rows are added before the next are. Each long row is a stream of its
+  // own, so only a few of those are taken at once.
+  static std::int64_t rows_at_once(std::int64_t row_bytes) {
+    if (row_bytes <= 2 * kLineBytes) return kMostAtOnce;
+    return row_bytes <= 8 * kLineBytes ? 64 : 16;
+  }
+
+  // Writes the next segments for as long as they are short and staged. Returns where it stopped.
+  std::int64_t write_whole_segments(std::int64_t begin, Slot& least) const {
+    std::array<WholeSegments::Segment, kMostAtOnce> segments;
+    while (!has_gaps_ && begin < staged_.end) {
+      // A segment that reaches this limit may go on beyond it.
+      const std::int64_t limit = std::min(begin + at_once_ + 1, staged_.end);
+      std::int64_t end = begin;
+      std::int64_t count = 0;
+      for (;; ++count) {
+        const Slot slot = updates_.slot_of(end, least);
+        const std::int64_t next = updates_.end_of(slot, end, limit);
+        if (next == limit) break;
+        if (updates_.is_listed()) output_.prefetch(slot);
+        segments[count] = {slot, static_cast<std::uint32_t>(next - end)};
+        end = next;
+        least = slot + 1;
+      }
+      if (count == 0) break;
+      const WholeSegments whole = output_.for_whole(segments.data(), count);
+      MessagesArgs args = staged_args(begin, end - begin);
+      args.whole = &whole;
+      loops_.add_messages(nullptr, args);
+      begin = end;
+    }
+    return begin;
+  }
+
+  [[nodiscard]] MessagesArgs staged_args(std::int64_t begin, std::int64_t count) const {
+    const std::int64_t first = begin - staged_.begin;
+    return messages_.args(&rows_[first], &positions_[first], count, ahead_);
+  }
 
   // A long f32 sum is added in blocks, whose totals meet in f64.
   void add_segment(Part& part, Range segment, std::int64_t limit) {
@@ -132,19 +184,15 @@ class ShareWalk {
                    [](double sum) { return static_cast<float>(sum); });
   }
 
-  // Some columns of all the messages are added before the next are. Each long row is a stream of
-  // its own, so only a few of those are taken at once.
   void add(Part& part, Range updates, std::int64_t limit) {
-    const std::int64_t at_once = has_short_rows_ ? 64 : 16;
     while (updates.size() > 0) {
       if (updates.begin == staged_.end) stage(limit);
-      const std::int64_t first = updates.begin - staged_.begin;
       const std::int64_t count =
-          has_gaps_ ? 1 : std::min({at_once, updates.size(), staged_.end - updates.begin});
+          has_gaps_ ? 1 : std::min({at_once_, updates.size(), staged_.end - updates.begin});
+      const MessagesArgs args = staged_args(updates.begin, count);
       updates.begin += count;
-      if (rows_[first] >= messages_.gathering().source_rows) continue;
-      loops_.add_messages(part.row,
-                          messages_.args(&rows_[first], &positions_[first], count, ahead_));
+      if (args.rows[0] >= messages_.gathering().source_rows) continue;
+      loops_.add_messages(part.row, args);
       part.count += count;
     }
   }
@@ -179,8 +227,8 @@ class ShareWalk {
   const MessageRows messages_;
   const Output output_;
   Workspace& workspace_;
-  bool has_short_rows_;
   std::int64_t ahead_;
+  std::int64_t at_once_;
   Range staged_{};
   bool has_gaps_ = false;  // Some staged message has no source.
   std::array<Slot, kStaged + kMostAhead> rows_;

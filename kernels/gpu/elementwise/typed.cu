@@ -107,6 +107,10 @@ struct FinishStages {
     const Place at = first_of(place);
     loaded.accs = body.accs.pack<Wide<Out>, N>(at);
     if (body.include_self || !body.fills) loaded.old = body.out.pack<Out, N>(at);
+    if (body.counts.data == nullptr) {
+      for (int i = 0; i < N; ++i) loaded.counts[i] = body.count_for(loaded.accs.at[i]);
+      return loaded;
+    }
     auto group = static_cast<std::uint32_t>(at.batch);
     batches_each.take_from(group);
     const std::int64_t* const counts = &body.counts.get<std::int64_t>({group, at.row, at.column});
@@ -200,7 +204,7 @@ bool launch_typed(Queue& queue, Grid grid, const Widen<double>& body) {
 }
 
 bool launch_typed(Queue& queue, Grid grid, const Finish<double>& body) {
-  if (body.positions.data != nullptr || body.counts.data == nullptr || body.saturate ||
+  if (body.positions.data != nullptr || body.saturate ||
       body.accs.dtype != accumulator_dtype(body.out.dtype) || grid.size() > INT32_MAX) {
     return false;
   }

@@ -16,12 +16,19 @@ from strew.torch._tensors import Tensors
 _DLPACK = {dtype: fmt.dlpack for dtype, fmt in Tensors.formats.items()}
 
 
-def _find_openmp() -> int:
+def _find_openmp() -> Any:
+    """Returns an OpenMpRuntime of native/openmp_team.h, or None."""
     if "OpenMP" not in torch.__config__.parallel_info().partition("ATen parallel backend")[2]:
-        return 0
+        return None
     # A library's handle also finds the symbols of those that it loaded.
-    parallel = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
-    return 0 if parallel is None else ctypes.cast(parallel, ctypes.c_void_p).value or 0
+    library = ctypes.CDLL(torch._C.__file__)
+    functions = [getattr(library, name, None) for name in ("GOMP_parallel", "omp_get_thread_num")]
+    if None in functions:
+        return None
+    return (ctypes.c_void_p * 2)(*[ctypes.cast(f, ctypes.c_void_p) for f in functions if f])
+
+
+_OPENMP = _find_openmp()
 
 
 def _allocate(gpu: int, size: int) -> tuple[int, object]:
@@ -43,7 +50,8 @@ class EagerTensors(Tensors):
         # With DLPack's exchange, the native side reads tensors by itself.
         self._has_exchange = hasattr(torch.Tensor, "__dlpack_c_exchange_api__")
         # OpenMP hangs in a forked process, so there Strew uses its own threads.
-        self._openmp = _find_openmp() if os.getpid() == FIRST_PROCESS else 0
+        has_openmp = _OPENMP is not None and os.getpid() == FIRST_PROCESS
+        self._openmp = ctypes.addressof(_OPENMP) if has_openmp else 0
         os.register_at_fork(after_in_child=lambda: setattr(self, "_openmp", 0))
 
     def launch(
