@@ -25,7 +25,7 @@ class Steps {
         sums_(sums),
         form_(sums.form()),
         placement_(sums.place(exec)),
-        formulas_(exec, form_, placement_, wide),
+        formulas_(exec, placement_, form_.slot_grid(), wide),
         forward_(forward),
         include_self_(options.include_self),
         skips_nan_(options.nan == Nan::skip),

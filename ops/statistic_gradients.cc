@@ -46,6 +46,24 @@ class Call {
   ConstView of_src_;
 };
 
+// For a statistic with a row for each slot, whose gradient reduces `src` again.
+template <class Steps>
+Status from_samples(const char* op, const Context& context, const View& of_src,
+                    const ConstView& gradient, const Index& index, const ConstView& src,
+                    const StatisticOptions& options, Steps steps) {
+  Call call(op, context, of_src, gradient, index, {"src", src});
+  if (!call.analyse({"gradient", gradient}, options)) return call.status;
+  const Samples samples(ContextAccess::backend(context), call.form, gradient, src);
+  return execute(context, op, [&](OpExecutor& exec) {
+    const Elements to = exec.output(of_src, samples.form().update_axes());
+    const Elements given = exec.input(gradient, samples.form().slot_axes());
+    samples.for_each(exec, call.wide, options.exact, [&](const Sample& sample) {
+      steps(sample, Formulas(exec, sample.placement(), sample.slot_grid(), call.wide),
+            sample.part_of(to), Operand{sample.part_of(given)});
+    });
+  });
+}
+
 }  // namespace
 }  // namespace detail
 
@@ -70,7 +88,7 @@ Status scatter_softmax_gradient(const Context& context, const View& of_src,
   return execute(context, kOp, [&](OpExecutor& exec) {
     const IndexForm& form = sums.form();
     const Placement placement = sums.place(exec);
-    const Formulas formulas(exec, form, placement, call.wide);
+    const Formulas formulas(exec, placement, form.slot_grid(), call.wide);
     const auto totals_of = [&](const Elements& terms) {
       return formulas.table(sums.sum(exec, placement, terms));
     };
@@ -93,43 +111,33 @@ Status scatter_logsumexp_gradient(const Context& context, const View& of_src,
                                   const ConstView& gradient, const Index& index,
                                   const ConstView& src, const StatisticOptions& options) {
   using namespace detail;
-  constexpr const char* kOp = "scatter_logsumexp_gradient";
-  Call call(kOp, context, of_src, gradient, index, {"src", src});
-  if (!call.analyse({"gradient", gradient}, options)) return call.status;
-  return execute(context, kOp, [&](OpExecutor& exec) {
-    const IndexForm& form = call.form;
-    const Sample sample(exec, form, src, call.wide, options.exact);
-    // It is the softmax times the slot's gradient, which is put into the softmax's divisor.
-    const Exponentials found = sample.exponentials(/*wants_empty=*/true);
-    Formulas(exec, form, sample.placement(), call.wide)
-        .over_slots(found.sums, Formula::quotient,
-                    {{{found.sums}, {exec.input(gradient, form.slot_axes())}}});
-    sample.normalize(exec.output(of_src, form.update_axes()), found, /*logarithm=*/false);
-  });
+  return from_samples(
+      "scatter_logsumexp_gradient", context, of_src, gradient, index, src, options,
+      [](const Sample& sample, const Formulas& formulas, const Elements& to, const Operand& given) {
+        // It is the softmax times the slot's gradient, which is put into the softmax's divisor.
+        const Exponentials found = sample.exponentials(/*wants_empty=*/true);
+        formulas.over_slots(found.sums, Formula::quotient, {{{found.sums}, given}});
+        sample.normalize(to, found, /*logarithm=*/false);
+      });
 }
 
 Status scatter_var_gradient(const Context& context, const View& of_src, const ConstView& gradient,
                             const Index& index, const ConstView& src,
                             const StatisticOptions& options) {
   using namespace detail;
-  constexpr const char* kOp = "scatter_var_gradient";
-  Call call(kOp, context, of_src, gradient, index, {"src", src});
-  if (!call.analyse({"gradient", gradient}, options)) return call.status;
-  return execute(context, kOp, [&](OpExecutor& exec) {
-    const IndexForm& form = call.form;
-    const Sample sample(exec, form, src, call.wide, options.exact);
-    const Formulas formulas(exec, form, sample.placement(), call.wide);
-    const Means means = sample.means();
-    const Elements slopes = formulas.by_slot();
-    formulas.over_slots(slopes, Formula::variance_slope,
-                        {{{exec.input(gradient, form.slot_axes())}, {means.counts}}},
-                        options.correction);
-    formulas.over_updates(exec.output(of_src, form.update_axes()), Formula::scaled_distance,
-                          {formulas.table(slopes),
-                           {sample.values()},
-                           formulas.table(means.centres),
-                           formulas.table(means.offsets)});
-  });
+  return from_samples("scatter_var_gradient", context, of_src, gradient, index, src, options,
+                      [&](const Sample& sample, const Formulas& formulas, const Elements& to,
+                          const Operand& given) {
+                        const Means means = sample.means();
+                        const Elements slopes = formulas.by_slot();
+                        formulas.over_slots(slopes, Formula::variance_slope,
+                                            {given, {means.counts}}, options.correction);
+                        formulas.over_updates(to, Formula::scaled_distance,
+                                              {formulas.table(slopes),
+                                               {sample.values()},
+                                               formulas.table(means.centres),
+                                               formulas.table(means.offsets)});
+                      });
 }
 
 }  // namespace strew

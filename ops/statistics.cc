@@ -12,11 +12,12 @@ namespace {
 
 // `by_slot` has the shape of the slots, which for softmax is not that of `out`.
 template <class Steps>
-Status compute(const char* op, const Context& context, const ConstView& out, const Index& index,
+Status compute(const char* op, const Context& context, const View& out, const Index& index,
                const ConstView& src, const ConstView& by_slot, const StatisticOptions& options,
                Steps steps) {
   const ConstView entries = entries_of(index);
-  const Argument out_argument{"out", out};
+  const ConstView out_view = out;
+  const Argument out_argument{"out", out_view};
   const Argument src_argument{"src", src};
   Status status = check_arguments(op, context, {out_argument}, {{"index", entries}, src_argument});
   if (status.ok()) status = check_reduction(op, out_argument, src_argument, Reduce::sum, {});
@@ -26,9 +27,12 @@ Status compute(const char* op, const Context& context, const ConstView& out, con
   status = form.analyse(op, context, index, {"out", by_slot}, src_argument,
                         {options.dim, options.bounds, options.sorted});
   if (!status.ok()) return status;
+  const Samples samples(ContextAccess::backend(context), form, by_slot, src);
   return execute(context, op, [&](OpExecutor& exec) {
-    steps(exec, form,
-          Sample(exec, form, src, accumulator_for(out.dtype, Reduce::sum), options.exact));
+    // Only coordinates give the slots other axes than the updates, and a softmax has none.
+    const Elements to = exec.output(out, samples.form().slot_axes());
+    samples.for_each(exec, accumulator_for(out.dtype, Reduce::sum), options.exact,
+                     [&](const Sample& sample) { steps(exec, sample, sample.part_of(to)); });
   });
 }
 
@@ -47,9 +51,9 @@ Status scatter_softmax(const Context& context, const View& out, const Index& ind
   if (!status.ok()) return status;
 
   return compute(kOp, context, out, index, src, by_slot, options,
-                 [&](OpExecutor& exec, const IndexForm& form, const Sample& sample) {
+                 [&](OpExecutor& /*exec*/, const Sample& sample, const Elements& to) {
                    const Exponentials found = sample.exponentials(/*wants_empty=*/false);
-                   sample.normalize(exec.output(out, form.update_axes()), found, options.logarithm);
+                   sample.normalize(to, found, options.logarithm);
                  });
 }
 
@@ -57,11 +61,10 @@ Status scatter_logsumexp(const Context& context, const View& out, const Index& i
                          const ConstView& src, const StatisticOptions& options) {
   using namespace detail;
   return compute("scatter_logsumexp", context, out, index, src, out, options,
-                 [&](OpExecutor& exec, const IndexForm& form, const Sample& sample) {
+                 [&](OpExecutor& exec, const Sample& sample, const Elements& to) {
                    const auto [maxima, sums] = sample.exponentials(/*wants_empty=*/true);
-                   exec.for_each(form.slot_grid(),
-                                 FinishLogSumExp{exec.output(out, form.slot_axes()), maxima, sums,
-                                                 options.fill});
+                   exec.for_each(sample.slot_grid(),
+                                 FinishLogSumExp{to, maxima, sums, options.fill});
                  });
 }
 
@@ -69,12 +72,12 @@ Status scatter_var(const Context& context, const View& out, const Index& index,
                    const ConstView& src, const StatisticOptions& options) {
   using namespace detail;
   return compute("scatter_var", context, out, index, src, out, options,
-                 [&](OpExecutor& exec, const IndexForm& form, const Sample& sample) {
+                 [&](OpExecutor& exec, const Sample& sample, const Elements& to) {
                    const auto [centres, offsets, counts] = sample.means();
                    const Elements squares = sample.sums(Centring::square, centres);
-                   exec.for_each(form.slot_grid(),
-                                 FinishVariance{exec.output(out, form.slot_axes()), squares,
-                                                offsets, counts, options.correction, options.fill});
+                   exec.for_each(sample.slot_grid(),
+                                 FinishVariance{to, squares, offsets, counts, options.correction,
+                                                options.fill});
                  });
 }
 

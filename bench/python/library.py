@@ -8,12 +8,14 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from report import SMALL_MILLISECONDS
 from workload import Workload
 
 # Takes the output so far, and returns the next. It may write the one that it is given.
 Step = Callable[[Any], Any]
 SLOW_MILLISECONDS = 100
+
+# Below this time, the host's overhead dominates.
+SMALL_MILLISECONDS = 0.05
 
 
 def installed(name: str) -> Any:

@@ -6,9 +6,6 @@ from pathlib import Path
 from typing import Any
 
 MATCHES = "matches_reference"
-# Below this time, the host's overhead dominates, so Strew's time from Python is the one to compare
-# with its Python peers.
-SMALL_MILLISECONDS = 0.05
 
 
 def read_report(description: str | None) -> tuple[Path, dict[str, Any]]:
@@ -39,9 +36,11 @@ def best_peer(entry: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def strew_milliseconds(entry: dict[str, Any]) -> float:
-    in_cpp = float(entry["timings"][0]["ms"])
-    in_python = [t["ms"] for t in entry.get("from_python", []) if t["name"] == "Strew"]
-    return min(in_python, default=in_cpp) if in_cpp < SMALL_MILLISECONDS else in_cpp
+    """Strew's time from where its best peer was timed: the same library, or else C++."""
+    library = (best_peer(entry) or {}).get("library")
+    alike = [t for t in entry.get("from_python", []) if t["library"] == library]
+    own = next((t for t in alike if t["name"] == "Strew"), entry["timings"][0])
+    return float(own["ms"])
 
 
 def lead(entry: dict[str, Any]) -> float | None:

@@ -126,14 +126,23 @@ def moe_fp8(data: Data, tokens: int, width: int) -> Job:
     )
 
 
-def graph(data: Data) -> tuple[Tensor, Tensor, Tensor]:
-    """The features, and each edge's source and target."""
+def graph(data: Data, values: str = "") -> tuple[Tensor, Tensor, Tensor]:
+    """The features, and each edge's source and target.
+
+    The features are normal, or the outputs of a "relu", or "gradients". Those are nine tenths
+    zero, and each node's have a scale of their own, from 10^-10 to 10^-5.
+    """
     nodes, edges = data.scaled(170_000), data.scaled(2_000_000)
-    return data.normal(nodes, 128), data.uniform(nodes, edges), data.skewed(nodes, edges)
+    x = data.normal(nodes, 128)
+    if values == "relu":
+        x = x.relu()
+    elif values == "gradients":
+        x = x * (data.uniform(10, nodes, 128) == 0) * 10 ** (data.uniform(500, nodes, 1) / 100 - 10)
+    return x, data.uniform(nodes, edges), data.skewed(nodes, edges)
 
 
-def message_passing(data: Data, reduce: Any, exact: bool = False) -> Job:
-    x, sources, targets = graph(data)
+def message_passing(data: Data, reduce: Any, exact: bool = False, values: str = "") -> Job:
+    x, sources, targets = graph(data, values)
     return Job(
         lambda: strew.gather_scatter(x, sources, targets, len(x), reduce, exact=exact),
         eager_and_compiled(
@@ -144,8 +153,8 @@ def message_passing(data: Data, reduce: Any, exact: bool = False) -> Job:
     )
 
 
-def stored_messages(data: Data, reduce: Any, exact: bool = False) -> Job:
-    x, sources, targets = graph(data)
+def stored_messages(data: Data, reduce: Any, exact: bool = False, values: str = "") -> Job:
+    x, sources, targets = graph(data, values)
     messages = x[sources]
     return Job(
         lambda: strew.scatter(messages, targets, 0, len(x), reduce, exact=exact),
@@ -279,6 +288,11 @@ JOBS: dict[str, Callable[[Data], Job]] = {
     **{f"stored-{r}": partial(stored_messages, reduce=r) for r in ("sum", "mean")},
     **{
         f"stored-{r}-exact": partial(stored_messages, reduce=r, exact=True) for r in ("sum", "mean")
+    },
+    **{
+        f"{name}-sum-exact-{values}": partial(job, reduce="sum", exact=True, values=values)
+        for name, job in (("graph", message_passing), ("stored", stored_messages))
+        for values in ("relu", "gradients")
     },
     **{f"pooling-{r}": partial(point_pooling, reduce=r) for r in ("mean", "max")},
     "pooling-channels-last": partial(point_pooling, reduce="mean", channels_last=True),

@@ -197,6 +197,12 @@ struct Problem {
   [[nodiscard]] const Dots& its_dots() const { return *dots; }
   // NOLINTEND(bugprone-unchecked-optional-access)
 
+  // Whether the fold alone would give another result than its epilogue does.
+  [[nodiscard]] bool needs_its_epilogue() const {
+    return !its_epilogue().changes_nothing() ||
+           its_epilogue().dtype != without_epilogue().typed_out().dtype;
+  }
+
   [[nodiscard]] Problem without_epilogue() const {
     Problem plain = *this;
     plain.epilogue.reset();

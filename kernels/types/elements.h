@@ -80,10 +80,12 @@ struct Elements {
     return static_cast<std::byte*>(data) + offset(at) * static_cast<std::int64_t>(size);
   }
 
-  // The same rows, starting at column `first`. Scratch is null while it is measured, and stays so.
-  [[nodiscard]] Elements from_column(std::int64_t first) const {
+  // The same rows, starting there. Scratch is null while it is measured, and stays so.
+  [[nodiscard]] Elements from_column(std::int64_t first) const { return from({0, 0, first}); }
+  [[nodiscard]] Elements from_batch(std::int64_t first) const { return from({first, 0, 0}); }
+  [[nodiscard]] Elements from(Place first) const {
     Elements rest = *this;
-    if (data != nullptr) rest.data = address({0, 0, first}, size_of(dtype));
+    if (data != nullptr) rest.data = address(first, size_of(dtype));
     return rest;
   }
 

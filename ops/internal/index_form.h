@@ -53,6 +53,9 @@ class IndexForm {
   [[nodiscard]] Grid slot_grid() const { return slot_grid_; }
   [[nodiscard]] Grid update_grid() const { return update_grid_; }
 
+  // For a form from by_batch(): this many consecutive batches share an index.
+  [[nodiscard]] std::int64_t batches_each() const { return batches_each_; }
+
   // An update's position along `dim` is its row / position_step() % position_count().
   [[nodiscard]] std::int64_t position_step() const { return index_grid_.width; }
   [[nodiscard]] std::int64_t position_count() const { return index_grid_.rows; }

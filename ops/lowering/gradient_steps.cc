@@ -7,11 +7,11 @@
 
 namespace strew::detail {
 
-Formulas::Formulas(OpExecutor& exec, const IndexForm& form, const Placement& placement, DType wide)
+Formulas::Formulas(OpExecutor& exec, const Placement& placement, Grid slot_grid, DType wide)
     : exec_(exec),
       wide_(wide),
-      slot_grid_(form.slot_grid()),
-      update_grid_(form.update_grid()),
+      slot_grid_(slot_grid),
+      update_grid_{slot_grid.batches, placement.updates, slot_grid.width},
       lookup_(lookup_for(exec.op(), placement, update_grid_)) {}
 
 Operand Formulas::table(const Elements& by_slot) const {

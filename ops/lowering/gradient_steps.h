@@ -14,7 +14,7 @@ class Formulas {
  public:
   using Operands = std::array<Operand, Evaluation::kOperands>;
 
-  Formulas(OpExecutor& exec, const IndexForm& form, const Placement& placement, DType wide);
+  Formulas(OpExecutor& exec, const Placement& placement, Grid slot_grid, DType wide);
 
   // Scratch memory with a row for each slot.
   [[nodiscard]] Elements by_slot() const { return exec_.scratch(wide_, slot_grid_); }

@@ -7,14 +7,16 @@
 
 namespace strew::detail {
 
-Sample::Sample(OpExecutor& exec, const IndexForm& form, const ConstView& src, DType wide,
-               bool exact)
+Sample::Sample(OpExecutor& exec, const Placement& placement, const Elements& src, Grid slot_grid,
+               std::int64_t first_batch, DType wide, bool exact)
     : exec_(exec),
       exact_(exact),
-      grid_(form.slot_grid()),
+      grid_(slot_grid),
+      first_batch_(first_batch),
       wide_(wide),
-      placement_(form.resolve(exec)),
-      values_(reducible(exec, exec.input(src, form.update_axes()), form.update_grid(), wide_)) {
+      placement_(placement),
+      values_(
+          reducible(exec, part_of(src), {grid_.batches, placement.updates, grid_.width}, wide)) {
   // Reductions by segments share one sort.
   const Problem centred = problem_of(Fold::sum, {nullptr, wide_}, Centring{});
   if (!centred.is_empty() &&
@@ -85,6 +87,39 @@ Elements Sample::reduce(Fold fold, double identity, std::optional<Centring> cent
   const Elements accs = exec_.filled(wide_, grid_, identity);
   exec_.reduce(problem_of(fold, accs, centring));
   return accs;
+}
+
+Samples::Samples(const Backend& backend, const IndexForm& form, const ConstView& by_slot,
+                 const ConstView& src)
+    : form_(form), src_(src) {
+  // Each group takes its own steps. On a GPU they are launches, which few groups would repay.
+  constexpr std::int64_t kLeastElements = 1 << 13;
+  const std::optional<IndexForm> by_batch = form.by_batch(by_slot, src);
+  if (!by_batch || backend.kind() != Backend::Kind::cpu) return;
+  const Grid grid = by_batch->update_grid();
+  has_groups_ = by_batch->batches_each() * grid.rows * grid.width >= kLeastElements;
+  if (has_groups_) form_ = *by_batch;
+}
+
+void Samples::for_each(OpExecutor& exec, DType wide, bool exact,
+                       const std::function<void(const Sample&)>& steps) const {
+  const Elements src = exec.input(src_, form_.update_axes());
+  Grid grid = form_.slot_grid();
+  if (!has_groups_) return steps(Sample(exec, form_.resolve(exec), src, grid, 0, wide, exact));
+
+  const Placement all = form_.as_given(exec);
+  const SlotLookup lookup = lookup_for(exec.op(), all, form_.update_grid());
+  exec.check_before_writing(
+      folding_problem(exec.op(), Fold::sum, all, grid.batches, grid.width, {}, {}));
+  const std::int64_t groups = grid.batches / lookup.batches_each;
+  grid.batches = lookup.batches_each;
+  for (std::int64_t group = 0; group < groups; ++group) {
+    const Elements entries = lookup.index.entries.from_batch(group);
+    const Placement own{IndexMap{entries.data, entries.dtype == DType::i64, lookup.index.bounds},
+                        all.updates, all.slots};
+    exec.temporarily(
+        [&] { steps(Sample(exec, own, src, grid, group * grid.batches, wide, exact)); });
+  }
 }
 
 Status softmax_slots(const char* op, const Index& index, const Argument& by_update, int dim,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include "strew/ops/internal/index_form.h"
@@ -25,9 +26,17 @@ struct Means {
 // The values and their groups, for several reductions in turn.
 class Sample {
  public:
-  // The reductions accumulate in `wide`.
-  Sample(OpExecutor& exec, const IndexForm& form, const ConstView& src, DType wide, bool exact);
+  // The sample is `slot_grid.batches` of the call's batches, from `first_batch` on. The reductions
+  // accumulate in `wide`.
+  Sample(OpExecutor& exec, const Placement& placement, const Elements& src, Grid slot_grid,
+         std::int64_t first_batch, DType wide, bool exact);
 
+  // The sample's own batches of one of the call's tensors.
+  [[nodiscard]] Elements part_of(const Elements& whole) const {
+    return whole.from_batch(first_batch_);
+  }
+
+  [[nodiscard]] Grid slot_grid() const { return grid_; }
   [[nodiscard]] const Placement& placement() const { return placement_; }
   [[nodiscard]] const Elements& values() const { return values_; }
 
@@ -50,9 +59,28 @@ class Sample {
   OpExecutor& exec_;
   bool exact_;
   Grid grid_;
+  std::int64_t first_batch_;
   DType wide_;
   Placement placement_;
   Elements values_;
+};
+
+// A call is one sample, or one for each group of batches that has an index of its own. That needs
+// no flattened index, and a group's tables stay in the cache from one reduction to the next.
+class Samples {
+ public:
+  Samples(const Backend& backend, const IndexForm& form, const ConstView& by_slot,
+          const ConstView& src);
+
+  [[nodiscard]] const IndexForm& form() const { return form_; }
+
+  void for_each(OpExecutor& exec, DType wide, bool exact,
+                const std::function<void(const Sample&)>& steps) const;
+
+ private:
+  IndexForm form_;
+  const ConstView& src_;
+  bool has_groups_ = false;
 };
 
 // A softmax has no tensor with a row for each slot. This gives `by_slot` the shape of one.

@@ -10,6 +10,7 @@ test_library(
     name = "threaded",
     srcs = [
         "bags_test.cc",
+        "gradients_test.cc",
         "properties_test.cc",
         "scale_test.cc",
     ],

@@ -8,6 +8,7 @@ strew_library(
     name = "cases",
     srcs = [
         "call.cc",
+        "gradient_cases.cc",
         "histogram_cases.cc",
         "scatter_cases.cc",
     ],

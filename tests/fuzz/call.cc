@@ -50,6 +50,11 @@ DLDataType dlpack_type(DType dtype) {
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * format.bytes), 1};
 }
 
+DType any_float(Random& random) {
+  return random.among({DType::f64, DType::f32, DType::f16, DType::bf16, DType::f8e4m3,
+                       DType::f8e5m2, DType::f8e4m3fnuz, DType::f8e5m2fnuz});
+}
+
 Call::Call(Random& random, bool may_damage)
     : random_(random),
       may_damage_(may_damage && random.one_in(3)),

@@ -18,6 +18,8 @@ void require(const testing::AssertionResult& result);
 
 DLDataType dlpack_type(DType dtype);
 
+DType any_float(Random& random);
+
 template <class Options>
 Options sized() {
   Options options{};

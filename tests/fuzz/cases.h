@@ -13,6 +13,9 @@ void fuzz_statistics(Random& random);
 void fuzz_partial_sums(Random& random);
 void fuzz_fetch(Random& random);
 
+void fuzz_scatter_gradients(Random& random);
+void fuzz_statistic_gradients(Random& random);
+
 void fuzz_histogram(Random& random);
 void fuzz_bincount(Random& random);
 void fuzz_edges(Random& random);

@@ -17,11 +17,6 @@ DType any_dtype(Random& random) {
   return dtypes[random.below(dtypes.size())];
 }
 
-DType any_float(Random& random) {
-  return random.among({DType::f64, DType::f32, DType::f16, DType::bf16, DType::f8e4m3,
-                       DType::f8e5m2, DType::f8e4m3fnuz, DType::f8e5m2fnuz});
-}
-
 Strategy any_strategy(Random& random, Call& call) {
   if (random.one_in(3)) return Strategy::automatic;
   const auto strategy = static_cast<Strategy>(1 + random.below(5));

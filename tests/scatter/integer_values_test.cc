@@ -88,13 +88,14 @@ TEST_P(IntegerValues, AnyByteButZeroIsATrueBool) {
   ASSERT_TRUE(is_ok(settle(bincount(context(), total, index, weighted))));
   EXPECT_EQ(total.to_host()[0], 8);
 
-  const Array<std::uint8_t> cells = on(Bytes{255, 2, 2, 0, 4});
+  // A GPU's atomic reads a whole word, so the last cell's word lies within the array.
+  const Array<std::uint8_t> cells = on(Bytes{255, 2, 2, 0, 4, 9, 9, 9});
   const Array<std::uint8_t> before = on(Bytes(5));
   const Array<std::int64_t> places = on(Longs{0, 1, 2, 3, 4});
   ASSERT_TRUE(is_ok(settle(fetch(context(), as_bools(before), as_bools(cells),
                                  view(places.data(), {5, 1}), as_bools(bytes), FetchOp::bit_xor))));
   EXPECT_EQ(before.to_host(), (Bytes{1, 1, 1, 0, 1}));
-  EXPECT_EQ(cells.to_host(), (Bytes{0, 0, 1, 1, 0}));
+  EXPECT_EQ(cells.to_host(), (Bytes{0, 0, 1, 1, 0, 9, 9, 9}));
 }
 
 TEST(IntegerValuesOnTheHost, OneBoolIsFetchedByItsTruth) {

@@ -159,6 +159,20 @@ std::vector<OpCall> every_op(const support::Device& device, std::int64_t updates
   add("scatter_var", reversed(DType::f32, kSlots), [=](const Context& on, const View& out) {
     return scatter_var(on, out, in->plan, in->src.view(), in_order);
   });
+  add("scatter_gradients", reversed(DType::f32, updates), [=](const Context& on, const View& out) {
+    return scatter_gradients(on, {out}, in->by_slot.view(), in->index, Reduce::max,
+                             {in->src.view(), in->by_slot.view(), in->by_slot.view()});
+  });
+  add("scatter_softmax_gradient", reversed(DType::f32, updates),
+      [=](const Context& on, const View& out) {
+        return scatter_softmax_gradient(on, out, in->src.view(), in->index, in->src.view(), kSlots,
+                                        in_order);
+      });
+  add("scatter_var_gradient", reversed(DType::f32, updates),
+      [=](const Context& on, const View& out) {
+        return scatter_var_gradient(on, out, in->by_slot.view(), in->plan, in->src.view(),
+                                    in_order);
+      });
   return ops;
 }
 

@@ -76,6 +76,10 @@ struct MessageProducts {
   MessageTensors factors;
   MessageTensors extremes;  // The result, source and weights of a min or max, or all null.
 
+  [[nodiscard]] DType slot_dtype() const {
+    return (extremes.by_slot.data != nullptr ? extremes : factors).by_slot.dtype;
+  }
+
   // The products for N adjacent columns of one head. They are zero where the message is dropped, or
   // is not the min or max.
   template <class Acc, int N>

@@ -155,11 +155,10 @@ Selection select_with_epilogue(const Machine& machine, const Problem& problem, S
   }
   const Problem plain = problem.without_epilogue();
   const Strategy strategy = is_automatic ? fastest_strategy(machine, plain) : requested;
-  const bool gains = !problem.its_epilogue().changes_nothing() ||
-                     problem.its_epilogue().dtype != plain.typed_out().dtype;
   const Strategy by_segments = problem.is<Grouped>() ? Strategy::segmented : Strategy::grouped;
-  return {is_automatic ? by_segments : requested, nullptr,
-          !is_fold || !gains || !is_segmented(strategy) || !problem.can_group()};
+  return {
+      is_automatic ? by_segments : requested, nullptr,
+      !is_fold || !problem.needs_its_epilogue() || !is_segmented(strategy) || !problem.can_group()};
 }
 
 }  // namespace

@@ -7,6 +7,7 @@ strew_library(
         "elementwise.cc",
         "formulas.cc",
         "gather.cc",
+        "known_dtypes.cc",
         "shares.cc",
     ],
     hdrs = [

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "strew/kernels/common/integers.h"
 #include "strew/kernels/cpu/elementwise/shares.h"
@@ -46,11 +47,13 @@ std::int64_t copy_while_placed(Piece* to, const Piece* from, const Entry* entrie
 template <class Piece, class Entry, class Offset>
 void copy_or_zero(Piece* to, const Piece* from, const Entry* entries, Slot slots, std::int64_t i,
                   std::int64_t count, Offset offset) {
-  static constexpr Piece kZero = {};
+  using Word = std::conditional_t<(sizeof(Piece) > 8), __uint128_t, std::uint64_t>;
   for (; i < count; ++i) {
     const bool is_placed = is_slot(entries[i], slots);
-    const Piece* const choices[] = {&kZero, from + offset(entries[i] * is_placed, i)};
-    to[i] = *choices[is_placed];
+    Word word = 0;
+    std::memcpy(&word, from + offset(entries[i] & -Entry{is_placed}, i), sizeof(Piece));
+    word &= -Word{is_placed};
+    std::memcpy(to + i, &word, sizeof(Piece));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <numeric>
 #include <type_traits>
 
 #include "strew/kernels/common/reductions.h"
@@ -69,14 +70,30 @@ void widen(const Widen<Number>& body, const Share& share) {
 // A block that has an entry to adjust, drop or report falls back.
 void visit_share(const ResolveIndex& body, const Share& share) {
   const Elements& entries = body.index.entries;
-  const bool is_packed_line =
-      share.grid.rows == share.grid.size() && entries.row_stride == 1 && entries.dtype != DType::u8;
-  if (!is_packed_line || body.size == 0 || body.resolved.is_64_bit())
+  const Grid grid = share.grid;
+  if (stride_in_run(entries, grid) != 1 || entries.dtype == DType::u8 || body.size == 0 ||
+      body.resolved.is_64_bit()) {
     return visit_places(body, share);
-  const IndexMap map{entries.data, entries.dtype == DType::i64, body.index.bounds};
+  }
+  const auto width = static_cast<Slot>(grid.width);
+  const Slot step = width == 1 ? 0 : 1;
   for_each_piece(share.numbers, kBlock, [&](Range block) {
-    Slot* const slots = static_cast<Slot*>(body.resolved.data) + block.begin;
-    if (!narrow_to_slots(map, body.size, block, slots)) visit_places(body, share.part(block));
+    Slot* slots = static_cast<Slot*>(body.resolved.data) + block.begin;
+    const bool is_packed = entries.is_packed(grid);
+    const auto narrow = [&](std::int64_t offset, std::int64_t count) {
+      const IndexMap map{entries.data, entries.dtype == DType::i64, body.index.bounds};
+      return narrow_to_slots(map, body.size, {offset, offset + count}, slots);
+    };
+    bool are_placed = !is_packed || narrow(block.begin, block.size());
+    if (grid.rows != grid.size() || !is_packed) {
+      for_each_run(grid, block, [&](Place first, std::int64_t count) {
+        if (!is_packed) are_placed &= narrow(entries.offset(first), count);
+        const auto start = static_cast<Slot>(first.batch * body.size * width + first.column);
+        for (Slot i = 0; i < count; ++i) slots[i] = start + slots[i] * width + i * step;
+        slots += count;
+      });
+    }
+    if (!are_placed) visit_places(body, share.part(block));
   });
 }
 
@@ -126,8 +143,12 @@ void visit_share(const FillBits& body, const Share& share) {
 void visit_share(const Widen<double>& body, const Share& share) { widen(body, share); }
 void visit_share(const Widen<std::int64_t>& body, const Share& share) { widen(body, share); }
 
-void visit_share(const Finish<double>& body, const Share& share) {
-  if (!finish_floats(body, share.grid, share.numbers)) visit_places(body, share);
+void visit_share(const Mark& body, const Share& share) {
+  if (body.values.data != nullptr || share.grid.rows != share.grid.size())
+    return visit_places(body, share);
+  std::int64_t* const marks = &body.to.get<std::int64_t>({0, share.numbers.begin, 0});
+  std::int64_t* const end = marks + share.numbers.size();
+  body.with_position ? std::iota(marks, end, share.numbers.begin) : std::fill(marks, end, 1);
 }
 
 // A thread takes whole tiles: those whose first place is in its share.

@@ -2,10 +2,10 @@
 // whole tensors have typed loops, which fall back to the kernel's own body for what is unusual.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "strew/kernels/common/elementwise/kernel.h"
+#include "strew/kernels/cpu/primitives/runs.h"
 #include "strew/kernels/cpu/primitives/tasks.h"
 #include "strew/kernels/cpu/simd/element_loops.h"
 
@@ -19,16 +19,20 @@ struct Share {
   [[nodiscard]] Share part(Range some) const { return {grid, some, faults}; }
 };
 
-// The body is a copy, so that the compiler knows that no store changes it.
+// The body is a copy, so that the compiler knows that no store changes it. assume(body) may set
+// members to the values that they already have, which makes them constants.
+template <class Body, class Assume>
+__attribute__((flatten, noinline)) void visit_places(Body body, const Share share, Assume assume) {
+  assume(body);
+  const Place step{0, share.grid.width == 1, share.grid.width != 1};
+  for_each_run(share.grid, share.numbers, [&](Place at, std::int64_t count) {
+    for (; count > 0; --count, at.row += step.row, at.column += step.column) body(at, share.faults);
+  });
+}
+
 template <class Body>
-__attribute__((flatten, noinline)) void visit_places(const Body body, const Share share) {
-  Place at = share.grid.place(share.numbers.begin);
-  for (std::int64_t left = share.numbers.size(); left > 0; at.column = 0) {
-    const std::int64_t end = std::min(share.grid.width, at.column + left);
-    left -= end - at.column;
-    for (; at.column < end; ++at.column) body(at, share.faults);
-    if (++at.row == share.grid.rows) at = {at.batch + 1, 0, 0};
-  }
+void visit_places(const Body& body, const Share& share) {
+  visit_places(body, share, [](Body& /*copy*/) {});
 }
 
 template <class Body>
@@ -43,6 +47,11 @@ void visit_share(const FillBits& body, const Share& share);
 void visit_share(const Widen<double>& body, const Share& share);
 void visit_share(const Widen<std::int64_t>& body, const Share& share);
 void visit_share(const Finish<double>& body, const Share& share);
+void visit_share(const FindPositions<double>& body, const Share& share);
+void visit_share(const FinishLogSumExp& body, const Share& share);
+void visit_share(const Recentre& body, const Share& share);
+void visit_share(const FinishVariance& body, const Share& share);
+void visit_share(const Mark& body, const Share& share);
 void visit_share(const TakeRows& body, const Share& share);
 void visit_share(const FindRange& body, const Share& share);
 
@@ -60,10 +69,8 @@ void visit_share(const Evaluate<Acc, N>& body, const Share& share) {
 }
 
 template <class Acc, int N>
-void visit_share(const SumProducts<Acc, N>& body, const Share& share) {
-  const bool summed = sum_row_products(body.products, body.batches, body.to, dtype_of<Acc>(),
-                                       share.grid, share.numbers);
-  if (!summed) visit_places(body, share);
-}
+void visit_share(const WriteProducts<Acc, N>& body, const Share& share);
+template <class Acc, int N>
+void visit_share(const SumProducts<Acc, N>& body, const Share& share);
 
 }  // namespace strew::detail::cpu

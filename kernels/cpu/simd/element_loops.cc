@@ -117,11 +117,25 @@ bool sum_any_products(const MessageProducts& products, std::int64_t batches, con
   visit_dtype(products.factors.by_slot.dtype, [&](auto entry) {
     using T = TypeOf<decltype(entry)>;
     if constexpr (is_float<T> && is_value_type<T>) {
-      summed = accumulator == dtype_of<Wide<T>>() && RowProducts<T>::applies(products);
+      summed = accumulator == dtype_of<Wide<T>>() && RowProducts<T>::can_sum(products);
       if (summed) RowProducts<T>::sum(products, batches, to, grid, numbers);
     }
   });
   return summed;
+}
+
+bool write_any_products(const MessageProducts& products, std::int64_t first_column,
+                        const Elements& to, Grid grid, Range numbers) {
+  bool written = false;
+  visit_dtype(products.slot_dtype(), [&](auto entry) {
+    using T = TypeOf<decltype(entry)>;
+    if constexpr (is_float<T> && is_value_type<T>) {
+      written = to.dtype == dtype_of<Wide<T>>() &&
+                RowProducts<T>::can_write(products, first_column, grid);
+      if (written) RowProducts<T>::write(products, first_column, to, grid, numbers);
+    }
+  });
+  return written;
 }
 
 // Flipping a negative float's magnitude bits makes floats order as integers do, with -0 below +0
@@ -186,6 +200,7 @@ HWY_EXPORT(convert_any);
 HWY_EXPORT(store_any);
 HWY_EXPORT(finish_any);
 HWY_EXPORT(sum_any_products);
+HWY_EXPORT(write_any_products);
 HWY_EXPORT(extremes_of_any);
 
 void convert_places(void* to, DType dtype, const Elements& from, Grid grid, Range numbers) {
@@ -203,6 +218,11 @@ bool finish_floats(const Finish<double>& kernel, Grid grid, Range numbers) {
 bool sum_row_products(const MessageProducts& products, std::int64_t batches, const Elements& to,
                       DType accumulator, Grid grid, Range numbers) {
   return HWY_DYNAMIC_DISPATCH(sum_any_products)(products, batches, to, accumulator, grid, numbers);
+}
+
+bool write_row_products(const MessageProducts& products, std::int64_t first_column,
+                        const Elements& to, Grid grid, Range numbers) {
+  return HWY_DYNAMIC_DISPATCH(write_any_products)(products, first_column, to, grid, numbers);
 }
 
 Extremes find_extremes(const Elements& column, Range rows) {

@@ -24,6 +24,10 @@ bool finish_floats(const Finish<double>& kernel, Grid grid, Range numbers);
 bool sum_row_products(const MessageProducts& products, std::int64_t batches, const Elements& to,
                       DType accumulator, Grid grid, Range numbers);
 
+// WriteProducts, with one place for each column, and with the same bits.
+bool write_row_products(const MessageProducts& products, std::int64_t first_column,
+                        const Elements& to, Grid grid, Range numbers);
+
 // If there is a NaN, at least one of the two is NaN.
 struct Extremes {
   double least;

@@ -1,4 +1,4 @@
-// The SumProducts kernel (SDDMM) on vectors. Included once for each target.
+// The kernels WriteProducts and SumProducts (SDDMM) on vectors. Included once for each target.
 #if defined(STREW_KERNELS_CPU_SIMD_ROW_PRODUCTS_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef STREW_KERNELS_CPU_SIMD_ROW_PRODUCTS_INL_H_
 #undef STREW_KERNELS_CPU_SIMD_ROW_PRODUCTS_INL_H_
@@ -10,7 +10,7 @@
 #include <cstdint>
 
 #include "strew/kernels/common/elementwise/messages.h"
-#include "strew/kernels/cpu/primitives/tasks.h"
+#include "strew/kernels/cpu/primitives/runs.h"
 #include "strew/kernels/cpu/simd/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -22,34 +22,44 @@ class RowProducts {
 
   // Every target keeps this many partial sums, so that they all give the same bits.
   static constexpr std::int64_t kSums = 16;
+  static constexpr std::int64_t kAhead = 8;
 
  public:
-  static bool applies(const MessageProducts& products) {
+  static bool can_sum(const MessageProducts& products) {
     const auto& [by_slot, by_source, by_update] = products.factors;
     return by_slot.data != nullptr && by_source.data != nullptr && by_update.data == nullptr &&
-           by_source.dtype == by_slot.dtype && products.extremes.by_slot.data == nullptr &&
-           products.head_width >= kSums;
+           products.head_width >= kSums && has_rows_of_t(products);
+  }
+
+  // The columns must lie in one head.
+  static bool can_write(const MessageProducts& products, std::int64_t first_column, Grid grid) {
+    return grid.width >= 4 && has_rows_of_t(products) &&
+           first_column % products.head_width + grid.width <= products.head_width;
   }
 
   static HWY_NOINLINE HWY_FLATTEN void sum(const MessageProducts products, std::int64_t batches,
                                            const Elements to, Grid grid, Range numbers) {
-    constexpr std::int64_t kAhead = 8;
     const std::int64_t width = products.head_width;
     Place at = grid.place(numbers.begin);
     for (std::int64_t left = numbers.size(); left > 0; --left) {
-      const Pair now = pair_at(products, at);
-      const Pair soon = pair_at(products, at.in_row(std::min(at.row + kAhead, grid.rows - 1)));
-      if (soon.of_slot != nullptr) {
-        prefetch_row(soon.of_slot, width * static_cast<std::int64_t>(sizeof(T)));
-        prefetch_row(soon.of_source, width * static_cast<std::int64_t>(sizeof(T)));
-      }
+      const std::int64_t soon = std::min(at.row + kAhead, grid.rows - 1);
+      Message(products, {0, soon, at.column * width}).prefetch(width);
       // Blocks meet in f64, to limit their rounding error.
       double total = 0;
-      for (std::int64_t batch = 0; batch < batches && now.of_slot != nullptr; ++batch) {
-        const T* const a = now.of_slot + batch * products.factors.by_slot.batch_stride;
-        const T* const b = now.of_source + batch * products.factors.by_source.batch_stride;
+      for (std::int64_t batch = 0; batch < batches; ++batch) {
+        Message message(products, {batch, at.row, at.column * width});
+        if (message.is_dropped) break;
+        message.load_weights(products, {0, at.row, at.column});
         for_each_piece({0, width}, kSums * kEvictionPeriod, [&](Range block) HWY_ATTR {
-          total += dot(a + block.begin, b + block.begin, block.size());
+          if (message.best != nullptr) {
+            total += sum_of(block,
+                            [&](auto d, std::int64_t i) HWY_ATTR { return message.product(d, i); });
+          } else {
+            total += sum_of(block, [&](auto d, std::int64_t i) HWY_ATTR {
+              return hn::Mul(load_wide(d, message.of_slot + i),
+                             load_wide(d, message.of_source + i));
+            });
+          }
         });
       }
       to.store(at, static_cast<Acc>(total));
@@ -57,35 +67,99 @@ class RowProducts {
     }
   }
 
- private:
-  // One head's part of the two rows of a message. They are null if it is dropped.
-  struct Pair {
-    const T* of_slot;
-    const T* of_source;
-  };
-
-  static HWY_INLINE Pair pair_at(const MessageProducts& products, Place at) {
-    const Slot slot = products.slot_map.slot(products.slot_map.at(at.row), products.slots);
-    const Slot source = products.source_map.slot(products.source_map.at(at.row), products.sources);
-    if (slot == products.slots || source == products.sources) return {};
-    const std::int64_t column = at.column * products.head_width;
-    return {&products.factors.by_slot.get<T>({0, slot, column}),
-            &products.factors.by_source.get<T>({0, source, column})};
+  static HWY_NOINLINE HWY_FLATTEN void write(const MessageProducts products,
+                                             std::int64_t first_column, const Elements to,
+                                             Grid grid, Range numbers) {
+    const std::int64_t head = first_column / products.head_width;
+    for_each_run(grid, numbers, [&](Place at, std::int64_t count) HWY_ATTR {
+      const std::int64_t soon = std::min(at.row + kAhead, grid.rows - 1);
+      Message(products, {at.batch, soon, first_column}).prefetch(grid.width);
+      Message message(products, {at.batch, at.row, first_column + at.column});
+      message.load_weights(products, {0, at.row, head});
+      Acc* const terms = &to.get<Acc>(at);
+      for_each_vector<Acc>(count, [&](auto d, std::int64_t i) HWY_ATTR {
+        hn::StoreU(message.is_dropped ? hn::Zero(d) : message.product(d, i), d, terms + i);
+      });
+    });
   }
 
-  static HWY_INLINE Acc dot(const T* a, const T* b, std::int64_t count) {
+ private:
+  static bool has_rows_of_t(const MessageProducts& products) {
+    const auto is_of_t = [](const Elements& rows) {
+      return rows.data == nullptr || rows.dtype == dtype_of<T>();
+    };
+    return is_of_t(products.factors.by_slot) && is_of_t(products.factors.by_source) &&
+           is_of_t(products.extremes.by_slot) && is_of_t(products.extremes.by_source);
+  }
+
+  // The rows of one message, from some column on. Those that are absent are null.
+  struct Message {
+    HWY_INLINE Message(const MessageProducts& products, Place at) {
+      const Slot slot = products.slot_map.slot(products.slot_map.at(at.row), products.slots);
+      const Slot source =
+          products.source_map.slot(products.source_map.at(at.row), products.sources);
+      is_dropped = slot == products.slots || source == products.sources;
+      const auto row = [&](const Elements& rows, Slot number) {
+        return is_dropped || rows.data == nullptr ? nullptr : &rows.get<T>(at.in_row(number));
+      };
+      of_slot = row(products.factors.by_slot, slot);
+      of_source = row(products.factors.by_source, source);
+      best = row(products.extremes.by_slot, slot);
+      offered = row(products.extremes.by_source, source);
+    }
+
+    HWY_INLINE void load_weights(const MessageProducts& products, Place at) {
+      if (products.factors.by_update.data != nullptr)
+        weight = products.factors.by_update.load<Acc>(at);
+      if (products.extremes.by_update.data != nullptr)
+        offered_weight = products.extremes.by_update.load<Acc>(at);
+    }
+
+    HWY_INLINE void prefetch(std::int64_t count) const {
+      for (const T* const row : {of_slot, of_source, best, offered}) {
+        if (row != nullptr) prefetch_row(row, count * std::int64_t{sizeof(T)});
+      }
+    }
+
+    // The same as MessageProducts::of(), to the bit.
+    template <class D>
+    [[nodiscard]] HWY_INLINE hn::Vec<D> product(D d, std::int64_t i) const {
+      auto terms = hn::Set(d, weight);
+      if (of_source != nullptr) terms = hn::Mul(load_wide(d, of_source + i), terms);
+      if (of_slot != nullptr) terms = hn::Mul(load_wide(d, of_slot + i), terms);
+      if (best == nullptr) return terms;
+      auto mine = load_wide(d, offered + i);
+      if (offered_weight != 1) {
+        T rounded[hn::MaxLanes(d)];
+        store_narrow(hn::Mul(mine, hn::Set(d, offered_weight)), d, rounded);
+        mine = load_wide(d, rounded);
+      }
+      const auto winner = load_wide(d, best + i);
+      return hn::IfThenElseZero(
+          hn::Or(hn::Eq(mine, winner), hn::And(hn::IsNaN(mine), hn::IsNaN(winner))), terms);
+    }
+
+    bool is_dropped;
+    const T* of_slot;
+    const T* of_source;
+    const T* best;
+    const T* offered;
+    Acc weight = 1;
+    Acc offered_weight = 1;
+  };
+
+  // Sums term(tag, column) over the columns.
+  template <class Term>
+  static HWY_INLINE Acc sum_of(Range columns, const Term& term) {
     const hn::CappedTag<Acc, kSums> d;
     constexpr std::int64_t kLanes = hn::MaxLanes(d);
     hn::Vec<decltype(d)> vectors[kSums / kLanes];
     for (auto& vector : vectors) vector = hn::Zero(d);
-    std::int64_t i = 0;
-    for (; i + kSums <= count; i += kSums) {
+    std::int64_t i = columns.begin;
+    for (; i + kSums <= columns.end; i += kSums) {
       HWY_UNROLL(8)
-      for (std::int64_t k = 0; k < kSums / kLanes; ++k) {
-        const std::int64_t column = i + k * kLanes;
-        vectors[k] =
-            hn::Add(vectors[k], hn::Mul(load_wide(d, a + column), load_wide(d, b + column)));
-      }
+      for (std::int64_t k = 0; k < kSums / kLanes; ++k)
+        vectors[k] = hn::Add(vectors[k], term(d, i + k * kLanes));
     }
     HWY_ALIGN Acc sums[kSums];
     for (std::int64_t k = 0; k < kSums / kLanes; ++k) hn::Store(vectors[k], d, sums + k * kLanes);
@@ -94,7 +168,7 @@ class RowProducts {
       HWY_UNROLL(8)
       for (std::int64_t k = 0; k < half; ++k) sums[k] += sums[k + half];
     }
-    for (; i < count; ++i) sums[0] += Acc(a[i]) * Acc(b[i]);
+    for (; i < columns.end; ++i) sums[0] += hn::GetLane(term(hn::CappedTag<Acc, 1>(), i));
     return sums[0];
   }
 };

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "strew/kernels/cpu/primitives/prefetch.h"
 #include "strew/kernels/cpu/primitives/tasks.h"
@@ -45,7 +46,12 @@ class SoftmaxWriter {
     // order.
     const bool is_packed = args.out_stride == args.width && args.value_stride == args.width;
     const std::int64_t rows = is_packed ? kStaged / args.width : 0;
-    if (rows > 1) return for_each_piece(args.rows, rows, [&](Range some) { staged(args, some); });
+    if (rows > 1) {
+      return for_each_piece(args.rows, rows, [&](Range some) {
+        args.width == 1 ? staged(args, some, std::integral_constant<std::int64_t, 1>())
+                        : staged(args, some, args.width);
+      });
+    }
     for (std::int64_t row = args.rows.begin; row < args.rows.end; ++row) {
       const Slot slot = slot_of(args, row);
       if (slot == args.slots) {
@@ -87,14 +93,18 @@ class SoftmaxWriter {
     });
   }
 
-  static HWY_NOINLINE HWY_FLATTEN void staged(const SoftmaxArgs args, Range rows) {
+  template <class Width>
+  static HWY_NOINLINE HWY_FLATTEN void staged(SoftmaxArgs args, Range rows, Width width) {
+    args.width = width;
     HWY_ALIGN Acc maxima[kStaged];
     HWY_ALIGN Acc sums[kStaged];
     std::int64_t dropped[kStaged];
     int drops = 0;
     for (std::int64_t row = rows.begin; row < rows.end; ++row) {
       const std::int64_t first = (row - rows.begin) * args.width;
-      const Slot slot = slot_of(args, row);
+      // The loads of scalars are so close together that they need no prefetch.
+      const Slot slot =
+          width == 1 ? args.map.slot(args.map.at(row), args.slots) : slot_of(args, row);
       const bool is_placed = slot != args.slots;
       if (!is_placed) dropped[drops++] = row;
       for_each_vector<Acc>(args.width, [&](auto d, std::int64_t i) HWY_ATTR {

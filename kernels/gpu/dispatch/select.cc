@@ -90,7 +90,7 @@ class Selector {
       return owners;
     }
     // Without an epilogue, the walk can combine into the output with atomics, and needs no carries.
-    const bool walks = problem.can_group() && needs_epilogue(problem) &&
+    const bool walks = problem.can_group() && problem.needs_its_epilogue() &&
                        (is_automatic ? walk_gains_by_epilogue(problem) : is_segmented(requested));
     return {is_automatic ? segments_for(problem) : requested, nullptr, !walks};
   }
@@ -148,11 +148,6 @@ class Selector {
   static bool suits_centring_by_atomics(const Problem& problem) {
     return problem.is<Centring>() && problem.is<PlainFold>() && !problem.wide_out &&
            problem.in_place() && is_too_narrow_to_sort(problem);
-  }
-
-  static bool needs_epilogue(const Problem& problem) {
-    return !problem.its_epilogue().changes_nothing() ||
-           problem.its_epilogue().dtype != problem.without_epilogue().typed_out().dtype;
   }
 
   [[nodiscard]] bool walk_gains_by_epilogue(const Problem& problem) const {
