@@ -83,30 +83,29 @@ class ProvedSums {
 
   static void add_weighted(void* row, const void* values, const void* weights,
                            const Gathering& gathering, std::int64_t width) {
-    for (std::int64_t head = 0; head * gathering.head_width < width; ++head) {
-      const Acc weight = static_cast<const Acc*>(weights)[head];
-      add_terms(row, width, head * gathering.head_width, gathering.head_width,
-                [&](auto d, std::int64_t i) HWY_ATTR {
-                  const auto product =
-                      hn::Mul(load_wide(d, static_cast<const T*>(values) + i), hn::Set(d, weight));
-                  return gathering.rounds_to_f32
-                             ? convert(d, convert(hn::Rebind<float, decltype(d)>(), product))
-                             : product;
-                });
-    }
+    add_weighted_from(0, row, static_cast<const T*>(values), static_cast<const Acc*>(weights),
+                      gathering, width);
   }
 
   static void add_messages(void* row, const MessagesArgs& args) {
     const Gathering& gathering = args.gathering;
+    std::int64_t done = 0;
+    if constexpr (kMaySkipExcess) {
+      done = gathering.heads != 0 ? add_in_one_part<true>(row, args)
+                                  : add_in_one_part<false>(row, args);
+      if (done == args.width) return;
+    }
     const auto* const values = static_cast<const T*>(args.values);
     const auto* const weights = static_cast<const Acc*>(gathering.weights);
     const Acc one = 1;
     for (std::int64_t i = 0; i < args.count; ++i) {
-      if (const Slot upcoming = args.rows[i + args.ahead]; upcoming < gathering.source_rows)
-        prefetch_row(values + upcoming * args.row_stride, args.width * std::int64_t{sizeof(T)});
-      add_weighted(row, values + args.rows[i] * args.row_stride,
-                   gathering.heads != 0 ? weights + args.positions[i] * gathering.heads : &one,
-                   gathering, args.width);
+      if (const Slot upcoming = args.rows[i + args.ahead]; upcoming < gathering.source_rows) {
+        prefetch_row(values + upcoming * args.row_stride + done,
+                     (args.width - done) * std::int64_t{sizeof(T)});
+      }
+      add_weighted_from(done, row, values + args.rows[i] * args.row_stride,
+                        gathering.heads != 0 ? weights + args.positions[i] * gathering.heads : &one,
+                        gathering, args.width);
     }
   }
 
@@ -143,6 +142,87 @@ class ProvedSums {
   }
 
  private:
+  static HWY_NOINLINE void add_weighted_from(std::int64_t first, void* row, const T* values,
+                                             const Acc* weights, const Gathering& gathering,
+                                             std::int64_t width) {
+    for (std::int64_t head = 0, end = 0; end < width; ++head) {
+      end += gathering.head_width;
+      if (end <= first) continue;
+      add_terms(row, width, first, end - first, [&](auto d, std::int64_t i) HWY_ATTR {
+        const auto product = hn::Mul(load_wide(d, values + i), hn::Set(d, weights[head]));
+        return gathering.rounds_to_f32
+                   ? convert(d, convert(hn::Rebind<float, decltype(d)>(), product))
+                   : product;
+      });
+      first = end;
+    }
+  }
+
+  // Adds the messages a few columns at a time, for as long as one f64 holds each sum exactly.
+  // Returns how many columns it took. If that is any, the messages have been counted.
+  template <bool Weighs>
+  static HWY_INLINE std::int64_t add_in_one_part(void* row, const MessagesArgs& args) {
+    Header& header = *static_cast<Header*>(row);
+    Certificate<Term> counted = header.certificate;
+    counted.terms += args.count;
+    const Key span = counted.span_of_one_part();
+    std::int64_t first = 0;
+    for (std::int64_t head = 0, end = 0; first == end && end < args.width; ++head) {
+      end += args.gathering.head_width;
+      while (first + 4 * kLanes <= end && try_columns<4, Weighs>(header, span, args, head, first))
+        first += 4 * kLanes;
+      while (first + kLanes <= end && try_columns<1, Weighs>(header, span, args, head, first))
+        first += kLanes;
+    }
+    if (first != 0) header.certificate = counted;
+    return first;
+  }
+
+  // The sums stay in registers, and are kept only if the terms' magnitudes lie within the span.
+  template <int Vectors, bool Weighs>
+  static HWY_INLINE bool try_columns(Header& header, Key span, const MessagesArgs& args,
+                                     std::int64_t head, std::int64_t first) {
+    constexpr std::int64_t kStep = kLanes * sizeof(T);
+    const Doubles d;
+    const Keys dk;
+    double* const highs = header.high() + first;
+    const T* const columns = static_cast<const T*>(args.values) + first;
+    const Acc* const weights =
+        Weighs ? static_cast<const Acc*>(args.gathering.weights) + head : nullptr;
+    auto largest = hn::LoadU(dk, header.largest);
+    auto below_smallest = hn::LoadU(dk, header.below_smallest);
+    hn::Vec<Doubles> sums[2 * Vectors];
+    for (int k = 0; k < 2 * Vectors; ++k) sums[k] = hn::LoadU(d, highs + k * kLanes / 2);
+    for (std::int64_t i = 0; i < args.count; ++i) {
+      const std::int64_t upcoming =
+          args.rows[i + args.ahead] * args.row_stride * std::int64_t{sizeof(T)};
+      const T* const values = columns + args.rows[i] * args.row_stride;
+      const auto weight =
+          hn::Set(Terms(), Weighs ? weights[args.positions[i] * args.gathering.heads] : 1);
+      HWY_UNROLL(4)
+      for (int k = 0; k < Vectors; ++k) {
+        if (k * kStep % kLineBytes == 0) prefetch_at(columns, upcoming + k * kStep);
+        auto terms = load_wide(Terms(), values + k * kLanes);
+        if (Weighs) terms = hn::Mul(terms, weight);
+        see_lanes(terms, largest, below_smallest);
+        sums[2 * k] = hn::Add(sums[2 * k], hn::PromoteLowerTo(d, terms));
+        sums[2 * k + 1] = hn::Add(sums[2 * k + 1], hn::PromoteUpperTo(d, terms));
+      }
+    }
+    if (!hn::AllTrue(dk, hn::Lt(hn::Sub(largest, below_smallest), hn::Set(dk, span)))) return false;
+    hn::StoreU(largest, dk, header.largest);
+    hn::StoreU(below_smallest, dk, header.below_smallest);
+    for (int k = 0; k < 2 * Vectors; ++k) hn::StoreU(sums[k], d, highs + k * kLanes / 2);
+    return true;
+  }
+
+  static HWY_INLINE void see_lanes(hn::Vec<Terms> lanes, hn::Vec<Keys>& largest,
+                                   hn::Vec<Keys>& below_smallest) {
+    const auto keys = hn::ShiftLeft<1>(hn::BitCast(Keys(), lanes));
+    largest = hn::Max(largest, keys);
+    below_smallest = hn::Min(below_smallest, hn::Sub(keys, hn::Set(Keys(), 1)));
+  }
+
   static HWY_INLINE Header& clear_header(void* row) {
     auto* const header = new (row) Header{};
     std::fill_n(header->below_smallest, kLanes, ~Key{0});
@@ -296,11 +376,8 @@ class ProvedSums {
         (steps(header.high() + i, lanes), ...);
       }
     };
-    const auto see = [&](double* /*high*/, hn::Vec<Terms> lanes) HWY_ATTR {
-      const auto keys = hn::ShiftLeft<1>(hn::BitCast(dk, lanes));
-      largest = hn::Max(largest, keys);
-      below_smallest = hn::Min(below_smallest, hn::Sub(keys, hn::Set(dk, 1)));
-    };
+    const auto see = [&](double* /*high*/, hn::Vec<Terms> lanes)
+                         HWY_ATTR { see_lanes(lanes, largest, below_smallest); };
     const auto add_fully = [=](double* high, hn::Vec<Terms> lanes)
                                HWY_ATTR { add_vector<kHasExcess>(high, width, lanes); };
     const auto add_high = [=](double* high, hn::Vec<Terms> lanes)

@@ -69,10 +69,9 @@ void reduce_messages(const SegmentLoops& loops, const SegmentsArgs args) {
   constexpr std::int64_t kAtOnce = 16;
   const Problem& problem = args.segments.problem;
   const MessageRows messages(problem, loops, args.segments.batch);
-  // A plain fold is through a short row so soon that it must prefetch further ahead.
-  const std::int64_t ahead = problem.row_bytes() <= 8 * kLineBytes && problem.is<PlainFold>()
-                                 ? kAtOnce
-                                 : rows_ahead(problem.row_bytes());
+  // A short row is added so soon that the prefetches must go further ahead.
+  const std::int64_t ahead =
+      problem.row_bytes() <= 8 * kLineBytes ? kAtOnce : rows_ahead(problem.row_bytes());
   const Gathering& gathering = messages.gathering();
   std::array<Slot, kStaged + kAtOnce> rows;
   std::array<std::uint32_t, kStaged> positions;

@@ -9,11 +9,19 @@
 namespace strew::detail::cpu {
 namespace {
 
+// The loop for messages keeps its sums in registers. An exact sum of plain rows gains from that
+// too, if its segments have a few rows each.
+bool takes_rows_as_messages(const Problem& problem) {
+  return problem.is_fused() ||
+         (problem.is<RoundedSegments>() && problem.dtype == DType::f32 && problem.width >= 32 &&
+          problem.width <= 256 && problem.updates >= 4 * std::int64_t{problem.slots});
+}
+
 // Reduces a part of the task's updates, and leaves the part's first segment in `head`.
 void reduce_part(const SegmentLoops& loops, const SegmentsArgs& args, Range part, void* head) {
   const SegmentsArgs some{args.segments, args.updates + part.begin, part.size(), head, args.tail};
-  args.segments.problem.is_fused() ? reduce_fused_segments(loops, some)
-                                   : loops.reduce_segments(some);
+  takes_rows_as_messages(args.segments.problem) ? reduce_fused_segments(loops, some)
+                                                : loops.reduce_segments(some);
 }
 
 // The first long segment from update `begin` on, or an empty range at the end.
