@@ -1,6 +1,7 @@
 #include "strew/ops/internal/messages.h"
 
 #include <algorithm>
+#include <cstdint>
 
 #include "strew/ops/internal/errors.h"
 
@@ -38,8 +39,12 @@ Status MessageForms::analyse(const char* op, const Context& context, const Index
     } else if (src_index->form() == Index::Form::tensor) {
       status = check_line(op, {"src_index", src_index->tensor()});
       shape.shape[options.dim] = src_index->tensor().shape[0];
-    } else if (src_index->form() != Index::Form::fan_in || src_index->updates_each() != 1) {
-      status = invalid(op, "src_index must be a tensor, a plan or a fan-in of one");
+    } else if (src_index->form() != Index::Form::fan_in) {
+      status = invalid(op, "src_index must be a tensor, a plan or a fan-in");
+    } else if (std::int64_t& count = shape.shape[options.dim];
+               src_index->updates_each() < 0 ||
+               __builtin_mul_overflow(count, src_index->updates_each(), &count)) {
+      status = invalid(op, "src_index cannot be a fan-in of ", src_index->updates_each());
     }
     if (status.ok() && !has_sane_size(packed_like(shape, 0)))
       status = invalid(op, messages, " would span more than 2^48 elements");

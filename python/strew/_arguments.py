@@ -78,7 +78,7 @@ def as_size(name: str, value: Any) -> int:
 def as_axis(name: str, value: Any, rank: int) -> int:
     axis = as_integer(name, value)
     if not -rank <= axis < rank:
-        raise ValueError(f"{name} is {axis}, which is not an axis of an array with {rank}")
+        raise ValueError(f"{name} is {axis}, which is not an axis of an array of rank {rank}")
     return axis + rank if axis < 0 else axis
 
 

@@ -33,8 +33,9 @@ def gather_reduce(
     """Reduces a bag of rows for each result: `result[i] = reduce(weights[i] * src[index[i]])`.
 
     It is the combine step of a mixture of experts, given the router's inverse map; an embedding
-    bag; or an interpolation from a few neighbours. No row is stored, and nothing is sorted. The
-    other arguments are those of `scatter`, and `bounds="drop"` leaves out padding such as -1.
+    bag; or an interpolation from a few neighbours. No row is stored, and nothing is sorted. It
+    takes `scatter`'s `out`, and its options but for `nan`. `bounds="drop"` leaves out padding such
+    as -1. Weights and `exact` work as in `gather_scatter`, which this calls.
 
     Args:
         src: The rows, along the first axis.
@@ -44,6 +45,10 @@ def gather_reduce(
             the heads of a `src` of `[N, H, C]`.
         scales: For quantised rows, as in `gather_scatter`.
         offsets: For bags of any sizes: bag `i` is `index[offsets[i] : offsets[i + 1]]`.
+
+    Raises:
+        IndexError: For a bad entry of `index`, even one outside every bag. The message calls it
+            `src_index`, and counts its entries in row-major order.
 
     >>> rows = np.array([[1.0, 2.0], [10.0, 20.0], [100.0, 200.0]])
     >>> strew.gather_reduce(rows, np.array([[0, 1], [2, 0]]), weights=[[1.0, 0.5], [1.0, 2.0]])

@@ -84,7 +84,9 @@ def gather_scatter(
     """Message passing: `scatter(weights * gather(src, src_index), index)`, with no messages stored.
 
     The gradient stores none either. The other arguments are those of `scatter`, and `bounds`
-    covers both indices.
+    covers both indices. Each weighted message is rounded to float32, or float64 for that dtype,
+    even with `exact`. Messages that round to the same minimum or maximum in the result's dtype
+    tie, and share its gradient.
 
     Args:
         src: The features of the sources, or one number for them all.
@@ -95,8 +97,8 @@ def gather_scatter(
         reduce: "sum", "mean", "min" or "max".
         weights: One number, or `[E]`, or `[E, H]` for a `src` of `[N, H, C]` with H heads. They may
             be float32 when `src` is a narrower float.
-        scales: For quantised rows, such as fp8: `[N]` with one for each source, or `[N, B]` with
-            one for each of B equal blocks of its row. It multiplies each message's weight.
+        scales: For rows of quantised floats, such as fp8: `[N]` with one for each source, or
+            `[N, B]` with one for each of B equal blocks of its row. It multiplies each weight.
 
     >>> sources, targets = np.array([0, 1, 1]), np.array([1, 1, 0])
     >>> strew.gather_scatter(np.array([1.0, 10.0]), sources, targets, weights=[2.0, 3.0, 4.0])
@@ -141,7 +143,7 @@ def check_messages(reduce: object, spec: Scatter) -> None:
     """Refuses the options that a reduction of messages does not have."""
     check_sum_mean_or_extreme(reduce, spec.reduce)
     if spec.skip_nan:
-        raise ValueError("nan is 'skip', which gather_scatter does not have")
+        raise ValueError("nan is 'skip', which gather_scatter and gather_reduce do not have")
 
 
 def _each_source(

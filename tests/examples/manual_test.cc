@@ -56,6 +56,25 @@ TEST_F(Manual, FusedOps) {
   EXPECT_EQ(variances, (Floats{0, 1}));
 }
 
+TEST_F(Manual, AFixedFanIn) {
+  const std::int64_t k = 2;
+  const Longs map{0, 1, 2, 2};
+  const Floats weights{1, 2, 3, 4};
+  status = strew::gather_scatter(context, out, strew::Index::fan_in(k), src, {map, weights});
+  EXPECT_EQ(out, (Floats{23, 35}));
+}
+
+TEST_F(Manual, Gradients) {
+  const Floats gradient{7, 8};
+  Floats of_src(3);
+  status = strew::scatter_max(context, out, index, src);
+  strew::ScatterGradientOptions with_fill;
+  with_fill.include_self = false;
+  status = strew::scatter_gradients(context, {of_src}, gradient, index, strew::Reduce::max,
+                                    {src, out}, with_fill);
+  EXPECT_EQ(of_src, (Floats{0, 7, 8}));
+}
+
 TEST_F(Manual, Fetching) {
   Floats before(1);
   Floats array{4, 6};

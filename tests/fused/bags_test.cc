@@ -285,5 +285,19 @@ TEST_P(BadBags, AreNamed) {
   }
 }
 
+TEST_P(Bagging, AFanInOfSourcesIsTheTranspose) {
+  const DeviceTensor src(device(), Tensor::of(dtype(), {1, 4}));
+  const DeviceTensor index(device(), Tensor::index({2, 0, 0, 1, 2, 0}));
+  const DeviceTensor out(device(), Tensor::of(dtype(), {0, 0, 0}));
+  const auto with_fan_in = [&](std::int64_t each) {
+    return settle(
+        gather_scatter(context(), out.view(), index.view(), src.view(), {Index::fan_in(each)}));
+  };
+  EXPECT_TRUE(is_error(with_fan_in(-1), Status::Code::invalid_argument, "a fan-in of -1"));
+  EXPECT_TRUE(is_error(with_fan_in(2), Status::Code::invalid_argument, "as long as messages"));
+  ASSERT_TRUE(is_ok(with_fan_in(3)));
+  EXPECT_EQ(out.to_host().values(), (std::vector<long double>{6, 4, 5}));
+}
+
 }  // namespace
 }  // namespace strew::test

@@ -47,9 +47,13 @@ struct FinishLogSumExp {
   double fill;
 
   STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
+    out.store(at, result(at));
+  }
+
+  [[nodiscard]] STREW_INLINE double result(Place at) const {
     const auto sum = sums.load<double>(at);
     const bool empty = same_bits(sum, -0.0);  // Even an exponential of zero makes it +0.
-    out.store(at, empty ? fill : Centring::finite_or_zero(maxima.load<double>(at)) + std::log(sum));
+    return empty ? fill : Centring::finite_or_zero(maxima.load<double>(at)) + std::log(sum);
   }
 };
 
@@ -79,13 +83,17 @@ struct FinishVariance {
   double fill;
 
   STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
+    out.store(at, result(at));
+  }
+
+  [[nodiscard]] STREW_INLINE double result(Place at) const {
     const auto count = static_cast<double>(counts.get<std::int64_t>(at));
     const double freedom = count > correction ? count - correction : 0;
     const auto sum = squares.load<double>(at);
     const auto offset = offsets.load<double>(at);
     const double excess = count * offset * offset;
     // The excess is smaller than the sum, unless one of them has overflowed or underflowed.
-    out.store(at, count == 0 ? fill : (excess < sum ? sum - excess : sum) / freedom);
+    return count == 0 ? fill : (excess < sum ? sum - excess : sum) / freedom;
   }
 };
 

@@ -143,12 +143,13 @@ bool declines_shortcut(const Machine& machine, const Problem& problem, Strategy 
          (strategy != Strategy::privatized || !suits_panels(machine, problem));
 }
 
-// Only segments have an epilogue, and only for folds. Narrow bags are quicker in a table.
+// Only segments have an epilogue, and only for folds. Bags of narrow, stored rows are quicker in a
+// table.
 Selection select_with_epilogue(const Machine& machine, const Problem& problem, Strategy requested) {
   const bool is_automatic = requested == Strategy::automatic;
   const bool is_fold = problem.is<PlainFold>() && !problem.dots;
   if (problem.is<Bags>()) {
-    const bool is_wide = problem.accumulator_row_bytes() >= (problem.is_fused() ? 12 : 32);
+    const bool is_wide = problem.is_fused() || problem.accumulator_row_bytes() >= 32;
     return {Strategy::direct, nullptr,
             !is_fold || !is_wide || problem.updates > kMaxGrouped ||
                 (!is_automatic && requested != Strategy::direct)};

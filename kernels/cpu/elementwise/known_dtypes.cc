@@ -1,5 +1,6 @@
 // Some kernels gain nothing from vectors, but spend most of their time on choosing a dtype for each
 // element. Their own bodies are compiled again here, with the usual dtypes known.
+#include <array>
 #include <type_traits>
 
 #include "strew/kernels/common/reductions.h"
@@ -36,6 +37,27 @@ void visit_with_dtype(const Body& body, const Share& share, DType dtype, Tensors
   if (!is_done) visit_places(body, share);
 }
 
+// Lists a kernel's results, in place of storing them.
+template <class Body>
+struct Listing {
+  Body body;
+  double* next;
+
+  void operator()(Place at, const FaultRecord& /*faults*/) { *next++ = body.result(at); }
+};
+
+// Rounding an f64 to a narrow float takes many branches, unless it is done on vectors.
+template <class Body, class Tensors>
+void round_in_blocks(const Body& body, const Share& share, DType accumulator, Tensors tensors) {
+  std::array<double, 512> results;
+  for_each_piece(share.numbers, results.size(), [&](Range block) {
+    visit_with_dtype(
+        Listing<Body>{body, results.data()}, share.part(block), accumulator,
+        [tensors](auto& listing, auto /*values*/, auto sums) { tensors(listing.body, sums); });
+    store_places(body.out, results.data(), DType::f64, share.grid, block);
+  });
+}
+
 template <class Acc, class Body>
 void visit_products(const Body& body, const Share& share) {
   visit_with_dtype<Acc>(body, share, body.products.slot_dtype(),
@@ -68,8 +90,7 @@ void visit_share(const Finish<double>& body, const Share& share) {
 }
 
 void visit_share(const FinishLogSumExp& body, const Share& share) {
-  visit_with_dtype(body, share, body.out.dtype, [](auto& kernel, auto values, auto sums) {
-    values(kernel.out);
+  round_in_blocks(body, share, body.sums.dtype, [](auto& kernel, auto sums) {
     sums(kernel.maxima);
     sums(kernel.sums);
   });
@@ -83,8 +104,7 @@ void visit_share(const Recentre& body, const Share& share) {
 }
 
 void visit_share(const FinishVariance& body, const Share& share) {
-  visit_with_dtype(body, share, body.out.dtype, [](auto& kernel, auto values, auto sums) {
-    values(kernel.out);
+  round_in_blocks(body, share, body.squares.dtype, [](auto& kernel, auto sums) {
     sums(kernel.squares);
     sums(kernel.offsets);
   });

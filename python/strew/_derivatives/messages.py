@@ -94,6 +94,8 @@ class GatherScatterRule(ReductionRule):
     def vjp(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
         if wanted[SRC] and wanted[WEIGHTS] and (both := self.in_one_pass(gradient, wanted)):
             return both
+        if not (wanted[OUT] or wanted[WEIGHTS]) and self.can_transpose(gradient):
+            return {SRC: self.transposed(gradient)}
         messages = self.messages()
         jacobian = self.jacobian(messages)
         by_slot = self.on.cast(jacobian.of_slots(gradient), self.spec.dtype)
@@ -103,6 +105,23 @@ class GatherScatterRule(ReductionRule):
             if wanted[position]:
                 gradients[position] = messages.contract(side, factors, self.like(position))
         return {k: self.on.cast(values, self.like(k).dtype) for k, values in gradients.items()}
+
+    def can_transpose(self, gradient: Array) -> bool:
+        return (
+            self.spec.reduce == abi.SUM
+            and self.spec.form != abi.INDEX_OFFSETS
+            and gradient.dtype == self.like(SRC).dtype
+            and self.is_untraced(gradient)
+        )
+
+    def transposed(self, gradient: Array) -> Array:
+        """The same sum with its two indices exchanged. Neither is written out if it is a fan-in."""
+        spec, (_, _, index, src_index, weights) = self.spec, self.inputs
+        form = abi.INDEX_FAN_IN if src_index is None else spec.src_form
+        sums = specs.plain_scatter(spec, tuple(self.like(SRC).shape), gradient.dtype)
+        sums = sums._replace(form=form, src_form=spec.form, updates=spec.updates)
+        sources = index if src_index is None else src_index  # A fan-in ignores its array.
+        return self.on.apply("gather_scatter", sums, None, gradient, sources, index, weights)
 
     def in_one_pass(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
         """Both gradients of a weighted sum from one call, or none if that call does not apply."""

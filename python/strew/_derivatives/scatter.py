@@ -130,7 +130,16 @@ class ScatterRule(ReductionRule):
 
     def fused(self, gradient: Array, wants_out: bool) -> dict[int, Array]:
         on = self.on
-        spec = ScatterGradients(*self.spec[:5], self.includes_out(), self.spec.skip_nan)
+        given = self.spec
+        spec = ScatterGradients(
+            given.dim,
+            given.form,
+            given.bounds,
+            given.exact,
+            given.reduce,
+            self.includes_out(),
+            given.skip_nan,
+        )
         of_src = on.allocate(self.like(SRC), gradient)
         of_out = on.allocate(self.like(OUT), gradient) if wants_out else None
         inputs = (gradient, *self.inputs, self.result)

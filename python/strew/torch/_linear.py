@@ -64,7 +64,8 @@ class StrewGather(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Array) -> tuple[Array, ...]:
-        spec, (index,) = specs.plain_scatter(*ctx.summing, gradient.dtype), ctx.saved_tensors
+        (taking, shape), (index,) = ctx.summing, ctx.saved_tensors
+        spec = specs.plain_scatter(taking, shape, gradient.dtype)
         if _is_watched(gradient, index):
             return None, Call.on.apply("scatter", spec, None, gradient, index), None
         return None, _sum(spec, None, gradient, index), None
