@@ -197,25 +197,24 @@ Status gather_scatter_gradients(const Context& context, const MessageGradients& 
   const ConstView source_entries = entries_of(src_index);
   const ConstView of_src_view = out.of_src;
   const ConstView of_weights_view = out.of_weights;
-  const Argument of_src{"of_src", of_src_view};
+  const Argument sums{"of_src", of_src_view};
   const Argument of_weights{"of_weights", of_weights_view};
   const Argument by_slot{"gradient", gradient};
   const Argument by_source{"src", src};
   ScatterOptions sum{options.dim, options.bounds};
   sum.fill = 0;
   sum.exact = options.exact;
-  Status status = check_arguments(kBoth, context, {of_src, of_weights},
+  Status status = check_arguments(kBoth, context, {sums, of_weights},
                                   {by_slot,
                                    {"index", slot_entries},
                                    by_source,
                                    {"src_index", source_entries},
                                    {"weights", weights}});
-  if (status.ok())
-    status = check_reduction(kBoth, /*out=*/of_src, /*src=*/by_slot, Reduce::sum, sum);
-  if (status.ok()) status = check_floats(kBoth, {of_src, of_weights, by_source});
+  if (status.ok()) status = check_reduction(kBoth, sums, by_slot, Reduce::sum, sum);
+  if (status.ok()) status = check_floats(kBoth, {sums, of_weights, by_source});
   if (!status.ok()) return status;
   if (!same_shape(out.of_src, src) || !same_shape(out.of_weights, weights))
-    return invalid(kBoth, of_src, " and ", of_weights, " must have the shapes of src and weights");
+    return invalid(kBoth, sums, " and ", of_weights, " must have the shapes of src and weights");
   MessageForms forms;
   status = forms.analyse(kBoth, context, index, by_slot, &src_index, by_source, weights,
                          {options.dim, options.bounds});

@@ -104,20 +104,19 @@ void evaluate_all(Acc* to, const std::array<const Acc*, Evaluation::kOperands> o
                   Acc constant, std::int64_t count) {
   using Vector [[gnu::vector_size(16)]] = Acc;
   std::int64_t i = 0;
-  const auto sweep = [&](auto zero) {
-    constexpr std::int64_t kLanes = sizeof zero / sizeof(Acc);
+  const auto sweep = [&](auto zero, std::int64_t step) {
     const auto load = [&](int operand) {
       decltype(zero) lanes;
       std::memcpy(&lanes, operands[operand] + i, sizeof lanes);
       return lanes;
     };
-    for (; i + kLanes <= count; i += kLanes) {
+    for (; i + step <= count; i += step) {
       const auto results = evaluate<F>(load(0), load(1), load(2), load(3), zero + constant);
       std::memcpy(to + i, &results, sizeof results);
     }
   };
-  sweep(Vector{});
-  sweep(Acc{});
+  sweep(Vector{}, 16 / sizeof(Acc));
+  sweep(Acc{}, 1);
 }
 
 template <class Acc>

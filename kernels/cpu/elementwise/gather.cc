@@ -155,29 +155,30 @@ void copy_row(Piece* to, const Piece* from, std::int64_t count) {
 template <class Piece, class Entry>
 [[gnu::flatten]] void take_whole_rows(const TakeRows& given, const Share& share) {
   const TakeRows body = given;  // The compiler knows that no store changes a copy.
-  const auto [batches, rows, width] = share.grid;
+  const std::int64_t width = share.grid.width;
   const std::int64_t row_bytes = width * static_cast<std::int64_t>(sizeof(Piece));
   // A long row takes so long to copy that a prefetch would be evicted again.
   const bool is_far = lies_far<Piece>(body, share) && row_bytes <= kStreamAhead;
-  const std::int64_t ahead = is_far ? rows_ahead(row_bytes) : rows;
+  const std::int64_t ahead = is_far ? rows_ahead(row_bytes) : share.grid.rows;
   const IndexMap policy{nullptr, false, body.index.bounds};
   // A thread takes whole rows: those whose first piece is in its share.
   const Range mine{ceil_div(share.numbers.begin, width), ceil_div(share.numbers.end, width)};
-  for_each_run({batches, rows, 1}, mine, [&](Place first, std::int64_t count) {
-    const Entry* const entries = &body.index.entries.get<Entry>(body.entry_for(first));
-    const Piece* const from = &body.from.get<Piece>(first.in_row(0));
-    for (std::int64_t i = 0; i < count; ++i) {
-      if (i + ahead < count && is_slot(entries[i + ahead], body.slots))
-        prefetch_row(from + entries[i + ahead] * body.from.row_stride, row_bytes);
-      const Place at = first.in_row(first.row + i);
-      if (const Slot slot = policy.slot(entries[i], body.slots); slot != body.slots) {
-        copy_row(&body.to.get<Piece>(at), from + slot * body.from.row_stride, width);
-      } else {
-        take_by_policy(given, share, at, 0);  // It reports any fault.
-        std::memset(&body.to.get<Piece>(at), 0, row_bytes);
-      }
-    }
-  });
+  for_each_run({share.grid.batches, share.grid.rows, 1}, mine,
+               [&](Place first, std::int64_t count) {
+                 const Entry* const entries = &body.index.entries.get<Entry>(body.entry_for(first));
+                 const Piece* const from = &body.from.get<Piece>(first.in_row(0));
+                 for (std::int64_t i = 0; i < count; ++i) {
+                   if (i + ahead < count && is_slot(entries[i + ahead], body.slots))
+                     prefetch_row(from + entries[i + ahead] * body.from.row_stride, row_bytes);
+                   const Place at = first.in_row(first.row + i);
+                   if (const Slot slot = policy.slot(entries[i], body.slots); slot != body.slots) {
+                     copy_row(&body.to.get<Piece>(at), from + slot * body.from.row_stride, width);
+                   } else {
+                     take_by_policy(given, share, at, 0);  // It reports any fault.
+                     std::memset(&body.to.get<Piece>(at), 0, row_bytes);
+                   }
+                 }
+               });
 }
 
 template <class Piece, class Entry>
