@@ -10,11 +10,12 @@ namespace strew::detail::cpu {
 namespace {
 
 // The loop for messages keeps its sums in registers. An exact sum of plain rows gains from that
-// too, if its segments have a few rows each.
+// too, if its segments have a few rows each. Longer ones outgrow the one f64 that it keeps.
 bool takes_rows_as_messages(const Problem& problem) {
-  return problem.is_fused() ||
-         (problem.is<RoundedSegments>() && problem.dtype == DType::f32 && problem.width >= 32 &&
-          problem.width <= 256 && problem.updates >= 4 * std::int64_t{problem.slots});
+  if (problem.is_fused()) return true;
+  const std::int64_t rows_each = problem.updates / problem.slots;
+  return problem.is<RoundedSegments>() && problem.dtype == DType::f32 && problem.width >= 32 &&
+         problem.width <= 256 && rows_each >= 4 && rows_each <= 64;
 }
 
 // Reduces a part of the task's updates, and leaves the part's first segment in `head`.
