@@ -1,5 +1,7 @@
 """gather_reduce, the scales of quantised rows, and an index of bytes."""
 
+import math
+
 import numpy as np
 import pytest
 from libraries import dtype_of
@@ -201,3 +203,20 @@ def test_bytes_with_one_value_for_each_row(library):
     np.testing.assert_array_equal(
         library.get(strew.scatter_add(spread, library.put(codes), 0, 256)), wanted
     )
+
+
+@pytest.mark.parametrize("column", [0, 20, 45, 74])
+def test_exact_bags_with_one_column_that_spans_many_decades(library, column):
+    """The other columns fit one float64, so a kernel may have to change its method within a row."""
+    rng = np.random.default_rng(column)
+    bags, size, width = 40, 9, 75
+    rows = rng.standard_normal((bags, size, width)).astype(np.float32)
+    rows[:, 3, column] *= np.float32(2**45)
+    rows[:, 7, column] = -rows[:, 3, column]
+    expected = np.apply_along_axis(math.fsum, 1, rows.astype(np.float64)).astype(np.float32)
+    src, order = library.put(rows.reshape(-1, width)), np.arange(bags * size)
+    for result in (
+        strew.gather_reduce(src, library.put(order.reshape(bags, size)), exact=True),
+        strew.scatter_add(src, library.put(order // size), 0, bags, exact=True),
+    ):
+        np.testing.assert_array_equal(library.get(result), expected)
