@@ -37,10 +37,7 @@ Status gather(const Context& context, const View& out, const Index& index, const
   return execute(context, kOp, [&](OpExecutor& exec) {
     const Placement placement = has_output ? form.as_given(exec) : form.resolve(exec);
     const Grid grid = grid_of(target, form.update_axes());
-    // A scatter with the same index describes it to the back end, which can then check it.
-    const Problem scatter =
-        folding_problem(kOp, Fold::sum, placement, grid.batches, grid.width, {}, {});
-    if (!options.out_is_new) exec.check_before_writing(scatter);
+    if (!options.out_is_new) check_index_first(exec, placement, grid);
     const Elements to = exec.output(target, form.update_axes());
     take_rows(exec, grid,
               {lookup_for(kOp, placement, grid), to, exec.input(source, form.slot_axes()),

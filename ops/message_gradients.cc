@@ -37,11 +37,11 @@ Status check_factors(const Context& context, const Argument& out, const MessageF
     const Argument argument{kNames[static_cast<int>(side)], *factor};
     if (Status status = check_arguments(kOp, context, {out}, {argument}); !status.ok())
       return status;
-    if (!is_real_float(factor->dtype)) return invalid(kOp, argument, " must hold floats");
+    if (Status status = check_floats(kOp, {argument}); !status.ok()) return status;
     std::optional<ConstView>& shape = on_side(shapes, side);
     if (!shape) shape = factor;
-    if (!same_shape(*shape, *factor))
-      return invalid(kOp, argument, " must have the shape of ", Argument{"its like", *shape});
+    if (Status status = check_same_shape(kOp, argument, {"its like", *shape}); !status.ok())
+      return status;
   }
   return {};
 }
@@ -159,8 +159,8 @@ Status contract_messages(const Context& context, const View& out, MessageSide si
                                   {{"index", slot_entries}, {"src_index", source_entries}});
   if (status.ok()) status = check_factors(context, out_argument, factors, shapes);
   if (status.ok()) status = check_factors(context, out_argument, winners, shapes);
+  if (status.ok()) status = check_floats(kOp, {out_argument});
   if (!status.ok()) return status;
-  if (!is_real_float(out.dtype)) return invalid(kOp, out_argument, " must hold floats");
   if (!shapes.by_slot || !shapes.by_source)
     return invalid(kOp, "no tensor shows how many slots and sources there are");
 

@@ -1,5 +1,4 @@
 #include <cstdint>
-#include <variant>
 
 #include "strew/ops/gradients.h"
 #include "strew/ops/internal/arguments.h"
@@ -85,9 +84,8 @@ class Steps {
       formulas_.over_updates(of_src_, Formula::equals, {src_, src_});
       return {sums_.sum(exec_, placement_, of_src_)};
     }
-    const auto* const by_batch = std::get_if<IndexByBatch>(&placement_.map);
     return {count_updates(exec_, placement_, form_.slot_grid().batches), /*is_table=*/false,
-            by_batch != nullptr ? by_batch->batches_each : 1};
+            form_.batches_each()};
   }
 
   // A slot that received nothing kept its old value.

@@ -53,7 +53,7 @@ class IndexForm {
   [[nodiscard]] Grid slot_grid() const { return slot_grid_; }
   [[nodiscard]] Grid update_grid() const { return update_grid_; }
 
-  // For a form from by_batch(): this many consecutive batches share an index.
+  // This many consecutive batches share an index. It is 1 unless the form is from by_batch().
   [[nodiscard]] std::int64_t batches_each() const { return batches_each_; }
 
   // An update's position along `dim` is its row / position_step() % position_count().

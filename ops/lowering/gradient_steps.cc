@@ -58,11 +58,8 @@ SlotSums::SlotSums(const Backend& backend, const IndexForm& form, const ConstVie
 
 Placement SlotSums::place(OpExecutor& exec) const {
   const Placement placement = detail::place(exec, route_, form_);
-  const Grid grid = form_.update_grid();
-  if (route_.index != Route::IndexUse::resolved) {
-    exec.check_before_writing(
-        folding_problem(exec.op(), Fold::sum, placement, grid.batches, grid.width, {}, {}));
-  }
+  if (route_.index != Route::IndexUse::resolved)
+    check_index_first(exec, placement, form_.update_grid());
   return placement;
 }
 

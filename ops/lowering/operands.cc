@@ -4,6 +4,14 @@
 #include <variant>
 
 namespace strew::detail {
+namespace {
+
+// A scatter with no tensors, which only describes an index.
+Problem scatter_by(const char* op, const Placement& placement, Grid grid) {
+  return folding_problem(op, Fold::sum, placement, grid.batches, grid.width, {}, {});
+}
+
+}  // namespace
 
 Elements converted(OpExecutor& exec, const Elements& values, Grid grid, DType dtype) {
   if (values.dtype == dtype) return values;
@@ -40,8 +48,7 @@ Elements count_updates(OpExecutor& exec, const Placement& placement, std::int64_
 }
 
 SlotLookup lookup_for(const char* op, const Placement& placement, Grid grid) {
-  const Problem scatter =
-      folding_problem(op, Fold::sum, placement, grid.batches, grid.width, {}, {});
+  const Problem scatter = scatter_by(op, placement, grid);
   SlotLookup lookup{AxisIndex::of(op, nullptr, scatter.index()), 1, placement.slots};
   Elements& entries = lookup.index.entries;
   if (scatter.is<IndexByElement>())
@@ -51,6 +58,10 @@ SlotLookup lookup_for(const char* op, const Placement& placement, Grid grid) {
     lookup.batches_each = scatter.batches_each();
   }
   return lookup;
+}
+
+void check_index_first(OpExecutor& exec, const Placement& placement, Grid grid) {
+  exec.check_before_writing(scatter_by(exec.op(), placement, grid));
 }
 
 void take_rows(OpExecutor& exec, Grid grid, TakeRows kernel) {

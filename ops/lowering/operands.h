@@ -27,6 +27,9 @@ Elements count_updates(OpExecutor& exec, const Placement& placement, std::int64_
 // How an elementwise kernel over the updates in `grid` reads the index. It has no bags or bins.
 SlotLookup lookup_for(const char* op, const Placement& placement, Grid grid);
 
+// For an op that writes before it reduces, or that only reads by the index. `grid` is the updates'.
+void check_index_first(OpExecutor& exec, const Placement& placement, Grid grid);
+
 // Runs the kernel, in the largest pieces that the addresses of its rows allow.
 void take_rows(OpExecutor& exec, Grid grid, TakeRows kernel);
 

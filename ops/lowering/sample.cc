@@ -109,8 +109,7 @@ void Samples::for_each(OpExecutor& exec, DType wide, bool exact,
 
   const Placement all = form_.as_given(exec);
   const SlotLookup lookup = lookup_for(exec.op(), all, form_.update_grid());
-  exec.check_before_writing(
-      folding_problem(exec.op(), Fold::sum, all, grid.batches, grid.width, {}, {}));
+  check_index_first(exec, all, form_.update_grid());
   const std::int64_t groups = grid.batches / lookup.batches_each;
   grid.batches = lookup.batches_each;
   for (std::int64_t group = 0; group < groups; ++group) {

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch.compiler import is_compiling
 
 from strew import _abi as abi
 from strew._derivatives import RULES
@@ -118,7 +117,7 @@ def _applier(op: str) -> Callable[..., Any]:
         gradients = {}
         if gradient is not None:
             saved = ctx.saved_tensors
-            is_plain = not is_compiling() and can_skip_dispatcher((gradient, *saved))
+            is_plain = can_skip_dispatcher((gradient, *saved))
             derivative = rule(DIRECT if is_plain else Call.on, spec, saved[:-1], likes, saved[-1])
             gradients = derivative.vjp(gradient, ctx.needs_input_grad[2:])
         return None, None, *map(gradients.get, range(len(likes)))

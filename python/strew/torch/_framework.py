@@ -53,7 +53,7 @@ class Torch(Tensors):
             raise ValueError("array and value must be plain tensors that need no gradient")
 
     def can_launch_in_place(self, out: Array, inputs: Sequence[Array]) -> bool:
-        if is_compiling() or not can_skip_dispatcher((out, *inputs)):
+        if not can_skip_dispatcher((out, *inputs)):
             return False
         return out is None or not is_read_only(out)
 

@@ -7,13 +7,12 @@ of a small step.
 from typing import Any
 
 import torch
-from torch.compiler import is_compiling
 
 from strew import _specs as specs
 from strew._framework import Array
 from strew.torch._autograd import Call, bare_apply
 from strew.torch._eager import launch
-from strew.torch._state import are_plain, is_intercepted
+from strew.torch._state import can_skip_dispatcher
 
 
 def _sum(spec: specs.Scatter, out: Array, src: Array, index: Array) -> Array:
@@ -26,10 +25,6 @@ def gather(spec: specs.Gather, src: Array, index: Array) -> Array:
     result = src.new_empty(size=spec.shape)
     launch("gather", spec, [result, src, index], [src, index])
     return result
-
-
-def _is_watched(gradient: Array, index: Array) -> bool:
-    return is_compiling() or is_intercepted() or not are_plain((gradient, index))
 
 
 class StrewScatterSum(torch.autograd.Function):
@@ -48,7 +43,7 @@ class StrewScatterSum(torch.autograd.Function):
         of_src = None
         if wants_src:
             spec, (index,) = specs.Gather._make(ctx.taking), ctx.saved_tensors
-            if _is_watched(gradient, index):
+            if not can_skip_dispatcher((gradient, index)):
                 of_src = Call.on.apply("gather", spec, gradient, index)
             else:
                 of_src = gather(spec, gradient, index)
@@ -66,7 +61,7 @@ class StrewGather(torch.autograd.Function):
     def backward(ctx: Any, gradient: Array) -> tuple[Array, ...]:
         (taking, shape), (index,) = ctx.summing, ctx.saved_tensors
         spec = specs.plain_scatter(taking, shape, gradient.dtype)
-        if _is_watched(gradient, index):
+        if not can_skip_dispatcher((gradient, index)):
             return None, Call.on.apply("scatter", spec, None, gradient, index), None
         return None, _sum(spec, None, gradient, index), None
 

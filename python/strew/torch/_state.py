@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch.autograd import forward_ad, profiler
+from torch.compiler import is_compiling
 
 
 def _private(name: str, otherwise: Callable[..., Any]) -> Callable[..., Any]:
@@ -88,8 +89,8 @@ def may_have_saving_hooks() -> bool:
 
 
 def can_skip_dispatcher(tensors: tuple[torch.Tensor | None, ...]) -> bool:
-    """Whether the dispatcher would do nothing but call the kernel."""
-    return not is_intercepted() and are_plain(tensors)
+    """Whether nothing is being compiled, and the dispatcher would only call the kernel."""
+    return not (is_compiling() or is_intercepted()) and are_plain(tensors)
 
 
 def are_plain(tensors: tuple[torch.Tensor | None, ...], may_need_gradient: bool = False) -> bool:

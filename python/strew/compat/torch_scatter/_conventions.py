@@ -170,7 +170,7 @@ def _extreme(
         values, positions = values.masked_fill(loses, 0), positions.masked_fill(loses, -1)
     # Gathering the winners gives them the gradient. `requires_grad` alone would miss vmap, forward
     # mode and export.
-    if is_compiling() or not can_skip_dispatcher((src,)):
+    if not can_skip_dispatcher((src,)):
         values = strew.gather(src, positions, dim, bounds="drop")
     if form == CSR and src.is_floating_point():
         worst = _worst(src.dtype, name)
