@@ -76,6 +76,10 @@ typedef struct {
   int32_t threads;
   void (*run)(void* pool, int32_t count, void (*task)(void* data, int32_t number), void* data);
   size_t grain_bytes; /* The least work that is worth a task of `run`, or 0 for the default. */
+
+  /* If not 0, bad data on a GPU is a device assert, as in PyTorch's kernels, and is never returned.
+   */
+  int64_t asserts;
 } strew_context_options;
 
 strew_status strew_context_create(const strew_context_options* options, strew_context** context);
@@ -142,6 +146,9 @@ typedef struct {
   int32_t bounds;
   strew_message_factors winners_of;
   int64_t exact;
+  const DLTensor* relu_by_slot; /* These three are ContractOptions::rectified_by, or null. */
+  const DLTensor* relu_by_source;
+  double relu_slope;
 } strew_contract_options;
 
 strew_status strew_contract_messages(const strew_context* context, const DLTensor* out,

@@ -19,7 +19,24 @@ namespace detail {
 namespace {
 
 constexpr const char* kOp = "contract_messages";
-constexpr std::int64_t kColumnsAtOnce = 16;
+
+// Each range of columns takes several launches or passes, so a small problem has only one.
+std::int64_t columns_at_once(Grid messages, DType wide) {
+  constexpr std::int64_t kLeast = 16;
+  constexpr std::int64_t kMostBytes = 32 << 20;
+  const auto column_bytes = std::max<std::int64_t>(messages.batches * messages.rows, 1) *
+                            static_cast<std::int64_t>(size_of(wide));
+  return std::max(kMostBytes / column_bytes / kLeast * kLeast, kLeast);
+}
+
+MessageFactors gates_of(const ContractOptions& options) {
+  const std::optional<LeakyRelu>& relu = options.rectified_by;
+  return relu ? MessageFactors{relu->by_slot, relu->by_source} : options.winners_of;
+}
+
+bool has_any(const MessageFactors& factors) {
+  return factors.by_slot || factors.by_source || factors.by_update;
+}
 
 template <class Factors>
 auto& on_side(Factors& factors, MessageSide side) {
@@ -63,7 +80,9 @@ class Contraction {
                   to_sources_.slots,
                   heads == 0 ? 0 : grid_.width / heads,
                   rows_of(factors),
-                  rows_of(options.winners_of)} {}
+                  rows_of(gates_of(options)),
+                  options.rectified_by.has_value(),
+                  options.rectified_by ? options.rectified_by->slope : 0} {}
 
   // It takes a few columns at a time, so that each element is one whole sum, which `exact` can
   // round.
@@ -75,9 +94,10 @@ class Contraction {
     options.fill = 0;
     options.exact = exact;
     const Route route = lower({target.dtype, wide, Reduce::sum, options});
-    for (std::int64_t first = 0; first < grid_.width; first += kColumnsAtOnce) {
+    const std::int64_t columns = columns_at_once(grid_, wide);
+    for (std::int64_t first = 0; first < grid_.width; first += columns) {
       exec_.temporarily([&] {
-        const Grid grid{grid_.batches, grid_.rows, std::min(kColumnsAtOnce, grid_.width - first)};
+        const Grid grid{grid_.batches, grid_.rows, std::min(columns, grid_.width - first)};
         const Elements terms = exec_.scratch(wide, grid);
         in_packs(wide, [&](auto zero, auto count) {
           exec_.for_each(
@@ -110,7 +130,7 @@ class Contraction {
   void in_packs(DType wide, Steps steps) const {
     const std::int64_t width = products_.head_width;
     bool aligned = true;
-    for (const MessageTensors& tensors : {products_.factors, products_.extremes})
+    for (const MessageTensors& tensors : {products_.factors, products_.gates})
       aligned &= tensors.by_slot.holds_packs(4, width) && tensors.by_source.holds_packs(4, width);
     visit_packs(wide, aligned, steps);
   }
@@ -133,15 +153,17 @@ Status contract_messages(const Context& context, const View& out, MessageSide si
   using namespace detail;
   if (side > MessageSide::update) return invalid(kOp, "unknown side ", static_cast<int>(side));
   if (on_side(factors, side)) return invalid(kOp, "the factor that out stands for must be absent");
-  const MessageFactors& winners = options.winners_of;
-  const bool has_winners = winners.by_slot || winners.by_source || winners.by_update;
-  if (has_winners && !(winners.by_slot && winners.by_source))
+  if (options.rectified_by && has_any(options.winners_of))
+    return invalid(kOp, "it takes winners_of or rectified_by, but not both");
+  const MessageFactors gates = gates_of(options);
+  const bool has_gates = has_any(gates);
+  if (has_gates && !(gates.by_slot && gates.by_source))
     return invalid(kOp, "winners_of needs both the result and the source");
 
-  // Without winners, the result for one end is a gather_scatter of the factor at the other end.
+  // Without gates, the result for one end is a gather_scatter of the factor at the other end.
   const bool to_slots = side == MessageSide::slot;
   const std::optional<ConstView>& far_end = to_slots ? factors.by_source : factors.by_slot;
-  if (side != MessageSide::update && !has_winners && far_end) {
+  if (side != MessageSide::update && !has_gates && far_end) {
     ScatterOptions sum{options.dim, options.bounds};
     sum.fill = 0;
     sum.exact = options.exact;
@@ -158,7 +180,7 @@ Status contract_messages(const Context& context, const View& out, MessageSide si
   Status status = check_arguments(kOp, context, {out_argument},
                                   {{"index", slot_entries}, {"src_index", source_entries}});
   if (status.ok()) status = check_factors(context, out_argument, factors, shapes);
-  if (status.ok()) status = check_factors(context, out_argument, winners, shapes);
+  if (status.ok()) status = check_factors(context, out_argument, gates, shapes);
   if (status.ok()) status = check_floats(kOp, {out_argument});
   if (!status.ok()) return status;
   if (!shapes.by_slot || !shapes.by_source)
@@ -171,7 +193,7 @@ Status contract_messages(const Context& context, const View& out, MessageSide si
   if (!status.ok()) return status;
 
   // Ties are found in the type that the result was computed in.
-  const DType wide = accumulator_for(has_winners ? winners.by_slot->dtype : out.dtype, Reduce::sum);
+  const DType wide = accumulator_for(has_gates ? gates.by_slot->dtype : out.dtype, Reduce::sum);
   if (side != MessageSide::update && out.dtype != wide)
     return invalid(kOp, out_argument, " must be ", name_of(wide), ", as the sums are");
   const std::int64_t heads = shapes.by_update ? grid_of(*shapes.by_update, {0, 1}).width : 1;
@@ -187,10 +209,8 @@ Status gather_scatter_gradients(const Context& context, const MessageGradients& 
                                 const Messages& messages, const ContractOptions& options) {
   using namespace detail;
   constexpr const char* kBoth = "gather_scatter_gradients";
-  const MessageFactors& winners = options.winners_of;
-  if (!messages.weights || messages.scales || winners.by_slot || winners.by_source ||
-      winners.by_update)
-    return invalid(kBoth, "it takes weights, and neither scales nor winners");
+  if (!messages.weights || messages.scales || has_any(gates_of(options)))
+    return invalid(kBoth, "it takes weights, and no scales, winners or ReLU");
   const ConstView& weights = *messages.weights;
   const Index src_index = messages.src_index.value_or(Index::fan_in(1));
   const ConstView slot_entries = entries_of(index);

@@ -26,6 +26,13 @@ struct MessageFactors {
 
 enum class MessageSide : std::uint8_t { slot, source, update };
 
+// leaky_relu(by_slot[index[e]] + by_source[src_index[e]]), as in GATv2's attention.
+struct LeakyRelu {
+  ConstView by_slot;
+  ConstView by_source;
+  double slope;
+};
+
 struct ContractOptions {
   int dim = 0;
   Bounds bounds = Bounds::error;
@@ -33,13 +40,17 @@ struct ContractOptions {
   // The result, source and any weights of a gather_scatter that took a minimum or maximum. If they
   // are given, a message counts only in the columns where it ties with the result.
   MessageFactors winners_of = {};
+  // In place of winners: each column of a message is multiplied by this function's derivative.
+  std::optional<LeakyRelu> rectified_by = {};
 };
 
 // Writes `out`, which stands for the factor on one side. That factor must be absent, and any other
 // that is absent counts as 1, though the factors, `out` and `winners_of` must show the number of
-// slots and of sources between them. It stores at most 16 columns of the messages at a time.
+// slots and of sources between them. It stores 16 columns of the messages at a time, or as many as
+// fit in 32 MiB.
 //
-// With winners, an `out` for slots or sources is f64 if their result is, and else f32.
+// With winners or a leaky ReLU, an `out` for slots or sources is f64 if their `by_slot` is, and
+// else f32.
 Status contract_messages(const Context& context, const View& out, MessageSide side,
                          const Index& index, const Index& src_index, const MessageFactors& factors,
                          const ContractOptions& options = {});
@@ -51,7 +62,7 @@ struct MessageGradients {
 
 // Writes both gradients of a weighted sum of messages, given the gradient of its result. They are
 // the contractions for the sides `source` and `update`, but a GPU finds both in one pass over the
-// rows. `messages` has weights and no scales, and the options have no winners.
+// rows. `messages` has weights and no scales, and the options have no winners or ReLU.
 Status gather_scatter_gradients(const Context& context, const MessageGradients& out,
                                 const ConstView& gradient, const Index& index, const ConstView& src,
                                 const Messages& messages, const ContractOptions& options = {});

@@ -48,9 +48,7 @@ struct CheckedIndex {
   const char* op;
   FaultRecord faults;
 
-  [[nodiscard]] STREW_INLINE bool holds(std::int64_t index) const {
-    return static_cast<std::uint64_t>(index) < slots;
-  }
+  [[nodiscard]] STREW_INLINE bool holds(std::int64_t index) const { return is_slot(index, slots); }
 
   [[nodiscard]] STREW_INLINE Slot slot(std::int64_t index, std::int64_t position) const {
     if (__builtin_expect(holds(index), 1)) return static_cast<Slot>(index);

@@ -88,10 +88,11 @@ struct Problem {
   }
 
   [[nodiscard]] bool has_index() const {
-    return is<IndexMap>() || is<IndexByElement>() || is<IndexByBatch>();
+    return is<IndexMap>() || is<IndexByElement>() || is<IndexByBatch>() || is<IndexByCoordinates>();
   }
   [[nodiscard]] const IndexMap& index() const {
     if (is<IndexByBatch>()) return get<IndexByBatch>();
+    if (is<IndexByCoordinates>()) return get<IndexByCoordinates>();
     return is<IndexByElement>() ? get<IndexByElement>() : get<IndexMap>();
   }
   [[nodiscard]] bool has_byte_index() const {
@@ -168,7 +169,7 @@ struct Problem {
     return updates == 0 || out_elements() == 0 || (is<Gathering>() && gathering().source_rows == 0);
   }
 
-  // The length of the index.
+  // The length of the index, in which a row of coordinates counts once.
   [[nodiscard]] std::int64_t entries() const {
     if (is<IndexByBatch>()) return batches / batches_each() * updates;
     return is<IndexByElement>() ? value_elements() : updates;
@@ -187,7 +188,7 @@ struct Problem {
 
   // Partitioning moves whole rows to 32-bit positions, and leaves a 32-bit index.
   [[nodiscard]] bool can_partition() const {
-    return batches == 1 && slots <= INT32_MAX && updates <= kMaxGrouped && !is_fused() &&
+    return batches == 1 && slots <= INT32_MAX && updates <= kMaxGrouped && !is<Gathering>() &&
            !is<IndexByElement>() && !is<IndexByBatch>() && !is<ByteMap>();
   }
 

@@ -19,18 +19,18 @@ struct Selection {
   const char* refusal = nullptr;
 
   // Some forms of problem are shortcuts, which ops/ can do without by taking more steps. They are
-  // IndexByElement, IndexByBatch, Bags, GridMap, Columns, Gathering, ArgReduce, SoftmaxSums,
-  // RoundedSegments, IntoEstimates, an epilogue and dots. This says that the back end lacks the
-  // problem's shortcut, or is quicker without it.
+  // IndexByElement, IndexByBatch, IndexByCoordinates, Bags, GridMap, Columns, Gathering, ArgReduce,
+  // SoftmaxSums, RoundedSegments, IntoEstimates, an epilogue and dots. This says that the back end
+  // lacks the problem's shortcut, or is quicker without it.
   bool declines_shortcut = false;
 
   // For IntoEstimates: each of the three parts has an array of its own.
   bool estimates_in_planes = false;
 
-  // For a problem with an epilogue: one kernel does it all, with no scratch memory. It checks a
-  // Gathering's rows and applies its scales, and an exact sum needs no device flag. This depends
-  // only on the sizes.
-  bool is_one_kernel = false;
+  // For a problem with an epilogue: no step prepares its inputs. The kernel that writes a slot
+  // checks a Gathering's rows and applies its scales, and an exact sum needs no device flag. This
+  // depends only on the sizes.
+  bool is_self_contained = false;
 };
 
 // The limits that hold on every device.

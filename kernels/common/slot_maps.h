@@ -9,6 +9,7 @@
 #include "strew/kernels/common/even_bins.h"
 #include "strew/kernels/types/dtype.h"
 #include "strew/kernels/types/policies.h"
+#include "strew/kernels/types/rank.h"
 
 namespace strew::detail {
 
@@ -76,6 +77,28 @@ struct IndexByBatch : IndexMap {
   }
 };
 
+// Each update has a packed row of coordinates, one on each of the output's first axes.
+struct IndexByCoordinates : IndexMap {
+  int axes;
+  Slot sizes[kMaxRank];
+
+  // Gives `slots` for an update that goes nowhere. It first calls report(position, entry, size) for
+  // each coordinate that has no place.
+  template <class Report>
+  [[nodiscard]] STREW_INLINE Slot flattened(std::int64_t update, Slot slots, Report report) const {
+    Slot flat = 0;
+    bool is_placed = true;
+    for (int axis = 0; axis < axes; ++axis) {
+      const std::int64_t position = update * axes + axis;
+      const Slot along = slot(at(position), sizes[axis]);
+      if (along == sizes[axis]) report(position, at(position), sizes[axis]);
+      is_placed &= along != sizes[axis];
+      flat = flat * sizes[axis] + along;
+    }
+    return is_placed ? flat : slots;
+  }
+};
+
 // Each slot takes a bag of consecutive updates, so there is no index to read or to sort. The
 // problem must have an epilogue.
 struct Bags {
@@ -114,7 +137,7 @@ struct GridMap {
   const BinGrid* bins;
 };
 
-using SlotMap =
-    std::variant<IndexMap, IndexByElement, IndexByBatch, Bags, BinMap, ByteMap, GridMap>;
+using SlotMap = std::variant<IndexMap, IndexByElement, IndexByBatch, IndexByCoordinates, Bags,
+                             BinMap, ByteMap, GridMap>;
 
 }  // namespace strew::detail

@@ -32,13 +32,14 @@ struct Gathering {
   Slot source_rows;
   std::int64_t head_width;
   bool has_rows = false;          // If not, update e takes row e.
-  IndexMap rows = {};             // Resolved, unless Selection::is_one_kernel.
+  IndexMap rows = {};             // Resolved, unless Selection::is_self_contained.
   std::int64_t heads = 0;         // 0 where there are no weights.
   const void* weights = nullptr;  // Packed rows of the accumulator's type.
   bool rounds_to_f32 = false;  // The factors were widened from f32, so products are rounded to it.
 
-  // Only if Selection::is_one_kernel. Each weight is first multiplied by a scale of its source row,
-  // which has one for each of `blocks` equal ranges of columns. They are packed like the weights.
+  // Only if Selection::is_self_contained. Each weight is first multiplied by a scale of its source
+  // row, which has one for each of `blocks` equal ranges of columns. They are packed like the
+  // weights.
   std::int64_t blocks = 0;
   const void* scales = nullptr;
   const char* rows_name = nullptr;  // For a fault.

@@ -33,6 +33,9 @@ strew_library(
         ["absent.cc"],
     ),
     implementation_deps = if_gpu([":present"]),
-    visibility = ["//ops/runtime:__pkg__"],
+    visibility = [
+        "//ops/c:__pkg__",
+        "//ops/runtime:__pkg__",
+    ],
     deps = [":headers"],
 )

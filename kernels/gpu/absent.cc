@@ -3,7 +3,7 @@
 
 namespace strew::detail::gpu {
 
-Connection connect(Vendor vendor, void* /*stream*/) { return not_built(vendor); }
+Connection connect(Vendor vendor, void* /*stream*/, bool /*asserts*/) { return not_built(vendor); }
 
 void set_faults_in_graphs(InGraphs /*policy*/) {}
 Posted peek_at_faults() { return {}; }

@@ -27,8 +27,8 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
 }
 
-// One thread runs this after each op in a graph. Even a bare trap where the fault is posted would
-// change how the op's own kernels are compiled, and cost some of them registers or spills.
+// One thread runs this after each op that is watched. Even a bare trap where the fault is posted
+// would change how the op's own kernels are compiled, and cost some of them registers or spills.
 __global__ void assert_no_fault(LaunchPredicate predicate, FaultRecord faults) {
   if (!predicate.wait_and_test() || atomic_load(faults.claimed) == 0) return;
   // A claim with no fault yet is another stream's, whose own assertion is still to come.
@@ -56,7 +56,7 @@ void solve(Queue& queue, const Problem& problem, Strategy strategy, Arena& arena
     using T = TypeOf<decltype(entry)>;
     if constexpr (is_value_type<T> && is_float<T>) {
       if (problem.epilogue && strategy == Strategy::direct)
-        return without_scratch(reduce_by_owners<T>);
+        return reduce_by_owners<T>(queue, problem, arena);
       if (problem.is<RoundedSegments>()) return round_segments<T>(queue, problem, may_sort, arena);
     }
     if constexpr (is_value_type<T>) {
@@ -68,8 +68,8 @@ void solve(Queue& queue, const Problem& problem, Strategy strategy, Arena& arena
 
 class GpuBackend final : public Backend {
  public:
-  GpuBackend(Device& device, vendor::Stream stream)
-      : device_(device), stream_(stream), in_watched_graph_(Device::is_watched_graph(stream)) {}
+  GpuBackend(Device& device, vendor::Stream stream, Watch watch)
+      : device_(device), stream_(stream), watch_(watch) {}
 
   [[nodiscard]] Kind kind() const override { return Kind::gpu; }
 
@@ -131,7 +131,7 @@ class GpuBackend final : public Backend {
   void end_range() const override { vendor::pop_range(); }
 
   [[nodiscard]] Fault finish() const override {
-    if (!in_watched_graph_) return {};
+    if (watch_ == Watch::none) return {};
     return with_queue([](Queue& queue) { queue.launch(assert_no_fault, 1, {1}, queue.faults()); });
   }
 
@@ -147,27 +147,28 @@ class GpuBackend final : public Backend {
   template <class Work>
   [[nodiscard]] Fault with_queue(Work work, DeviceFlag only_if = {}) const {
     const DeviceScope scope(device_);
-    Queue queue(device_, stream_, device_.faults(in_watched_graph_), only_if, rehearses_);
+    Queue queue(device_, stream_, device_.faults(watch_), only_if, rehearses_);
     work(queue);
     return queue.fault();
   }
 
   Device& device_;
   vendor::Stream stream_;
-  bool in_watched_graph_;
+  Watch watch_;
   bool rehearses_ = false;
 };
 
 }  // namespace
 
-Connection connect(Vendor vendor, void* stream) {
+Connection connect(Vendor vendor, void* stream, bool asserts) {
   if (vendor != (vendor::kIsHip ? Vendor::hip : Vendor::cuda)) return not_built(vendor);
   Device* device = nullptr;
   if (const Fault fault = Device::current(&device)) return {nullptr, nullptr, fault};
   auto* const typed_stream = static_cast<vendor::Stream>(stream);
-  return {std::make_shared<GpuBackend>(*device, typed_stream),
-          std::make_shared<StreamAllocator>(*device, typed_stream),
-          {}};
+  return {
+      std::make_shared<GpuBackend>(*device, typed_stream, Device::watch_for(typed_stream, asserts)),
+      std::make_shared<StreamAllocator>(*device, typed_stream),
+      {}};
 }
 
 }  // namespace strew::detail::gpu

@@ -11,8 +11,9 @@ namespace strew::detail::gpu {
 
 enum class Vendor : std::uint8_t { cuda, hip };
 
-// Connects to the calling thread's current device, to which `stream` belongs.
-Connection connect(Vendor vendor, void* stream);
+// Connects to the calling thread's current device, to which `stream` belongs. If it `asserts`, a
+// fault that a kernel meets ends all work on the device, and is not reported to the host.
+Connection connect(Vendor vendor, void* stream, bool asserts = false);
 
 inline Connection not_built(Vendor vendor) {
   return {

@@ -78,9 +78,9 @@ class SyclBackend final : public Backend {
   [[nodiscard]] Selection select(const Problem& problem, Strategy requested) const override {
     const Strategy strategy = requested == Strategy::automatic ? Strategy::direct : requested;
     const bool has_shortcut = problem.is<IndexByElement>() || problem.is<IndexByBatch>() ||
-                              problem.is<GridMap>() || problem.is<Columns>() ||
-                              problem.has_second_result() || problem.is<IntoEstimates>() ||
-                              problem.epilogue.has_value();
+                              problem.is<IndexByCoordinates>() || problem.is<GridMap>() ||
+                              problem.is<Columns>() || problem.has_second_result() ||
+                              problem.is<IntoEstimates>() || problem.epilogue.has_value();
     return with_general_rules(problem, {strategy, refusal(problem, strategy), has_shortcut});
   }
 

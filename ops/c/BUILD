@@ -8,6 +8,7 @@ strew_library(
     ],
     hdrs = ["arguments.h"],
     implementation_deps = [
+        "//kernels/gpu",
         "//ops",
         "//ops/abi:dlpack_dtypes",
         "//ops/runtime",

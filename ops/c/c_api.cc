@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "strew/kernels/gpu/backend.h"
 #include "strew/ops/c/arguments.h"
 #include "strew/ops/internal/context_access.h"
 #include "strew/ops/ops.h"
@@ -36,10 +37,11 @@ struct strew_context final : strew::Allocator, strew::Executor {
 
   strew::Context open() {
     Allocator* const lent = options.allocate != nullptr ? this : nullptr;
-    if (options.device_type == kDLCUDA)
-      return strew::Context::cuda(static_cast<CUstream_st*>(options.stream), lent);
-    if (options.device_type == kDLROCM)
-      return strew::Context::hip(static_cast<ihipStream_t*>(options.stream), lent);
+    using namespace strew::detail;
+    if (options.device_type != kDLCPU) {
+      const auto vendor = options.device_type == kDLCUDA ? gpu::Vendor::cuda : gpu::Vendor::hip;
+      return ContextAccess::on(gpu::connect(vendor, options.stream, options.asserts != 0), lent);
+    }
     return strew::Context::cpu(options.threads != 0 ? this : nullptr, lent);
   }
 
@@ -140,7 +142,13 @@ MessageFactors convert(CArguments& in, const strew_message_factors& given) {
 }
 
 ContractOptions convert(CArguments& in, const strew_contract_options& given) {
-  return {given.dim, bounds_of(in, given.bounds), given.exact != 0, convert(in, given.winners_of)};
+  ContractOptions options{given.dim, bounds_of(in, given.bounds), given.exact != 0,
+                          convert(in, given.winners_of)};
+  if (given.relu_by_slot != nullptr || given.relu_by_source != nullptr) {
+    options.rectified_by = {in.tensor("relu_by_slot", given.relu_by_slot),
+                            in.tensor("relu_by_source", given.relu_by_source), given.relu_slope};
+  }
+  return options;
 }
 
 StatisticOptions convert(CArguments& in, const strew_statistic_options& given) {

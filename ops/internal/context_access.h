@@ -13,6 +13,10 @@ struct ContextAccess {
   static const Backend& backend(const Context& context) { return *context.backend_; }
   static Allocator& allocator(const Context& context) { return *context.allocator_; }
 
+  static Context on(const Connection& connection, Allocator* allocator) {
+    return {connection, allocator};
+  }
+
   // The same context on another back end, such as a test's stand-in.
   static Context with_backend(Context context, std::shared_ptr<const Backend> backend) {
     context.backend_ = std::move(backend);

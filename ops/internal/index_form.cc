@@ -169,6 +169,14 @@ std::optional<IndexForm> IndexForm::by_batch(const ConstView& by_slot,
   return form;
 }
 
+std::optional<IndexForm> IndexForm::by_coordinates() const {
+  if (kind_ != Kind::coordinates || has_bytes() || !same_layout(entries_, packed_like(entries_, 0)))
+    return std::nullopt;
+  IndexForm form = *this;
+  form.kind_ = Kind::by_coordinates;
+  return form;
+}
+
 IndexForm IndexForm::along_dim(Kind kind, const ConstView& by_slot,
                                const ConstView& by_update) const {
   IndexForm form = *this;
@@ -219,7 +227,9 @@ Placement IndexForm::resolve(OpExecutor& exec, void* memory) const {
 
 Placement IndexForm::as_given(OpExecutor& exec) const {
   const bool is_plain_line = kind_ == Kind::line && !has_bytes();
-  if (!is_plain_line && kind_ != Kind::by_element && kind_ != Kind::by_batch) return resolve(exec);
+  const bool is_kept =
+      kind_ == Kind::by_element || kind_ == Kind::by_batch || kind_ == Kind::by_coordinates;
+  if (!is_plain_line && !is_kept) return resolve(exec);
   return placement_by(
       {exec.packed_input(entries_).data, entries_.dtype == DType::i64, options_.bounds});
 }
@@ -243,6 +253,11 @@ Placement IndexForm::placement_by(const IndexMap& map) const {
   Placement placement{map, update_grid_.rows, static_cast<Slot>(slot_grid_.rows)};
   if (kind_ == Kind::by_element) placement.map = IndexByElement{map, has_bytes()};
   if (kind_ == Kind::by_batch) placement.map = IndexByBatch{map, batches_each_, batches_each_};
+  if (kind_ == Kind::by_coordinates) {
+    IndexByCoordinates coordinates{map, slot_axes_.end, {}};
+    std::copy_n(slot_shape_.begin(), coordinates.axes, coordinates.sizes);
+    placement.map = coordinates;
+  }
   if (kind_ == Kind::plan) placement.order = Grouped{};
   if (is_said_sorted()) placement.order = SaidSorted{};
   return placement;

@@ -48,6 +48,9 @@ class IndexForm {
   [[nodiscard]] std::optional<IndexForm> by_batch(const ConstView& by_slot,
                                                   const ConstView& by_update) const;
 
+  // The same for coordinates, which need to be packed.
+  [[nodiscard]] std::optional<IndexForm> by_coordinates() const;
+
   [[nodiscard]] RowAxes slot_axes() const { return slot_axes_; }
   [[nodiscard]] RowAxes update_axes() const { return update_axes_; }
   [[nodiscard]] Grid slot_grid() const { return slot_grid_; }
@@ -82,6 +85,7 @@ class IndexForm {
     by_element,
     by_batch,
     coordinates,
+    by_coordinates,
     offsets,
     fan_in,
     plan

@@ -10,7 +10,7 @@
 namespace strew::detail {
 
 struct Placement {
-  std::variant<IndexMap, IndexByElement, IndexByBatch, Bags, GridMap> map;
+  std::variant<IndexMap, IndexByElement, IndexByBatch, IndexByCoordinates, Bags, GridMap> map;
   std::int64_t updates;
   Slot slots;
   Order order = {};

@@ -133,7 +133,7 @@ void sum_exactly(OpExecutor& exec, const Problem& sum, const Rounding& rounding,
   DeviceFlag needs_fallback;
   const Selection by_segments = exec.backend().select(problem, choice.requested);
   if (problem.epilogue || !by_segments.declines_shortcut) {
-    if (!by_segments.is_one_kernel || options.fallbacks) needs_fallback = new_flag();
+    if (!by_segments.is_self_contained || options.fallbacks) needs_fallback = new_flag();
     problem.mode = RoundedSegments{rounding, needs_fallback};
     exec.reduce(problem, choice);
   } else {

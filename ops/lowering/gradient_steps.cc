@@ -53,6 +53,8 @@ SlotSums::SlotSums(const Backend& backend, const IndexForm& form, const ConstVie
   // The formulas need an index to read, of i32 or i64.
   const bool must_resolve = form.has_bags() || form.has_bytes();
   route_ = must_resolve ? lower(request) : lower(request, backend, form, sums, terms);
+  // Only a fold can read coordinates. In their own form, they are resolved as they are placed.
+  if (route_.index == Route::IndexUse::by_coordinates) route_.index = Route::IndexUse::as_given;
   form_ = form_for(route_, form, sums, terms);
 }
 

@@ -41,7 +41,15 @@ class Steps {
   }
 
  private:
-  void fold() { reduce_into_out(problem_into(rows_.out, rows_.values, fold_)); }
+  void fold() {
+    const bool copies = route_.fills_first && exec_.backend().kind() == Backend::Kind::cpu &&
+                        route_.index != Route::IndexUse::resolved &&
+                        folds_into_copy(out_grid_, placement_.updates);
+    if (!copies) return reduce_into_out(problem_into(rows_.out, rows_.values, fold_));
+    const Elements folded = exec_.filled(rows_.out.dtype, out_grid_, fill());
+    exec_.reduce(problem_into(folded, rows_.values, fold_), choice_);
+    exec_.convert(rows_.out, folded, out_grid_);
+  }
 
   void arg_reduce() {
     Problem problem = problem_into(rows_.out, rows_.values, fold_);

@@ -123,11 +123,20 @@ class Shortcuts {
       route.has_epilogue = true;
       route.fills_first = route.needs_counts = false;
       route.index = index;
-      if (problem.is_fused() && selection.is_one_kernel) route.sources = Sources::as_given;
+      if (problem.is_fused() && selection.is_self_contained) route.sources = Sources::as_given;
       return true;
     };
     if (!form.has_bags() || form.has_bytes() || !takes_with(form.outline_of_bags(), IndexUse::bags))
       takes_with(form.outline(), IndexUse::as_given);
+  }
+
+  // Coordinates are left to a single fold, unless a pass that checks them would read them again.
+  void try_coordinates(Route& route, const IndexForm& form) const {
+    const bool reads_twice = route.fills_first && backend_.kind() == Backend::Kind::cpu &&
+                             !folds_into_copy(form.slot_grid(), form.update_grid().rows);
+    if (route.method != Method::fold || route.has_epilogue || reads_twice) return;
+    const std::optional<IndexForm> kept = form.by_coordinates();
+    if (kept && takes_fold(*kept, fold_of(route.reduce))) route.index = IndexUse::by_coordinates;
   }
 
   [[nodiscard]] bool takes_arg_reduce(const IndexForm& form, Fold fold) const {
@@ -171,8 +180,8 @@ class Shortcuts {
 std::string to_string(const Route& route) {
   constexpr const char* kMethods[] = {"fold", "arg-reduce", "exact", "assign", "fold and finish"};
   constexpr const char* kReductions[] = {" sum", " mul", " mean", " min", " max", ""};
-  constexpr const char* kIndexUses[] = {"resolved", "as given", "by element", "by batch",
-                                        "in bags"};
+  constexpr const char* kIndexUses[] = {"resolved", "as given",       "by element",
+                                        "by batch", "by coordinates", "in bags"};
   constexpr const char* kSources[] = {"", ", sources as given", ", messages stored"};
   constexpr const char* kLayouts[] = {"rows", "collapsed", "columns", "transposed"};
   return std::string(kMethods[static_cast<int>(route.method)]) +
@@ -187,6 +196,7 @@ std::string to_string(const Route& route) {
 IndexForm form_for(const Route& route, const IndexForm& form, const ConstView& out,
                    const ConstView& src) {
   if (route.index == IndexUse::by_element) return form.by_element(out, src).value_or(form);
+  if (route.index == IndexUse::by_coordinates) return form.by_coordinates().value_or(form);
   return route.index == IndexUse::by_batch ? form.by_batch(out, src).value_or(form) : form;
 }
 
@@ -242,6 +252,7 @@ Route lower(const Request& request, const Backend& backend, const IndexForm& for
   }
   const bool is_line = route.index == IndexUse::resolved || route.index == IndexUse::as_given;
   if (is_line && !is_along_dim) shortcuts.try_epilogue(route, form, PlainValues{});
+  shortcuts.try_coordinates(route, form);
   return route;
 }
 

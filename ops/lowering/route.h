@@ -26,11 +26,12 @@ struct Route {
   };
 
   enum class IndexUse : std::uint8_t {
-    resolved,    // A first step checks it, and leaves one slot for each row of updates.
-    as_given,    // The reduction checks it as it reads it, which saves that pass.
-    by_element,  // The same, with an entry for each element.
-    by_batch,    // The same, with an index for each group of batches.
-    bags,        // There is none: the reduction takes each slot's consecutive updates.
+    resolved,        // A first step checks it, and leaves one slot for each row of updates.
+    as_given,        // The reduction checks it as it reads it, which saves that pass.
+    by_element,      // The same, with an entry for each element.
+    by_batch,        // The same, with an index for each group of batches.
+    by_coordinates,  // The same, with a row of coordinates for each update.
+    bags,            // There is none: the reduction takes each slot's consecutive updates.
   };
 
   // For a gather_scatter.
@@ -67,6 +68,10 @@ struct Route {
     return method == Method::fold_and_finish && !needs_counts;
   }
 };
+
+// On the CPU, the index must be checked before the output is filled. Folding into a copy of an
+// output this small takes less time than that pass.
+inline bool folds_into_copy(Grid out, std::int64_t updates) { return out.size() < updates / 8; }
 
 // As in "fold max in f32, fills first, index as given, rows".
 std::string to_string(const Route& route);

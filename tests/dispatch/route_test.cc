@@ -48,13 +48,14 @@ class Routes : public testing::Test {
   View out = tensor(DType::f32, {kSlots, kWidth});
   View src = tensor(DType::f32, {kUpdates, kWidth});
   View index = tensor(DType::i64, {kUpdates});
+  bool are_coordinates = false;
   ScatterOptions options;
 
  private:
   [[nodiscard]] std::string route(const detail::Backend& backend, Reduce reduce) const {
     const ConstView target = out;
     const ConstView source = src;
-    const Index given = index;
+    const Index given = are_coordinates ? Index::coordinates(index) : Index(index);
     detail::IndexForm form;
     EXPECT_TRUE(is_ok(form.analyse("scatter", cpu_, given, {"out", target}, {"src", source},
                                    {options.dim, Bounds::error})));
@@ -150,6 +151,17 @@ TEST_F(Routes, OnlyAGpuReadsColumnsAsTheyLie) {
   src.strides = {1, kUpdates};
   EXPECT_EQ(on_cpu(Reduce::sum), "fold sum in f32, index as given, transposed");
   EXPECT_EQ(on_gpu(Reduce::sum), "fold sum in f32, index as given, columns");
+}
+
+TEST_F(Routes, CoordinatesOfScalarsAreFlattenedWithinASum) {
+  constexpr std::int64_t kPoints = 10'000'000;
+  are_coordinates = true;
+  out = tensor(DType::f32, {100, 100});
+  src = tensor(DType::f32, {kPoints});
+  index = tensor(DType::i64, {kPoints, 2});
+  EXPECT_EQ(on_cpu(Reduce::sum), "fold sum in f32, index by coordinates, rows");
+  EXPECT_EQ(on_gpu(Reduce::sum), "fold sum in f32, index by coordinates, rows");
+  EXPECT_EQ(on_gpu(Reduce::max), "fold max in f32, index as given, rows");
 }
 
 }  // namespace

@@ -159,6 +159,25 @@ TEST_P(Bagging, ManyMessages) {
   }
 }
 
+// A GPU shares a long bag in a block, and cuts a longer one into chunks. These begin and end on
+// the bounds of chunks, beside them, and between them.
+TEST_P(Bagging, OffsetsOfEveryLength) {
+  for (int trial = 0; trial < 12 && !HasFailure(); ++trial) {
+    Bags bags{Form::offsets, 700};
+    bags.slot_of.resize(random.among<std::int64_t>({0, 5, 1'024}), -1);
+    for (std::int64_t slot = 0; slot < bags.slots; ++slot) {
+      bags.entries.push_back(bags.updates());
+      const auto length = slot < 2 || random.one_in(100)
+                              ? random.among<std::int64_t>({65, 511, 512, 1'024, 2'048, 4'100})
+                              : random.below(4);
+      bags.slot_of.resize(bags.updates() + length, slot);
+    }
+    bags.entries.push_back(bags.updates());
+    bags.slot_of.resize(bags.updates() + random.among<std::int64_t>({0, 700}), -1);
+    check(bags, random.among<std::int64_t>({17, 32, 64, 136}), kReduces[trial % 4]);
+  }
+}
+
 TEST_P(Bagging, ExactSumsAndMeansOfHardTerms) {
   constexpr std::int64_t kWidth = 16;
   for (const std::int64_t each : {5, 90, 2'000}) {
@@ -280,6 +299,9 @@ TEST_P(BadBags, AreNamed) {
   const Plan plan(context(), on(Sizes{0, 0, 1, 1, -1, 2}), 3, {Bounds::drop});
   EXPECT_TRUE(is_error(run(plan, {bad}), out_of_range, "src_index[4]"));
   EXPECT_TRUE(is_error(run(Index::offsets(on(Sizes{0, 4, 2, 6})), {good}), invalid, "offsets[2]"));
+  EXPECT_TRUE(is_error(run(Index::offsets(on(Sizes{0, 2, 4, 7})), {good}), invalid, "offsets[3]"));
+  for (const Sizes& offsets : {Sizes{0, 1, 2, 3}, Sizes{5, 5, 6, 6}})
+    EXPECT_TRUE(is_error(run(Index::offsets(on(offsets)), {bad}), out_of_range, "src_index[4]"));
   if (parameter<Backend>().kind == support::Device::Kind::cpu) {
     EXPECT_EQ(out.to_host().storage(), before.storage());
   }

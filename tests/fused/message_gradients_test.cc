@@ -36,8 +36,10 @@ class Contraction : public OnBackends<DType, int> {
     }
   }
 
-  // With `best`, only the messages that equal it count.
-  [[nodiscard]] Values reference(int side, const Tensor* best) const {
+  enum class Gate : std::uint8_t { none, winners, relu };
+  static constexpr double kSlope = 0.25;
+
+  [[nodiscard]] Values reference(int side, int absent, Gate gate, const Tensor& best) const {
     const std::int64_t width = kHeads * parameter<int>();
     Values sums(factors_[side].size());
     for (std::int64_t e = 0; e < kUpdates; ++e) {
@@ -46,21 +48,25 @@ class Contraction : public OnBackends<DType, int> {
         const std::array at{slots_[e] * width + f, sources_[e] * width + f,
                             e * kHeads + f / parameter<int>()};
         const auto factor = [&](int k) { return factors_[k].value(at[k]); };
-        if (best == nullptr || best->value(at[0]) == factor(1) * factor(2))
-          sums[at[side]] += factor((side + 1) % 3) * factor((side + 2) % 3);
+        if (gate == Gate::winners && best.value(at[0]) != factor(1) * factor(2)) continue;
+        const double slope = gate == Gate::relu && factor(0) + factor(1) <= 0 ? kSlope : 1;
+        const auto given = [&](int k) { return k == absent ? 1 : factor(k); };
+        sums[at[side]] += slope * given((side + 1) % 3) * given((side + 2) % 3);
       }
     }
     return sums;
   }
 
-  void check_each_side(bool among_winners) {
+  // The factor on the side `absent` is left out, if there is such a side.
+  void check_each_side(Gate gate, int absent = -1) {
     const std::array given{DeviceTensor(device(), factors_[0]), DeviceTensor(device(), factors_[1]),
                            DeviceTensor(device(), factors_[2])};
     const DeviceTensor best(device(), factors_[0]);
     const auto index = on(slots_);
     const Plan src_index(context(), on(sources_), kSources, {Bounds::drop});
     ContractOptions options{0, Bounds::drop};
-    if (among_winners) {
+    if (gate == Gate::relu) options.rectified_by = {given[0].view(), given[1].view(), kSlope};
+    if (gate == Gate::winners) {
       ASSERT_TRUE(
           is_ok(gather_scatter(context(), best.view(), index, given[1].view(),
                                {src_index, given[2].view()}, Reduce::max, {0, Bounds::drop})));
@@ -71,12 +77,12 @@ class Contraction : public OnBackends<DType, int> {
       const DType wide = parameter<DType>() == DType::f64 ? DType::f64 : DType::f32;
       const DeviceTensor out(device(), Tensor(wide, factors_[side].shape()));
       const auto factor = [&](int k) {
-        return k == side ? std::nullopt : std::optional<ConstView>(given[k].view());
+        return k == side || k == absent ? std::nullopt : std::optional<ConstView>(given[k].view());
       };
       ASSERT_TRUE(is_ok(
           settle(contract_messages(context(), out.view(), static_cast<MessageSide>(side), index,
                                    src_index, {factor(0), factor(1), factor(2)}, options))));
-      EXPECT_EQ(out.to_host().values(), reference(side, among_winners ? &maxima : nullptr)) << side;
+      EXPECT_EQ(out.to_host().values(), reference(side, absent, gate, maxima)) << side;
     }
   }
 
@@ -94,8 +100,8 @@ INSTANTIATE_TEST_SUITE_P(All, Contraction,
 
 TEST_P(Contraction, MatchesALoop) {
   if (!parameter<Backend>().has(Strategy::grouped)) GTEST_SKIP() << "it has no fused ops";
-  check_each_side(/*among_winners=*/false);
-  check_each_side(/*among_winners=*/true);
+  for (const Gate gate : {Gate::none, Gate::winners, Gate::relu}) check_each_side(gate);
+  for (const int absent : {0, 1}) check_each_side(Gate::relu, absent);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@ test_library(
     srcs = [
         "byte_index_test.cc",
         "cases_test.cc",
+        "coordinates_test.cc",
         "epilogue_test.cc",
         "fetch_test.cc",
         "index_test.cc",

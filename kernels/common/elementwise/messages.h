@@ -44,7 +44,7 @@ struct WriteMessages {
     const Place entry{0, at.row, 0};
     const std::int64_t source =
         rows.entries.data != nullptr ? rows.slot(entry, at.row, sources, faults) : at.row;
-    const bool has_source = static_cast<std::uint64_t>(source) < sources;
+    const bool has_source = is_slot(source, sources);
     double message = has_source ? values.load<double>(at.in_row(source)) : 0;
     if (at.batch == 0 && at.column == 0) {
       const std::int64_t slot =
@@ -74,14 +74,18 @@ struct MessageProducts {
   Slot sources;
   std::int64_t head_width;
   MessageTensors factors;
-  MessageTensors extremes;  // The result, source and weights of a min or max, or all null.
+  // The result, source and weights of a min or max, or the two terms that a leaky ReLU was given
+  // the sum of, or all null.
+  MessageTensors gates;
+  bool rectifies = false;
+  double slope = 0;
 
   [[nodiscard]] DType slot_dtype() const {
-    return (extremes.by_slot.data != nullptr ? extremes : factors).by_slot.dtype;
+    return (gates.by_slot.data != nullptr ? gates : factors).by_slot.dtype;
   }
 
   // The products for N adjacent columns of one head. They are zero where the message is dropped, or
-  // is not the min or max.
+  // is not the min or max, and are scaled by the slope where a ReLU's input is not positive.
   template <class Acc, int N>
   [[nodiscard]] STREW_INLINE Pack<Acc, N> of(Place at, std::int64_t head) const {
     using Numbers = Pack<Acc, N>;
@@ -97,10 +101,16 @@ struct MessageProducts {
     };
     Numbers product =
         times(row(factors.by_slot, slot), weigh(row(factors.by_source, source), factors.by_update));
-    if (extremes.by_slot.data == nullptr) return product;
+    if (gates.by_slot.data == nullptr) return product;
 
-    const Numbers best = row(extremes.by_slot, slot);
-    const Numbers offered = rounded(weigh(row(extremes.by_source, source), extremes.by_update));
+    const Numbers best = row(gates.by_slot, slot);
+    if (rectifies) {
+      const Numbers other = row(gates.by_source, source);
+      for (int i = 0; i < N; ++i)
+        product.at[i] *= best.at[i] + other.at[i] > 0 ? 1 : static_cast<Acc>(slope);
+      return product;
+    }
+    const Numbers offered = rounded(weigh(row(gates.by_source, source), gates.by_update));
     for (int i = 0; i < N; ++i) {
       const bool ties =
           offered.at[i] == best.at[i] || (is_nan(offered.at[i]) && is_nan(best.at[i]));
@@ -119,7 +129,7 @@ struct MessageProducts {
   // Rounds to the result's dtype, so that a message can be compared with the result.
   template <class Acc, int N>
   [[nodiscard]] STREW_INLINE Pack<Acc, N> rounded(Pack<Acc, N> numbers) const {
-    visit_dtype(extremes.by_slot.dtype, [&](auto entry) {
+    visit_dtype(gates.by_slot.dtype, [&](auto entry) {
       using T = TypeOf<decltype(entry)>;
       if constexpr (is_narrow_float<T>) numbers = numbers.template as<T>().template as<Acc>();
     });

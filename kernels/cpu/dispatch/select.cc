@@ -135,6 +135,11 @@ bool declines_shortcut(const Machine& machine, const Problem& problem, Strategy 
                              threads_for(machine.executor, input_bytes(problem)) > 1;
     return is_segmented(strategy) || is_repeated || problem.row_bytes() >= kLineBytes;
   }
+  // Direct would read the coordinates once to check them, and again in each thread.
+  if (problem.is<IndexByCoordinates>()) {
+    return (strategy != Strategy::privatized && strategy != Strategy::partitioned) ||
+           problem.row_bytes() >= kLineBytes;
+  }
   if (problem.is<IndexByBatch>()) {
     return requested == Strategy::automatic ? !suits_whole_batches(machine, problem)
                                             : strategy != Strategy::direct;

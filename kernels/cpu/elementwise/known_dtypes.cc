@@ -64,10 +64,10 @@ void visit_products(const Body& body, const Share& share) {
                         [](auto& kernel, auto values, auto accumulators) {
                           values(kernel.products.factors.by_slot);
                           values(kernel.products.factors.by_source);
-                          values(kernel.products.extremes.by_slot);
-                          values(kernel.products.extremes.by_source);
+                          values(kernel.products.gates.by_slot);
+                          values(kernel.products.gates.by_source);
                           accumulators(kernel.products.factors.by_update);
-                          accumulators(kernel.products.extremes.by_update);
+                          accumulators(kernel.products.gates.by_update);
                           accumulators(kernel.to);
                         });
 }

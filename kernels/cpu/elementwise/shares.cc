@@ -26,22 +26,6 @@ void convert_through(const Elements& to, const Elements& from, const Share& shar
   });
 }
 
-// Returns whether every coordinate was in range as it stood. If not, it writes rubbish.
-template <class Entry>
-bool flatten_coordinates(const ResolveCoordinates body, Range rows) {
-  bool are_placed = true;
-  for (std::int64_t row = rows.begin; row < rows.end; ++row) {
-    const Entry* const entries = &body.index.entries.get<Entry>({0, row, 0});
-    Slot flat = 0;
-    for (int axis = 0; axis < body.axes; ++axis) {
-      are_placed &= is_slot(entries[axis], body.sizes[axis]);
-      flat = flat * body.sizes[axis] + static_cast<Slot>(entries[axis]);
-    }
-    static_cast<Slot*>(body.resolved.data)[row] = flat;
-  }
-  return are_placed;
-}
-
 template <class Number>
 void widen(const Widen<Number>& body, const Share& share) {
   const DType dtype = body.to.dtype;
@@ -98,13 +82,15 @@ void visit_share(const ResolveIndex& body, const Share& share) {
 }
 
 void visit_share(const ResolveCoordinates& body, const Share& share) {
-  const DType dtype = body.index.entries.dtype;
-  if (dtype == DType::u8 || body.axes == 0 || body.resolved.is_64_bit())
+  const Elements& entries = body.index.entries;
+  if (entries.dtype == DType::u8 || entries.row_stride != body.axes || body.resolved.is_64_bit())
     return visit_places(body, share);
+  IndexByCoordinates map{
+      {entries.data, entries.dtype == DType::i64, body.index.bounds}, body.axes, {}};
+  std::copy_n(body.sizes, body.axes, map.sizes);
   for_each_piece(share.numbers, kBlock, [&](Range block) {
-    const bool is_done = dtype == DType::i64 ? flatten_coordinates<std::int64_t>(body, block)
-                                             : flatten_coordinates<std::int32_t>(body, block);
-    if (!is_done) visit_places(body, share.part(block));
+    if (!flatten_to_slots(map, block, static_cast<Slot*>(body.resolved.data) + block.begin))
+      visit_places(body, share.part(block));
   });
 }
 

@@ -130,8 +130,7 @@ bool write_any_products(const MessageProducts& products, std::int64_t first_colu
   visit_dtype(products.slot_dtype(), [&](auto entry) {
     using T = TypeOf<decltype(entry)>;
     if constexpr (is_float<T> && is_value_type<T>) {
-      written = to.dtype == dtype_of<Wide<T>>() &&
-                RowProducts<T>::can_write(products, first_column, grid);
+      written = to.dtype == dtype_of<Wide<T>>() && RowProducts<T>::can_write(products, grid);
       if (written) RowProducts<T>::write(products, first_column, to, grid, numbers);
     }
   });

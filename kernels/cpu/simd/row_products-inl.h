@@ -27,14 +27,13 @@ class RowProducts {
  public:
   static bool can_sum(const MessageProducts& products) {
     const auto& [by_slot, by_source, by_update] = products.factors;
-    return by_slot.data != nullptr && by_source.data != nullptr && by_update.data == nullptr &&
+    const bool has_rows = by_slot.data != nullptr && by_source.data != nullptr;
+    return (has_rows || products.rectifies) && by_update.data == nullptr &&
            products.head_width >= kSums && has_rows_of_t(products);
   }
 
-  // The columns must lie in one head.
-  static bool can_write(const MessageProducts& products, std::int64_t first_column, Grid grid) {
-    return grid.width >= 4 && has_rows_of_t(products) &&
-           first_column % products.head_width + grid.width <= products.head_width;
+  static bool can_write(const MessageProducts& products, Grid grid) {
+    return std::min(grid.width, products.head_width) >= 4 && has_rows_of_t(products);
   }
 
   static HWY_NOINLINE HWY_FLATTEN void sum(const MessageProducts products, std::int64_t batches,
@@ -70,16 +69,23 @@ class RowProducts {
   static HWY_NOINLINE HWY_FLATTEN void write(const MessageProducts products,
                                              std::int64_t first_column, const Elements to,
                                              Grid grid, Range numbers) {
-    const std::int64_t head = first_column / products.head_width;
+    const std::int64_t first_head = first_column / products.head_width;
     for_each_run(grid, numbers, [&](Place at, std::int64_t count) HWY_ATTR {
       const std::int64_t soon = std::min(at.row + kAhead, grid.rows - 1);
       Message(products, {at.batch, soon, first_column}).prefetch(grid.width);
-      Message message(products, {at.batch, at.row, first_column + at.column});
-      message.load_weights(products, {0, at.row, head});
+      const std::int64_t begin = first_column + at.column;
+      Message message(products, {at.batch, at.row, begin});
       Acc* const terms = &to.get<Acc>(at);
-      for_each_vector<Acc>(count, [&](auto d, std::int64_t i) HWY_ATTR {
-        hn::StoreU(message.is_dropped ? hn::Zero(d) : message.product(d, i), d, terms + i);
-      });
+      for (std::int64_t head = first_head, done = 0; done < count; ++head) {
+        const std::int64_t end = std::min((head + 1) * products.head_width - begin, count);
+        if (end <= done) continue;
+        message.load_weights(products, {0, at.row, head});
+        for_each_vector<Acc>(end - done, [&](auto d, std::int64_t i) HWY_ATTR {
+          hn::StoreU(message.is_dropped ? hn::Zero(d) : message.product(d, done + i), d,
+                     terms + done + i);
+        });
+        done = end;
+      }
     });
   }
 
@@ -89,7 +95,7 @@ class RowProducts {
       return rows.data == nullptr || rows.dtype == dtype_of<T>();
     };
     return is_of_t(products.factors.by_slot) && is_of_t(products.factors.by_source) &&
-           is_of_t(products.extremes.by_slot) && is_of_t(products.extremes.by_source);
+           is_of_t(products.gates.by_slot) && is_of_t(products.gates.by_source);
   }
 
   // The rows of one message, from some column on. Those that are absent are null.
@@ -104,15 +110,17 @@ class RowProducts {
       };
       of_slot = row(products.factors.by_slot, slot);
       of_source = row(products.factors.by_source, source);
-      best = row(products.extremes.by_slot, slot);
-      offered = row(products.extremes.by_source, source);
+      best = row(products.gates.by_slot, slot);
+      offered = row(products.gates.by_source, source);
     }
 
     HWY_INLINE void load_weights(const MessageProducts& products, Place at) {
+      rectifies = products.rectifies;
+      slope = static_cast<Acc>(products.slope);
       if (products.factors.by_update.data != nullptr)
         weight = products.factors.by_update.load<Acc>(at);
-      if (products.extremes.by_update.data != nullptr)
-        offered_weight = products.extremes.by_update.load<Acc>(at);
+      if (products.gates.by_update.data != nullptr)
+        offered_weight = products.gates.by_update.load<Acc>(at);
     }
 
     HWY_INLINE void prefetch(std::int64_t count) const {
@@ -129,6 +137,10 @@ class RowProducts {
       if (of_slot != nullptr) terms = hn::Mul(load_wide(d, of_slot + i), terms);
       if (best == nullptr) return terms;
       auto mine = load_wide(d, offered + i);
+      if (rectifies) {
+        const auto is_positive = hn::Gt(hn::Add(load_wide(d, best + i), mine), hn::Zero(d));
+        return hn::IfThenElse(is_positive, terms, hn::Mul(terms, hn::Set(d, slope)));
+      }
       if (offered_weight != 1) {
         T rounded[hn::MaxLanes(d)];
         store_narrow(hn::Mul(mine, hn::Set(d, offered_weight)), d, rounded);
@@ -146,6 +158,8 @@ class RowProducts {
     const T* offered;
     Acc weight = 1;
     Acc offered_weight = 1;
+    bool rectifies = false;
+    Acc slope = 0;
   };
 
   // Sums term(tag, column) over the columns.

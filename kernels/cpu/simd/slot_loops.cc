@@ -84,6 +84,42 @@ bool resolve(const IndexByElement& map, Slot size, Range block, Slot* slots, std
   return all_placed;
 }
 
+// With a constant number of axes, the loop over them unrolls. The map is a copy, so that the stores
+// cannot change it.
+template <class Entry, class Axes>
+bool flatten_entries(const IndexByCoordinates map, Axes axes, Range block, Slot* slots) {
+  const Entry* entries = static_cast<const Entry*>(map.data) + block.begin * axes;
+  std::int64_t outside = 0;
+  for (std::int64_t i = 0; i < block.size(); ++i, entries += axes) {
+    Slot flat = 0;
+    for (int axis = 0; axis < axes; ++axis) {
+      const auto entry = static_cast<std::uint64_t>(entries[axis]);
+      outside |= static_cast<std::int64_t>(entry | (map.sizes[axis] - (entry + 1)));
+      flat = flat * map.sizes[axis] + static_cast<Slot>(entry);
+    }
+    slots[i] = flat;
+  }
+  return outside >= 0;
+}
+
+bool flatten_block(const IndexByCoordinates& map, Range block, Slot* slots) {
+  const auto with = [&](auto axes) {
+    return map.is_64_bit ? flatten_entries<std::int64_t>(map, axes, block, slots)
+                         : flatten_entries<std::int32_t>(map, axes, block, slots);
+  };
+  if (map.axes == 2) return with(std::integral_constant<int, 2>());
+  return map.axes == 3 ? with(std::integral_constant<int, 3>()) : with(map.axes);
+}
+
+bool resolve(const IndexByCoordinates& map, Slot size, Range block, Slot* slots,
+             std::int64_t /*ahead*/) {
+  if (flatten_block(map, block, slots)) return true;
+  bool all_placed = true;
+  for (std::int64_t i = 0; i < block.size(); ++i)
+    slots[i] = map.flattened(block.begin + i, size, [&](auto... /*fault*/) { all_placed = false; });
+  return all_placed;
+}
+
 // Bags have a strategy of their own, which needs no slots.
 bool resolve(const Bags& /*map*/, Slot /*size*/, Range /*block*/, Slot* /*slots*/,
              std::int64_t /*ahead*/) {
@@ -144,6 +180,7 @@ namespace strew::detail::cpu {
 
 HWY_EXPORT(resolve_block);
 HWY_EXPORT(narrow_block);
+HWY_EXPORT(flatten_block);
 HWY_EXPORT(select_block);
 HWY_EXPORT(guide_axis);
 HWY_EXPORT(locate_in_grid);
@@ -154,6 +191,10 @@ bool resolve_slots(const Problem& problem, Range block, Slot* slots, std::int64_
 
 bool narrow_to_slots(const IndexMap& map, Slot size, Range block, Slot* slots) {
   return HWY_DYNAMIC_DISPATCH(narrow_block)(map, size, block, slots, kStreamAhead);
+}
+
+bool flatten_to_slots(const IndexByCoordinates& map, Range block, Slot* slots) {
+  return HWY_DYNAMIC_DISPATCH(flatten_block)(map, block, slots);
 }
 
 GuidedGrid::GuidedGrid(const BinGrid& bins) : bins_(bins) {
@@ -177,6 +218,8 @@ const void* entries_after(const Problem& problem, Range block) {
   const auto after = [&](const void* entries, std::size_t size) {
     return static_cast<const std::byte*>(entries) + block.end * size;
   };
+  // The loops prefetch eight bytes for each update, which would be only a part of its coordinates.
+  if (problem.is<IndexByCoordinates>()) return nullptr;
   if (problem.has_index()) return after(problem.index().data, problem.index().is_64_bit ? 8 : 4);
   const auto* const bins = problem.get_if<BinMap>();
   return bins != nullptr ? after(bins->samples, size_of(bins->dtype)) : nullptr;

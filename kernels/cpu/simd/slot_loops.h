@@ -22,9 +22,10 @@ using Block = std::array<std::uint32_t, kBlock + 16>;
 bool resolve_slots(const Problem& problem, Range block, Slot* slots,
                    std::int64_t ahead = kStreamAhead);
 
-// The same for an index alone, whatever its policy. Returns false, and leaves any numbers in
-// `slots`, if some entry is outside [0, size).
+// The same for an index or coordinates alone, whatever their policy. They return false, and leave
+// any numbers in `slots`, if some entry is out of range.
 bool narrow_to_slots(const IndexMap& map, Slot size, Range block, Slot* slots);
+bool flatten_to_slots(const IndexByCoordinates& map, Range block, Slot* slots);
 
 // A copy of some bins, with guide tables for their listed edges. The edges have been checked.
 class GuidedGrid {

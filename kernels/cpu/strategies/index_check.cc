@@ -25,6 +25,14 @@ void CheckedSlots::resolve(Range block, Slot* slots, std::int64_t ahead) {
 
 Fault CheckedSlots::fault() const {
   if (first_bad_ == problem_.entries()) return {};
+  if (const auto* const coordinates = problem_.get_if<IndexByCoordinates>()) {
+    Fault first;
+    const auto note = [&](std::int64_t position, std::int64_t value, Slot size) {
+      if (!first) first = {Fault::bad_index, problem_.op, position, value, size};
+    };
+    static_cast<void>(coordinates->flattened(first_bad_, problem_.slots, note));
+    return first;
+  }
   const IndexMap& map = problem_.index();
   const std::int64_t value = problem_.has_byte_index()
                                  ? static_cast<const std::uint8_t*>(map.data)[first_bad_]

@@ -30,10 +30,22 @@ void sum_by_bytes(Queue& queue, const Problem& problem, const Rows<T>& out, Tabl
       panel_columns(device, needs, values, problem.slots), std::min(values.width, kFewColumns));
   launch_privatized<DenseStore, Sum<T>, Sum<T>>(
       queue,
-      IndexedUpdates<T, sizeof(T) == 4 ? 6 : 4, Panels, 1, AsLoaded, /*HasBytes=*/true>(
+      IndexedUpdates<T, sizeof(T) == 4 ? 6 : 4, Panels, 1, AsLoaded, Entries::bytes>(
           queue, problem, {problem, out, columns}),
       Unsplit{}, NoLowContentionPath{}, accs,
       plan_dense(device, needs, values, problem.slots, columns));
+}
+
+template <class T>
+void sum_by_coordinates(Queue& queue, const Problem& problem, const Rows<T>& out,
+                        const Accumulators<T>& accs) {
+  const auto updates = [&](auto shares) {
+    return IndexedUpdates<T, 4, decltype(shares), 1, AsLoaded, Entries::coordinates>(queue, problem,
+                                                                                     shares);
+  };
+  run_privatized<Sum<T>, Sum<T>>(
+      queue, problem.value_grid(), problem.slots, updates(WholeRows(problem, out)),
+      [&](unsigned columns) { return updates(Panels(problem, out, columns)); }, accs);
 }
 
 // `Local` is the reduction within a block, which differs from R only for counts. A `Split` is for
@@ -64,6 +76,7 @@ void run_by_atomics(Queue& queue, const Problem& problem, Strategy strategy,
     if constexpr (std::is_same_v<R, Sum<T>> && accumulates_in_place<R> &&
                   std::is_same_v<Split, Unsplit>) {
       if (problem.has_byte_index()) return sum_by_bytes<T>(queue, problem, out, needs, accs);
+      if (problem.is<IndexByCoordinates>()) return sum_by_coordinates<T>(queue, problem, out, accs);
     }
     const auto in_panels = [&](unsigned columns) {
       return IndexedUpdates<T, kDepth, Panels>(queue, problem, {problem, out, columns});

@@ -66,6 +66,7 @@ class Selector {
     if (problem.is<Gathering>())
       return requested != Strategy::automatic || !is_too_narrow_to_sort(problem);
     if (problem.is<IndexByBatch>()) return takes_index_by_batch(problem, requested);
+    if (problem.is<IndexByCoordinates>()) return takes_coordinates(problem, requested);
     if (problem.has_byte_index()) return takes_bytes(problem, requested);
     if (problem.is<IntoEstimates>()) return takes_estimates(problem);
     if (problem.is<IndexByElement>() || problem.is<Columns>())
@@ -86,7 +87,7 @@ class Selector {
       return {Strategy::direct, nullptr, true};
     if ((is_automatic || requested == Strategy::direct) && suits_owners(device_, problem)) {
       Selection owners{Strategy::direct};
-      owners.is_one_kernel = true;
+      owners.is_self_contained = true;
       return owners;
     }
     // Without an epilogue, the walk can combine into the output with atomics, and needs no carries.
@@ -258,6 +259,17 @@ class Selector {
     return (requested == Strategy::automatic || requested == Strategy::privatized) &&
            problem.fold == Fold::sum && problem.in_place() && !problem.wide_out &&
            problem.slots <= ByteMap::kPatterns && columns_held(device_, problem) != 0;
+  }
+
+  // Only privatized sums are compiled for coordinates. The other strategies write out an index or
+  // the updates anyway, and a small problem gains more from the low-contention path.
+  [[nodiscard]] bool takes_coordinates(const Problem& problem, Strategy requested) const {
+    if (problem.fold != Fold::sum || !problem.in_place() || problem.wide_out) return false;
+    if (requested != Strategy::automatic) return requested == Strategy::privatized;
+    Problem flattened = problem;
+    flattened.map = IndexMap{};
+    return problem.updates > waves(device_.tuning.launches.sampled_waves) &&
+           fastest(flattened) == Strategy::privatized && fastest(problem) == Strategy::privatized;
   }
 
   [[nodiscard]] bool is_costly_to_widen(const Problem& problem) const {

@@ -17,7 +17,10 @@ __global__ void __launch_bounds__(kBlockThreads)
                  unsigned lanes) {
   const std::int64_t team = thread_number() >> __popc(lanes - 1);
   if (!predicate.wait_and_test() || team >= grid.size()) return;
-  const std::int64_t update = grid.width == 1 ? team : team / grid.width;
+  // A division in 32 bits takes a fifth of the instructions.
+  const std::int64_t update = grid.size() <= UINT32_MAX
+                                  ? static_cast<unsigned>(team) / static_cast<unsigned>(grid.width)
+                                  : team / grid.width;
   const Place at{0, update, team - update * grid.width};
   const unsigned lane = threadIdx.x & (lanes - 1);
   const auto part = dot.part_of_sum(at, lane, lanes);
@@ -29,7 +32,8 @@ __global__ void __launch_bounds__(kBlockThreads)
 constexpr int kLoadsInFlight = 4;
 
 // For two rows of one type, in vectors of N. It may also write the slot's row times the weight.
-template <class T, int N>
+// If it `Rectifies`, there is one row, and the derivative of a leaky ReLU stands for the other.
+template <class T, int N, bool Rectifies>
 struct TypedDot {
   using Acc = Wide<T>;
   using Vector = Pack<T, N>;
@@ -40,6 +44,23 @@ struct TypedDot {
   const Acc* weights;
   std::int64_t heads;
 
+  __device__ static Vector times(Vector values, Acc weight) {
+    for (T& value : values.at) value = T(Acc(value) * weight);
+    return values;
+  }
+
+  [[nodiscard]] __device__ Acc dot(const Vector& first, const Vector& second,
+                                   const Vector& third) const {
+    const auto slope = static_cast<Acc>(products.slope);
+    Acc sum = 0;
+    for (int k = 0; k < N; ++k) {
+      const auto a = Acc(first.at[k]);
+      const auto b = Acc(second.at[k]);
+      sum += Rectifies ? Acc(third.at[k]) * (a + b > 0 ? 1 : slope) : a * b;
+    }
+    return sum;
+  }
+
   [[nodiscard]] __device__ Acc part_of_sum(Place at, unsigned lane, unsigned lanes) const {
     const auto slot_in = [&](const IndexMap& map, Slot size) {
       return map.slot(map.at(at.row), size);
@@ -49,10 +70,14 @@ struct TypedDot {
         has_sources ? slot_in(products.source_map, products.sources) : at.row;
     const bool is_kept = slot != products.slots && source != products.sources;
     const auto vectors_of = [&](const Elements& rows, std::int64_t row) {
-      return &rows.pack<T, N>({0, row, at.column * products.head_width});
+      return &rows.pack<T, N>({0, is_kept ? row : 0, at.column * products.head_width});
     };
-    const Vector* const firsts = vectors_of(products.factors.by_slot, is_kept ? slot : 0);
-    const Vector* const seconds = vectors_of(products.factors.by_source, is_kept ? source : 0);
+    const MessageTensors& pair = Rectifies ? products.gates : products.factors;
+    const Vector* const firsts = vectors_of(pair.by_slot, slot);
+    const Vector* const seconds = vectors_of(pair.by_source, source);
+    const auto& [by_slot, by_source, by_update] = products.factors;
+    const Vector* const thirds =
+        by_slot.data != nullptr ? vectors_of(by_slot, slot) : vectors_of(by_source, source);
     const bool scales = scaled.data != nullptr;
     const Acc weight = scales ? weights[at.row * heads + at.column] : 0;
 
@@ -61,20 +86,24 @@ struct TypedDot {
     for (std::int64_t next = lane; next < count; next += kLoadsInFlight * lanes) {
       Vector first[kLoadsInFlight];
       Vector second[kLoadsInFlight];
+      Vector third[kLoadsInFlight];
 #pragma unroll
       for (int i = 0; i < kLoadsInFlight; ++i) {
         const std::int64_t vector = next + i * lanes < count ? next + i * lanes : next;
         first[i] = vendor::load_whole(firsts + vector);
         second[i] = vendor::load_whole(seconds + vector);
+        third[i] = Rectifies ? vendor::load_whole(thirds + vector) : Vector{};
       }
       Acc sum = 0;
 #pragma unroll
       for (int i = 0; i < kLoadsInFlight; ++i) {
-        if (next + i * lanes >= count) break;
-        for (int k = 0; k < N; ++k) sum += Acc(first[i].at[k]) * Acc(second[i].at[k]);
-        if (!scales) continue;
-        for (T& value : first[i].at) value = T(is_kept ? Acc(value) * weight : 0);
-        vectors_of(scaled, at.row)[next + i * lanes] = first[i];
+        const Acc part = dot(first[i], second[i], third[i]);
+        // A branch here would let the compiler delay each load until it is needed.
+        const bool is_inside = next + i * lanes < count;
+        sum += is_inside ? part : 0;
+        if (!scales || !is_inside) continue;
+        scaled.pack<T, N>({0, at.row, at.column * products.head_width + (next + i * lanes) * N}) =
+            is_kept ? times(first[i], weight) : Vector{};
       }
       total += sum;
     }
@@ -85,23 +114,24 @@ struct TypedDot {
 template <class Dot>
 void launch_teams(Queue& queue, Grid grid, const Dot& dot, const Elements& to,
                   std::int64_t loads_each_head, int in_flight) {
-  // A team reads a whole cache line if the head has one.
-  const std::int64_t least = std::min<std::int64_t>(bit_ceil(loads_each_head), 8);
+  // Two lanes read a whole sector. More would leave each with fewer loads in flight.
+  const std::int64_t least = std::min<std::int64_t>(loads_each_head, 2);
   const std::int64_t lanes = std::clamp(
       bit_ceil(ceil_div<std::int64_t>(loads_each_head, in_flight)), least, kLeastWarpLanes);
   queue.launch(sum_products<Dot>, grid.size() * lanes, {}, dot, to, grid,
                static_cast<unsigned>(lanes));
 }
 
-// The two rows of each product have one dtype, for which the strategies are compiled.
+// The rows of each product have one dtype, for which the strategies are compiled.
+template <bool Rectifies = false>
 void launch_typed_dot(Queue& queue, Grid grid, const MessageProducts& products, const Elements& to,
                       bool has_sources, const Elements& scaled, const void* weights) {
   const MessageTensors& factors = products.factors;
-  visit_dtype(factors.by_slot.dtype, [&](auto entry) {
+  visit_dtype(products.slot_dtype(), [&](auto entry) {
     using T = TypeOf<decltype(entry)>;
     if constexpr (is_float<T> && is_value_type<T>) {
       const auto in_vectors_of = [&](auto elements) {
-        const TypedDot<T, decltype(elements)::value> dot{
+        const TypedDot<T, decltype(elements)::value, Rectifies> dot{
             products, has_sources, scaled, static_cast<const Wide<T>*>(weights), grid.width};
         launch_teams(queue, grid, dot, to, products.head_width / elements, kLoadsInFlight);
       };
@@ -109,7 +139,8 @@ void launch_typed_dot(Queue& queue, Grid grid, const MessageProducts& products, 
       const auto has_vectors = [&](const Elements& rows) {
         return rows.holds_packs(kElements, products.head_width);
       };
-      has_vectors(factors.by_slot) && has_vectors(factors.by_source) && has_vectors(scaled)
+      has_vectors(factors.by_slot) && has_vectors(factors.by_source) && has_vectors(scaled) &&
+              has_vectors(products.gates.by_slot) && has_vectors(products.gates.by_source)
           ? in_vectors_of(std::integral_constant<int, kElements>())
           : in_vectors_of(std::integral_constant<int, 1>());
     }
@@ -120,13 +151,22 @@ template <class Acc, int N>
 bool launch_sums(Queue& queue, Grid grid, const SumProducts<Acc, N>& body) {
   const MessageProducts& products = body.products;
   const MessageTensors& factors = products.factors;
-  const DType dtype = factors.by_slot.dtype;
-  const bool is_plain = factors.by_slot.data != nullptr && factors.by_source.data != nullptr &&
-                        products.extremes.by_slot.data == nullptr && body.batches == 1 &&
-                        products.slots != 0 && products.sources != 0 && products.head_width != 0;
-  if (is_plain && factors.by_source.dtype == dtype && has_strategies(dtype) &&
-      accumulator_dtype(dtype) == dtype_of<Acc>()) {
+  const DType dtype = products.slot_dtype();
+  const auto count_typed = [&](const MessageTensors& tensors) {
+    const auto is_typed = [&](const Elements& rows) {
+      return int{rows.data != nullptr && rows.dtype == dtype};
+    };
+    return is_typed(tensors.by_slot) + is_typed(tensors.by_source);
+  };
+  const bool is_plain = body.batches == 1 && products.slots != 0 && products.sources != 0 &&
+                        products.head_width != 0 && has_strategies(dtype) &&
+                        accumulator_dtype(dtype) == dtype_of<Acc>();
+  const bool has_one_row = factors.by_slot.data == nullptr || factors.by_source.data == nullptr;
+  if (is_plain && count_typed(factors) == 2 && products.gates.by_slot.data == nullptr) {
     launch_typed_dot(queue, grid, products, body.to, /*has_sources=*/true, {}, nullptr);
+  } else if (is_plain && products.rectifies && count_typed(products.gates) == 2 && has_one_row &&
+             count_typed(factors) == 1) {
+    launch_typed_dot<true>(queue, grid, products, body.to, /*has_sources=*/true, {}, nullptr);
   } else {
     launch_teams(queue, grid, body, body.to, std::max<std::int64_t>(products.head_width / N, 1), 4);
   }

@@ -5,7 +5,9 @@ kernel_library(
     name = "owned",
     hdrs = [
         "listing.h",
+        "offsets.h",
         "owned.h",
+        "results.h",
         "terms.h",
     ],
     typed_src = "reduce.cu",

@@ -6,7 +6,9 @@
 #include "strew/atomics/exact_accumulator.h"
 #include "strew/kernels/gpu/exact/proved_piece.h"
 #include "strew/kernels/gpu/owned/listing.h"
+#include "strew/kernels/gpu/owned/offsets.h"
 #include "strew/kernels/gpu/owned/owned.h"
+#include "strew/kernels/gpu/owned/results.h"
 #include "strew/kernels/gpu/owned/terms.h"
 #include "strew/kernels/gpu/segmented/folded_piece.h"
 #include "strew/kernels/gpu/segmented/launch.h"
@@ -75,7 +77,7 @@ __global__ void __launch_bounds__(kBlockThreads, Reducer::kBlocksEach)
   const unsigned panel = blockIdx.x % plan.panels;
   const unsigned share = blockIdx.x / plan.panels % plan.shares;
   const unsigned batch = blockIdx.x / plan.panels / plan.shares;
-  const unsigned teams = kBlockThreads / plan.panel_lanes;
+  const unsigned teams = plan.teams();
   const unsigned team = threadIdx.x / plan.panel_lanes;
   const unsigned lane = panel * plan.panel_lanes + threadIdx.x % plan.panel_lanes;
   const bool is_active = team < teams && lane < plan.lanes;
@@ -102,30 +104,23 @@ __global__ void __launch_bounds__(kBlockThreads, Reducer::kBlocksEach)
                                         [&](auto value) { partial.add(value); });
     }
     if (is_shared) {
-      __syncthreads();
-      partials[threadIdx.x] = partial;
-      __syncthreads();
+      merge_across_teams(partial, partials, plan);
       if (team != 0 || !has_slot) continue;
-#pragma unroll 1
-      for (unsigned other = 1; other < teams; ++other)
-        partial.merge(partials[threadIdx.x + other * plan.panel_lanes]);
     }
 
     void* const to = Column(out, batch, first.column).at<void>(first.row);
     if (partial.count() != 0) {
       reducer.template finish<Piece>(partial, epilogue, to, first, terms, whole);
-    } else if (epilogue.fills) {
-      visit_output<T>(epilogue.dtype, [&](auto zero) {
-        using Out = decltype(zero);
-        Piece::write(static_cast<Out*>(to), [&](int /*i*/) { return epilogue.fill<Out>(); });
-      });
+    } else {
+      write_empty<Piece, T>(epilogue, to);
     }
   }
 }
 
 template <class Piece, class T, class Reducer>
 void launch_owners(Queue& queue, const Problem& problem, const OwnedTerms<T>& terms,
-                   const Reducer& reducer) {
+                   const Reducer& reducer, const Arena& arena) {
+  if (arena.measuring()) return;
   const auto kernel = reduce_own_slots<Piece, T, Reducer>;
   Owners owners{plan_owners(queue.properties(), problem, Piece::kElements),
                 {{}, problem.slots, queue.faults()},
@@ -144,23 +139,32 @@ void launch_owners(Queue& queue, const Problem& problem, const OwnedTerms<T>& te
                reducer, ByteRows(problem.typed_out()), problem.its_epilogue());
 }
 
+template <class Piece, class T>
+void reduce_in_pieces(Queue& queue, const Problem& problem, const OwnedTerms<T>& terms,
+                      Arena& arena) {
+  if (const auto* const goal = problem.get_if<RoundedSegments>())
+    return launch_owners<Piece>(queue, problem, terms, Proving<T>{*goal}, arena);
+  const auto fold = [&](auto reduction) {
+    using R = decltype(reduction);
+    if (problem.is<Bags>() && problem.get<Bags>().has_offsets)
+      return reduce_by_offsets<Piece, R>(queue, problem, terms, arena);
+    launch_owners<Piece>(queue, problem, terms, Folding<R>{}, arena);
+  };
+  if (problem.fold == Fold::sum) return fold(Sum<T>{});
+  problem.fold == Fold::min ? fold(Min<T>{}) : fold(Max<T>{});
+}
+
 }  // namespace
 
 template <class T>
-void reduce_by_owners(Queue& queue, const Problem& problem) {
+void reduce_by_owners(Queue& queue, const Problem& problem, Arena& arena) {
+  using Vector = VectorPiece<T, 8>;
   const auto terms = OwnedTerms<T>::of(queue, problem);
-  const auto with = [&](const auto& reducer) {
-    using Vector = VectorPiece<T, 8>;
-    if (has_packs(problem, Vector::kElements) && terms.block_width % Vector::kElements == 0) {
-      launch_owners<Vector>(queue, problem, terms, reducer);
-    } else {
-      launch_owners<VectorPiece<T, 1>>(queue, problem, terms, reducer);
-    }
-  };
-  if (const auto* const goal = problem.get_if<RoundedSegments>()) return with(Proving<T>{*goal});
-  if (problem.fold == Fold::sum) return with(Folding<Sum<T>>{});
-  problem.fold == Fold::min ? with(Folding<Min<T>>{}) : with(Folding<Max<T>>{});
+  // Scratch memory is measured before its addresses are known, but it is always aligned.
+  has_packs(problem, Vector::kElements) && terms.block_width % Vector::kElements == 0
+      ? reduce_in_pieces<Vector>(queue, problem, terms, arena)
+      : reduce_in_pieces<VectorPiece<T, 1>>(queue, problem, terms, arena);
 }
-template void reduce_by_owners<STREW_VALUE_TYPE>(Queue&, const Problem&);
+template void reduce_by_owners<STREW_VALUE_TYPE>(Queue&, const Problem&, Arena&);
 
 }  // namespace strew::detail::gpu

@@ -25,7 +25,7 @@ struct GivenIndex {
 #pragma unroll
       for (int i = 0; i < N; ++i) {
         const std::int64_t entry = entries[positions[i]];
-        are_plain &= static_cast<std::uint64_t>(entry) < size;
+        are_plain &= is_slot(entry, size);
         slots[i] = static_cast<Slot>(entry);
       }
     };
@@ -54,6 +54,17 @@ struct Segment {
 
   [[nodiscard]] __device__ std::uint32_t position(std::uint32_t i) const {
     return list != nullptr ? list[begin + i * step] : begin + i;
+  }
+
+  __device__ static Segment between(std::uint32_t begin, std::uint32_t end) {
+    return {nullptr, begin, end - begin};
+  }
+
+  // Number `part` of that many runs of consecutive updates, for a segment that has no list.
+  [[nodiscard]] __device__ Segment stretch(std::uint32_t part, std::uint32_t parts) const {
+    const std::uint32_t each = ceil_div(count, parts);
+    return between(begin + std::min(part * each, count),
+                   begin + std::min((part + 1) * each, count));
   }
 
   // Every `parts`th update of a listed segment, from number `part` on.

@@ -4,8 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "strew/kernels/gpu/tuning/limits.h"
-
 namespace strew::detail::gpu {
 namespace {
 
@@ -27,13 +25,24 @@ std::int64_t most_scanning_blocks(const Properties& device, const Problem& probl
          std::max<std::int64_t>(problem.updates, 8 * kBlockThreads);
 }
 
+// Narrow panels leave a block many teams to share a long bag.
+constexpr std::int64_t kMostLanesWithOffsets = 32;
+
+// One team may merge a share of all the chunks, and a sum in f32 must take few additions.
+constexpr std::int64_t kLeastTeams = kBlockThreads / kMostLanesWithOffsets;
+constexpr std::int64_t kMostWithOffsets = 1024 * kLeastTeams * (kLeastTeams * kLongSegment);
+
 // A thread adds its bag's terms one after another. That keeps the device busy if the bags are
 // short, or if they fill it.
-bool suits_fan_in(const Properties& device, const Problem& problem, const Bags& bags) {
+bool suits_bags(const Properties& device, const Problem& problem, const Bags& bags) {
   const bool fills_device = problem.batches * problem.slots * problem.row_bytes() >=
                             device.resident_threads() * std::int64_t{kVectorBytes} / 4;
-  return !bags.has_offsets && problem.updates <= kMaxGrouped && problem.width <= INT32_MAX &&
-         bags.fan_in <= (fills_device ? 2 * kEvictionPeriod : kLongSegment);
+  const std::int64_t most_each = fills_device ? 2 * kEvictionPeriod : kLongSegment;
+  if (problem.updates > kMaxGrouped || problem.width > INT32_MAX) return false;
+  if (!bags.has_offsets) return bags.fan_in <= most_each;
+  // An exact result that cannot be proved is summed again by one thread, however long its bag.
+  return !problem.is<RoundedSegments>() && problem.row_bytes() >= 2 * kSectorBytes &&
+         problem.updates <= std::min(kMostWithOffsets, most_each / 2 * problem.slots);
 }
 
 bool suits_scanning(const Properties& device, const Problem& problem) {
@@ -53,14 +62,16 @@ bool suits_scanning(const Properties& device, const Problem& problem) {
 
 bool suits_owners(const Properties& device, const Problem& problem) {
   const auto* const bags = problem.get_if<Bags>();
-  return bags != nullptr ? suits_fan_in(device, problem, *bags) : suits_scanning(device, problem);
+  return bags != nullptr ? suits_bags(device, problem, *bags) : suits_scanning(device, problem);
 }
 
 OwnersPlan plan_owners(const Properties& device, const Problem& problem, int piece_elements) {
   const std::int64_t lanes = problem.width / piece_elements;
   const auto piece_bytes = static_cast<std::int64_t>(piece_elements * size_of(problem.dtype));
   const std::int64_t line_lanes = std::min(kPanelBytes / piece_bytes, kMostScanningLanes);
-  const std::int64_t most_lanes = problem.is<Bags>() ? kBlockThreads / 2 : line_lanes;
+  std::int64_t most_lanes = line_lanes;
+  if (const auto* const bags = problem.get_if<Bags>())
+    most_lanes = bags->has_offsets ? kMostLanesWithOffsets : kBlockThreads / 2;
   const std::int64_t panels = ceil_div(lanes, most_lanes);
   const std::int64_t panel_lanes =
       panels == 1 ? lanes : round_up(ceil_div(lanes, panels), line_lanes);
@@ -80,6 +91,19 @@ OwnersPlan plan_owners(const Properties& device, const Problem& problem, int pie
   return {static_cast<unsigned>(lanes), static_cast<unsigned>(panel_lanes),
           static_cast<unsigned>(panels), static_cast<unsigned>(shares),
           static_cast<unsigned>(ceil_div<std::int64_t>(problem.slots, shares))};
+}
+
+ChunksPlan plan_chunks(const Properties& device, const Problem& problem, const OwnersPlan& owners) {
+  const std::int64_t size = std::int64_t{owners.teams()} * kLongSegment;
+  const std::int64_t count = problem.updates / size;
+  const std::int64_t one_wave = device.resident_threads() / (2 * kBlockThreads);
+  const std::int64_t blocks =
+      std::max(std::min(count, one_wave / (problem.batches * owners.panels)),
+               ceil_div<std::int64_t>(count, kBlockThreads));
+  const std::int64_t most_alone = std::clamp<std::int64_t>(3 * problem.updates / problem.slots,
+                                                           kLongSegment, 2 * kEvictionPeriod);
+  return {static_cast<std::uint32_t>(most_alone), static_cast<std::uint32_t>(size),
+          static_cast<std::uint32_t>(count), static_cast<unsigned>(blocks)};
 }
 
 std::size_t listing_bytes(std::int64_t updates, std::int64_t slots_each) {

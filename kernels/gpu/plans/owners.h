@@ -1,10 +1,11 @@
-// Sizes the one kernel in owned/, in which each block owns some slots for a panel of columns.
+// Sizes the kernels in owned/, in which each block owns some slots for a panel of columns.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
 #include "strew/kernels/common/problem.h"
+#include "strew/kernels/gpu/tuning/limits.h"
 #include "strew/kernels/gpu/tuning/properties.h"
 
 namespace strew::detail::gpu {
@@ -22,9 +23,18 @@ struct OwnersPlan {
   unsigned shares;  // Of the slots. For an index, it is a power of two.
   unsigned slots_each;
 
+  [[nodiscard]] STREW_INLINE unsigned teams() const { return kBlockThreads / panel_lanes; }
   [[nodiscard]] std::int64_t blocks(std::int64_t batches) const {
     return batches * shares * panels;
   }
+};
+
+// How bags from offsets are shared out. owned/offsets.h says what a chunk is.
+struct ChunksPlan {
+  std::uint32_t most_alone;  // The longest bag that one team takes by itself.
+  std::uint32_t size;        // In updates.
+  std::uint32_t count;
+  unsigned blocks;  // For each panel and batch. None has more chunks than threads.
 };
 
 // For a problem that has an epilogue. It depends only on the sizes.
@@ -32,6 +42,8 @@ bool suits_owners(const Properties& device, const Problem& problem);
 
 // For threads that each take `piece_elements` adjacent elements of a row.
 OwnersPlan plan_owners(const Properties& device, const Problem& problem, int piece_elements);
+
+ChunksPlan plan_chunks(const Properties& device, const Problem& problem, const OwnersPlan& owners);
 
 // The shared memory in which a block lists the updates of its slots.
 std::size_t listing_bytes(std::int64_t updates, std::int64_t slots_each);

@@ -103,6 +103,8 @@ Fault Device::set_up() {
   if (!error) error = acquire_once(own_stream_, vendor::create_stream);
   if (!error) error = set_up_fault_record(faults_);
   if (!error) error = set_up_fault_record(graph_faults_);
+  if (!error) error = set_up_fault_record(asserted_faults_);
+  if (!error) asserted_faults_.mailbox->traps = 1;
   vendor::read_instructions(loaded, &properties_);
   properties_.tuning = tuning_for(properties_.architecture);
   is_set_up_ = !error;
@@ -156,8 +158,10 @@ vendor::Error Device::release_claim(const FaultRecord& record) {
   return error ? error : vendor::synchronize(own_stream_);
 }
 
-bool Device::is_watched_graph(vendor::Stream stream) {
-  return faults_in_graphs != InGraphs::as_elsewhere && vendor::is_capturing(stream);
+Watch Device::watch_for(vendor::Stream stream, bool asserts) {
+  if (asserts) return Watch::always;
+  const bool in_graph = faults_in_graphs != InGraphs::as_elsewhere && vendor::is_capturing(stream);
+  return in_graph ? Watch::graph : Watch::none;
 }
 
 // A graph's fault comes first, since it may be why the device has stopped.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <mutex>
 #include <string>
 
@@ -19,6 +20,13 @@ inline Fault fault_from(vendor::Error error) {
   vendor::forget_error();  // It is ours to report, not the caller's to find later.
   return {Fault::device, vendor::describe(error)};
 }
+
+// Whether an op ends with a kernel that asserts that it met no fault.
+enum class Watch : std::uint8_t {
+  none,
+  graph,   // It is in a graph, so the policy at the time of each replay decides.
+  always,  // Its caller asked for asserts.
+};
 
 class Device {
  public:
@@ -38,10 +46,11 @@ class Device {
   // How many blocks of a kernel one multiprocessor holds. The device must be current.
   vendor::Error resident_blocks(int* blocks, const void* kernel, BlockShape block) const;
 
-  // Whether kernels that are now launched on the stream go into a graph that may trap.
-  [[nodiscard]] static bool is_watched_graph(vendor::Stream stream);
-  [[nodiscard]] FaultRecord faults(bool in_watched_graph) const {
-    return in_watched_graph ? graph_faults_ : faults_;
+  // For the kernels that are now launched on the stream.
+  [[nodiscard]] static Watch watch_for(vendor::Stream stream, bool asserts);
+  [[nodiscard]] FaultRecord faults(Watch watch) const {
+    if (watch == Watch::always) return asserted_faults_;
+    return watch == Watch::graph ? graph_faults_ : faults_;
   }
 
   // The fault that a kernel has posted, if any. Taking it makes room for the next.
@@ -66,7 +75,8 @@ class Device {
   vendor::MemoryPool pool_{};
   vendor::Stream own_stream_{};
   FaultRecord faults_{};
-  FaultRecord graph_faults_{};  // It is apart, so that a graph traps only for a graph's fault.
+  FaultRecord graph_faults_{};     // It is apart, so that a graph traps only for a graph's fault.
+  FaultRecord asserted_faults_{};  // The host never reads it.
 
   std::mutex faults_mutex_;
   Device* next_ = nullptr;

@@ -370,7 +370,7 @@ inline Error sort_pairs(void* scratch, std::size_t& scratch_bytes, std::uint32_t
 #endif
 
 __device__ inline void fail_on_fault() {
-  assert(false && "Strew met a bad index or other bad data, which strew.check() names");
+  assert(false && "Strew met a bad index or other bad data; after a graph, strew.check() names it");
   __trap();
 }
 

@@ -35,6 +35,9 @@ __device__ Values<T, N> load_values(const void* values, std::int64_t offset, Loa
 template <class R>
 inline constexpr int kMostAtomicElements = is_f32_sum<R> ? kAtomicVector : 1;
 
+// What an index lists. It is a choice at compile time, because another branch would slow them all.
+enum class Entries : std::uint8_t { slots, bytes, coordinates };
+
 struct AsLoaded {
   template <class Loaded>
   __device__ Loaded operator()(Loaded values, std::int64_t /*position*/) const {
@@ -43,11 +46,12 @@ struct AsLoaded {
 };
 
 // A thread takes N adjacent values of each of its updates, and has `Depth` loads in flight.
-// row_shares.h has the kinds of Shares. The table receives term(values, position). Bytes are a
-// choice at compile time, because another branch would slow every other index.
+// row_shares.h has the kinds of Shares. The table receives term(values, position).
 template <class T, int Depth, class Shares = WholeRows, int N = 1, class Term = AsLoaded,
-          bool HasBytes = false>
+          Entries Kind = Entries::slots>
 class IndexedUpdates {
+  static constexpr bool kHasCoordinates = Kind == Entries::coordinates;
+
  public:
   IndexedUpdates(const Queue& queue, const Problem& problem, const Shares& shares, Term term = {})
       : index_(queue.index_of(problem)),
@@ -59,7 +63,9 @@ class IndexedUpdates {
         batches_each_(problem.is<IndexByBatch>() ? problem.batches_each() : 0),
         repeats_(problem.is<IndexByBatch>() ? problem.get<IndexByBatch>().repeats : 1),
         term_(term),
-        shares_(shares) {}
+        shares_(shares) {
+    if constexpr (kHasCoordinates) coordinates_ = problem.get<IndexByCoordinates>();
+  }
 
   std::int64_t spread(std::int64_t most, int block_threads) {
     if (Depth == 1) return spread_thinly(most);
@@ -73,7 +79,7 @@ class IndexedUpdates {
     // Sampling for runs takes as long as a round. A walk of few rounds skips it, and always uses
     // small teams, in which it loses little.
     constexpr std::int64_t kManyRounds = 6;
-    looks_for_runs_ = !by_element_ && in_rows && updates_ > kRunSamples &&
+    looks_for_runs_ = !by_element_ && !kHasCoordinates && in_rows && updates_ > kRunSamples &&
                       updates_ >= kManyRounds * Depth * shares_.rows();
     const bool is_one_team = by_element_ || looks_for_runs_;
     usual_ = is_one_team ? Stretches::among(updates_, shares_.rows(), shares_.rows()) : for_runs_;
@@ -181,15 +187,51 @@ class IndexedUpdates {
       entries[i] = live[i] ? vendor::load_streaming(next) : 0;
   }
 
+  // Gives -1 for an update that has a coordinate outside its axis.
+  template <int Count>
+  __device__ void flatten(std::int64_t first, std::int64_t step, const bool (&live)[Count],
+                          std::int64_t (&entries)[Count]) const {
+    Slot flat[Count] = {};
+    unsigned outside = 0;
+#pragma unroll 1
+    for (int axis = 0; axis < coordinates_.axes; ++axis) {
+      // The loads for the other axes share these sectors, so they stay in the cache.
+#pragma unroll
+      for (int i = 0; i < Count; ++i)
+        entries[i] = live[i] ? coordinates_.at((first + i * step) * coordinates_.axes + axis) : 0;
+      const Slot size = coordinates_.sizes[axis];
+#pragma unroll
+      for (int i = 0; i < Count; ++i) {
+        outside |= is_slot(entries[i], size) ? 0 : 1U << i;
+        flat[i] = flat[i] * size + static_cast<Slot>(entries[i]);
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < Count; ++i)
+      entries[i] = (outside >> i & 1) != 0 ? -1 : std::int64_t{flat[i]};
+  }
+
+  // It reports a fault if there is one.
+  [[nodiscard]] __device__ Slot by_policy(std::int64_t entry, std::int64_t position) const {
+    if constexpr (kHasCoordinates) {
+      return coordinates_.flattened(position, index_.slots, [&](auto at, auto value, Slot size) {
+        if (coordinates_.is_strict())
+          index_.faults.post({Fault::bad_index, index_.op, at, value, size});
+      });
+    } else {
+      return index_.slot(entry, position);
+    }
+  }
+
   template <int Count, class Table, class Cell>
   __device__ void add(Table& table, const Cursor& cursor, std::int64_t step,
                       Cell first_cell) const {
     const auto load = [&](int i) {
-      return load_values<T, N>(values_.data, cursor.value + i * step * values_.row_stride,
-                               [](const auto* pack) {
-                                 // Beside bytes, a value usually serves a whole row.
-                                 return HasBytes ? *pack : vendor::load_streaming(pack);
-                               });
+      return load_values<T, N>(
+          values_.data, cursor.value + i * step * values_.row_stride, [](const auto* pack) {
+            // Beside bytes, a value usually serves a whole row.
+            return Kind == Entries::bytes ? *pack : vendor::load_streaming(pack);
+          });
     };
     bool live[Count];
     Values<T, N> loaded[Count] = {};
@@ -199,7 +241,9 @@ class IndexedUpdates {
       if (live[i] || std::is_same_v<T, One>) loaded[i] = load(i);
     }
     std::int64_t entries[Count];
-    if constexpr (HasBytes) {
+    if constexpr (kHasCoordinates) {
+      flatten(cursor.position, step, live, entries);
+    } else if constexpr (Kind == Entries::bytes) {
       load_entries<std::uint8_t>(cursor.entry, step, live, entries);
     } else if (index_.map.is_64_bit) {
       load_entries<std::int64_t>(cursor.entry, step, live, entries);
@@ -226,7 +270,7 @@ class IndexedUpdates {
         // This is IndexByBatch::position_of(), with no division.
         const std::int64_t position = cursor.entry + i * step * index_stride_ +
                                       (repeats_ - 1) * (cursor.entry - cursor.position);
-        const Slot slot = live[i] ? index_.slot(entries[i], position) : index_.slots;
+        const Slot slot = live[i] ? by_policy(entries[i], position) : index_.slots;
         cells[i] = slot == index_.slots ? static_cast<Cell>(shares_.cells()) : cell_of(slot);
       }
     }
@@ -243,6 +287,7 @@ class IndexedUpdates {
   std::int64_t repeats_;
   bool looks_for_runs_ = false;
   Term term_;
+  std::conditional_t<kHasCoordinates, IndexByCoordinates, bool> coordinates_ = {};
   Shares shares_;
   Stretches usual_;
   Stretches for_runs_;
