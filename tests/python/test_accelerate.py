@@ -108,7 +108,7 @@ def test_an_edge_mask_is_heeded(device, name, is_masked_first):
     for model in (fast, layer):
         masks.clear_masks(model)
     assert_alike((fast, layer), x, edges)
-    assert is_fused(accelerate(fast), x, edges) == (name != "gat")
+    assert is_fused(accelerate(fast), x, edges)
 
 
 def doubling(module, inputs, output):

@@ -51,7 +51,7 @@ def test_an_accelerated_layer_is_the_same_function(device, name):
     edges = torch.randint(29, (2, 200), device=device)
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
         result = fast(x, edges)
-    fused = name not in ("gat", "sage several")
+    fused = name != "sage several"
     assert f"strew::{'gather_' * fused}scatter" in {event.name for event in profile.events()}
     expected = layer(x, edges)
     assert_close(result, expected)

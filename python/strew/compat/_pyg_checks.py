@@ -14,11 +14,14 @@ _FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 EXTREMES = ("min", "max")
 _STEP_HOOKS = [
     f"_{step}_forward{when}_hooks"
-    for step in ("propagate", "message", "aggregate")
+    for step in ("propagate", "message", "aggregate", "edge_update")
     for when in ("", "_pre")
 ]
 MODULE_HOOKS = [f"_{way}{when}_hooks" for way in ("forward", "backward") for when in ("", "_pre")]
 _GLOBAL_HOOKS = [f"_global{hooks}" for hooks in MODULE_HOOKS]
+
+# The reduction of each aggregation that can be fused. torch_geometric.py adds its classes.
+FUSED_REDUCTIONS: dict[type, Any] = {}
 
 
 def is_supported(x: Any) -> bool:
@@ -63,16 +66,45 @@ def is_for_torch_scatter(reduce: str, by_offsets: bool, is_differentiated_on_gpu
 
 
 def has_hooks(owner: Any, hooks: list[str]) -> bool:
-    return any([len(getattr(owner, name)) > 0 for name in hooks])
+    # This runs in each call of a layer, and a loop is the quickest form that can be compiled.
+    for name in hooks:  # noqa: SIM110
+        if getattr(owner, name):
+            return True
+    return False
+
+
+def reduction_of(layer: Any) -> Any:
+    """It is None unless the layer's aggregation can be fused."""
+    return FUSED_REDUCTIONS.get(type(layer._modules.get("aggr_module")))
+
+
+def is_the_librarys(method: Any) -> bool:
+    return getattr(method, "__module__", "").startswith("torch_geometric.")
 
 
 def is_customized(layer: Any) -> bool:
     """Whether a hook or a replaced method would miss the messages."""
-    reducer = layer.aggr_module
+    reducer, own, kind = layer._modules["aggr_module"], layer.__dict__, type(layer)
     return (
         has_hooks(layer, _STEP_HOOKS)
         or has_hooks(reducer, MODULE_HOOKS)
         or has_hooks(every_module, _GLOBAL_HOOKS)
-        or any([name in layer.__dict__ for name in ("message", "aggregate", "update")])
-        or any([name in reducer.__dict__ for name in ("forward", "reduce")])
+        or ("message" in own or "aggregate" in own or "update" in own or "edge_update" in own)
+        or not (is_the_librarys(kind.message) and is_the_librarys(kind.aggregate))
+        or not (is_the_librarys(kind.update) and is_the_librarys(kind.edge_update))
+        or ("forward" in reducer.__dict__ or "reduce" in reducer.__dict__)
     )
+
+
+def why_not_fusable(layer: Any, edge_index: Any) -> str | None:
+    """What every kind of layer needs."""
+    if layer._explain or layer._decomposed_layers != 1:
+        return "it has an edge mask or decomposed_layers"
+    if reduction_of(layer) is None:
+        return "its aggregation is not a sum, mean, minimum or maximum"
+    if is_customized(layer):
+        return "a hook or a replaced method needs its messages"
+    return None if is_index(edge_index, 2) else "its graph is not a tensor of edges"
+
+
+UNSUPPORTED = "Strew does not take its features"

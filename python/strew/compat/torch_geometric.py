@@ -10,7 +10,6 @@ Pickled models name the classes here, and `_propagate`.
 # TorchScript reads these annotations, and not every release of it knows `X | None`.
 # ruff: noqa: UP045
 
-from functools import partial
 from types import FunctionType
 from typing import Any, Optional, TypeVar
 
@@ -20,15 +19,16 @@ from torch_geometric import nn
 from torch_geometric.nn import aggr
 
 import strew
+from strew.compat import _pyg_layers as layers
 from strew.compat._pyg_checks import (
     EXTREMES,
+    FUSED_REDUCTIONS,
     MODULE_HOOKS,
     has_hooks,
     is_for_torch_scatter,
     is_index,
     is_supported,
 )
-from strew.compat._pyg_fusion import fused_propagate, is_fusable
 
 Model = TypeVar("Model", bound=torch.nn.Module)
 
@@ -160,25 +160,17 @@ def _softmax_mean(module: Any, x: Tensor, index: Any, ptr: Any, dim_size: Any, d
 
 
 _REPLACEMENTS: dict[type, Any] = {ours.__bases__[-1]: ours for ours in _OnStrew.__subclasses__()}
-_FUSED_REDUCTIONS: dict[type, Any] = {
-    SumAggregation: "sum",
-    MeanAggregation: "mean",
-    MinAggregation: "min",
-    MaxAggregation: "max",
-}
-# In these layers, a message is the source's features times any edge_weight, and there is no
-# update step.
-_FUSED_LAYERS = {
-    *(nn.APPNP, nn.GCN2Conv, nn.GCNConv, nn.GINConv, nn.GraphConv),
-    *(nn.LGConv, nn.SAGEConv, nn.SGConv, nn.TAGConv),
-}
+FUSED_REDUCTIONS.update(
+    {SumAggregation: "sum", MeanAggregation: "mean", MinAggregation: "min", MaxAggregation: "max"}
+)
+_propagate = layers.propagate  # Models that release 0.1.0 pickled name it here.
 
 
 def accelerate(model: Model) -> Model:
     """Moves a model's aggregations to Strew in place, keeping its results, and returns it.
 
-    In SAGEConv, GCNConv, GraphConv, GINConv and their like, gathering and aggregating also become
-    one `strew.gather_scatter`, so that neither pass stores a message.
+    In SAGEConv, GCNConv, GINConv and their like, and in GATConv, GATv2Conv and TransformerConv,
+    neither pass then stores a message. `report` says what was fused, and `restore` undoes it all.
     """
     for module in list(model.modules()):
         if type(module) in _REPLACEMENTS:
@@ -187,10 +179,44 @@ def accelerate(model: Model) -> Model:
             # Its fused pass would bypass the modules that it holds, which now use Strew.
             module.fused_aggr = None  # type: ignore[assignment]
     for module in model.modules():
-        if _can_be_fused(module):
-            # TorchScript looks for methods in the class, so it compiles the layer's own.
-            module.__dict__["propagate"] = partial(_propagate, module)
+        if isinstance(module, nn.MessagePassing):
+            layers.fuse(module)
     return model
+
+
+def restore(model: Model) -> Model:
+    """Undoes `accelerate` in place, and returns the model. No aggregation is then Strew's."""
+    originals = {ours: theirs for theirs, ours in _REPLACEMENTS.items()}
+    for module in list(model.modules()):
+        if type(module) in originals:
+            module.__class__ = originals[type(module)]
+        elif isinstance(module, nn.MessagePassing):
+            layers.unfuse(module)
+    for module in list(model.modules()):
+        if type(module) is aggr.MultiAggregation and module.fused_aggr is None:
+            parts = [module.aggrs[k] for k in module.fused_out_index]
+            module.fused_aggr = aggr.fused.FusedAggregation(parts) if parts else None
+    return model
+
+
+class Report(dict[str, str]):
+    """What runs each layer, by the layer's name in the model. Printed, it is a table."""
+
+    def __str__(self) -> str:
+        width = max(map(len, self), default=0)
+        return "\n".join(f"{name:{width}}  {what}".strip() for name, what in self.items())
+
+
+def report(model: torch.nn.Module) -> Report:
+    """For each message-passing layer: "fused", or what runs in its place and why."""
+    found = Report()
+    for name, layer in model.named_modules():
+        if isinstance(layer, nn.MessagePassing):
+            parts = [] if layer.aggr_module is None else layer.aggr_module.modules()
+            instead = "aggregation only" if any(isinstance(x, _OnStrew) for x in parts) else "left"
+            why = layers.why_left(layer)
+            found[name] = "fused" if why is None else f"{instead}: {why}"
+    return found
 
 
 def _can_be_split(several: Any) -> bool:
@@ -203,31 +229,3 @@ def _can_be_split(several: Any) -> bool:
         for part in several.modules()
         if part is not several and not isinstance(part, aggr.SoftmaxAggregation)
     )
-
-
-def _can_be_fused(layer: Any) -> bool:
-    kind: Any = type(layer)
-    if kind not in _FUSED_LAYERS or type(layer.aggr_module) not in _FUSED_REDUCTIONS:
-        return False
-    # The user may have given this layer a `propagate`.
-    method = getattr(layer.propagate, "__func__", None)
-    return method in (kind.propagate, kind._orig_propagate, nn.MessagePassing.propagate)
-
-
-def _propagate(layer: Any, edge_index: Any, *arguments: Any, **inputs: Any) -> Any:
-    kind = type(layer)
-    # The `propagate` that the library generates for a class ignores `explain` and
-    # `decomposed_layers`.
-    if layer.explain or layer.decomposed_layers != 1:
-        return kind._orig_propagate(layer, edge_index, *arguments, **inputs)
-    reduce = _FUSED_REDUCTIONS.get(type(layer.aggr_module))
-    if not arguments and reduce is not None and is_fusable(layer, reduce, edge_index, inputs):
-        try:
-            return fused_propagate(layer, reduce, edge_index, **inputs)
-        except IndexError:
-            # Run the layer's own code to get its error, which names edge_index. On a GPU that would
-            # be a device assert, so there Strew's error is kept.
-            if edge_index.is_cpu:
-                kind.propagate(layer, edge_index, **inputs)
-            raise
-    return kind.propagate(layer, edge_index, *arguments, **inputs)

@@ -1,0 +1,158 @@
+"""The steps of GATConv, GATv2Conv and TransformerConv, with only a number for each edge and head.
+
+Each layer scores its edges, takes the softmax over each target's edges, and sums the sources'
+features with those weights. _pyg_fusion.py says what the functions return.
+"""
+
+from math import sqrt
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+import strew
+from strew import _abi as abi
+from strew._derivatives.messages import Messages
+from strew._framework import ShapeDtype
+from strew._frameworks import framework_of
+from strew._plan import index_and_form
+from strew._specs import Contract
+from strew.compat._pyg_checks import UNSUPPORTED, is_supported
+from strew.compat._pyg_fusion import Edges, reduce_messages, why_not_reduced
+
+_HAS_EDGE_FEATURES = "its edge features are as large as its messages"
+# With fewer features than this in all, more launches would cost more than they save.
+_LEAST_FOR_MATRIX = 1 << 22
+
+
+def _why_not(layer: Any, edge_index: Tensor, *features: Any) -> str | None:
+    if layer.flow != "source_to_target":
+        return "its flow is target_to_source"
+    if edge_index.shape[1] == 0:
+        return "its graph has no edges"
+    return None if all([is_supported(x) for x in features]) else UNSUPPORTED
+
+
+def _dot_products(
+    edges: Edges, of_targets: Any, of_sources: Any, relu: tuple[Tensor, Tensor, float] | None = None
+) -> Tensor:
+    """For each edge and head, the sum of the products of its ends' features, in at least float32.
+
+    Either side may be None. With `relu`, each product is multiplied by the derivative of a leaky
+    ReLU of that slope, at the sum of those features of the target and of the source.
+    """
+    given = [x for x in (of_targets, of_sources) if x is not None]
+    on, like = framework_of(given[0]), ShapeDtype((edges.count, given[0].shape[1]), given[0].dtype)
+    targets, form = index_and_form(on, "index", edges.targets(), given[0], None, None)
+    sources, src_form = index_and_form(on, "src_index", edges.sources(*given), given[0], None, None)
+    sizes = (edges.count, edges.target_count, edges.source_count)
+    exact = on.is_deterministic()
+    spec = Contract(0, form, abi.BOUNDS_ERROR, exact, abi.SIDE_UPDATE, src_form, *sizes, *like)
+    gates: tuple[Any, ...] = (None, None, None)
+    if relu is not None:
+        spec = Contract(*spec[:-2], True, float(relu[2]))
+        gates = (relu[0].detach(), relu[1].detach(), None)
+    messages = Messages(on, spec, (targets, sources), gates)
+    return messages.contract(abi.SIDE_UPDATE, (of_targets, of_sources, None), like)  # type: ignore[no-any-return]
+
+
+def _softmax(edges: Edges, scores: Tensor, dtype: torch.dtype) -> Tensor:
+    """`dtype` is that of the library's own scores. On a GPU, autocast widens its sums."""
+    if scores.is_cuda and torch.is_autocast_enabled("cuda"):
+        dtype = torch.promote_types(dtype, torch.float32)
+    targets = edges.targets(sorts_anyway=True)
+    return strew.scatter_softmax(scores, targets, 0, edges.target_count).to(dtype)
+
+
+def _dropout(layer: Any, shares: Tensor) -> Tensor:
+    return functional.dropout(shares, layer.dropout, layer.training)
+
+
+def suits_gat_forward(layer: Any, x: Tensor) -> bool:
+    features = len(x) * layer.heads * layer.out_channels
+    return x.dim() == 2 and layer.lin is not None and features >= _LEAST_FOR_MATRIX
+
+
+def gat_forward(layer: Any, x: Tensor, edge_index: Tensor) -> Tensor:
+    """A whole GATConv, for a graph that needs no more loops.
+
+    The layer's own code would multiply each node's features by both attention vectors, and store
+    and sum the products. One thin matrix product does that in a fifth of the time.
+    """
+    heads = layer.heads
+    features = layer.lin(x)
+    vectors = torch.cat([layer.att_src, layer.att_dst]).permute(1, 2, 0)
+    diagonal = torch.eye(heads, dtype=vectors.dtype, device=vectors.device)
+    blocks = (vectors[..., None] * diagonal[:, None, None]).reshape(-1, 2 * heads)
+    with torch.autocast(x.device.type, enabled=False):
+        logits = (features.to(blocks.dtype) @ blocks).chunk(2, 1)
+    features = features.view(-1, heads, layer.out_channels)
+    shares = layer.edge_updater(edge_index, alpha=logits, edge_attr=None, size=None)
+    sums = layer.propagate(edge_index, x=(features, features), alpha=shares, size=None)
+    result: Tensor = sums.flatten(1) if layer.concat else sums.mean(1)
+    if getattr(layer, "res", None) is not None:
+        result = result + layer.res(x)
+    return result if layer.bias is None else result + layer.bias
+
+
+def gat_shares(
+    layer: Any, edge_index: Tensor, alpha: Any, edge_attr: Any = None, size: Any = None
+) -> Tensor | str:
+    if why := _why_not(layer, edge_index, *[x for x in alpha if x is not None]):
+        return why
+    edges, (of_sources, of_targets) = Edges(layer, edge_index, alpha, size), alpha
+    scores = strew.gather(of_sources, edges.sources(of_sources))
+    if of_targets is not None:
+        scores = scores + strew.gather(of_targets, edges.targets())
+    if edge_attr is not None and layer.lin_edge is not None:
+        projected = layer.lin_edge(edge_attr[:, None] if edge_attr.dim() == 1 else edge_attr)
+        scores = scores + (projected.unflatten(1, (layer.heads, -1)) * layer.att_edge).sum(-1)
+    scores = functional.leaky_relu(scores, layer.negative_slope)
+    return _dropout(layer, _softmax(edges, scores, scores.dtype))
+
+
+def gatv2_shares(
+    layer: Any, edge_index: Tensor, x: Any, edge_attr: Any = None, size: Any = None
+) -> Tensor | str:
+    if edge_attr is not None:
+        return _HAS_EDGE_FEATURES
+    if why := _why_not(layer, edge_index, *x):
+        return why
+    edges, (of_sources, of_targets) = Edges(layer, edge_index, x, size), x
+    # A leaky ReLU is its input times its derivative, so the score has a term for each end.
+    relu = (of_targets, of_sources, layer.negative_slope)
+    weighted = of_sources * layer.att
+    scores = _dot_products(edges, None, weighted, relu)
+    weighted = weighted if of_targets is of_sources else of_targets * layer.att
+    scores = scores + _dot_products(edges, weighted, None, relu)
+    return _dropout(layer, _softmax(edges, scores, weighted.dtype))
+
+
+def weighted_sum(
+    layer: Any, edge_index: Tensor, x: Any, alpha: Tensor, size: Any = None
+) -> Tensor | str:
+    if why := _why_not(layer, edge_index, alpha) or why_not_reduced(layer, edge_index, x[0], alpha):
+        return why
+    return reduce_messages(layer, Edges(layer, edge_index, x, size), x[0], alpha)
+
+
+def transformer(
+    layer: Any,
+    edge_index: Tensor,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    edge_attr: Any = None,
+    size: Any = None,
+) -> Tensor | str:
+    if edge_attr is not None or layer.lin_edge is not None:
+        return _HAS_EDGE_FEATURES
+    why = _why_not(layer, edge_index, query, key) or why_not_reduced(layer, edge_index, value, key)
+    if why:
+        return why
+    edges = Edges(layer, edge_index, (key, query), size)
+    scores = _dot_products(edges, query, key) / sqrt(layer.out_channels)
+    # The layer's `forward` returns this if it is asked for the attention weights.
+    layer._alpha = shares = _softmax(edges, scores, torch.promote_types(query.dtype, key.dtype))
+    return reduce_messages(layer, edges, value, _dropout(layer, shares))
