@@ -63,7 +63,7 @@ case $command in
   bench-python) with_wheel "$kit/bench/python/main.py" "${1:-bench.json}" ;;
   bench-sweep) with_wheel "$kit/bench/python/sweep.py" "${1:-bench.json}" ;;
   bench-jobs) with_wheel "$kit/bench/python/jobs.py" "$@" ;;
-  bench-training) with_wheel "$kit/bench/python/training.py" ;;
+  bench-training) with_wheel "$kit/bench/python/training.py" "$@" ;;
   *)
     cat >&2 <<'END'
 usage: run COMMAND [ARGUMENTS]
@@ -77,7 +77,7 @@ usage: run COMMAND [ARGUMENTS]
   bench-python [REPORT]    the workloads in the benchmark's report from Python, beside the peers
   bench-sweep [REPORT]     the shapes of `bench --sweep` on which PyTorch is faster
   bench-jobs [FLAGS]       users' whole jobs from PyTorch, beside the best peer
-  bench-training           a training step of GraphSAGE, with and without Strew
+  bench-training [FLAGS]   training steps of whole models, with and without Strew
   demo [EDGE_LIST]         the demo
 END
     exit 2

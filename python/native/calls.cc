@@ -108,7 +108,7 @@ strew_status gather_scatter(const strew_context* context, Arguments& in) {
 strew_status gather_scatter_gradients(const strew_context* context, Arguments& in) {
   auto options = index_options<strew_contract_options>(in);
   options.exact = in.integer("exact");
-  in.ignore("side");
+  for (const char* const unused : {"side", "rectifies", "slope"}) in.ignore(unused);
   const std::int64_t updates = in.integer("updates");
   const DLTensor* const of_src = result(in);
   const DLTensor* const of_weights = in.tensor();
@@ -130,7 +130,15 @@ strew_status contract(const strew_context* context, Arguments& in) {
   const strew_message_factors factors{in.tensor(), in.tensor(), in.tensor()};
   const strew_index index{in.int32("form"), in.tensor(), updates, in.integer("slots")};
   const strew_index src_index{in.int32("src_form"), in.tensor(), updates, in.integer("sources")};
-  options.winners_of = {in.tensor(), in.tensor(), in.tensor()};
+  // A function that release 0.1.0 exported from JAX has neither field.
+  const bool rectifies = in.count("rectifies") != 0 && in.integer("rectifies") != 0;
+  if (in.count("slope") != 0) options.relu_slope = in.real("slope");
+  if (rectifies) {
+    options.relu_by_slot = in.tensor();
+    options.relu_by_source = in.tensor();
+  } else {
+    options.winners_of = {in.tensor(), in.tensor(), in.tensor()};
+  }
   return in.invoke(strew_contract_messages, context, out, side, index, src_index, factors,
                    &options);
 }

@@ -46,7 +46,11 @@ bool raise_earlier_fault(const Arguments* call = nullptr) {
   return raise_if_failed(without_gil(take_fault));
 }
 
-// run(name, (device, stream, threads, team, allocate), operands, spec)
+// run(name, (device, stream, threads, team, allocate, raw allocator), operands, spec)
+//
+// A call that `StandsIn` for a framework's own kernel leaves the errors to that framework. Bad data
+// on a GPU is an assert, and if the op refuses its arguments, the call returns the reason.
+template <bool StandsIn>
 PyObject* run(PyObject* /*module*/, PyObject* const* given, Py_ssize_t count) {
   if (count != 4) return PyErr_Format(PyExc_TypeError, "run takes 4 arguments");
   Py_ssize_t length = 0;
@@ -65,18 +69,23 @@ PyObject* run(PyObject* /*module*/, PyObject* const* given, Py_ssize_t count) {
   options.pool = &team;
   options.run = team.runtime != nullptr ? OpenMpTeam::run : nullptr;
   options.grain_bytes = team.runtime != nullptr ? OpenMpTeam::kGrainBytes : 0;
+  options.asserts = StandsIn ? 1 : 0;
   PyObject* const allocate = PyTuple_GetItem(runtime, 4);
+  const auto* const raw = static_cast<const RawAllocator*>(pointer_at(runtime, 5));
   Arguments arguments;
   read_tensors(given[2], arguments);
   read_spec(given[3], arguments);
-  if (PyErr_Occurred() != nullptr || raise_earlier_fault(&arguments)) return nullptr;
+  if (PyErr_Occurred() != nullptr || (!StandsIn && raise_earlier_fault(&arguments))) return nullptr;
 
   Outcome outcome;
   {
     ScopedGilRelease released;
-    released.lend_allocator(allocate, options);
+    released.lend_allocator(allocate, raw, options);
     outcome = make_call(*call, options, arguments);
   }
+  const bool is_refused = outcome.status != STREW_OK && outcome.status != STREW_OUT_OF_MEMORY &&
+                          outcome.status != STREW_DEVICE_ERROR;
+  if (StandsIn && is_refused) return PyUnicode_FromString(outcome.message.c_str());
   if (raise_if_failed(outcome)) return nullptr;
   Py_RETURN_NONE;
 }
@@ -179,7 +188,8 @@ PyMODINIT_FUNC PyInit__native() {
     return PyErr_Format(PyExc_ImportError, "Python has no room for Strew's exit handler");
   // Faults in replayed graphs must be set to trap before any graph is captured.
   add_replay_checkers(0);
-  static PyMethodDef methods[] = {fast_method("run", run),
+  static PyMethodDef methods[] = {fast_method("run", run<false>),
+                                  fast_method("stand_in", run<true>),
                                   {"fetch", fetch, METH_VARARGS, nullptr},
                                   {"fetch_address", fetch_address, METH_NOARGS, nullptr},
                                   {"partial_words", partial_words, METH_O, nullptr},

@@ -7,6 +7,9 @@ Each result is of the same kind as its inputs, and on the same device.
 array([ 10., 101.])
 """
 
+from importlib import import_module
+from types import ModuleType
+
 from strew import atomic, compat, distributed
 from strew._bags import gather_reduce
 from strew._faults import check, checked_replays
@@ -53,3 +56,10 @@ __all__ = [
     "scatter_sum",
     "scatter_var",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """These two import their library, so each is imported when it is first named."""
+    if name not in ("jax", "torch"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(f"{__name__}.{name}")

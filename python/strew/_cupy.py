@@ -49,7 +49,7 @@ class CuPy(NumPy):
             stream = cupy.cuda.get_current_stream()
             # CuPy would hand out a graph's scratch memory again, while replays still write to it.
             allocate = None if stream.ptr and stream.is_capturing() else _allocate
-            _native.run(call, (device.id, stream.ptr, 0, 0, allocate), operands, spec)
+            _native.run(call, (device.id, stream.ptr, 0, 0, allocate, 0), operands, spec)
         return outputs
 
     fetch_element = Framework.fetch_element

@@ -18,8 +18,9 @@ Array = Any
 # number of its GPU or -1.
 Operand = tuple[int, Shape, Shape, int, int]
 # Where a call runs: the GPU or -1, the stream, the number of threads, the address of an
-# OpenMpRuntime or 0, and a function allocate(bytes) -> (address, owner).
-Runtime = tuple[int, int, int, int, Callable[[int], tuple[int, object]] | None]
+# OpenMpRuntime or 0, a function allocate(bytes) -> (address, owner), and the address of a
+# RawAllocator or 0.
+Runtime = tuple[int, int, int, int, Callable[[int], tuple[int, object]] | None, int]
 
 # This is the process that imported Strew. A process with another id is a fork of it.
 FIRST_PROCESS = os.getpid()
@@ -63,6 +64,20 @@ class Framework(ABC):
 
     def gather_fast_path(self, src: Array, index: Any, dim: Any, bounds: Any, exact: Any) -> Array:
         """The same for a simple `gather`."""
+        return None
+
+    def messages_fast_path(
+        self,
+        src: Array,
+        src_index: Any,
+        index: Any,
+        slots: Any,
+        reduce: Any,
+        weights: Any,
+        dim: Any,
+        options: Mapping[str, Any],
+    ) -> Array:
+        """The same for a simple `gather_scatter`."""
         return None
 
     def bags_fast_path(

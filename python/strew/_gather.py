@@ -104,6 +104,12 @@ def gather_scatter(
     >>> strew.gather_scatter(np.array([1.0, 10.0]), sources, targets, weights=[2.0, 3.0, 4.0])
     array([40., 32.])
     """
+    if out is None and scales is None and getattr(src, "ndim", 0) != 0:
+        reduced: ArrayT | None = framework_of(src).messages_fast_path(
+            src, src_index, index, dim_size, reduce, weights, dim, options
+        )
+        if reduced is not None:
+            return reduced
     on, values = framework_and_src(
         src, index, out, options.get("dtype"), is_real=weights is not None
     )

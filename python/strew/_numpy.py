@@ -10,7 +10,7 @@ from strew import _kernels, _native
 from strew._framework import Array, Framework, Operand, ShapeDtype
 from strew._specs import Shape
 
-_HOST = (-1, 0, 0, 0, None)
+_HOST = (-1, 0, 0, 0, None, 0)
 
 
 class NumPy(Framework):

@@ -67,6 +67,9 @@ class Contract(NamedTuple):
     sources: Size
     shape: Shape
     dtype: DType
+    # If true, the arrays of `winners_of` are the two terms of a leaky ReLU's input instead.
+    rectifies: bool = False
+    slope: float = 0.0
 
 
 class Statistic(NamedTuple):

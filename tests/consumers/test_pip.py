@@ -11,7 +11,8 @@ def check_install(folder, requirement, **variables):
     python = folder / "environment/bin/python"
     run(sys.executable, "-m", "venv", folder / "environment")
     run(python, "-m", "pip", "install", requirement, cwd=folder, **variables)
-    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    (example,) = [block for block in blocks if "import numpy" in block]
     assert "assert" in example
     run(python, "-I", "-c", example, cwd=folder)
 

@@ -43,6 +43,8 @@ def test_the_manual(page, tmp_path):
     source = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.S))
     for module in re.findall(r"^(?:import|from) (torch_geometric|numba|jax)", source, re.M):
         pytest.importorskip(module)
+    if "strew.torch.enable" in source and not import_module("enabling").can_enable:
+        pytest.skip("this PyTorch cannot replace a kernel")
     (tmp_path / "page.py").write_text(source)
     subprocess.run([sys.executable, tmp_path / "page.py"], check=True)
 

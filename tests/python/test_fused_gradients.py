@@ -111,3 +111,16 @@ def test_bags_from_offsets_take_a_batch_of_gradients(device, reduce):
     )
     expected = torch.autograd.functional.jacobian(peer, table)
     torch.testing.assert_close(found[0].view(expected.shape), expected)
+
+
+@pytest.mark.parametrize("reduce", ["mean", "max"])
+def test_coordinates_so_many_that_a_sum_would_flatten_them_itself(device, reduce):
+    generator = torch.Generator().manual_seed(6)
+    points = torch.randint(5, (1_200_000, 2), generator=generator).to(device)
+    src = torch.randint(1, 9, (len(points),), generator=generator).to(device).double()
+    weights = torch.arange(1, 26, device=device, dtype=src.dtype)
+    pixels = points[:, 0] * 5 + points[:, 1]
+    counted = torch.ones_like(src) if reduce == "mean" else (src == 8).double()
+    expected = counted * (weights / torch.bincount(pixels, counted))[pixels]
+    result = strew.scatter_nd(src.requires_grad_(), points, (5, 5), reduce)
+    torch.testing.assert_close(torch.autograd.grad(result, src, weights.view(5, 5))[0], expected)

@@ -241,3 +241,23 @@ def test_src_may_share_memory_with_out_through_another_storage():
     array = torch.tensor([1.0, 2.0]).numpy()
     src, out = torch.from_numpy(array).requires_grad_(), torch.from_numpy(array)
     assert strew.scatter_add(src, torch.tensor([1, 1]), out=out).tolist() == [1, 5]
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean"])
+@pytest.mark.parametrize("planned", [(), (0,), (1,), (0, 1)])
+def test_messages_whose_plans_drop_some(device, reduce, planned):
+    generator = torch.Generator().manual_seed(4)
+    ends = torch.randint(5, (2, 40), generator=generator).to(device)
+    for side in planned:
+        ends[side, side::7] = -1
+    given = [strew.Plan(x, 5, bounds="drop") if k in planned else x for k, x in enumerate(ends)]
+    src = torch.randn(2, 5, 3, dtype=torch.float64, generator=generator).to(device).requires_grad_()
+    sources, targets = ends[:, (ends >= 0).all(0)]
+    matrix = src.new_zeros(5, 5).index_put_((targets, sources), src.new_ones(()), accumulate=True)
+    if reduce == "mean":
+        matrix /= matrix.sum(1, keepdim=True).clamp(min=1)
+    found = []
+    for result in (strew.gather_scatter(src, *given, 5, reduce, dim=1), matrix @ src):
+        (slope,) = torch.autograd.grad(result.pow(3).sum(), src, create_graph=True)
+        found.append((result, slope, torch.autograd.grad(slope.square().sum(), src)))
+    torch.testing.assert_close(*found)

@@ -24,6 +24,10 @@ from strew._specs import Contract
 INDEX, SRC_INDEX, WEIGHTS = range(2, 5)
 
 
+def _bits(on: Framework, dtype: Any) -> int:
+    return on.format_of("array", dtype).bits
+
+
 class Messages:
     def __init__(
         self, on: Framework, spec: Contract, indices: Sequence[Array], winners_of: Sequence[Array]
@@ -37,8 +41,10 @@ class Messages:
         """The result has the dtype of `like`, or a wider one."""
         on, best = self.on, self.winners_of[0]
         factors = [None if k == side else factor for k, factor in enumerate(factors)]
-        dtypes = [like.dtype, *[x.dtype for x in factors[: abi.SIDE_UPDATE] if x is not None]]
-        dtype = max(dtypes, key=lambda dtype: on.format_of("array", dtype).bits)
+        dtype = like.dtype
+        for x in factors[: abi.SIDE_UPDATE]:
+            if x is not None and _bits(on, x.dtype) > _bits(on, dtype):
+                dtype = x.dtype
         if best is not None:
             dtype = on.wide_dtype(best.dtype)
         elif side == abi.SIDE_UPDATE:

@@ -6,5 +6,7 @@ has to import it.
 
 from strew.torch import _framework as _framework
 from strew.torch._lowering import decompositions, lower
+from strew.torch._takeover.switch import disable, enable
+from strew.torch._takeover.tally import report
 
-__all__ = ["decompositions", "lower"]
+__all__ = ["decompositions", "disable", "enable", "lower", "report"]

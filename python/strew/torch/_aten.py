@@ -222,12 +222,15 @@ def contract(spec: Any, *arrays: Any) -> Tensor:
         spec, spec.src_form, src_index, resized(rows, spec.dim, spec.sources), shape
     )
     counted = (slots.index < slots.size) & (sources.index < sources.size)
-    if best is not None:
+    if best is not None and not spec.rectifies:
         offered = _weighted(sources.gather(src.to(wide)), weights, spec.dim).to(best.dtype)
         counted = counted & _ties(offered.to(wide), slots.gather(best.to(wide)))
     terms = _weighted(torch.ones_like(counted, dtype=wide), by_update, spec.dim)
     for index_map, factor in ((slots, by_slot), (sources, by_source)):
         terms = terms if factor is None else terms * index_map.gather(factor.to(wide))
+    if spec.rectifies:
+        is_positive = slots.gather(best.to(wide)) + sources.gather(src.to(wide)) > 0
+        terms = torch.where(is_positive, terms, terms * spec.slope)
     terms = torch.where(counted, terms, 0)
     if spec.side == abi.SIDE_UPDATE:
         sums = terms.reshape(prod(shape[: spec.dim]), *spec.shape, -1).sum((0, -1))

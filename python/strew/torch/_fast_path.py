@@ -13,7 +13,7 @@ from strew._arguments import REDUCTIONS
 from strew._framework import Array
 from strew._options import DEFAULTS
 from strew.torch import _direct, _linear
-from strew.torch._eager import launch
+from strew.torch._eager import launch, new_result
 from strew.torch._state import (
     are_plain,
     increment_version,
@@ -103,7 +103,7 @@ def scatter(
     result = out
     try:
         if out is None:
-            result = src.new_empty(size=shape)
+            result = new_result(src, shape)
         launch("scatter", spec, [result, None, src, index], [out, src, index])
     except Exception:
         # A tensor with no memory of its own makes the call fail before anything runs. That is rare,
@@ -183,7 +183,61 @@ def gather_reduce(
     needs_gradient = src.requires_grad or (weights is not None and weights.requires_grad)
     if needs_gradient and torch.is_grad_enabled():
         return _direct.record("gather_scatter", spec, (None, src, entries, rows, weights))
-    result = src.new_empty(size=result_shape)
+    result = new_result(src, result_shape)
     inputs = [src, entries, rows, weights]
     launch("gather_scatter", spec, [result, *inputs], [None, *inputs])
     return result
+
+
+def gather_scatter(
+    src: Array,
+    src_index: Any,
+    index: Any,
+    slots: Any,
+    reduce: Any,
+    weights: Any,
+    dim: Any,
+    options: Mapping[str, Any],
+) -> Array:
+    """Runs the reduction, or returns None if it needs the general path."""
+    if is_compiling() or options or is_intercepted() or type(src) not in _TENSOR_TYPES:
+        return None
+    shape, dtype = src.shape, src.dtype
+    if type(dim) is not int or type(slots) is not int or type(reduce) is not str:
+        return None
+    axis = dim + len(shape) if dim < 0 else dim
+    spec = _PLAIN_SPECS.get((axis, reduce, False, is_deterministic()))
+    if spec is None or spec.reduce == abi.ASSIGN or axis >= len(shape):
+        return None
+    index, form, updates = _as_line(index, slots)
+    src_index, src_form, sources = _as_line(src_index, shape[axis])
+    if (
+        updates < 0
+        or sources != updates
+        or not 0 <= slots <= abi.MAX_SLOTS
+        or dtype not in _FLOAT_DTYPES
+        or not (src.is_cuda or src.is_cpu)
+        or not are_plain((src, index, src_index, weights), may_need_gradient=True)
+        or (weights is not None and (weights.dtype is not dtype or weights.ndim == 0))
+    ):
+        return None
+    result_shape = specs.resized(shape, axis, slots)
+    spec = specs.Scatter._make((axis, form, *spec[2:-4], src_form, updates, result_shape, dtype))
+    learns_weights = weights is not None and weights.requires_grad
+    if not ((src.requires_grad or learns_weights) and torch.is_grad_enabled()):
+        return _linear.messages(spec, src, index, src_index, weights)
+    # PyTorch cannot divide fp8.
+    is_linear = spec.reduce == abi.SUM or (spec.reduce == abi.MEAN and dtype.itemsize > 1)
+    if is_linear and not learns_weights:
+        return _linear.record_messages(spec, src, index, src_index, weights)
+    return _direct.record("gather_scatter", spec, (None, src, index, src_index, weights))
+
+
+def _as_line(index: Any, slots: int) -> tuple[Array, int, int]:
+    """The array, form and length of a 1-D index or a Plan. The length is -1 for anything else."""
+    if type(index) is Tensor:
+        is_line = index.ndim == 1 and index.dtype in _OFFSET_DTYPES
+        return index, abi.INDEX_TENSOR, index.numel() if is_line else -1
+    if getattr(index, "_dim_size", None) == slots and not index._is_unchecked:
+        return index._storage, abi.INDEX_PLAN, index._updates
+    return None, abi.INDEX_TENSOR, -1

@@ -36,6 +36,7 @@ from strew.torch._tensors import Tensors
 class Torch(Tensors):
     scatter_fast_path = staticmethod(_fast_path.scatter)
     gather_fast_path = staticmethod(_fast_path.gather)
+    messages_fast_path = staticmethod(_fast_path.gather_scatter)
     bags_fast_path = staticmethod(_fast_path.gather_reduce)
 
     def launch_in_place(

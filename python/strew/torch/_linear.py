@@ -8,21 +8,24 @@ from typing import Any
 
 import torch
 
+from strew import _abi as abi
 from strew import _specs as specs
 from strew._framework import Array
 from strew.torch._autograd import Call, bare_apply
-from strew.torch._eager import launch
+from strew.torch._eager import launch, new_result
 from strew.torch._state import can_skip_dispatcher
+
+_MOST_ONES = 1 << 24  # A sum of this many in float32 is exact in any order.
 
 
 def _sum(spec: specs.Scatter, out: Array, src: Array, index: Array) -> Array:
-    result = src.new_empty(size=spec.shape) if out is None else out
+    result = new_result(src, spec.shape) if out is None else out
     launch("scatter", spec, [result, None, src, index], [out, src, index])
     return result
 
 
 def gather(spec: specs.Gather, src: Array, index: Array) -> Array:
-    result = src.new_empty(size=spec.shape)
+    result = new_result(src, spec.shape)
     launch("gather", spec, [result, src, index], [src, index])
     return result
 
@@ -66,5 +69,48 @@ class StrewGather(torch.autograd.Function):
         return None, _sum(spec, None, gradient, index), None
 
 
+def messages(spec: specs.Scatter, src: Array, *edges: Array) -> Array:
+    """`edges` are the index, src_index and weights."""
+    result = new_result(src, spec.shape)
+    launch("gather_scatter", spec, [result, src, *edges], [None, src, *edges])
+    return result
+
+
+def _sum_messages(is_plain: bool, spec: specs.Scatter, *arrays: Array) -> Array:
+    if is_plain:
+        return messages(spec, *arrays)
+    return Call.on.apply("gather_scatter", spec, None, *arrays)
+
+
+class StrewMessageSum(torch.autograd.Function):
+    """A sum or mean whose weights need no gradient. Its transpose exchanges the two indices."""
+
+    @staticmethod
+    def forward(ctx: Any, spec: specs.Scatter, src: Array, *edges: Array) -> Array:
+        ctx.save_for_backward(*edges)
+        ctx.summing = spec, src.shape
+        return messages(spec, src, *edges)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Array) -> tuple[Array, ...]:
+        (given, shape), (index, src_index, weights) = ctx.summing, ctx.saved_tensors
+        is_plain = can_skip_dispatcher((gradient, index, src_index, weights))
+        dim, options = given.dim, (abi.SUM, *given[5:-4])
+        if given.reduce == abi.MEAN:
+            # Either index may be a plan that drops some messages, so the counts are a sum too.
+            wide = torch.promote_types(given.dtype, torch.float32)
+            exact = given.exact and given.updates > _MOST_ONES
+            sizes = (given.src_form, given.updates, (given.shape[dim],), wide)
+            spec = specs.Scatter._make((0, given.form, given.bounds, exact, *options, *sizes))
+            ones = torch.ones(shape[dim], dtype=wide, device=gradient.device)
+            counts = _sum_messages(is_plain, spec, ones, index, src_index, None).clamp(min=1)
+            gradient = (gradient / counts.view(-1, *[1] * (len(shape) - dim - 1))).to(given.dtype)
+        sizes = (given.form, given.updates, shape, given.dtype)
+        spec = specs.Scatter._make((dim, given.src_form, *given[2:4], *options, *sizes))
+        of_src = _sum_messages(is_plain, spec, gradient, src_index, index, weights)
+        return None, of_src, None, None, None
+
+
+record_messages = bare_apply(StrewMessageSum)
 record_sum = bare_apply(StrewScatterSum)
 record_gather = bare_apply(StrewGather)

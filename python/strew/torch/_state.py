@@ -3,7 +3,7 @@
 The quick ways to ask are private. Each has a slow but safe fallback, in case a release drops it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -35,7 +35,23 @@ profiler_event = getattr(
 )
 # Autograd has tensors of zeros with no memory.
 _is_only_zeros = getattr(torch.Tensor, "_is_zerotensor", lambda tensor: True)
+# Inductor's generated code allocates with these.
+_guards = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
+_empty_on_cpu = getattr(_guards, "_empty_strided_cpu", None)
+_empty_on_gpu = getattr(_guards, "_empty_strided_cuda", None)
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+
+
+def unfilled(beside: torch.Tensor, shape: Sequence[int], dtype: Any) -> Any:
+    """A new contiguous tensor that not even deterministic mode fills, or None."""
+    gpu = beside.get_device()
+    empty = _empty_on_cpu if gpu < 0 else _empty_on_gpu
+    if empty is None or (gpu >= 0 and gpu != current_gpu()):
+        return None
+    strides = [1] * len(shape)
+    for axis in range(len(shape) - 1, 0, -1):
+        strides[axis - 1] = strides[axis] * (shape[axis] or 1)
+    return empty(tuple(shape), tuple(strides), dtype or beside.dtype)
 
 
 def is_transformed() -> bool:

@@ -1,0 +1,91 @@
+"""Which calls Strew takes: determinism comes first, then rounding once, then speed."""
+
+from math import prod
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from strew.torch._state import is_deterministic
+
+# The reasons that report() gives.
+SLOWER = "for which PyTorch is quicker"
+UNCOVERED_DTYPE = "of a dtype that Strew leaves to PyTorch"
+UNUSUAL = "with arguments that are invalid or unusual"
+EMPTY = "with an empty index"
+NOT_ACCUMULATING = "not accumulating"
+
+NARROW_FLOATS = frozenset((torch.float16, torch.bfloat16))
+FLOATS = NARROW_FLOATS | {torch.float32, torch.float64}
+INTEGERS = frozenset((torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64))
+REALS = FLOATS | INTEGERS
+SUMMABLE = REALS | {torch.bool, torch.complex64, torch.complex128}
+INDEX_DTYPES = (torch.int64, torch.int32)
+
+
+class Least(NamedTuple):
+    """How many elements a call needs for Strew to be the quicker, as powers of two.
+
+    Each device has three limits, by how many elements share an entry of the index: one, a few, and
+    32 or more.
+    """
+
+    on_cpu: tuple[int, int, int]
+    on_gpu: tuple[int, int, int]
+
+    def is_met(self, beside: Tensor, elements: int, index: Tensor) -> bool:
+        limits = self.on_gpu if beside.is_cuda else self.on_cpu
+        if elements >> min(limits) == 0:
+            return False
+        # An axis that was expanded only repeats its entries.
+        axes = zip(index.shape, index.stride(), strict=True)
+        entries = prod(size for size, step in axes if step != 0)
+        return elements >> limits[(elements > entries) + (elements >= 32 * entries)] != 0
+
+
+# These come from bench/python/takeover.py, on an H100 and on two CPU cores. Its index is uniform,
+# which is PyTorch's best case. Within a model, Python's part of a call runs from cold caches and
+# takes several times as long. So on a GPU, a call is taken only if that saves about 0.1 ms.
+_NEVER = 64
+NEVER_FOR_SPEED = Least((_NEVER,) * 3, (_NEVER,) * 3)
+SCATTER_ADD = Least((14, 14, 18), (27, _NEVER, 25))
+INDEX_ADD = Least((14, 14, 18), (27, _NEVER, 24))
+REDUCE = Least((14, 14, 18), (22, 23, 23))
+INDEX_PUT = Least((14, 14, 15), (0, 0, 0))
+EMBEDDING = Least((12, 12, 16), (14, 16, 19))
+SEGMENTS = Least((_NEVER, _NEVER, 18), (_NEVER, _NEVER, _NEVER))
+COUNTS = Least((18, 18, 18), (22, 22, 22))
+HISTC = Least((14, 14, 14), (25, 25, 25))
+GATHER = Least((16, 16, 23), (_NEVER, 20, 23))
+INDEXING = Least((14, 14, 17), GATHER.on_gpu)
+_ROWS = Least((10, 10, 10), (14, 14, 14))  # It counts the entries of an index alone.
+
+# Small models make many small calls of these ops, so their kernels first make a quicker test. Each
+# has the position of an argument, the limits on its number of elements, and whether the op adds.
+SCREENS: dict[str, tuple[int, Least, bool]] = {
+    "scatter_add": (2, SCATTER_ADD, True),
+    "scatter_reduce": (2, REDUCE, True),
+    "index_add": (3, INDEX_ADD, True),
+    "gather": (2, GATHER, False),
+    "index_select": (2, _ROWS, False),
+    "index": (1, _ROWS, False),
+}
+
+
+def is_wanted(
+    least: Least, values: Tensor, elements: int, index: Tensor, rounds: bool = True
+) -> bool:
+    """`rounds` is false for a reduction, such as a maximum, that PyTorch does not round."""
+    return bool(
+        is_deterministic()
+        or (rounds and values.dtype in NARROW_FLOATS)
+        or least.is_met(values, elements, index)
+    )
+
+
+def keeps_repeatable(values: Tensor) -> bool:
+    """`exact` for an op that PyTorch always computes in a fixed order.
+
+    On the CPU, Strew's default order is fixed too, for a given number of threads.
+    """
+    return bool(values.is_cuda or is_deterministic())

@@ -1,0 +1,130 @@
+"""Replaces ATen's kernels, and puts them back."""
+
+import threading
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from strew.torch._state import is_deterministic
+from strew.torch._takeover import embeddings, gathers, histograms, scatters, segments
+from strew.torch._takeover.policy import NARROW_FLOATS, SCREENS, SLOWER
+from strew.torch._takeover.tally import TAKEN, TALLIES
+
+StandIn = Callable[..., Any]
+
+_STAND_INS: dict[str, StandIn] = {
+    **scatters.STAND_INS,
+    **embeddings.STAND_INS,
+    **segments.STAND_INS,
+    **histograms.STAND_INS,
+    **gathers.STAND_INS,
+}
+
+_lock = threading.Lock()
+_library: torch.library.Library | None = None
+
+
+class Enabled:
+    """What `enable` returns. Leaving its `with` block disables Strew, unless it was already on."""
+
+    def __init__(self, was_enabled: bool) -> None:
+        self._was_enabled = was_enabled
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        if not self._was_enabled:
+            disable()
+
+    def __repr__(self) -> str:
+        return "<Strew is enabled>" if _library is not None else "<Strew is disabled>"
+
+
+def enable() -> Enabled:
+    """Runs PyTorch's own scatters, index sums, embedding gradients and histograms on Strew.
+
+    Results, shapes, dtypes and errors stay PyTorch's, but for rounding. After
+    `torch.use_deterministic_algorithms(True)`, those ops are exact, and none raises. `report` says
+    which calls Strew took.
+
+    It holds for every thread, until `disable` or the end of a `with` block. Call either only while
+    no other thread is running PyTorch.
+    """
+    global _library
+    if not hasattr(torch.library, "get_kernel"):
+        raise RuntimeError(
+            f"strew.torch.enable() needs PyTorch 2.9 or later, and this is {torch.__version__}. "
+            "Upgrade it, or call Strew's own functions, which work with this one"
+        )
+    with _lock:
+        was_enabled = _library is not None
+        if not was_enabled:
+            _library = _replace_kernels()
+    return Enabled(was_enabled)
+
+
+def disable() -> None:
+    """Gives PyTorch its own kernels back. It does nothing unless Strew is enabled."""
+    global _library
+    with _lock:
+        if _library is not None:
+            _library._destroy()
+        _library = None
+
+
+def _replace_kernels() -> torch.library.Library:
+    library = torch.library.Library("aten", "IMPL")
+    devices = ["CPU", "CUDA"] if torch.version.cuda else ["CPU"]
+    with warnings.catch_warnings():
+        # PyTorch warns that a kernel is replaced, which is what the caller asked for.
+        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+        for device in devices:
+            for name, stand_in in _STAND_INS.items():
+                original = torch.library.get_kernel(f"aten::{name}", device)
+                kernel = _kernel(name, device, stand_in, original.call_boxed)
+                library.impl(name, kernel, device, with_keyset=True, allow_override=True)
+    if "CUDA" in devices:
+        for name, stand_in in histograms.MISSING_ON_CUDA.items():
+            kernel = _kernel(name, "CUDA", stand_in, None)
+            library.impl(name, kernel, "CUDA", with_keyset=True, allow_override=True)
+    return library
+
+
+def _kernel(name: str, device: str, stand_in: StandIn, original: Any) -> Callable[..., Any]:
+    """There is no `original` for a stand-in that takes every call."""
+    op = name.partition(".")[0].strip("_").removesuffix("_impl")
+    tally = TALLIES[op]
+
+    def kernel(keys: Any, *arguments: Any, **options: Any) -> Any:
+        # Autocast has seen the op itself, and must not change those that the stand-in calls.
+        with torch._C._DisableAutocast():
+            result = stand_in(*arguments, **options)
+        if type(result) is not str:
+            tally[TAKEN] += 1
+            return result
+        tally[result] += 1
+        return original(keys, *arguments, **options)
+
+    if op not in SCREENS:
+        return kernel
+    position, least, adds = SCREENS[op]
+    limit = 1 << min(least.on_cpu if device == "CPU" else least.on_gpu)
+
+    def screened(*arguments: Any, **options: Any) -> Any:
+        """The first argument is the dispatcher's keys."""
+        sized = arguments[position + 1]
+        if type(sized) is list:
+            sized = sized[-1] if sized else None
+        if (
+            sized is None
+            or sized.numel() >= limit
+            or (adds and (is_deterministic() or arguments[1].dtype in NARROW_FLOATS))
+        ):
+            return kernel(*arguments, **options)
+        tally[SLOWER] += 1
+        return original(*arguments, **options)
+
+    return screened
