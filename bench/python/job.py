@@ -79,7 +79,9 @@ def agrees(result: Any, reference: Any, tolerance: float) -> bool:
     return bool((given - wanted).abs().max() <= tolerance * wanted.abs().max())
 
 
-def milliseconds(calls: dict[str, Call], on_gpu: bool, runs: int) -> dict[str, float]:
+def milliseconds(
+    calls: dict[str, Call], on_gpu: bool, runs: int, row_milliseconds: float = 20
+) -> dict[str, float]:
     """The median wall time of each, in a row of calls. They take turns, so drift affects all."""
 
     def mean_time(call: Call, count: int) -> float:
@@ -91,7 +93,6 @@ def milliseconds(calls: dict[str, Call], on_gpu: bool, runs: int) -> dict[str, f
         wait()
         return 1e3 * (time.perf_counter() - start) / count
 
-    row_milliseconds = 20
     counts = {name: 1 + int(row_milliseconds / mean_time(call, 2)) for name, call in calls.items()}
     rounds = [
         {name: mean_time(call, counts[name]) for name, call in calls.items()} for _ in range(runs)

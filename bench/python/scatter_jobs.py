@@ -197,6 +197,22 @@ def point_pooling(
     return with_backward(job, data, [src]) if trains else job
 
 
+def splat(data: Data, side: int) -> Job:
+    """Each point adds its weight to a pixel."""
+    weights = data.normal(data.scaled(64 << 20))
+    points = data.uniform(side, len(weights), 2)
+
+    def flattened(weights: Tensor) -> Tensor:
+        pixels = points[:, 0] * side + points[:, 1]
+        return reduced(weights, pixels, 0, side * side, "sum").view(side, side)
+
+    return Job(
+        lambda: strew.scatter_nd(weights, points, (side, side)),
+        eager_and_compiled(data, flattened, weights),
+        bytes_of(weights, points),
+    )
+
+
 def gather_rows(data: Data, updates: int, slots: int, row: tuple[int, ...], dtype: Any) -> Job:
     src, index = data.normal(slots, *row, dtype=dtype), data.skewed(slots, data.scaled(updates))
     return Job(
@@ -298,6 +314,7 @@ JOBS: dict[str, Callable[[Data], Job]] = {
     "pooling-channels-last": partial(point_pooling, reduce="mean", channels_last=True),
     "pooling-mean-training": partial(point_pooling, reduce="mean", trains=True),
     "pooling-max-training": partial(point_pooling, reduce="max", trains=True),
+    "coordinates": partial(splat, side=128),
     "gather-scalars": lambda data: gather_rows(data, 30_000_000, 1_000_000, (), torch.float32),
     "gather-rows": lambda data: gather_rows(data, 32_768, 4096, (4096,), torch.bfloat16),
     "gather-last-axis": partial(gather_last_axis, rows=16_384, slots=1024, updates=2048),

@@ -1,51 +1,134 @@
-"""Times a training step of PyTorch Geometric's GraphSAGE on a graph of the gnn-f32 shape."""
+"""Times whole training steps: stock, compiled, with `enable`, and with `accelerate` too."""
 
+import argparse
 import copy
+import os
 import statistics
 import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from fnmatch import fnmatch
 from typing import Any
 
 import torch
-from torch_geometric.nn import GraphSAGE
-from workload import Workload
+from job import Data
+from models import TASKS, Task
 
 import strew
 
-NODES, EDGES, WIDTH, CLASSES, LAYERS = 169_343, 2 << 20, 128, 40, 3
+WAYS = ("stock", "compiled", "enable", "accelerate")
 
 
-def train(name: str, model: Any, features: Any, edges: Any, labels: Any) -> list[Any]:
-    optimizer, times = torch.optim.Adam(model.parameters()), []
-    torch.cuda.reset_peak_memory_stats()
-    for _ in range(25):
+@contextmanager
+def running(way: str, is_deterministic: bool) -> Iterator[None]:
+    torch.use_deterministic_algorithms(is_deterministic)
+    with strew.torch.enable() if way in ("enable", "accelerate") else nullcontext():
+        yield
+
+
+def prepared(task: Task, way: str, device: str) -> Any:
+    model: Any = copy.deepcopy(task.model).to(device)
+    if way == "accelerate":
+        return strew.compat.torch_geometric.accelerate(model)
+    return torch.compile(model) if way == "compiled" else model
+
+
+def forward_and_backward(model: Any, task: Task) -> None:
+    model.zero_grad()
+    torch.autograd.backward(torch.nn.functional.cross_entropy(model(*task.inputs), task.labels))
+
+
+def time_steps(model: Any, task: Task, steps: int) -> tuple[float, float]:
+    """The milliseconds of each step in a row of them, and the peak gigabytes on a GPU."""
+    on_gpu = task.labels.is_cuda
+    forward_and_backward(model, task)
+    if on_gpu:
         torch.cuda.synchronize()
-        start = time.perf_counter()
-        optimizer.zero_grad()
-        loss = torch.nn.functional.cross_entropy(model(features, edges), labels)
-        torch.autograd.backward(loss)
-        optimizer.step()
+        torch.cuda.reset_peak_memory_stats()
+    start = time.perf_counter()
+    for _ in range(steps):
+        forward_and_backward(model, task)
+    if on_gpu:
         torch.cuda.synchronize()
-        times.append(1e3 * (time.perf_counter() - start))
-    peak = torch.cuda.max_memory_allocated() / 2**20
-    print(f"{name:24} {statistics.median(times):7.2f} ms {peak:7.0f} MiB   loss {loss.item():.5f}")
-    return [parameter.detach().cpu() for parameter in model.parameters()]
+    elapsed = time.perf_counter() - start
+    model.zero_grad()
+    return 1e3 * elapsed / steps, torch.cuda.max_memory_allocated() / 1e9 if on_gpu else 0
+
+
+def compare(name: str, task: Task, ways: list[str], runs: int) -> None:
+    """The ways take turns, so that drift affects them all."""
+    # The code that PyTorch 2.11 compiles for GAT stops the GPU with a misaligned address.
+    failing = "compiled" if name == "GAT" and task.labels.is_cuda else None
+    models = {way: prepared(task, way, task.labels.device.type) for way in ways if way != failing}
+    times: dict[tuple[str, bool], list[float]] = {}
+    peaks: dict[str, float] = {}
+    steps = 1
+    for run in range(runs + 1):
+        for way, model in models.items():
+            for is_deterministic in (False,) if way == "compiled" else (False, True):
+                with running(way, is_deterministic):
+                    each, peak = time_steps(model, task, steps)
+                peaks[way] = max(peak, peaks.get(way, 0)) if run > 1 else peak
+                times.setdefault((way, is_deterministic), []).append(each)
+        steps = 1 + int(100 / times["stock", False][-1])
+    cells = []
+    for way in ways:
+        medians = [f"{statistics.median(x[1:]):.2f}" for key, x in times.items() if key[0] == way]
+        cells.append(" / ".join(medians) + (f" ({peaks[way]:.1f} GB)" if peaks.get(way) else ""))
+    print(f"{name:13}" + "".join(f"{cell:28}" for cell in cells).rstrip(), flush=True)
+
+
+def trained(task: Task, way: str, steps: int) -> list[torch.Tensor]:
+    """The parameters after that many deterministic steps of Adam."""
+    model = prepared(task, way, task.labels.device.type)
+    optimizer = torch.optim.Adam(model.parameters())
+    with running(way, is_deterministic=True):
+        for _ in range(steps):
+            forward_and_backward(model, task)
+            optimizer.step()
+    return [parameter.detach() for parameter in model.parameters()]
+
+
+def has_same_bits(task: Task, way: str, steps: int) -> bool:
+    return all(map(torch.equal, trained(task, way, steps), trained(task, way, steps)))
 
 
 def main() -> None:
-    if not torch.cuda.is_available():
-        raise SystemExit("This benchmark needs a GPU.")
-    torch.manual_seed(0)
-    shape = {"updates": EDGES, "width": WIDTH, "slots": NODES, "law": "skewed", "dtype": "f32"}
-    w = Workload({"name": "", "op": "", "values": "normal", "timings": [{"ms": 0}], **shape})
-    edges = torch.stack([torch.from_numpy(w.sources), torch.from_numpy(w.index)]).cuda()
-    data = torch.randn(NODES, WIDTH).cuda(), edges, torch.randint(CLASSES, (NODES,)).cuda()
-    model = GraphSAGE(WIDTH, WIDTH, LAYERS, CLASSES).cuda()
-    accelerated = strew.compat.torch_geometric.accelerate(copy.deepcopy(model))
-    for suffix in ("", ", deterministic"):
-        torch.use_deterministic_algorithms(bool(suffix), warn_only=True)
-        for name, start in (("PyG", model), ("Strew", accelerated)):
-            first, second = (train(name + suffix, copy.deepcopy(start), *data) for _ in range(2))
-            print(f"{'':24} same bits: {all(map(torch.equal, first, second))}")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("patterns", nargs="*", metavar="MODEL", help=f"of {', '.join(TASKS)}")
+    parser.add_argument("--cpu", action="store_true", help="use the CPU even if there is a GPU")
+    parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile")
+    parser.add_argument("--runs", type=int, default=5, choices=range(1, 100), metavar="N")
+    parser.add_argument("--same-bits", type=int, metavar="STEPS", help="train twice, and compare")
+    args = parser.parse_args()
+    names = [name for name in TASKS if any(fnmatch(name, p) for p in args.patterns or ["*"])]
+    if not names:
+        parser.error(f"no model matches. The models are: {' '.join(TASKS)}")
+    # Older versions of PyTorch refuse matrix products in deterministic mode without this.
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    device = "cuda" if torch.cuda.is_available() and not args.cpu else "cpu"
+    warnings.filterwarnings("ignore", module="torch_geometric")
+    torch.backends.cuda.matmul.allow_tf32 = True
+    ways = [way for way in WAYS if way != "compiled" or not args.no_compile]
+    print(f"{device}, {torch.get_num_threads()} threads")
+    if not args.same_bits:
+        print("Milliseconds for forward and backward, default / deterministic")
+        print(f"{'':13}" + "".join(f"{way:28}" for way in ways).rstrip())
+    differing = []
+    for name in names:
+        torch.manual_seed(0)
+        torch.compiler.reset()
+        task = TASKS[name](Data(device, 0, compiles=False), 1 if device == "cuda" else 16)
+        if not args.same_bits:
+            compare(name, task, ways, args.runs)
+            continue
+        for way in WAYS[2:]:
+            is_same = has_same_bits(task, way, args.same_bits)
+            print(f"{name:13}{way:12}{'the same bits' if is_same else 'DIFFERENT'}", flush=True)
+            differing += [] if is_same else [name]
+    if differing:
+        raise SystemExit(f"Two runs ended with different parameters: {' '.join(differing)}")
 
 
 if __name__ == "__main__":
