@@ -11,7 +11,6 @@
 #endif
 #endif
 
-#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -28,6 +27,12 @@
 
 #include "strew/atomics/bits.h"
 #include "strew/kernels/gpu/tuning/properties.h"
+
+// A failed assert calls this. NDEBUG hides it, but a kernel that meets a fault must still say why.
+#if defined(NDEBUG) && !defined(__HIP__)
+extern "C" __host__ __device__ void __assert_fail(const char*, const char*, unsigned,
+                                                  const char*) noexcept;
+#endif
 
 // Lets a kernel take the address of a parameter without copying it.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
@@ -370,7 +375,8 @@ inline Error sort_pairs(void* scratch, std::size_t& scratch_bytes, std::uint32_t
 #endif
 
 __device__ inline void fail_on_fault() {
-  assert(false && "Strew met a bad index or other bad data; after a graph, strew.check() names it");
+  __assert_fail("Strew met a bad index or other bad data; after a graph, strew.check() names it",
+                __FILE__, __LINE__, __func__);
   __trap();
 }
 
