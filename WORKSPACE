@@ -1,24 +1,30 @@
+# For a build with --noenable_bzlmod --enable_workspace. It takes the libraries from STREW_PREFIX.
 workspace(name = "strew")
 
-load("//:deps.bzl", "strew_deps")
-load("//third_party/bazel:native_rules.bzl", "offline_rule_sets")
-load("//third_party/cli11:repository.bzl", "cli11_repository")
-load("//third_party/googletest:repository.bzl", "googletest_repository")
-load("//third_party/nlohmann_json:repository.bzl", "nlohmann_json_repository")
-load("//third_party/python:repository.bzl", "python_repository")
-load("//third_party/xla:repository.bzl", "xla_repository")
+load("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")
 
-offline_rule_sets()
+http_archive(
+    name = "rules_cc",
+    integrity = "sha256-uLkYqF+RRMAfbP4PReTyg4x0E5Yaj/I7wMbN+LsHo7Y=",
+    strip_prefix = "rules_cc-0.1.5",
+    url = "https://github.com/bazelbuild/rules_cc/releases/download/0.1.5/rules_cc-0.1.5.tar.gz",
+)
+
+http_archive(
+    name = "rules_shell",
+    integrity = "sha256-5rh8ib0LJwOeOvLF2gEUdFLyQPddUF9baICHTzEDYwc=",
+    strip_prefix = "rules_shell-0.6.1",
+    url = "https://github.com/bazelbuild/rules_shell/releases/download/v0.6.1/rules_shell-v0.6.1.tar.gz",
+)
+
+load("@rules_shell//shell:repositories.bzl", "rules_shell_toolchains")
+
+rules_shell_toolchains()
+
+load("//:deps.bzl", "strew_deps")
 
 strew_deps()
 
-# Only the tests, the benchmarks and the Python module need these, so deps.bzl leaves them out.
-cli11_repository(name = "strew_cli11")
+load("//third_party/installed:libraries.bzl", "declare_installed")
 
-googletest_repository(name = "strew_googletest")
-
-nlohmann_json_repository(name = "strew_nlohmann_json")
-
-python_repository(name = "strew_python")
-
-xla_repository(name = "strew_xla")
+declare_installed()

@@ -35,6 +35,6 @@ strew_binary(
         ":device_peers",
         ":headers",
         "@strew_cli11//:cli11",
-        "@strew_nlohmann_json//:nlohmann_json",
+        "@strew_nlohmann_json//:json",
     ],
 )

@@ -25,15 +25,11 @@ ln -s "$root" "$work/strew"
 cp -r "$prefix/include/dlpack" "$tree/include"
 cp "$root/LICENSE" "$root/python/NOTICE" "$tree"
 
-# The loader goes by name, and would give us any other Highway that the program has.
 install -s "$library" "$tree/lib"
-install "$prefix/lib/libhwy.so.1" "$tree/lib/libhwy-strew.so.1"
-patchelf --set-soname libhwy-strew.so.1 "$tree/lib/libhwy-strew.so.1"
 patchelf --set-soname libstrew.so "$tree/lib/libstrew.so"
-patchelf --replace-needed libhwy.so.1 libhwy-strew.so.1 "$tree/lib/libstrew.so"
-patchelf --set-rpath "\$ORIGIN" "$tree/lib/libstrew.so"
+"$root/third_party/installed/bundle_highway.sh" "$tree/lib/libstrew.so" "$prefix"
 
-cp "$root/cmake/strewConfig.cmake" "$tree/lib/cmake/strew"
+cp "$root"/cmake/{atomics,strewConfig}.cmake "$tree/lib/cmake/strew"
 sed "s/@VERSION@/$version/" "$root/cmake/strewConfigVersion.cmake.in" \
   >"$tree/lib/cmake/strew/strewConfigVersion.cmake"
 

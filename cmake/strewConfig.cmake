@@ -5,16 +5,14 @@ endif()
 
 get_filename_component(_strew_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
 
-add_library(strew::atomics INTERFACE IMPORTED)
-set_target_properties(strew::atomics PROPERTIES
-  INTERFACE_INCLUDE_DIRECTORIES "${_strew_prefix}/include"
-  INTERFACE_COMPILE_FEATURES cxx_std_17
-  INTERFACE_COMPILE_OPTIONS "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--expt-relaxed-constexpr>")
+include("${CMAKE_CURRENT_LIST_DIR}/atomics.cmake")
+strew_add_atomics("${_strew_prefix}/include")
 
 add_library(strew::ops SHARED IMPORTED)
 set_target_properties(strew::ops PROPERTIES
   IMPORTED_LOCATION "${_strew_prefix}/lib/libstrew.so"
   IMPORTED_SONAME libstrew.so
+  INTERFACE_INCLUDE_DIRECTORIES "${_strew_prefix}/include"
   INTERFACE_LINK_LIBRARIES strew::atomics)
 
 unset(_strew_prefix)

@@ -53,7 +53,11 @@ strew_library(
         "//ops/runtime",
     ],
     visibility = ["//visibility:public"],
-    deps = [":headers"],
+    deps = [
+        ":headers",
+        # The ops take Eigen's matrices and thread pools, so their callers get its headers too.
+        "@strew_eigen//:eigen",
+    ],
 )
 
 strew_library(

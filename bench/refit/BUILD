@@ -12,7 +12,7 @@ strew_library(
     ],
     implementation_deps = [
         "//kernels/gpu/dispatch",
-        "@strew_nlohmann_json//:nlohmann_json",
+        "@strew_nlohmann_json//:json",
     ],
     visibility = ["//tests/dispatch:__pkg__"],
     deps = [

@@ -3,8 +3,5 @@ load("//third_party/bazel:cc.bzl", "strew_binary")
 strew_binary(
     name = "quick_start",
     srcs = ["main.cc"],
-    deps = [
-        "//ops",
-        "@strew_eigen//:eigen",
-    ],
+    deps = ["//ops"],
 )

@@ -1,5 +1,8 @@
 load("//third_party/bazel:cc.bzl", "strew_binary", "strew_library")
 
+# Wildcard builds leave out the modules, since only ./dev installs the headers that they need.
+MANUAL = ["manual"]
+
 strew_library(
     name = "spec",
     hdrs = ["spec.h"],
@@ -31,6 +34,7 @@ strew_library(
         "split_words.h",
         "xla_handler.h",
     ],
+    tags = MANUAL,
     deps = [
         ":spec",
         "//ops:c_api",
@@ -51,6 +55,7 @@ strew_binary(
         "-s",
     ],
     linkshared = True,
+    tags = MANUAL,
     deps = [":module"],
 )
 
@@ -67,6 +72,7 @@ strew_binary(
         "-s",
     ],
     linkshared = True,
+    tags = MANUAL,
     deps = [
         ":spec",
         "//ops:c_api_header",

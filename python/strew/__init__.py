@@ -8,6 +8,7 @@ array([ 10., 101.])
 """
 
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 
 from strew import atomic, compat, distributed
@@ -41,6 +42,7 @@ __all__ = [
     "gather",
     "gather_reduce",
     "gather_scatter",
+    "get_include",
     "histogram",
     "histogram2d",
     "histogramdd",
@@ -56,6 +58,11 @@ __all__ = [
     "scatter_sum",
     "scatter_var",
 ]
+
+
+def get_include() -> str:
+    """The folder to put on a compiler's include path, for `strew/atomics/atomics.h`."""
+    return str(Path(__file__).with_name("include"))
 
 
 def __getattr__(name: str) -> ModuleType:

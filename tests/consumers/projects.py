@@ -1,6 +1,7 @@
 """What these tests share. `./dev test-with consumers` builds their inputs."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,6 +9,9 @@ from pathlib import Path
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
 BUILT = ROOT / "build/tested"
+(ARCHIVE,) = BUILT.glob("strew-*-linux-*.tar.gz")
+(SDIST,) = set(BUILT.glob("*.tar.gz")) - {ARCHIVE}
+(WHEEL,) = BUILT.glob("*.whl")
 HAS_NVCC = shutil.which("nvcc") is not None
 HAS_GPU = Path("/dev/nvidiactl").exists()
 
@@ -20,6 +24,13 @@ def run(*command, cwd=None, **variables):
     return done.stdout.strip()
 
 
+def readme_example(language, containing):
+    blocks = re.findall(rf"```{language}\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    (example,) = [block for block in blocks if containing in block]
+    return example
+
+
 def copy_sources(folder):
-    for source in (HERE / "program.cc", HERE / "kernel.cu", ROOT / "examples/c_api/main.c"):
-        shutil.copy(source, folder)
+    for name in ("program.cc", "kernel.cu", "only_atomics.cc"):
+        shutil.copy(HERE / name, folder)
+    shutil.copy(ROOT / "examples/c_api/main.c", folder)

@@ -3,13 +3,13 @@
 import shutil
 
 import pytest
-from projects import BUILT, HAS_GPU, HAS_NVCC, HERE, ROOT, copy_sources, run
+from projects import ARCHIVE, HAS_GPU, HAS_NVCC, HERE, ROOT, copy_sources, run
 
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prefix")
-    run("tar", "-xzf", *BUILT.glob("*.tar.gz"), "--strip-components=1", cwd=folder)
+    run("tar", "-xzf", ARCHIVE, "--strip-components=1", cwd=folder)
     return folder
 
 

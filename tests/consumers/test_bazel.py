@@ -1,72 +1,49 @@
-"""A Bazel project that has Strew as an external repository, by WORKSPACE and as a module."""
+"""The ops in a Bazel project, and how Strew finds its compilers and installed libraries."""
 
 import os
 import shutil
-from pathlib import Path
 
 import pytest
-from projects import HAS_GPU, HAS_NVCC, HERE, ROOT, copy_sources, run
+from projects import HAS_GPU, HAS_NVCC
 
-PREFIX = Path(os.environ["STREW_PREFIX"])
-# What Bazel's own tools depend on, and would download.
-BUILT_IN = "apple_support buildozer protobuf rules_java rules_license rules_proto rules_python zlib"
-EXTRAS = {
-    "platforms": 'use_repo(use_extension("//host:extension.bzl", "host_platform"), "host_platform")'
-}
-
-
-def offline_modules(folder):
-    """Flags that replace the registry's modules with those of Strew's own build, or with none."""
-    external = Path(run(ROOT / "dev", "bazel", "info", "output_base"), "external")
-    for name in ("platforms", "rules_cc"):
-        shutil.copytree(external / name, folder / name)
-    for name in ("platforms", "rules_cc", *BUILT_IN.split()):
-        (folder / name).mkdir(exist_ok=True)
-        (folder / name / "MODULE.bazel").write_text(
-            f'module(name = "{name}")\n{EXTRAS.get(name, "")}'
-        )
-        yield f"--override_module={name}={folder / name}"
-    yield f"--registry=file://{folder}"
-
-
-@pytest.fixture(scope="module", params=["WORKSPACE", "MODULE.bazel"])
-def bazel(request, tmp_path_factory):
-    folder, state = tmp_path_factory.mktemp("project"), tmp_path_factory.mktemp("bazel")
-    copy_sources(folder)
-    for name in ("BUILD", request.param):
-        text = (HERE / f"bazel/{name}.in").read_text()
-        (folder / name).write_text(text.replace("@STREW@", str(ROOT)))
-    flags = ["--noenable_bzlmod"]
-    if request.param == "MODULE.bazel":
-        flags = ["--noenable_workspace", *offline_modules(state)]
-    flags += ["--incompatible_strict_action_env", f"--disk_cache={PREFIX}/share/objects"]
-    flags += ["--sandbox_add_mount_pair=/tmp"]  # The sandbox would hide a checkout that is there.
-
-    def call(*arguments):
-        # conda's Bazel finds its libraries only from that root.
-        places = f"--output_user_root={PREFIX}/share/bazel", f"--output_base={state}/output"
-        command = PREFIX / "bin/bazel-real", *places, *arguments
-        return run(*command, cwd=folder, JAVA_HOME=PREFIX / "lib/jvm")
-
-    yield lambda command, *arguments: call(command, *flags, *arguments)
-    call("shutdown")
+NO_GPU = "--@strew//third_party/gpu:vendor=none"
 
 
 def test_the_ops(bazel):
-    # One Highway target and no GPU are a fraction of the build.
-    flags = "--@strew//third_party/gpu:vendor=none", "--define=strew_highway=one_target"
+    # One Highway target, unoptimised, is a fraction of the build.
+    flags = NO_GPU, "--define=strew_highway=one_target", "--per_file_copt=.*@-O0"
     assert bazel("run", *flags, "//:program") == "20 101"
+    assert bazel("run", *flags, "//:readme").split() == ["1", "10", "20", "101", "202"]
 
 
-@pytest.mark.skipif(not HAS_NVCC, reason="nvcc is not on PATH")
-def test_a_cuda_kernel(bazel):
-    output = bazel("run", "--@strew//third_party/cuda:archs=compute_80", "//:kernel")
-    assert output == ("255" if HAS_GPU else "no GPU")
-
-
-def test_a_hip_kernel(bazel):
-    output = bazel("run", "--@strew//third_party/gpu:vendor=hip", "//:kernel")
-    assert output == ("255" if Path("/dev/kfd").exists() else "no GPU")
+@pytest.mark.parametrize(
+    ("header", "text", "message"),
+    [
+        (
+            "dlpack/dlpack.h",
+            "#define DLPACK_VERSION 60",
+            r"Strew needs dlpack 1\.3 or later, but the one under .* is older\.",
+        ),
+        (
+            "eigen3/Eigen/src/Core/util/Macros.h",
+            "#define EIGEN_WORLD_VERSION 3\n#define EIGEN_MAJOR_VERSION 3",
+            r"Strew needs eigen 3\.4 or later, but the one under .* is 3\.3\.",
+        ),
+        (
+            "hwy/highway.h",
+            "#define HWY_MAJOR 1\n#define HWY_MINOR 0",
+            r"Strew needs highway 1\.4 or later, but the one under .* is 1\.0\.",
+        ),
+    ],
+    ids=["dlpack", "eigen", "highway"],
+)
+def test_an_installed_library_that_is_too_old(bazel, tmp_path, header, text, message):
+    path = tmp_path / "include" / header
+    path.parent.mkdir(parents=True)
+    path.write_text(text)
+    flags = NO_GPU, "--nobuild", "--keep_going", f"--repo_env=STREW_PREFIX={tmp_path}"
+    with pytest.raises(AssertionError, match=message):
+        bazel("build", *flags, "@strew//ops:c_api")
 
 
 def with_wrappers(folder, names, script):
@@ -93,3 +70,10 @@ def test_a_wrapper_leads_to_its_toolkit(bazel, tmp_path):
     flags = with_wrappers(tmp_path, ["nvcc"], f'exec {shutil.which("nvcc")} "$@"')
     output = bazel("run", *flags, "--@strew//third_party/cuda:archs=compute_80", "//:kernel")
     assert output == ("255" if HAS_GPU else "no GPU")
+
+
+def test_an_old_nvcc_leaves_a_project_on_the_cpu(bazel, tmp_path):
+    flags = with_wrappers(tmp_path, ["nvcc"], "echo Cuda compilation tools, release 11.8, V11.8.89")
+    actions = bazel("aquery", *flags, "--output=summary", "deps(//:program)")
+    assert "CppCompile" in actions
+    assert "CudaCompile" not in actions

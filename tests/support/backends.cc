@@ -6,7 +6,7 @@
 #include "strew/kernels/cpu/simd/targets.h"
 
 // After the choice of targets.
-#include <hwy/targets.h>
+#include "hwy/targets.h"
 
 namespace strew::test {
 

@@ -43,6 +43,7 @@ strew_library(
         "//kernels/common/exact",
         "//kernels/cpu/exact",
         "//kernels/cpu/primitives",
+        "@strew_highway//:math",
     ],
 )
 

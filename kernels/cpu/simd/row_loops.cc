@@ -5,8 +5,8 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/simd/row_loops.cc"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "hwy/foreach_target.h"
+#include "hwy/highway.h"
 
 #include "strew/kernels/cpu/simd/proved_sums-inl.h"
 #include "strew/kernels/cpu/simd/scatter-inl.h"

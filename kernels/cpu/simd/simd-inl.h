@@ -6,7 +6,7 @@
 #define STREW_KERNELS_CPU_SIMD_SIMD_INL_H_
 #endif
 
-#include <hwy/highway.h>
+#include "hwy/highway.h"
 
 #include <cstddef>
 #include <cstdint>

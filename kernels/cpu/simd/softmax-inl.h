@@ -6,7 +6,7 @@
 #define STREW_KERNELS_CPU_SIMD_SOFTMAX_INL_H_
 #endif
 
-#include <hwy/contrib/math/math-inl.h>
+#include "hwy/contrib/math/math-inl.h"
 
 #include <algorithm>
 #include <cstdint>

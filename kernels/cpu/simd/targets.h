@@ -8,4 +8,4 @@
    HWY_NEON_BF16 | HWY_ALL_SVE)
 #endif
 
-#include <hwy/detect_targets.h>
+#include "hwy/detect_targets.h"

@@ -1,0 +1,3 @@
+#pragma once
+
+#define PRIVATE_MACROS TEXT(MODE)

@@ -1,0 +1,62 @@
+"""gpu_library takes the attributes, the flags and the toolchain that cc_library takes."""
+
+import re
+from pathlib import Path
+
+import pytest
+from projects import HAS_GPU, HAS_NVCC, run
+
+needs_nvcc = pytest.mark.skipif(not HAS_NVCC, reason="nvcc is not on PATH")
+CUDA = ("--@strew//third_party/cuda:archs=compute_80",)
+HIP = "--@strew//third_party/gpu:vendor=hip", "--@strew//third_party/rocm:archs=gfx90a"
+vendors = pytest.mark.parametrize(
+    "vendor", [pytest.param(CUDA, marks=needs_nvcc), HIP], ids=["cuda", "hip"]
+)
+
+
+def settings(bazel, *flags):
+    """The macros of a C++ source, and those of a device source."""
+    return bazel("run", *flags, "//settings:print").splitlines()
+
+
+@needs_nvcc
+def test_by_default_a_kernel_has_ptx_for_later_cards(bazel):
+    assert bazel("run", "//:kernel") == ("255" if HAS_GPU else "no GPU")
+    listed = run("cuobjdump", "--list-elf", "--list-ptx", bazel.folder / "bazel-bin/kernel")
+    assert set(re.findall(r"sm_\d+\.\w+", listed)) == {"sm_80.cubin", "sm_90.cubin", "sm_90.ptx"}
+
+
+def test_a_hip_kernel(bazel):
+    assert bazel("run", *HIP, "//:kernel") == ("255" if Path("/dev/kfd").exists() else "no GPU")
+
+
+@vendors
+def test_attributes_and_flags_reach_the_device_source(bazel, vendor):
+    flags = "-c", "opt", '--copt=-DOPTION="a b,c"', "--cxxopt=-D_GLIBCXX_USE_CXX11_ABI=0"
+    flags += "--cxxopt=-std=gnu++20", "--features=external_include_paths"
+    # These suit GCC, and not nvcc's generated code or HIP's clang.
+    flags += "--copt=-Wpedantic", "--copt=-Werror", "--copt=-fno-var-tracking-assignments"
+    assert settings(bazel, *vendor, *flags) == [
+        '1,2 LOCAL "a b,c" TOOLCHAIN 1 0 202002L',
+        '1,2 3 "a b,c" TOOLCHAIN 1 0 202002L opt',
+    ]
+
+
+@vendors
+def test_a_debug_build(bazel, vendor):
+    _, device = settings(bazel, *vendor, "-c", "dbg")
+    assert device == "1,2 3 OPTION TOOLCHAIN NDEBUG 1 201703L dbg"
+    lines = run("readelf", "--debug-dump=decodedline", bazel.folder / "bazel-bin/settings/print")
+    assert re.search(r"^settings\.cu +6 ", lines, re.M)
+
+
+@vendors
+def test_a_hermetic_toolchain(bazel, vendor):
+    _, device = settings(bazel, *vendor, "--extra_toolchains=//toolchain")
+    assert device == "1,2 3 OPTION own NDEBUG 1 201703L fastbuild"
+
+
+def test_a_wildcard_leaves_out_every_part_of_a_manual_library(bazel):
+    bazel("build", *HIP, "-c", "dbg", "//settings:all")
+    with pytest.raises(AssertionError, match=r"missing input file '//settings:missing\.cu'"):
+        bazel("build", *HIP, "-c", "dbg", "//settings:left_out")
