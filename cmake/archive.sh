@@ -27,7 +27,6 @@ cp "$root/LICENSE" "$root/python/NOTICE" "$tree"
 
 install -s "$library" "$tree/lib"
 patchelf --set-soname libstrew.so "$tree/lib/libstrew.so"
-"$root/third_party/installed/bundle_highway.sh" "$tree/lib/libstrew.so" "$prefix"
 
 cp "$root"/cmake/{atomics,strewConfig}.cmake "$tree/lib/cmake/strew"
 sed "s/@VERSION@/$version/" "$root/cmake/strewConfigVersion.cmake.in" \
