@@ -11,7 +11,7 @@ NO_GPU = "--@strew//third_party/gpu:vendor=none"
 
 def test_the_ops(bazel):
     # One Highway target, unoptimised, is a fraction of the build.
-    flags = NO_GPU, "--define=strew_highway=one_target", "--per_file_copt=.*@-O0"
+    flags = NO_GPU, "--per_file_copt=.*@-O0,-DHWY_COMPILE_ONLY_STATIC"
     assert bazel("run", *flags, "//:program") == "20 101"
     assert bazel("run", *flags, "//:readme").split() == ["1", "10", "20", "101", "202"]
 

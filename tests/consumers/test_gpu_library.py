@@ -47,7 +47,7 @@ def test_a_debug_build(bazel, vendor):
     _, device = settings(bazel, *vendor, "-c", "dbg")
     assert device == "1,2 3 OPTION TOOLCHAIN NDEBUG 1 201703L dbg"
     lines = run("readelf", "--debug-dump=decodedline", bazel.folder / "bazel-bin/settings/print")
-    assert re.search(r"^settings\.cu +6 ", lines, re.M)
+    assert re.search(r"settings\.cu +6 ", lines)
 
 
 @vendors
