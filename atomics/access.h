@@ -1,12 +1,11 @@
 // Atomic loads, stores, exchanges and user-defined updates, and fences.
 #pragma once
 
-#include <type_traits>
-
 #include "strew/atomics/annotations.h"
 #include "strew/atomics/dispatch.h"
 #include "strew/atomics/memory_model.h"
 #include "strew/atomics/representation.h"
+#include "strew/atomics/standard.h"
 
 namespace strew {
 namespace detail {
@@ -16,7 +15,7 @@ namespace detail {
 template <class Backend, class T>
 STREW_INLINE T load_any(T* address) {
   if constexpr (sizeof(T) > 8) {
-    return by_halves([](auto* half) { return load_any<Backend>(half); }, address);
+    return by_halves([](HalfOf<T>* place) { return load_any<Backend>(place); }, address);
   } else {
     return load_value<Backend>(address);
   }
@@ -25,7 +24,10 @@ STREW_INLINE T load_any(T* address) {
 template <class Backend, class T>
 STREW_INLINE T store_any(T* address, T value) {
   if constexpr (sizeof(T) > 8) {
-    by_halves([](auto* half, auto part) { return store_any<Backend>(half, part); }, address, value);
+    const auto each = [](HalfOf<T>* place, HalfOf<T> part) {
+      return store_any<Backend>(place, part);
+    };
+    by_halves(each, address, value);
   } else if constexpr (sizeof(T) < Backend::kNarrowestLoad) {
     update_loop<Backend>(address, [=](T /*old*/) { return value; });
   } else {
@@ -38,8 +40,8 @@ STREW_INLINE T store_any(T* address, T value) {
 template <class Backend, class Function, class T, class... Operands>
 STREW_INLINE T update_any(Function& function, T* address, Operands... operands) {
   if constexpr (sizeof(T) > 8) {
-    const auto each = [&](auto* half, auto... parts) {
-      return update_any<Backend>(function, half, parts...);
+    const auto each = [&](HalfOf<T>* place, HalfOf<Operands>... parts) {
+      return update_any<Backend>(function, place, parts...);
     };
     return by_halves(each, address, operands...);
   } else {
@@ -51,7 +53,8 @@ STREW_INLINE T update_any(Function& function, T* address, Operands... operands) 
 template <class Backend, class T>
 STREW_INLINE T compare_exchange_any(T* address, T expected, T desired) {
   if constexpr (is_pack<T> || sizeof(T) < Backend::kNarrowestUpdate) {
-    const auto choose = [](auto old, auto wanted, auto next) {
+    using Lane = ElementOf<T>;
+    const auto choose = [](Lane old, Lane wanted, Lane next) {
       return same_bits(old, wanted) ? next : old;
     };
     return update_any<Backend>(choose, address, expected, desired);

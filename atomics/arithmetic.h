@@ -5,13 +5,12 @@
 //   atomic_OP_fetch(&x, v)  returns the new value
 #pragma once
 
-#include <type_traits>
-
 #include "strew/atomics/annotations.h"
 #include "strew/atomics/dispatch.h"
 #include "strew/atomics/memory_model.h"
 #include "strew/atomics/operations.h"
 #include "strew/atomics/representation.h"
+#include "strew/atomics/standard.h"
 #include "strew/atomics/strict.h"
 
 namespace strew {
@@ -25,7 +24,7 @@ using Plain = std::remove_cv_t<T>;
 template <class Backend, class Value>
 STREW_INLINE Value settled(Value value) {
   if constexpr (!Backend::kNeedsFences && std::is_floating_point_v<ElementOf<Value>>) {
-    return lanewise([](auto lane) { return opaque(lane); }, value);
+    return lanewise([](ElementOf<Value> lane) { return opaque(lane); }, value);
   } else {
     return value;
   }

@@ -1,12 +1,11 @@
 // A reference to plain memory through which every access is atomic.
 #pragma once
 
-#include <type_traits>
-
 #include "strew/atomics/access.h"
 #include "strew/atomics/annotations.h"
 #include "strew/atomics/arithmetic.h"
 #include "strew/atomics/ref_operators.h"
+#include "strew/atomics/standard.h"
 
 namespace strew {
 

@@ -1,15 +1,11 @@
 // Makes each element of an array, matrix, tensor or view an atomic_ref.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <type_traits>
-#include <utility>
-
 #include "strew/atomics/annotations.h"
 #include "strew/atomics/atomic_ref.h"
 #include "strew/atomics/extent.h"
 #include "strew/atomics/handles.h"
+#include "strew/atomics/standard.h"
 
 namespace strew {
 namespace detail {

@@ -1,11 +1,8 @@
 // Converts between values and their bit patterns.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <type_traits>
-
 #include "strew/atomics/annotations.h"
+#include "strew/atomics/standard.h"
 
 namespace strew::detail {
 

@@ -5,10 +5,8 @@
 #ifndef STREW_ATOMICS_CONVERT_H_
 #define STREW_ATOMICS_CONVERT_H_
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "strew/atomics/annotations.h"
+#include "strew/atomics/standard.h"
 
 #ifdef __cplusplus
 #define STREW_DETAIL_C_FUNCTION STREW_INLINE

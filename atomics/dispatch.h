@@ -3,13 +3,11 @@
 // of them.
 #pragma once
 
-#include <cstdint>
-#include <type_traits>
-
 #include "strew/atomics/annotations.h"
 #include "strew/atomics/native.h"
 #include "strew/atomics/operations.h"
 #include "strew/atomics/pack.h"
+#include "strew/atomics/standard.h"
 #include "strew/atomics/strict.h"
 #include "strew/atomics/update_loop.h"
 
@@ -81,7 +79,7 @@ template <class Backend, Returns Result, class Op, class T>
 STREW_INLINE T emulate(Op op, T* address, T value) {
   constexpr bool kBitwise = std::is_base_of_v<op::OnBits, Op>;
   if constexpr (std::is_same_v<Op, op::Sub> && has_instruction<Backend, op::Add, T>) {
-    const auto negate = [](auto lane) { return negated(lane); };
+    const auto negate = [](ElementOf<T> lane) { return negated(lane); };
     return dispatch<Backend, Result>(op::Add{}, address, lanewise(negate, value));
   } else if constexpr (kBitwise && sizeof(T) < 4 && has_fetch<Backend, Op, std::uint32_t>) {
     const Field<T> field(address);
@@ -91,8 +89,8 @@ STREW_INLINE T emulate(Op op, T* address, T value) {
     return bit_cast<T>(dispatch<Backend, Result>(op, words(address), to_bits(value)));
   } else if constexpr (is_pack<T> && (sizeof(T) > 8 || (sizeof(T) > Backend::kNarrowestUpdate &&
                                                         has_instruction<Backend, Op, T>))) {
-    const auto each = [=](auto* half, auto part) {
-      return dispatch<Backend, Result>(op, half, part);
+    const auto each = [=](HalfOf<T>* place, HalfOf<T> part) {
+      return dispatch<Backend, Result>(op, place, part);
     };
     return by_halves(each, address, value);
   } else if constexpr (op::is_extreme<Op> && std::is_floating_point_v<T> &&

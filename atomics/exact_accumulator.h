@@ -5,13 +5,12 @@
 //   float total = sum.round();
 #pragma once
 
-#include <cstdint>
-
 #include "strew/atomics/annotations.h"
 #include "strew/atomics/arithmetic.h"
 #include "strew/atomics/exact_digits.h"
 #include "strew/atomics/formats.h"
 #include "strew/atomics/memory_model.h"
+#include "strew/atomics/standard.h"
 
 namespace strew {
 

@@ -4,12 +4,11 @@
 // so the rounding mode and flush-to-zero have no effect.
 #pragma once
 
-#include <cstdint>
-
 #include "strew/atomics/annotations.h"
 #include "strew/atomics/bits.h"
 #include "strew/atomics/convert.h"
 #include "strew/atomics/formats.h"
+#include "strew/atomics/standard.h"
 
 namespace strew::detail::exact {
 
@@ -179,7 +178,8 @@ STREW_INLINE std::uint64_t round_quotient(const Words& words, Layout layout, Ext
   std::uint64_t remainder = 0;
   const auto next = [&] {
     const std::uint64_t dividend =
-        (remainder << kDigitBits) + (word >= extent.lowest ? words[word] : 0);
+        (remainder << kDigitBits) +
+        static_cast<std::uint64_t>(word >= extent.lowest ? words[word] : 0);
     --word;
     if (divisor == 1) return dividend;
     remainder = dividend % divisor;
@@ -215,7 +215,7 @@ STREW_INLINE std::uint64_t round(Words&& words, Layout layout, std::int64_t divi
     carry(words, extent, /*negate=*/false);
     negative = words[extent.highest] < 0 || (words[ordinary] == 0 && words[minus_zeros] != 0);
     if (negative) carry(words, extent, /*negate=*/true);
-    magnitude = round_quotient(words, layout, extent, divisor, to);
+    magnitude = round_quotient(words, layout, extent, static_cast<std::uint64_t>(divisor), to);
   }
   const std::uint64_t largest = strew_detail_largest_finite(to);
   if (magnitude > largest) {

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <cstdint>
-#include <type_traits>
-
 #include "strew/atomics/annotations.h"
+#include "strew/atomics/standard.h"
 
 namespace strew::detail {
 

@@ -1,12 +1,10 @@
 // The float formats narrower than f32. They are storage types, and arithmetic on them is in f32.
 #pragma once
 
-#include <cstdint>
-#include <type_traits>
-
 #include "strew/atomics/annotations.h"
 #include "strew/atomics/bits.h"
 #include "strew/atomics/convert.h"
+#include "strew/atomics/standard.h"
 
 namespace strew {
 namespace detail {
@@ -35,11 +33,12 @@ STREW_INLINE float decode(std::uint16_t bits) {
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
     return value;
   }
-  if constexpr (F == Format::f8e5m2) return decode<Format::f16>(bits << 8);
+  if constexpr (F == Format::f8e5m2)
+    return decode<Format::f16>(static_cast<std::uint16_t>(bits << 8));
   if constexpr (F == Format::f8e4m3 && __CUDA_ARCH__ >= 890) {
     std::uint32_t halves;
     asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(bits));
-    return decode<Format::f16>(halves);
+    return decode<Format::f16>(static_cast<std::uint16_t>(halves));
   }
 #endif
   return strew_detail_to_f32(bits, layout_of(F));

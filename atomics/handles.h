@@ -1,8 +1,7 @@
 // Distinguishes a handle, whose copies share its elements, from an object that owns its elements.
 #pragma once
 
-#include <type_traits>
-#include <utility>
+#include "strew/atomics/standard.h"
 
 // These declarations let this header be included before Eigen's, after them, or without them.
 namespace Eigen {

@@ -1,8 +1,7 @@
 // The optional template arguments of every atomic operation: an order, a scope, or both.
 #pragma once
 
-#include <cstdint>
-#include <type_traits>
+#include "strew/atomics/standard.h"
 
 namespace strew {
 
@@ -32,14 +31,6 @@ struct MemoryModel {
 };
 
 // NOLINTBEGIN(modernize-avoid-c-style-cast): the check mistakes an enumerator argument for a cast.
-
-// The memory order as the __atomic builtins number it.
-template <MemoryOrder Order>
-inline constexpr int kBuiltinOrder = Order == MemoryOrder::relaxed   ? __ATOMIC_RELAXED
-                                     : Order == MemoryOrder::acquire ? __ATOMIC_ACQUIRE
-                                     : Order == MemoryOrder::release ? __ATOMIC_RELEASE
-                                     : Order == MemoryOrder::acq_rel ? __ATOMIC_ACQ_REL
-                                                                     : __ATOMIC_SEQ_CST;
 
 // Picks the option that has the same type as Default, or Default if there is none.
 template <auto Default, auto... Options>

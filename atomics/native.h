@@ -1,10 +1,11 @@
 // Picks the back end for the code that is being compiled, and detects which instructions it has.
 #pragma once
 
-#include <type_traits>
-#include <utility>
+#include "strew/atomics/standard.h"
 
+#ifndef __CUDACC_RTC__  // NVRTC compiles no host code.
 #include "strew/atomics/backends/host.h"
+#endif
 
 #ifdef __HIP__
 #include "strew/atomics/backends/hip.h"

@@ -1,14 +1,11 @@
 // What each atomic operation computes, as a function object from (old value, operand) to new value.
 #pragma once
 
-#include <cstdint>
-#include <limits>
-#include <type_traits>
-
 #include "strew/atomics/annotations.h"
 #include "strew/atomics/bits.h"
 #include "strew/atomics/formats.h"
 #include "strew/atomics/ordering.h"
+#include "strew/atomics/standard.h"
 
 namespace strew::detail {
 

@@ -1,10 +1,8 @@
 // A few elements that move to and from memory in one instruction.
 #pragma once
 
-#include <cstddef>
-#include <type_traits>
-
 #include "strew/atomics/annotations.h"
+#include "strew/atomics/standard.h"
 
 namespace strew::detail {
 

@@ -4,9 +4,8 @@
 // short-circuit.
 #pragma once
 
-#include <type_traits>
-
 #include "strew/atomics/annotations.h"
+#include "strew/atomics/standard.h"
 
 namespace strew::detail::ref_operators {
 

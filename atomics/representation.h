@@ -2,15 +2,13 @@
 // for those that are not supported.
 #pragma once
 
-#include <cstdint>
-#include <type_traits>
-
 #include "strew/atomics/annotations.h"
 #include "strew/atomics/bits.h"
 #include "strew/atomics/formats.h"
 #include "strew/atomics/operations.h"
 #include "strew/atomics/pack.h"
 #include "strew/atomics/ref_operators.h"
+#include "strew/atomics/standard.h"
 #include "strew/atomics/vendor_types.h"
 
 namespace strew::detail {

@@ -2,14 +2,12 @@
 // run in the user's float mode, so their results must depend on neither.
 #pragma once
 
-#include <cstdint>
-#include <type_traits>
-
 #include "strew/atomics/annotations.h"
 #include "strew/atomics/bits.h"
 #include "strew/atomics/formats.h"
 #include "strew/atomics/ieee.h"
 #include "strew/atomics/operations.h"
+#include "strew/atomics/standard.h"
 
 namespace strew::detail {
 

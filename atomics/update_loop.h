@@ -1,10 +1,9 @@
 // The compare-exchange loop behind every operation that has no instruction of its own.
 #pragma once
 
-#include <cstdint>
-
 #include "strew/atomics/annotations.h"
 #include "strew/atomics/bits.h"
+#include "strew/atomics/standard.h"
 
 namespace strew::detail {
 

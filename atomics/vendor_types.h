@@ -1,10 +1,9 @@
 // Recognises the vendors' float and vector types. Only SYCL's types need their vendor's header.
 #pragma once
 
-#include <type_traits>
-#include <utility>
-
+#include "strew/atomics/annotations.h"
 #include "strew/atomics/formats.h"
+#include "strew/atomics/standard.h"
 
 #ifdef SYCL_LANGUAGE_VERSION
 #include <sycl/sycl.hpp>
@@ -56,24 +55,24 @@ template <> struct CanonicalType<::sycl::ext::oneapi::bfloat16> : Is<bf16> {};
 // named x and y, or x, y, z and w. These functions return the member's type, or void if it is
 // absent.
 template <class V>
-auto x_of(V* v) -> std::decay_t<decltype(v->x)>;
+STREW_HOST_DEVICE auto x_of(V* v) -> std::decay_t<decltype(v->x)>;
 template <class V>
-auto y_of(V* v) -> std::decay_t<decltype(v->y)>;
+STREW_HOST_DEVICE auto y_of(V* v) -> std::decay_t<decltype(v->y)>;
 template <class V>
-auto z_of(V* v) -> std::decay_t<decltype(v->z)>;
+STREW_HOST_DEVICE auto z_of(V* v) -> std::decay_t<decltype(v->z)>;
 template <class V>
-auto w_of(V* v) -> std::decay_t<decltype(v->w)>;
-void x_of(const void*);
-void y_of(const void*);
-void z_of(const void*);
-void w_of(const void*);
+STREW_HOST_DEVICE auto w_of(V* v) -> std::decay_t<decltype(v->w)>;
+STREW_HOST_DEVICE void x_of(const void*);
+STREW_HOST_DEVICE void y_of(const void*);
+STREW_HOST_DEVICE void z_of(const void*);
+STREW_HOST_DEVICE void w_of(const void*);
 
 // GCC's vector_size types are recognised because they have a subscript but are not classes.
 template <
     class V,
     std::enable_if_t<!std::is_class_v<V> && !std::is_pointer_v<V> && !std::is_array_v<V>, int> = 0>
-auto subscript_of(V* v) -> std::decay_t<decltype((*v)[0])>;
-void subscript_of(const void*);
+STREW_HOST_DEVICE auto subscript_of(V* v) -> std::decay_t<decltype((*v)[0])>;
+STREW_HOST_DEVICE void subscript_of(const void*);
 
 // The type of a vector's lanes, or void for any other type.
 template <class V>
@@ -120,14 +119,18 @@ template <class V, class... Vectors>
 using IfOneOf = std::enable_if_t<is_one_of<V, Vectors...>>;
 
 // CUDA 13 deprecates the widest of these types, but they must still be recognised.
+#ifndef __CUDACC_RTC__
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#endif
 template <class V>
 inline constexpr bool is_vendor_vector<
     V, IfOneOf<V, char2, uchar2, short2, ushort2, int2, uint2, long2, ulong2, longlong2, ulonglong2,
                float2, double2, char4, uchar4, short4, ushort4, int4, uint4, long4, ulong4,
                longlong4, ulonglong4, float4, double4>> = true;
+#ifndef __CUDACC_RTC__
 #pragma GCC diagnostic pop
+#endif
 #if __CUDACC_VER_MAJOR__ >= 13
 template <class V>
 inline constexpr bool is_vendor_vector<

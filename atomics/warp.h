@@ -2,12 +2,10 @@
 // of them issues the atomic.
 #pragma once
 
-#include <cstdint>
-#include <type_traits>
-
 #include "strew/atomics/annotations.h"
 #include "strew/atomics/arithmetic.h"
 #include "strew/atomics/native.h"
+#include "strew/atomics/standard.h"
 #include "strew/atomics/strict.h"
 
 namespace strew {

@@ -8,14 +8,12 @@
 //                                  addresses, and says whether it is right for these
 #pragma once
 
-#include <cstddef>
-#include <type_traits>
-
 #include "strew/atomics/annotations.h"
 #include "strew/atomics/bits.h"
 #include "strew/atomics/memory_model.h"
 #include "strew/atomics/operations.h"
 #include "strew/atomics/pack.h"
+#include "strew/atomics/standard.h"
 #include "strew/atomics/update_loop.h"
 
 namespace strew::detail {

@@ -1,11 +1,8 @@
 // NVIDIA's native atomics and warp primitives, for sm_75 and later.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <type_traits>
-
 #include "strew/atomics/backends/common.h"
+#include "strew/atomics/standard.h"
 
 namespace strew::detail {
 
@@ -89,19 +86,22 @@ struct CudaAtomics : DeviceAtomics<Model> {
   template <class T, If<is_word_integer<T>> = 0>
   __device__ static T fetch(op::And, T* address, T value) {
     auto* const word = builtin(words(address));
-    return kSystem ? atomicAnd_system(word, to_bits(value)) : atomicAnd(word, to_bits(value));
+    return static_cast<T>(kSystem ? atomicAnd_system(word, to_bits(value))
+                                  : atomicAnd(word, to_bits(value)));
   }
 
   template <class T, If<is_word_integer<T>> = 0>
   __device__ static T fetch(op::Or, T* address, T value) {
     auto* const word = builtin(words(address));
-    return kSystem ? atomicOr_system(word, to_bits(value)) : atomicOr(word, to_bits(value));
+    return static_cast<T>(kSystem ? atomicOr_system(word, to_bits(value))
+                                  : atomicOr(word, to_bits(value)));
   }
 
   template <class T, If<is_word_integer<T>> = 0>
   __device__ static T fetch(op::Xor, T* address, T value) {
     auto* const word = builtin(words(address));
-    return kSystem ? atomicXor_system(word, to_bits(value)) : atomicXor(word, to_bits(value));
+    return static_cast<T>(kSystem ? atomicXor_system(word, to_bits(value))
+                                  : atomicXor(word, to_bits(value)));
   }
 
   template <bool Largest, bool SkipsNan, class T, If<is_word_integer<T>> = 0>
@@ -117,7 +117,8 @@ struct CudaAtomics : DeviceAtomics<Model> {
   template <class T, If<is_word_integer<T>> = 0>
   __device__ static T fetch(op::Add, T* address, T value) {
     auto* const word = builtin(words(address));
-    return kSystem ? atomicAdd_system(word, to_bits(value)) : atomicAdd(word, to_bits(value));
+    return static_cast<T>(kSystem ? atomicAdd_system(word, to_bits(value))
+                                  : atomicAdd(word, to_bits(value)));
   }
 
   template <class T, If<std::is_floating_point_v<T>> = 0>
@@ -274,12 +275,14 @@ class CudaWarp {
   }
 
   __device__ static int count(Mask lanes) { return __popc(lanes); }
-  __device__ static unsigned lowest(Mask lanes) { return __ffs(static_cast<int>(lanes)) - 1; }
+  __device__ static unsigned lowest(Mask lanes) {
+    return static_cast<unsigned>(__ffs(static_cast<int>(lanes)) - 1);
+  }
 
   [[nodiscard]] __device__ Mask ballot(bool vote) const { return __ballot_sync(lanes_, vote); }
 
   [[nodiscard]] __device__ std::uint32_t shuffle(std::uint32_t word, unsigned from) const {
-    return __shfl_sync(lanes_, word, from);
+    return __shfl_sync(lanes_, word, static_cast<int>(from));
   }
 
   // Returns the mask of the lanes that hold the same key as this one.

@@ -3,10 +3,8 @@
 
 #include <hip/hip_runtime.h>
 
-#include <cstdint>
-#include <type_traits>
-
 #include "strew/atomics/backends/common.h"
+#include "strew/atomics/standard.h"
 
 namespace strew::detail {
 
@@ -101,7 +99,8 @@ struct HipAtomics : DeviceAtomics<Model> {
   template <class T, If<std::is_floating_point_v<T>> = 0>
   __device__ static bool is_exact(op::Add, T* address, T value) {
     return is_shared(address) ||
-           (kAddsGlobalFloats && (std::is_same_v<T, double> || survives_flushing(value)));
+           (kAddsGlobalFloats &&
+            (std::is_same_v<T, double> || survives_flushing(static_cast<float>(value))));
   }
 
   // The compiler picks a float instruction only where it knows the address space.
@@ -154,7 +153,9 @@ class HipWarp {
   __device__ static unsigned lane() { return __lane_id(); }
 
   __device__ static int count(Mask lanes) { return __builtin_popcountll(lanes); }
-  __device__ static unsigned lowest(Mask lanes) { return __builtin_ctzll(lanes); }
+  __device__ static unsigned lowest(Mask lanes) {
+    return static_cast<unsigned>(__builtin_ctzll(lanes));
+  }
 
   [[nodiscard]] __device__ static Mask ballot(bool vote) { return __ballot(vote); }
 

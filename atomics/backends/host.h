@@ -1,12 +1,20 @@
 // Host atomics, on the compiler's builtins: they work on plain memory and never take a lock.
 #pragma once
 
-#include <cstddef>
-#include <type_traits>
-
 #include "strew/atomics/backends/common.h"
+#include "strew/atomics/standard.h"
 
 namespace strew::detail {
+
+// NOLINTBEGIN(modernize-avoid-c-style-cast): the check mistakes an enumerator argument for a cast.
+// The memory order as the __atomic builtins number it.
+template <MemoryOrder Order>
+inline constexpr int kBuiltinOrder = Order == MemoryOrder::relaxed   ? __ATOMIC_RELAXED
+                                     : Order == MemoryOrder::acquire ? __ATOMIC_ACQUIRE
+                                     : Order == MemoryOrder::release ? __ATOMIC_RELEASE
+                                     : Order == MemoryOrder::acq_rel ? __ATOMIC_ACQ_REL
+                                                                     : __ATOMIC_SEQ_CST;
+// NOLINTEND(modernize-avoid-c-style-cast)
 
 // Returns `value` through an optimisation barrier, so that the compiler forgets how it was
 // computed.

@@ -1,11 +1,10 @@
 // SYCL's atomics, for global and local memory alike.
 #pragma once
 
-#include <cstddef>
 #include <sycl/sycl.hpp>
-#include <type_traits>
 
 #include "strew/atomics/backends/common.h"
+#include "strew/atomics/standard.h"
 
 namespace strew::detail {
 

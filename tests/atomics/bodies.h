@@ -1,10 +1,6 @@
 // What a thread does with a Step, through the public names alone. Every back end compiles these.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <type_traits>
-
 #include "strew/atomics/atomics.h"
 #include "strew/tests/atomics/step.h"
 
@@ -12,7 +8,7 @@ namespace strew::test {
 
 // Lanes of `Bytes` each, to and from the low bytes of words.
 template <class T, std::size_t Bytes = sizeof(T)>
-STREW_INLINE T from_words(const std::uint64_t* words, int stride = 1) {
+STREW_INLINE T from_words(const std::uint64_t* words, std::size_t stride = 1) {
   T value{};
   for (std::size_t i = 0; i < sizeof(T) / Bytes; ++i) {
     __builtin_memcpy(reinterpret_cast<char*>(&value) + i * Bytes, words + i * stride, Bytes);
@@ -108,10 +104,10 @@ struct Operate {
     if (step.op != Op::update) return value;
     const std::uint64_t expected = step.expected;
     const Lane next = from_words<Lane>(step.operand);
-    return atomic_fetch_update<Options...>(cell, [=](auto old) {
+    return atomic_fetch_update<Options...>(cell, [=](Lane old) {
       std::uint64_t bits = 0;
       to_words<sizeof(Lane)>(old, &bits);
-      return bits == expected ? next : static_cast<Lane>(old);
+      return bits == expected ? next : old;
     });
   }
 };

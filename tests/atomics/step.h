@@ -1,7 +1,7 @@
 // One thread's call of one operation, as plain data that any device can take.
 #pragma once
 
-#include <cstdint>
+#include "strew/atomics/standard.h"
 
 namespace strew::test {
 
