@@ -2,22 +2,23 @@
 #pragma once
 
 #include "strew/atomics/formats.h"
+#include "strew/atomics/stored_as.h"
 
 namespace Eigen {
 struct half;
 struct bfloat16;
 }  // namespace Eigen
 
-namespace strew::detail {
+namespace strew {
 
 template <>
-struct CanonicalType<Eigen::half> {
+struct StoredAs<Eigen::half> {
   using type = f16;
 };
 
 template <>
-struct CanonicalType<Eigen::bfloat16> {
+struct StoredAs<Eigen::bfloat16> {
   using type = bf16;
 };
 
-}  // namespace strew::detail
+}  // namespace strew

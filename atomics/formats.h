@@ -5,6 +5,7 @@
 #include "strew/atomics/bits.h"
 #include "strew/atomics/convert.h"
 #include "strew/atomics/standard.h"
+#include "strew/atomics/stored_as.h"
 
 namespace strew {
 namespace detail {
@@ -185,22 +186,6 @@ STREW_INLINE constexpr strew_detail_format layout_of(const NarrowFloat<F>* /*typ
 // The type in which arithmetic on T is done.
 template <class T>
 using Wide = std::conditional_t<is_narrow_float<T>, float, T>;
-
-// Maps T to Strew's own type with the same representation, so that `long` and `long long`, or
-// another library's half and ours, share one implementation. A specialisation adds such a type.
-template <class T, class = void>
-struct CanonicalType {
-  using type = T;
-};
-
-template <class T>
-struct CanonicalType<
-    T, std::enable_if_t<std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8>> {
-  using type = std::conditional_t<std::is_signed_v<T>, std::make_signed_t<Bits<T>>, Bits<T>>;
-};
-
-template <class T>
-using Canonical = typename CanonicalType<std::remove_cv_t<T>>::type;
 
 }  // namespace detail
 

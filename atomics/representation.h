@@ -15,13 +15,14 @@ namespace strew::detail {
 
 template <class T>
 inline constexpr bool is_scalar =
-    is_float<Canonical<T>> || (std::is_integral_v<T> && sizeof(T) <= 8);
+    is_float<Canonical<T>> || (std::is_integral_v<Canonical<T>> && sizeof(T) <= 8);
 template <>
 inline constexpr bool is_scalar<void> = false;
 
 // A bool is a byte that holds 0 or 1.
 template <class Scalar>
-using Stored = std::conditional_t<std::is_same_v<Scalar, bool>, std::uint8_t, Canonical<Scalar>>;
+using Stored =
+    std::conditional_t<std::is_same_v<Canonical<Scalar>, bool>, std::uint8_t, Canonical<Scalar>>;
 
 template <class V, class Lane = typename LaneType<V>::type, bool = is_scalar<Lane>>
 inline constexpr bool is_vector = false;
@@ -33,10 +34,13 @@ inline constexpr bool is_vector<V, Lane, true> =
 // `Lane` is the user's scalar type, and `Value` is what Strew computes on.
 template <class T, bool = is_vector<T>>
 struct Representation {
-  static_assert(is_scalar<T>,
-                "Strew's atomics take integers of up to 64 bits, bool, float, double, the narrow "
-                "floats, and aligned vectors of 2 or 4 of those; Eigen's types need "
-                "strew/atomics/eigen.h");
+  static_assert(
+      is_scalar<T>,
+      "Strew's atomics take integers of up to 64 bits, bool, float, double, the narrow "
+      "floats, and aligned vectors of 2 or 4 of those; Eigen's types need "
+      "strew/atomics/eigen.h, PyTorch's strew/atomics/torch.h, and your own strew::StoredAs");
+  static_assert(sizeof(T) == sizeof(Stored<T>) && alignof(T) >= alignof(Stored<T>),
+                "strew::StoredAs<T> must name a type with the size and alignment of T");
   using Lane = T;
   using Value = Stored<T>;
 };
@@ -68,9 +72,10 @@ template <class Op, class Lane>
 STREW_INLINE constexpr void check_operation() {
   constexpr bool kBits = std::is_base_of_v<op::OnBits, Op>;
   constexpr bool kAnything = std::is_base_of_v<op::OnAnything, Op>;
-  static_assert(kAnything || std::is_base_of_v<op::OnNumbers, Op> || std::is_integral_v<Lane>,
-                "atomic mod, and, or, xor and shifts need an integer type");
-  static_assert(kAnything || kBits || !std::is_same_v<Lane, bool>,
+  static_assert(
+      kAnything || std::is_base_of_v<op::OnNumbers, Op> || std::is_integral_v<Canonical<Lane>>,
+      "atomic mod, and, or, xor and shifts need an integer type");
+  static_assert(kAnything || kBits || !std::is_same_v<Canonical<Lane>, bool>,
                 "bool has no atomic arithmetic: use and, or, xor, min or max");
 }
 
@@ -84,11 +89,11 @@ STREW_INLINE Stored<Lane> to_scalar(Operand operand) {
   } else if constexpr (is_narrow_float<From>) {
     return to_scalar<Lane>(static_cast<float>(detail::bit_cast<From>(operand)));
   } else if constexpr (std::is_same_v<From, float> && std::is_same_v<To, double>) {
-    return to_f64(operand);
+    return to_f64(detail::bit_cast<From>(operand));
   } else if constexpr (std::is_same_v<From, double> && std::is_same_v<To, float>) {
-    return to_f32(operand);
+    return to_f32(detail::bit_cast<From>(operand));
   } else if constexpr (is_scalar<Operand>) {
-    return static_cast<To>(operand);
+    return static_cast<To>(detail::bit_cast<From>(operand));
   } else {
     using Through = std::conditional_t<is_narrow_float<To>, double, To>;
     static_assert(std::is_enum_v<Operand> || std::is_constructible_v<Through, Operand>,

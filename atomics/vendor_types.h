@@ -4,6 +4,7 @@
 #include "strew/atomics/annotations.h"
 #include "strew/atomics/formats.h"
 #include "strew/atomics/standard.h"
+#include "strew/atomics/stored_as.h"
 
 #ifdef SYCL_LANGUAGE_VERSION
 #include <sycl/sycl.hpp>
@@ -18,38 +19,48 @@ struct __nv_fp8_e4m3;
 struct __nv_fp8_e5m2;
 struct __hip_bfloat16;
 struct __hip_bfloat162;
+struct __hip_fp8_e4m3;
+struct __hip_fp8_e5m2;
+struct __hip_fp8_e4m3_fnuz;
+struct __hip_fp8_e5m2_fnuz;
 // NOLINTEND(bugprone-reserved-identifier)
 
 #ifdef __HIP__  // For other compilers, HIP makes it a typedef.
 struct hip_bfloat16;
 #endif
 
-namespace strew::detail {
+namespace strew {
+
+// clang-format off
+template <> struct StoredAs<__half> { using type = f16; };
+template <> struct StoredAs<__nv_bfloat16> { using type = bf16; };
+template <> struct StoredAs<__nv_fp8_e4m3> { using type = f8e4m3; };
+template <> struct StoredAs<__nv_fp8_e5m2> { using type = f8e5m2; };
+template <> struct StoredAs<__hip_bfloat16> { using type = bf16; };
+template <> struct StoredAs<__hip_fp8_e4m3> { using type = f8e4m3; };
+template <> struct StoredAs<__hip_fp8_e5m2> { using type = f8e5m2; };
+template <> struct StoredAs<__hip_fp8_e4m3_fnuz> { using type = f8e4m3fnuz; };
+template <> struct StoredAs<__hip_fp8_e5m2_fnuz> { using type = f8e5m2fnuz; };
+#ifdef __HIP__
+template <> struct StoredAs<hip_bfloat16> { using type = bf16; };
+#endif
+#if defined(__FLT16_MAX__) && !defined(__CUDACC__) && (defined(__clang__) || defined(__x86_64__))
+template <> struct StoredAs<_Float16> { using type = f16; };
+#endif
+#ifdef SYCL_LANGUAGE_VERSION
+template <> struct StoredAs<::sycl::half> { using type = f16; };
+#endif
+#ifdef SYCL_IMPLEMENTATION_ONEAPI
+template <> struct StoredAs<::sycl::ext::oneapi::bfloat16> { using type = bf16; };
+#endif
+// clang-format on
+
+namespace detail {
 
 template <class T>
 struct Is {
   using type = T;
 };
-
-// clang-format off
-template <> struct CanonicalType<__half> : Is<f16> {};
-template <> struct CanonicalType<__nv_bfloat16> : Is<bf16> {};
-template <> struct CanonicalType<__nv_fp8_e4m3> : Is<f8e4m3> {};
-template <> struct CanonicalType<__nv_fp8_e5m2> : Is<f8e5m2> {};
-template <> struct CanonicalType<__hip_bfloat16> : Is<bf16> {};
-#ifdef __HIP__
-template <> struct CanonicalType<hip_bfloat16> : Is<bf16> {};
-#endif
-#if defined(__FLT16_MAX__) && !defined(__CUDACC__) && (defined(__clang__) || defined(__x86_64__))
-template <> struct CanonicalType<_Float16> : Is<f16> {};
-#endif
-#ifdef SYCL_LANGUAGE_VERSION
-template <> struct CanonicalType<::sycl::half> : Is<f16> {};
-#endif
-#ifdef SYCL_IMPLEMENTATION_ONEAPI
-template <> struct CanonicalType<::sycl::ext::oneapi::bfloat16> : Is<bf16> {};
-#endif
-// clang-format on
 
 // CUDA's and HIP's vectors, and clang's ext_vector_type, are recognised by members of one type
 // named x and y, or x, y, z and w. These functions return the member's type, or void if it is
@@ -144,4 +155,5 @@ template <class T, int N>
 inline constexpr bool is_vendor_vector<::sycl::vec<T, N>> = true;
 #endif
 
-}  // namespace strew::detail
+}  // namespace detail
+}  // namespace strew

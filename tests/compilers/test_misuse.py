@@ -14,6 +14,8 @@ struct alignas(16) Particle {{ float x, y; int id, flags; }};
 struct alignas(8) Float2 {{ float x, y; }};
 struct alignas(16) Float4 {{ float x, y, z, w; }};
 enum Colour {{ red }};
+struct Bytes {{ char at[4]; }};
+template <> struct strew::StoredAs<Bytes> {{ using type = float; }};
 template <class T> T* some();
 void misuse() {{ {} }}
 """
@@ -32,6 +34,7 @@ CASES = [
     ("atomic_add(some<Particle>(), 1);", TYPES),
     ("atomic_add(some<Three>(), 1);", TYPES),
     ("atomic_ref{*some<std::string>()};", TYPES),
+    ("atomic_add(some<Bytes>(), 1);", "with the size and alignment of T"),
     ("atomic_xor(some<float>(), 1);", INTEGERS),
     ("atomic_fetch_mod(some<f16>(), 1);", INTEGERS),
     ("atomic_ref{*some<Float2>()} <<= 1;", INTEGERS),
