@@ -33,7 +33,7 @@ STREW_INLINE Value settled(Value value) {
 template <Returns Result, class Op, auto... Options, class T, class Operand>
 STREW_INLINE Plain<T> modify(T* address, Operand operand) {
   using Backend = BackendOf<Options...>;
-  check_operation<Op, LaneOf<T>>();
+  check_operation<Op, T>();
   const ValueOf<T> value = settled<Backend>(to_value<T>(operand));
   const Fenced<Backend> fenced;
   const ValueOf<T> before = dispatch<Backend, Result>(Op{}, for_writing(address), value);

@@ -87,8 +87,8 @@ STREW_INLINE T emulate(Op op, T* address, T value) {
     return field.in(Backend::fetch(op, field.word(), field.set(neutral, value)));
   } else if constexpr (kBitwise && is_pack<T> && sizeof(T) <= 8) {
     return bit_cast<T>(dispatch<Backend, Result>(op, words(address), to_bits(value)));
-  } else if constexpr (is_pack<T> && (sizeof(T) > 8 || (sizeof(T) > Backend::kNarrowestUpdate &&
-                                                        has_instruction<Backend, Op, T>))) {
+  } else if constexpr (is_pack<T> && (!is_one_word<T> || (sizeof(T) > Backend::kNarrowestUpdate &&
+                                                          has_instruction<Backend, Op, T>))) {
     const auto each = [=](HalfOf<T>* place, HalfOf<T> part) {
       return dispatch<Backend, Result>(op, place, part);
     };
@@ -116,7 +116,7 @@ STREW_INLINE T run_instruction(Op op, T* address, T value) {
 
 template <class Backend, Returns Result, class Op, class T>
 STREW_INLINE T dispatch(Op op, T* address, T value) {
-  if constexpr (!has_fetch<Backend, Op, T>) {
+  if constexpr (!has_fetch<Backend, Op, T> || is_unaligned_pair<T>) {
     return emulate<Backend, Result>(op, address, value);
   } else if constexpr (has_is_exact<Backend, Op, T>) {
     return __builtin_expect(Backend::is_exact(op, address, value), 1)

@@ -27,6 +27,22 @@ struct alignas(N * sizeof(T) < kVectorBytes ? N * sizeof(T) : kVectorBytes) Pack
   }
 };
 
+// Two lanes that are aligned only as one is, like the parts of a std::complex. No instruction may
+// take both.
+template <class T>
+struct UnalignedPair {
+  T at[2];
+};
+
+template <class T>
+inline constexpr bool is_unaligned_pair = false;
+template <class T>
+inline constexpr bool is_unaligned_pair<UnalignedPair<T>> = true;
+
+// Whether T lies in one aligned word, which a load or a compare-exchange can take whole.
+template <class T>
+inline constexpr bool is_one_word = sizeof(T) <= 8 && !is_unaligned_pair<T>;
+
 // A scalar counts as a pack with one lane.
 template <class T>
 struct LanesOf {
@@ -47,6 +63,9 @@ struct LanesOf<Pack<T, 2>> {
   using Half = T;
   static constexpr int kCount = 2;
 };
+
+template <class T>
+struct LanesOf<UnalignedPair<T>> : LanesOf<Pack<T, 2>> {};
 
 template <class T>
 using ElementOf = typename LanesOf<T>::Element;
