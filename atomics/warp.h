@@ -72,6 +72,16 @@ STREW_INLINE bool reduce_peers(const Warp& warp, typename Warp::Mask peers, Op o
   return first_rank == 0;
 }
 
+template <class T>
+STREW_INLINE Wide<T> to_wide(T value) {
+  return static_cast<Wide<T>>(value);
+}
+
+template <class T, int N>
+STREW_INLINE Pack<Wide<T>, N> to_wide(Pack<T, N> value) {
+  return value.template as<Wide<T>>();
+}
+
 // Combines a partial result, held in T's wide type, into the user's memory with one rounding.
 template <MemoryScope Scope, class Op, class T>
 STREW_INLINE void fold_into(Op op, T* address, Wide<T> partial) {
@@ -85,26 +95,55 @@ STREW_INLINE void fold_into(Op op, T* address, Wide<T> partial) {
   }
 }
 
+// A vector of narrow floats is at most one word, so one loop takes all its lanes.
+template <MemoryScope Scope, class Op, class T, int N>
+STREW_INLINE void fold_into(Op /*op*/, Pack<T, N>* address, Pack<float, N> partial) {
+  update_loop<BackendOf<Scope>>(address, [=](Pack<T, N> old) {
+    return lanewise(Strict<Op>{}, old.template as<float>(), partial).template as<T>();
+  });
+}
+
+// Every lane of `warp` calls this. Each group of peers makes one relaxed update.
+template <MemoryScope Scope, class Warp, class Op, class T>
+STREW_INLINE void update_by_peers(const Warp& warp, Op op, T* address, T value) {
+  const auto peers = peers_of(warp, reinterpret_cast<std::uintptr_t>(address));
+  // A min or max never rounds, so only a sum needs a wider type.
+  if constexpr (is_narrow_float<ElementOf<T>> && !op::is_extreme<Op>) {
+    auto sum = to_wide(value);
+    if (reduce_peers(warp, peers, Strict<Op>{}, sum)) fold_into<Scope>(op, address, sum);
+  } else if (reduce_peers(warp, peers, Strict<Op>{}, value)) {
+    dispatch<BackendOf<Scope>, Returns::nothing>(op, address, value);
+  }
+}
+
+template <class Op, MemoryScope Scope, class T, class Operand>
+STREW_INLINE void warp_apply(T* address, Operand operand) {
+  check_operation<Op, T>();
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+  update_by_peers<Scope>(NativeWarp::active(), Op{}, for_writing(address), to_value<T>(operand));
+#else
+  detail::apply<Op, Scope>(address, operand);
+#endif
+}
+
 }  // namespace detail
 
-// A relaxed atomic_add for contended addresses. Any subset of lanes may call it, with any
-// addresses. Narrow floats are combined in f32. Outside CUDA and HIP device code, it is a plain
-// atomic_add.
-template <MemoryScope Scope = MemoryScope::device, class T, class Operand>
+// These are relaxed atomics for contended addresses. Any subset of lanes may call them, with any
+// addresses. Narrow floats are summed in f32. Outside CUDA and HIP device code, they are the plain
+// atomic_add, atomic_min and atomic_max.
+template <MemoryScope Scope = MemoryScope::device, class T, class Operand = detail::Plain<T>>
 STREW_INLINE void warp_atomic_add(T* address, Operand value) {
-  using Value = detail::ValueOf<T>;
-  static_assert(!detail::is_pack<Value>, "warp_atomic_add takes scalars");
-  detail::check_operation<detail::op::Add, detail::LaneOf<T>>();
-#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
-  const auto warp = detail::NativeWarp::active();
-  const auto peers = detail::peers_of(warp, reinterpret_cast<std::uintptr_t>(address));
-  auto sum = static_cast<detail::Wide<Value>>(detail::to_value<T>(value));
-  if (detail::reduce_peers(warp, peers, detail::Strict<detail::op::Add>{}, sum)) {
-    detail::fold_into<Scope>(detail::op::Add{}, detail::for_writing(address), sum);
-  }
-#else
-  atomic_add<Scope>(address, value);
-#endif
+  detail::warp_apply<detail::op::Add, Scope>(address, value);
+}
+
+template <MemoryScope Scope = MemoryScope::device, class T, class Operand = detail::Plain<T>>
+STREW_INLINE void warp_atomic_min(T* address, Operand value) {
+  detail::warp_apply<detail::op::Min, Scope>(address, value);
+}
+
+template <MemoryScope Scope = MemoryScope::device, class T, class Operand = detail::Plain<T>>
+STREW_INLINE void warp_atomic_max(T* address, Operand value) {
+  detail::warp_apply<detail::op::Max, Scope>(address, value);
 }
 
 }  // namespace strew
