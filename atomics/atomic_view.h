@@ -37,6 +37,26 @@ template <class Object, class... Indices>
 inline constexpr bool is_callable<
     decltype(void(std::declval<Object&>()(std::declval<Indices>()...))), Object, Indices...> = true;
 
+// Whether a subscript's result is a handle to more elements, and not a reference or a proxy.
+template <class Result, class = void>
+inline constexpr bool is_row_handle = false;
+template <class Result>
+inline constexpr bool is_row_handle<Result, std::enable_if_t<std::is_class_v<Result>>> =
+    is_handle<std::remove_cv_t<Result>>;
+
+// One row of a handle whose [] returns a smaller handle, as PyTorch's accessors do. That result may
+// point into the handle itself, so this holds the handle and indexes it again at each access.
+template <class Handle, class Index>
+struct RowOfHandle {
+  Handle handle;
+  Index row;
+
+  template <class Column>
+  STREW_INLINE decltype(auto) operator[](Column column) {
+    return handle[row][column];
+  }
+};
+
 template <class Object, auto... Options>
 class AtomicView {
  public:
@@ -47,15 +67,28 @@ class AtomicView {
   STREW_INLINE auto operator()(Indices... indices) const {
     if constexpr (is_callable<void, Object, Indices...>) {
       return wrap(object()(indices...));
+    } else if constexpr (is_mdspan<Object>) {
+      // The standard's mdspan has no (), and its [] with many indices needs C++23.
+      static_assert(sizeof...(Indices) == Object::rank(),
+                    "an mdspan takes one index for each axis");
+      const auto offset = static_cast<std::size_t>(object().mapping()(indices...));
+      return wrap(object().accessor().access(object().data_handle(), offset));
     } else {
       return subscript(indices...);
     }
   }
 
+#ifdef __cpp_multidimensional_subscript
+  template <class... Indices>
+  STREW_INLINE auto operator[](Indices... indices) const {
+    return (*this)(indices...);
+  }
+#else
   template <class Index>
   STREW_INLINE auto operator[](Index index) const {
     return (*this)(index);
   }
+#endif
 
  private:
   // As with a const pointer, the elements of a const view can still change.
@@ -64,9 +97,20 @@ class AtomicView {
   template <class First, class... Rest>
   STREW_INLINE auto subscript(First first, Rest... rest) const {
     if constexpr (sizeof...(Rest) == 0) {
-      return wrap(object()[first]);
+      return at(first);
     } else {
-      return wrap(object()[first])(rest...);
+      return at(first)(rest...);
+    }
+  }
+
+  template <class Index>
+  [[nodiscard]] STREW_INLINE auto at(Index index) const {
+    using Result = decltype(object()[index]);
+    if constexpr (is_row_handle<Result>) {
+      using Row = RowOfHandle<Object, Index>;
+      return AtomicView<Row, Options...>(Row{object(), index});
+    } else {
+      return wrap(object()[index]);
     }
   }
 
@@ -90,7 +134,8 @@ class AtomicView {
 
 }  // namespace detail
 
-// Views anything whose () or [] returns a reference: a pointer, an Eigen object or a Kokkos view.
+// Views anything whose () or [] returns a reference: a pointer, an Eigen object, a Kokkos view, an
+// mdspan or a PyTorch accessor.
 template <auto... Options, class Object>
 STREW_INLINE auto atomic_view(Object&& object) {
   return detail::AtomicView<detail::Held<Object>, Options...>(static_cast<Object&&>(object));
