@@ -1,6 +1,7 @@
 // What a thread does with a Step, through the public names alone. Every back end compiles these.
 #pragma once
 
+#include "strew/atomics/arg_extreme.h"
 #include "strew/atomics/atomics.h"
 #include "strew/tests/atomics/step.h"
 
@@ -34,6 +35,30 @@ struct alignas(4 * sizeof(T)) Four {
   T x, y, z, w;
 };
 
+// A user's structs that have no arithmetic. The suites see each as one unsigned integer.
+struct alignas(8) Sample {
+  float weight;
+  std::uint16_t owner;
+  std::uint8_t flags[2];
+};
+struct alignas(2) Token {
+  std::uint8_t kind;
+  std::int8_t level;
+};
+
+// A complex number for every device. PyTorch's is aligned to its size, and std's only to a part's.
+template <class T, std::size_t Alignment = 2 * sizeof(T)>
+struct alignas(Alignment) Complex {
+  T parts[2];
+  [[nodiscard]] STREW_INLINE T real() const { return parts[0]; }
+  [[nodiscard]] STREW_INLINE T imag() const { return parts[1]; }
+};
+
+template <class T, class = void>
+inline constexpr bool kHasImag = false;
+template <class T>
+inline constexpr bool kHasImag<T, decltype(void(std::declval<T>().imag()))> = true;
+
 // Names are not values, so only a macro can take an operation's three.
 #define STREW_THREE_FORMS(which, name, ...)                                                 \
   if (step.op == Op::which) {                                                               \
@@ -46,8 +71,17 @@ struct alignas(4 * sizeof(T)) Four {
 template <class T, class Lane = T, auto... Options>
 struct Operate {
   static constexpr int kLanes = sizeof(T) / sizeof(Lane);  // NOLINT(bugprone-sizeof-expression)
-  static constexpr bool kIsStruct = std::is_same_v<T, Two<Lane>> || std::is_same_v<T, Four<Lane>>;
-  static constexpr bool kCompares = !kIsStruct || sizeof(T) <= 8;
+  static constexpr bool kIsComplex = kHasImag<T>;
+  static constexpr bool kIsOpaque = std::is_same_v<T, Sample> || std::is_same_v<T, Token>;
+  static constexpr bool kIsStruct =
+      kIsComplex || std::is_same_v<T, Two<Lane>> || std::is_same_v<T, Four<Lane>>;
+  static constexpr bool kCompares = !kIsStruct || (sizeof(T) <= 8 && alignof(T) == sizeof(T));
+
+  STREW_INLINE static bool has(Op op, Form /*form*/) {
+    if (op == Op::compare_exchange) return kCompares;
+    if (kIsComplex) return op <= Op::sub || (op >= Op::load && op != Op::update);
+    return !kIsOpaque || op >= Op::load;
+  }
 
   STREW_INLINE void operator()(void* cells, Step& step) const {
     const T value = from_words<T, sizeof(Lane)>(step.operand);
@@ -55,19 +89,22 @@ struct Operate {
   }
 
  private:
-  static constexpr bool kNumber = !std::is_same_v<Lane, bool>;
+  static constexpr bool kOrdered = !kIsOpaque && !kIsComplex;
+  static constexpr bool kNumber = !kIsOpaque && !std::is_same_v<Lane, bool>;
 
   STREW_INLINE static T call(T* cells, const Step& step, const T& value) {
     T* const cell = cells + step.cell;
+    if (step.form == Form::warp) {
+      aggregate(cell, step.op, value);
+      return value;
+    }
     if constexpr (kNumber) {
       if (step.form == Form::through_view)
         return atomic_view<Options...>(cells)[step.cell] += value;
-      if (step.form == Form::warp) {
-        if constexpr (kLanes == 1) warp_atomic_add(cell, value);
-        return value;
-      }
       STREW_THREE_FORMS(add, add, cell, value)
       STREW_THREE_FORMS(sub, sub, cell, value)
+    }
+    if constexpr (kNumber && !kIsComplex) {
       STREW_THREE_FORMS(mul, mul, cell, value)
       STREW_THREE_FORMS(div, div, cell, value)
       STREW_THREE_FORMS(inc, inc, cell)
@@ -83,11 +120,24 @@ struct Operate {
       STREW_THREE_FORMS(bit_or, or, cell, value)
       STREW_THREE_FORMS(bit_xor, xor, cell, value)
     }
-    STREW_THREE_FORMS(min, min, cell, value)
-    STREW_THREE_FORMS(max, max, cell, value)
-    STREW_THREE_FORMS(fmin, fmin, cell, value)
-    STREW_THREE_FORMS(fmax, fmax, cell, value)
+    if constexpr (kOrdered) {
+      STREW_THREE_FORMS(min, min, cell, value)
+      STREW_THREE_FORMS(max, max, cell, value)
+      STREW_THREE_FORMS(fmin, fmin, cell, value)
+      STREW_THREE_FORMS(fmax, fmax, cell, value)
+    }
     return access(cell, step, value);
+  }
+
+  STREW_INLINE static void aggregate([[maybe_unused]] T* cell, [[maybe_unused]] Op op,
+                                     [[maybe_unused]] const T& value) {
+    if constexpr (kNumber) {
+      if (op == Op::add) warp_atomic_add(cell, value);
+    }
+    if constexpr (kOrdered) {
+      if (op == Op::min) warp_atomic_min(cell, value);
+      if (op == Op::max) warp_atomic_max(cell, value);
+    }
   }
 
   STREW_INLINE static T access(T* cell, const Step& step, const T& value) {
@@ -101,7 +151,13 @@ struct Operate {
         return atomic_compare_exchange<Options...>(cell, expected, value);
       }
     }
-    if (step.op != Op::update) return value;
+    if constexpr (!kIsComplex) {
+      if (step.op == Op::update) return update(cell, step);
+    }
+    return value;
+  }
+
+  STREW_INLINE static T update(T* cell, const Step& step) {
     const std::uint64_t expected = step.expected;
     const Lane next = from_words<Lane>(step.operand);
     return atomic_fetch_update<Options...>(cell, [=](Lane old) {
@@ -129,6 +185,29 @@ struct Convert {
       step.result[1] = T(f64).bits();
       step.result[2] = T::saturated(f32).bits();
       step.result[3] = T::saturated(f64).bits();
+    }
+  }
+};
+
+// Each cell is an ArgMin<T> or an ArgMax<T>. The operand is a value and its index, and so is the
+// result of Form::fetch_op, which only reads.
+template <class T>
+struct Select {
+  STREW_INLINE void operator()(void* cells, Step& step) const {
+    if (step.op == Op::min) call(static_cast<ArgMin<T>*>(cells)[step.cell], step);
+    if (step.op == Op::max) call(static_cast<ArgMax<T>*>(cells)[step.cell], step);
+  }
+
+ private:
+  template <class Best>
+  STREW_INLINE static void call(Best& best, Step& step) {
+    const T value = from_words<T>(step.operand);
+    const auto index = static_cast<std::int64_t>(step.operand[1]);
+    if (step.form == Form::plain) best.atomic_update(value, index);
+    if (step.form == Form::warp) warp_atomic_max(&best.key, Best::of(value, index).key);
+    if (step.form == Form::fetch_op) {
+      to_words<sizeof(T)>(best.value(), step.result);
+      step.result[1] = static_cast<std::uint64_t>(best.index());
     }
   }
 };

@@ -17,17 +17,21 @@ namespace {
 
 using Words = std::vector<std::uint64_t>;
 
+bool has_form(Op op, Form form) {
+  if (form == Form::through_view) return op == Op::add;
+  if (form == Form::warp) return op == Op::add || op == Op::min || op == Op::max;
+  return op < Op::load || form == (op == Op::store ? Form::plain : Form::fetch_op);
+}
+
 // The operations and forms that a target has.
 std::vector<std::pair<Op, Form>> calls_of(const Target& target) {
   std::vector<std::pair<Op, Form>> calls;
   for (int number = 0; number <= static_cast<int>(Op::update); ++number) {
     const auto op = static_cast<Op>(number);
-    std::vector<Form> forms = {Form::plain, Form::fetch_op, Form::op_fetch};
-    if (op >= Op::load) forms = {op == Op::store ? Form::plain : Form::fetch_op};
-    if (op == Op::add) forms.push_back(Form::through_view);
-    if (op == Op::add && target.lanes == 1) forms.push_back(Form::warp);
-    for (const Form form : forms) {
-      if (is_defined(target.format, op) && target.has(op, form)) calls.emplace_back(op, form);
+    if (!is_defined(target.format, op)) continue;
+    for (const Form form :
+         {Form::plain, Form::fetch_op, Form::op_fetch, Form::through_view, Form::warp}) {
+      if (has_form(op, form) && target.has(op, form)) calls.emplace_back(op, form);
     }
   }
   return calls;
@@ -216,6 +220,7 @@ TEST_P(Conformance, ExtremesBesideStoresOfNanFormAChain) {
   const NumberFormat& f = format();
   if (!f.is_float() || !GetParam().has(Op::exchange, Form::fetch_op))
     GTEST_SKIP() << "it cannot store a NaN";
+  if (!GetParam().has(Op::min, Form::fetch_op)) GTEST_SKIP() << "its values have no order";
   constexpr std::uint32_t kCells = 5;
   RandomValues random(f);
   const std::uint64_t nans[] = {f.encode(NAN),

@@ -8,6 +8,8 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_fp8.h>
+
+#include <cuda/std/complex>
 #endif
 
 #include "strew/tests/atomics/gpu_runner.h"
@@ -42,6 +44,7 @@ auto vendor_types(bool shared) {
       .type<__nv_bfloat16>(kBf16, "bfloat16")
       .type<__nv_bfloat162, __nv_bfloat16>(kBf16, "bfloat162")
       .type<__nv_fp8_e4m3>(kE4m3, "fp8_e4m3")
+      .type<cuda::std::complex<double>, double>(kF64, "complex_f64")
 #endif
       .values();
 }

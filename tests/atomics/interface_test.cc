@@ -3,7 +3,10 @@
 
 #include <Eigen/Core>
 #include <array>
+#include <complex>
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <tuple>
 #include <type_traits>
 #include <unsupported/Eigen/CXX11/Tensor>
@@ -60,6 +63,44 @@ TEST(Structs, CompareAndExchangeWhole) {
   atomic_ref{pair}.compare_exchange(seen, {7, -1});
   atomic_add(&pair, {1, 1});
   EXPECT_EQ((std::array{pair.x, pair.y}), (std::array{8, 0}));
+}
+
+TEST(Structs, AnUpdateFunctionTakesTheWholeOrOneLane) {
+  Float2 v{1, 2};
+  atomic_fetch_update(&v, [](Float2 old) { return Float2{old.y, old.x}; });
+  atomic_fetch_update(&v, [](auto lane) { return lane * 10; });
+  const Float2 before = atomic_ref{v}.fetch_update([](float lane) { return lane + 1; });
+  EXPECT_EQ((std::array{before.x, before.y, v.x, v.y}), (std::array<float, 4>{20, 10, 21, 11}));
+}
+
+TEST(Structs, OfMixedFieldsTakeBraces) {
+  struct alignas(8) Hit {
+    float depth;
+    int triangle;
+  } hits[2] = {};
+  atomic_view(hits)[1] = {0.5F, 7};
+  const Hit before = atomic_exchange(&hits[1], {0.25F, 8});
+  const Hit after = atomic_view(hits)[1];
+  EXPECT_EQ(std::tuple(before.depth, before.triangle, after.depth, after.triangle),
+            std::tuple(0.5F, 7, 0.25F, 8));
+}
+
+TEST(ComplexNumbers, TakeRealOperandsAndOtherPrecisions) {
+  std::complex<float> z(1, 2);
+  atomic_add(&z, {10, 20});
+  atomic_sub(&z, 3);
+  EXPECT_EQ(atomic_fetch_add(&z, std::complex<double>(0.5, -1)), std::complex<float>(8, 22));
+  EXPECT_EQ(++atomic_ref{z}, std::complex<float>(9.5, 21));
+  EXPECT_EQ(atomic_exchange(&z, f16(4)), std::complex<float>(9.5, 21));
+  EXPECT_EQ(z, std::complex<float>(4, 0));
+}
+
+TEST(ComplexNumbers, AreUpdatedWholeIfTheyAreOneWord) {
+  struct alignas(8) Aligned : std::complex<float> {
+    using complex::complex;
+  } z(1, 2);
+  atomic_fetch_update(&z, [](Aligned old) { return old * old; });
+  EXPECT_EQ(z, std::complex<float>(-3, 4));
 }
 
 TEST(AtomicRef, AssignmentsReturnTheValueAfter) {
@@ -236,6 +277,56 @@ TEST(AtomicView, KeepsItsOwnCopyOfAnEigenMap) {
   std::get<2>(views)(0) += 3;
   std::get<3>(views)(3) += 4;
   EXPECT_EQ(cells, Eigen::Vector4i(1, 2, 3, 4));
+}
+
+// As PyTorch's packed accessor does, it returns rows that point into itself.
+struct Accessor {
+  struct Row {
+    int* elements;
+    const int* stride;
+    [[nodiscard]] int* data() const { return elements; }
+    int& operator[](int i) const { return elements[i * *stride]; }
+  };
+
+  int* elements;
+  int strides[2];
+  [[nodiscard]] int* data() const { return elements; }
+  Row operator[](int i) const { return {elements + i * strides[0], &strides[1]}; }
+};
+
+TEST(AtomicView, ARowOfAnAccessorOutlivesItsView) {
+  std::vector<int> cells(6);
+  auto view = std::optional(atomic_view(Accessor{cells.data(), {1, 2}}));
+  (*view)(0, 1) += 3;
+  const auto row = (*view)[1];
+  view.emplace(atomic_view(Accessor{nullptr, {0, 0}}));
+  row[2] += 4;
+  EXPECT_EQ(cells, (std::vector<int>{0, 0, 3, 0, 0, 4}));
+}
+
+// It has the members of C++23's mdspan that C++17 can call, with a column-major layout.
+struct Mdspan {
+  struct accessor_type {
+    using data_handle_type = int*;
+    static int& access(int* handle, std::size_t offset) { return handle[offset]; }
+  };
+
+  int* elements;
+  static constexpr std::size_t rank() { return 2; }
+  static accessor_type accessor() { return {}; }
+  static auto mapping() {
+    return [](int row, int column) { return row + 2 * column; };
+  }
+  [[nodiscard]] int* const& data_handle() const { return elements; }
+};
+
+TEST(AtomicView, IndexesAnMdspanThroughItsMapping) {
+  std::vector<int> cells(4);
+  Mdspan span{cells.data()};
+  const auto view = atomic_view(span);
+  span.elements = nullptr;
+  view(0, 1) += 3;
+  EXPECT_EQ(cells, (std::vector<int>{0, 0, 3, 0}));
 }
 
 TEST(AtomicView, KeepsItsOwnCopyOfAHandle) {

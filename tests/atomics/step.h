@@ -34,9 +34,8 @@ enum class Form : std::uint8_t {
   plain,
   fetch_op,
   op_fetch,
-  // For add alone.
-  warp,
-  through_view,
+  warp,          // For add, min and max.
+  through_view,  // For add.
 };
 
 inline constexpr int kMaxLanes = 4;

@@ -57,6 +57,7 @@ auto every_type(bool local) {
   return TargetList(SyclRunner{local})
       .scalars()
       .orders_and_scopes()
+      .structs()
       .type<sycl::half>(kF16, "half")
       .type<sycl::ext::oneapi::bfloat16>(kBf16, "bfloat16")
       .type<sycl::half2, sycl::half>(kF16, "half2")
@@ -70,6 +71,7 @@ INSTANTIATE_TEST_SUITE_P(sycl, Conformance, every_type(false), Name());
 INSTANTIATE_TEST_SUITE_P(sycl_local, Conformance, every_type(true), Name());
 INSTANTIATE_TEST_SUITE_P(sycl, Ordering, in_global().scenarios().values(), Name());
 INSTANTIATE_TEST_SUITE_P(sycl, Conversion, in_global().conversions().values(), Name());
+INSTANTIATE_TEST_SUITE_P(sycl, Selection, in_global().selections().values(), Name());
 
 }  // namespace
 }  // namespace strew::test

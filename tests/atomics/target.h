@@ -51,9 +51,10 @@ class OnTarget : public testing::TestWithParam<Target> {
   static void run(Bytes& cells, Steps& steps) { GetParam().run(cells, steps); }
 };
 
-// Over bodies of Operate, Convert and Scenario.
+// Over bodies of Operate, Convert, Select and Scenario.
 class Conformance : public OnTarget {};
 class Conversion : public OnTarget {};
+class Selection : public OnTarget {};
 class Ordering : public OnTarget {};
 
 }  // namespace strew::test

@@ -22,9 +22,7 @@ class TargetList {
     using Body = Operate<T, Lane, Options...>;
     const bool one_block = (is_block(Options) || ...);
     body<Body>(format, name.empty() ? format.name : name, Body::kLanes, one_block);
-    targets_.back().has = [](Op op, Form /*form*/) {
-      return Body::kCompares || op != Op::compare_exchange;
-    };
+    targets_.back().has = [](Op op, Form form) { return Body::has(op, form); };
     targets_.back().compares_whole = Body::kIsStruct;
     return *this;
   }
@@ -44,6 +42,17 @@ class TargetList {
     type<float, float, MemoryScope::system, MemoryOrder::release>(kF32, "f32_release_system");
     type<double, double, MemoryOrder::acquire, MemoryScope::block>(kF64, "f64_acquire_block");
     return type<std::int16_t, std::int16_t, MemoryOrder::seq_cst>(kI16, "i16_seq_cst");
+  }
+
+  TargetList& structs() {
+    type<Sample>(kU64, "struct8"), type<Token>(kU16, "struct2");
+    type<Complex<float>, float>(kF32, "complex_f32"), type<Complex<f16>, f16>(kF16, "complex_f16");
+    return type<Complex<float, 4>, float>(kF32, "unaligned_complex_f32");
+  }
+
+  TargetList& selections() {
+    select<float>(kF32), select<bf16>(kBf16), select<f8e4m3fnuz>(kE4m3Fnuz);
+    return select<int>(kI32), select<std::uint8_t>(kU8);
   }
 
   TargetList& conversions() {
@@ -66,6 +75,11 @@ class TargetList {
   template <class T>
   TargetList& convert(const NumberFormat& format) {
     return body<Convert<T>>(format, format.name, 1, false);
+  }
+
+  template <class T>
+  TargetList& select(const NumberFormat& format) {
+    return body<Select<T>>(format, format.name, 1, false);
   }
 
   template <class Body>

@@ -22,6 +22,9 @@ template struct Operate<std::int8_t, std::int8_t, MemoryOrder::seq_cst>;
 template struct Operate<unsigned long>;
 template struct Operate<f8e4m3>;
 template struct Operate<Float4, float, MemoryScope::system>;
+template struct Operate<Sample>;
+template struct Operate<Complex<double, 8>, double>;
+template struct Select<bool>;
 template struct Scenario<MemoryScope::device>;
 #ifdef __clang__
 using Half2 = _Float16 __attribute__((ext_vector_type(2)));

@@ -176,6 +176,33 @@ def test_reductions_of_the_ops_take_float_extremes_as_integers(workshop):
     assert NVIDIA.has_update(workshop.output("cuobjdump", "-sass", "reduce.cubin"), "max")
 
 
+# An instruction that took both parts of an unaligned one would fault at half of its addresses.
+@pytest.mark.parametrize(("alignment", "is_whole"), [(8, True), (4, False)])
+def test_complex_number_is_one_access_only_if_it_is_aligned(workshop, alignment, is_whole):
+    program = f"""
+    #include "strew/tests/atomics/bodies.h"
+    __global__ void kernel(strew::test::Complex<float, {alignment}>* z) {{
+      strew::atomic_add(z, strew::atomic_load(z + 1));
+      strew::atomic_store(z + 2, strew::atomic_exchange(z, 1));
+    }}"""
+    flags = ["-std=c++17", "-arch=sm_90", "-cubin"]
+    workshop.output("nvcc", *flags, source=("complex.cu", program))
+    code = workshop.output("cuobjdump", "-sass", "complex.cubin")
+    assert ("ADD.F32x2" in code) == is_whole
+    assert bool(re.search(r"\b(?:ATOMG?|LDG?|STG?)\.E\S*\.64\b", code)) == is_whole
+
+
+@pytest.mark.parametrize("name", ["ArgMax", "ArgMin"])
+def test_value_and_index_need_no_loop(workshop, name):
+    program = f"""
+    #include "strew/atomics/arg_extreme.h"
+    __global__ void kernel(strew::{name}<float>* best, float x) {{ best->atomic_update(x, 7); }}"""
+    workshop.output("nvcc", "-std=c++17", "-arch=sm_75", "-cubin", source=("arg.cu", program))
+    code = workshop.output("cuobjdump", "-sass", "arg.cubin")
+    assert NVIDIA.has_update(code, "max")
+    assert not re.search(NVIDIA.compare_exchange, code)
+
+
 # qemu cannot show that these two stay in order.
 def test_sequential_store_and_load_on_arm(workshop):
     program = """

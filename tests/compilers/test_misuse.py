@@ -3,8 +3,10 @@
 import pytest
 
 PROGRAM = """
+#include <complex>
 #include <string>
 #include <vector>
+#include "strew/atomics/arg_extreme.h"
 #include "strew/atomics/atomics.h"
 using namespace strew;
 struct Point {{ float x, y; }};
@@ -30,7 +32,14 @@ CASES = [
     ("atomic_store(some<int*>(), nullptr);", TYPES),
     ("atomic_store(some<Colour>(), red);", TYPES),
     ("atomic_add(some<Point>(), 1);", TYPES),
-    ("atomic_add(some<Mixed>(), 1);", TYPES),
+    ("atomic_add(some<Mixed>(), {});", "a struct has no atomic arithmetic"),
+    ("warp_atomic_max(some<Mixed>(), {});", "a struct has no atomic arithmetic"),
+    ("atomic_store(some<Mixed>(), 1);", "must convert to the type that the pointer points to"),
+    ("atomic_store(some<Point>(), {});", "aligned to their size"),
+    ("atomic_mul(some<std::complex<float>>(), 2);", "complex numbers is add and sub"),
+    ("atomic_max(some<std::complex<double>>(), 2);", "complex numbers is add and sub"),
+    ("atomic_compare_exchange(some<std::complex<float>>(), 0, 1);", "be aligned to its size"),
+    ("some<ArgMax<double>>()->update(1, 0);", "take a scalar of up to 32 bits"),
     ("atomic_add(some<Particle>(), 1);", TYPES),
     ("atomic_add(some<Three>(), 1);", TYPES),
     ("atomic_ref{*some<std::string>()};", TYPES),
@@ -49,10 +58,10 @@ CASES = [
     ("atomic_store<MemoryOrder::acq_rel>(some<int>(), 1);", "a store's order is"),
     ("atomic_add<MemoryScope::block, MemoryScope::system>(some<int>(), 1);", OPTIONS),
     ("atomic_add<3>(some<int>(), 1);", OPTIONS),
-    ("atomic_fetch_update(some<Float2>(), [](Float2 v) { return v; });", "one lane of a vector"),
+    ("atomic_fetch_update(some<Float2>(), [](Point v) { return v; });", "one lane of a vector"),
+    ("atomic_fetch_update(some<Float4>(), [](Float4 v) { return v; });", "at most 8 bytes"),
     ("atomic_view(*some<std::vector<bool>>())[0];", "gives a reference to an element"),
     ("atomic_view(some<int>(), {2, 3})(1);", "one index for each axis"),
-    ("warp_atomic_add(some<Float2>(), 1);", "warp_atomic_add takes scalars"),
 ]
 
 

@@ -42,6 +42,7 @@ STREW_HOST_DEVICE void sum_exactly(void* cells) {
 STREW_HOST_DEVICE void use(void* cells, Step& step) {
   run<Operate<bool>, Operate<signed char>, Operate<unsigned short>, Operate<int>, Operate<long>,
       Operate<double>, Operate<f8e4m3>, Operate<Two<bf16>, bf16>, Operate<Four<float>, float>,
+      Operate<Token>, Operate<Complex<float, 4>, float>, Select<f16>, Select<int>,
       Convert<f8e5m2>, Scenario<MemoryScope::system>>(cells, step);
   sum_exactly<double>(cells);
   sum_exactly<f16>(cells);
