@@ -8,8 +8,22 @@
 #include <unsupported/Eigen/CXX11/Tensor>
 #include <vector>
 
+#include "strew/atomics/arg_extreme.h"
 #include "strew/atomics/atomics.h"
 #include "strew/ops/ops.h"
+
+namespace {
+
+struct MyHalf {
+  std::uint16_t bits;
+};
+
+}  // namespace
+
+template <>
+struct strew::StoredAs<MyHalf> {
+  using type = strew::f16;
+};
 
 namespace {
 
@@ -163,6 +177,24 @@ TEST_F(ManualOnAtomics, Operations) {
   EXPECT_EQ((Floats{before, after, matrix(i, j)}), (Floats{4, 3, 3}));
 }
 
+TEST_F(ManualOnAtomics, Structs) {
+  struct alignas(8) Hit {
+    float depth;
+    int triangle;
+  };
+  Hit nearest{9, -1};
+  for (const Hit hit : {Hit{4, 0}, Hit{2, 1}, Hit{3, 2}}) {
+    strew::atomic_fetch_update(&nearest,
+                               [=](Hit old) { return hit.depth < old.depth ? hit : old; });
+  }
+  EXPECT_EQ(nearest.triangle, 1);
+}
+
+TEST_F(ManualOnAtomics, OwnScalars) {
+  MyHalf half{0};
+  EXPECT_EQ(strew::atomic_inc_fetch(&half).bits, 0x3C00);
+}
+
 TEST_F(ManualOnAtomics, OrderAndScope) {
   int ready = 0;
   int shared_count = 0;
@@ -183,6 +215,15 @@ TEST_F(ManualOnAtomics, Views) {
   strew::atomic_view(tensor)(i, j, k) += v;
   EXPECT_EQ(memory, (Floats{0, 3, 0, 3, 0, 0}));
   EXPECT_EQ(tensor(i, j, k), 3);
+}
+
+TEST_F(ManualOnAtomics, ValueWithItsIndex) {
+  strew::ArgMax<float> best = {};
+  best.atomic_update(v, i);
+  const std::int64_t winner = best.index();
+  strew::warp_atomic_max(&best.key, strew::ArgMax<float>::of(x, j).key);
+  EXPECT_EQ(winner, i);
+  EXPECT_EQ(best.value(), v);
 }
 
 TEST_F(ManualOnAtomics, ExactAccumulators) {
