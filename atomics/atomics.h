@@ -17,4 +17,6 @@
 #include "strew/atomics/exact_accumulator.h"
 #include "strew/atomics/formats.h"
 #include "strew/atomics/memory_model.h"
+#include "strew/atomics/reproducible_block_sum.h"
+#include "strew/atomics/reproducible_view.h"
 #include "strew/atomics/warp.h"
