@@ -17,7 +17,8 @@ inline constexpr std::int64_t kElements = std::int64_t{1} << 24;
 // No term is larger. It is the float just under one.
 inline constexpr float kBound = 0x1.fffffep-1F;
 
-// The coordinates are uniform in [0, 1). The values have either sign, and span six decades.
+// The coordinates are uniform in [0, 1). They have 20 bits, so scaling them is exact and a fused
+// multiply-add cannot change a term. The values have either sign, and span six decades.
 struct alignas(16) Sample {
   float x, y, z;
   float value;
@@ -25,7 +26,7 @@ struct alignas(16) Sample {
 
 inline std::vector<Sample> make_samples(std::int64_t count) {
   std::mt19937 random(1);
-  const auto uniform = [&] { return static_cast<float>(random() >> 8) * 0x1p-24F; };
+  const auto uniform = [&] { return static_cast<float>(random() >> 12) * 0x1p-20F; };
   std::vector<Sample> samples(count);
   for (Sample& sample : samples) {
     sample = {uniform(), uniform(), uniform(), kBound * std::pow(10.0F, -6 * uniform())};
