@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <cstdint>
@@ -39,11 +40,11 @@ struct HostBlocks : CpuThreads {
   }
 };
 
-}  // namespace
-
 struct OnHostBlocks : support::OnCpu {
   using Device = HostBlocks;
 };
+
+}  // namespace
 
 INSTANTIATE_TYPED_TEST_SUITE_P(cpu, Passes, support::OnCpu, );
 INSTANTIATE_TYPED_TEST_SUITE_P(host_blocks, Passes, OnHostBlocks, );
