@@ -1,4 +1,4 @@
-"""The atomics take the real types of PyTorch and libcu++. Host code is run, and kernels compiled."""
+"""The atomics take the real types of PyTorch and libcu++. Kernels are compiled, but not run."""
 
 import os
 from pathlib import Path

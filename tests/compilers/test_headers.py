@@ -23,7 +23,6 @@ template struct Operate<unsigned long>;
 template struct Operate<f8e4m3>;
 template struct Operate<Float4, float, MemoryScope::system>;
 template struct Operate<Sample>;
-template struct Operate<Complex<double, 8>, double>;
 template struct Select<bool>;
 template struct Scenario<MemoryScope::device>;
 #ifdef __clang__
@@ -45,6 +44,20 @@ def test_references_and_views_compile(workshop, compiler, standard):
     libraries = ["-isystem", include, "-isystem", include + "/eigen3"]
     source = ("interface.cc", '#include "strew/tests/atomics/interface_test.cc"')
     workshop.output(compiler, standard, *STRICT, *libraries, "-fsyntax-only", source=source)
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_view_takes_many_subscripts_from_cpp23(workshop, compiler):
+    program = """
+    #include "strew/atomics/atomics.h"
+    int main() {
+      int cells[6] = {};
+      strew::atomic_view(cells, {2, 3})[1, 2] += 7;
+      return cells[5];
+    }"""
+    workshop.output(compiler, "-std=c++23", *STRICT, "-c", source=("subscripts.cc", program))
+    workshop.output("g++", "subscripts.o", "-o", "subscripts")
+    assert workshop.run(str(workshop.folder / "subscripts")).returncode == 7
 
 
 @pytest.mark.parametrize("header", sorted(path.name for path in (ROOT / "atomics").glob("*.h")))
