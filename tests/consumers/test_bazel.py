@@ -16,6 +16,13 @@ def test_the_ops(bazel):
     assert bazel("run", *flags, "//:readme").split() == ["1", "10", "20", "101", "202"]
 
 
+@pytest.mark.skipif(not HAS_NVCC, reason="nvcc is not on PATH")
+def test_the_cuda_back_end_compiles_without_ndebug(bazel):
+    flags = "--@strew//third_party/cuda:archs=compute_80", "-c", "dbg"
+    bazel("build", *flags, "@strew//kernels/gpu:present_objects")
+    assert list(bazel.folder.glob("bazel-bin/external/strew*/kernels/gpu/_objs/**/backend.cu.o"))
+
+
 @pytest.mark.parametrize(
     ("header", "text", "message"),
     [
