@@ -106,9 +106,10 @@ def test_extremes_survive_fast_math(workshop, compiler):
 @pytest.mark.parametrize("folder", ["atomic", "segmented"])
 @pytest.mark.parametrize("arch", ["sm_75", "sm_80"])
 def test_kernels_compile_for_older_nvidia_cards(workshop, arch, folder):
-    source = ("older.cu", f'#include "strew/kernels/gpu/{folder}/scatter.cu"')
+    types = "#define STREW_VALUE_TYPES(X) X(float)"
+    source = ("older.cu", f'{types}\n#include "strew/kernels/gpu/{folder}/scatter.cu"')
     flags = ["-std=c++17", "--expt-relaxed-constexpr", "-Werror=all-warnings", "-cubin"]
-    workshop.output("nvcc", f"-arch={arch}", *flags, "-DSTREW_VALUE_TYPE=float", source=source)
+    workshop.output("nvcc", f"-arch={arch}", *flags, source=source)
 
 
 def test_atomics_need_no_nvcc_flags(workshop):

@@ -16,6 +16,12 @@
 #include "strew/atomics/operations.h"
 #include "strew/kernels/cpu/primitives/prefetch.h"
 
+// Only CPUs without AVX2 run this target, whose emulated operations take longest to unroll. It is
+// compiled last, so the pragma reaches no other.
+#if HWY_TARGET == HWY_SSE2 && HWY_COMPILER_GCC_ACTUAL >= 1200 && (HWY_TARGETS & HWY_AVX2)
+#pragma GCC optimize("O2")
+#endif
+
 HWY_BEFORE_NAMESPACE();
 namespace strew::detail::cpu::HWY_NAMESPACE {
 

@@ -1,4 +1,4 @@
-// Compiled once for each value type, which the build names in STREW_VALUE_TYPE.
+// Compiled once for each group of value types, which the build lists in STREW_VALUE_TYPES.
 #include "strew/kernels/gpu/atomic/atomic.h"
 #include "strew/kernels/gpu/atomic/by_atomics.h"
 #include "strew/kernels/gpu/atomic/wide_rows.h"
@@ -19,6 +19,8 @@ void scatter_by_atomics(Queue& queue, const Problem& problem, Strategy strategy,
     }
   });
 }
-template void scatter_by_atomics<STREW_VALUE_TYPE>(Queue&, const Problem&, Strategy, Arena&);
+#define STREW_INSTANTIATE(T) \
+  template void scatter_by_atomics<T>(Queue&, const Problem&, Strategy, Arena&);
+STREW_VALUE_TYPES(STREW_INSTANTIATE)
 
 }  // namespace strew::detail::gpu

@@ -1,7 +1,7 @@
 // The segmented and grouped strategies for exact sums. One walk adds in f64 and proves its results.
 // A second adds in digits, and its kernels return at once unless the first left a result unproven.
 //
-// Compiled once for each float type, which the build names in STREW_VALUE_TYPE.
+// Compiled once for each group of float types, which the build lists in STREW_VALUE_TYPES.
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -103,6 +103,7 @@ void round_segments(Queue& queue, const Problem& problem, bool may_sort, Arena& 
     from(GatheredRows<Sum<T>>::of(problem));
   }
 }
-template void round_segments<STREW_VALUE_TYPE>(Queue&, const Problem&, bool, Arena&);
+#define STREW_INSTANTIATE(T) template void round_segments<T>(Queue&, const Problem&, bool, Arena&);
+STREW_VALUE_TYPES(STREW_INSTANTIATE)
 
 }  // namespace strew::detail::gpu

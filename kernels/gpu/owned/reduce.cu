@@ -1,4 +1,4 @@
-// Compiled once for each float type, which the build names in STREW_VALUE_TYPE.
+// Compiled once for each group of float types, which the build lists in STREW_VALUE_TYPES.
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -165,6 +165,7 @@ void reduce_by_owners(Queue& queue, const Problem& problem, Arena& arena) {
       ? reduce_in_pieces<Vector>(queue, problem, terms, arena)
       : reduce_in_pieces<VectorPiece<T, 1>>(queue, problem, terms, arena);
 }
-template void reduce_by_owners<STREW_VALUE_TYPE>(Queue&, const Problem&, Arena&);
+#define STREW_INSTANTIATE(T) template void reduce_by_owners<T>(Queue&, const Problem&, Arena&);
+STREW_VALUE_TYPES(STREW_INSTANTIATE)
 
 }  // namespace strew::detail::gpu

@@ -1,6 +1,6 @@
 // Picks the source, the sink and the piece of a row with which to walk a problem's segments.
 //
-// Compiled once for each value type, which the build names in STREW_VALUE_TYPE.
+// Compiled once for each group of value types, which the build lists in STREW_VALUE_TYPES.
 #include <type_traits>
 
 #include "strew/kernels/gpu/primitives/fill.h"
@@ -115,6 +115,8 @@ void scatter_by_segments(Queue& queue, const Problem& problem, bool may_sort, Ar
     fold_segments<decltype(reduction)>(queue, problem, may_sort, arena);
   });
 }
-template void scatter_by_segments<STREW_VALUE_TYPE>(Queue&, const Problem&, bool, Arena&);
+#define STREW_INSTANTIATE(T) \
+  template void scatter_by_segments<T>(Queue&, const Problem&, bool, Arena&);
+STREW_VALUE_TYPES(STREW_INSTANTIATE)
 
 }  // namespace strew::detail::gpu
