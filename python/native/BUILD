@@ -10,9 +10,19 @@ strew_library(
 )
 
 strew_library(
+    name = "arguments",
+    srcs = ["arguments.cc"],
+    hdrs = ["arguments.h"],
+    visibility = [":__subpackages__"],
+    deps = [
+        "//kernels/types",
+        "//ops:c_api_header",
+    ],
+)
+
+strew_library(
     name = "module",
     srcs = [
-        "arguments.cc",
         "calls.cc",
         "faults.cc",
         "module.cc",
@@ -22,7 +32,6 @@ strew_library(
         "xla_handler.cc",
     ],
     hdrs = [
-        "arguments.h",
         "calls.h",
         "faults.h",
         "gil.h",
@@ -36,10 +45,12 @@ strew_library(
     ],
     tags = MANUAL,
     deps = [
+        ":arguments",
         ":spec",
         "//ops:c_api",
         "//ops/abi",
         "//ops/runtime:gpu_faults",
+        "//python/native/grid_sample",
         "@strew_python//:limited_api",
         "@strew_xla//:ffi",
     ],

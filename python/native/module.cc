@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <new>
 #include <string_view>
 
@@ -12,6 +13,7 @@
 #include "strew/python/native/calls.h"
 #include "strew/python/native/faults.h"
 #include "strew/python/native/gil.h"
+#include "strew/python/native/grid_sample/call.h"
 #include "strew/python/native/openmp_team.h"
 #include "strew/python/native/python_arguments.h"
 #include "strew/python/native/saved_plan.h"
@@ -88,6 +90,23 @@ PyObject* run(PyObject* /*module*/, PyObject* const* given, Py_ssize_t count) {
   if (StandsIn && is_refused) return PyUnicode_FromString(outcome.message.c_str());
   if (raise_if_failed(outcome)) return nullptr;
   Py_RETURN_NONE;
+}
+
+// It takes the arguments of `run`, and returns whether this build has the kernel for that device.
+PyObject* grid_sample_backward(PyObject* /*module*/, PyObject* const* given, Py_ssize_t count) {
+  if (count != 4) return PyErr_Format(PyExc_TypeError, "grid_sample_backward takes 4 arguments");
+  void* const stream = pointer_at(given[1], 1);
+  const auto threads = static_cast<int>(integer_at(given[1], 2));
+  Arguments arguments;
+  read_tensors(given[2], arguments);
+  read_spec(given[3], arguments);
+  if (PyErr_Occurred() != nullptr) return nullptr;
+  try {
+    const auto work = [&] { return grid_sample::run_backward(arguments, stream, threads); };
+    return PyBool_FromLong(without_gil(work) ? 1 : 0);
+  } catch (const std::exception& error) {
+    return PyErr_Format(PyExc_RuntimeError, "%s", error.what());
+  }
 }
 
 PyObject* poll(PyObject* /*module*/, PyObject* /*nothing*/) {
@@ -190,6 +209,7 @@ PyMODINIT_FUNC PyInit__native() {
   add_replay_checkers(0);
   static PyMethodDef methods[] = {fast_method("run", run<false>),
                                   fast_method("stand_in", run<true>),
+                                  fast_method("grid_sample_backward", grid_sample_backward),
                                   {"fetch", fetch, METH_VARARGS, nullptr},
                                   {"fetch_address", fetch_address, METH_NOARGS, nullptr},
                                   {"partial_words", partial_words, METH_O, nullptr},

@@ -14,6 +14,7 @@ UNCOVERED_DTYPE = "of a dtype that Strew leaves to PyTorch"
 UNUSUAL = "with arguments that are invalid or unusual"
 EMPTY = "with an empty index"
 NOT_ACCUMULATING = "not accumulating"
+NOT_DETERMINISTIC = "outside deterministic mode"
 
 NARROW_FLOATS = frozenset((torch.float16, torch.bfloat16))
 FLOATS = NARROW_FLOATS | {torch.float32, torch.float64}
@@ -81,6 +82,18 @@ def is_wanted(
         or (rounds and values.dtype in NARROW_FLOATS)
         or least.is_met(values, elements, index)
     )
+
+
+def why_not_image(values: Tensor) -> str | None:
+    """The image ops are taken only where PyTorch's own would raise."""
+    if not is_deterministic():
+        return NOT_DETERMINISTIC
+    return None if values.dtype in FLOATS else UNCOVERED_DTYPE
+
+
+def widened(dtype: torch.dtype) -> torch.dtype:
+    """The dtype in which a float is summed."""
+    return torch.float32 if dtype in NARROW_FLOATS else dtype
 
 
 def keeps_repeatable(values: Tensor) -> bool:

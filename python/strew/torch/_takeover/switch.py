@@ -8,7 +8,15 @@ from typing import Any
 import torch
 
 from strew.torch._state import is_deterministic
-from strew.torch._takeover import embeddings, gathers, histograms, scatters, segments
+from strew.torch._takeover import (
+    embeddings,
+    gathers,
+    histograms,
+    images,
+    sampling,
+    scatters,
+    segments,
+)
 from strew.torch._takeover.policy import NARROW_FLOATS, SCREENS, SLOWER
 from strew.torch._takeover.tally import TAKEN, TALLIES
 
@@ -21,6 +29,8 @@ _STAND_INS: dict[str, StandIn] = {
     **histograms.STAND_INS,
     **gathers.STAND_INS,
 }
+# PyTorch's own kernels for these are deterministic on the CPU.
+_ONLY_ON_CUDA: dict[str, StandIn] = {**images.STAND_INS, **sampling.STAND_INS}
 
 _lock = threading.Lock()
 _library: torch.library.Library | None = None
@@ -47,8 +57,9 @@ def enable() -> Enabled:
     """Runs PyTorch's own scatters, index sums, embedding gradients and histograms on Strew.
 
     Results, shapes, dtypes and errors stay PyTorch's, but for rounding. After
-    `torch.use_deterministic_algorithms(True)`, those ops are exact, and none raises. `report` says
-    which calls Strew took.
+    `torch.use_deterministic_algorithms(True)`, those ops are exact, and none raises, nor do the
+    gradients of `grid_sample`, bicubic `interpolate` and the poolings. `report` says which calls
+    Strew took.
 
     It holds for every thread, until `disable` or the end of a `with` block. Call either only while
     no other thread is running PyTorch.
@@ -82,7 +93,8 @@ def _replace_kernels() -> torch.library.Library:
         # PyTorch warns that a kernel is replaced, which is what the caller asked for.
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         for device in devices:
-            for name, stand_in in _STAND_INS.items():
+            stand_ins = _STAND_INS | _ONLY_ON_CUDA if device == "CUDA" else _STAND_INS
+            for name, stand_in in stand_ins.items():
                 original = torch.library.get_kernel(f"aten::{name}", device)
                 kernel = _kernel(name, device, stand_in, original.call_boxed)
                 library.impl(name, kernel, device, with_keyset=True, allow_override=True)
