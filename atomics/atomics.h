@@ -10,6 +10,7 @@
 #pragma once
 
 #include "strew/atomics/access.h"
+#include "strew/atomics/arg_extreme.h"
 #include "strew/atomics/arithmetic.h"
 #include "strew/atomics/atomic_ref.h"
 #include "strew/atomics/atomic_view.h"

@@ -35,7 +35,7 @@ class BlockAccumulator {
   // use different replicas, which lie in different banks, so they conflict less on a hot slot.
   __device__ BlockAccumulator(Storage* storage, unsigned slots, unsigned replicas = 1)
       : accs_(for_writing(storage)), slots_(slots), replicas_(replicas) {
-    static_assert(!is_pack<ValueOf<T>> && !std::is_same_v<T, bool>,
+    static_assert(is_scalar<T> && !std::is_same_v<Canonical<T>, bool>,
                   "a block accumulator takes scalar numbers");
     for (unsigned i = rank_in_block(); i < slots * replicas; i += block_size())
       accs_[i] = kIdentity;

@@ -34,7 +34,7 @@ sanitize() {
     # It takes atomic stores for races, cuda::atomic_ref's too.
     left_out+=':*.StoresAreWhole*'
   fi
-  for program in strew_test atomics_test; do
+  for program in strew_test atomics_test reproducible_test; do
     # A shard may be empty. A missing GPU still fails the tests.
     in_shards "$shards" compute-sanitizer --error-exitcode 1 --require-cuda-init no --tool "$1" \
       "$kit/bin/$program" --gtest_filter="$chosen:-$left_out" "${@:2}"
@@ -54,16 +54,20 @@ case $command in
     in_shards "$(($(nproc) < 8 ? $(nproc) : 8))" "$kit/bin/strew_test" "$@"
     # Each shard's threads need cores of their own to contend.
     in_shards "$((($(nproc) + 3) / 4))" "$kit/bin/atomics_test" "$@"
+    "$kit/bin/reproducible_test" --gtest_brief=1 "$@"
     "$kit/bin/gpu_kernel"
+    "$kit/bin/reproducible_splat"
     ;;
   test-huge) "$kit/bin/huge_test" "$@" ;;
   sanitize) sanitize "${1:-memcheck}" "${@:2}" ;;
-  bench | bench-atomics | demo) "$kit/bin/$command" "$@" ;;
+  bench | bench-atomics | bench-reproducible | demo) "$kit/bin/$command" "$@" ;;
   test-python) with_wheel -m pytest --quiet --numprocesses=8 "$kit/tests/python" "$@" ;;
   bench-python) with_wheel "$kit/bench/python/main.py" "${1:-bench.json}" ;;
   bench-sweep) with_wheel "$kit/bench/python/sweep.py" "${1:-bench.json}" ;;
   bench-jobs) with_wheel "$kit/bench/python/jobs.py" "$@" ;;
   bench-training) with_wheel "$kit/bench/python/training.py" "$@" ;;
+  bench-triton) with_wheel "$kit/bench/python/triton_sums.py" ;;
+  bench-images) with_wheel "$kit/bench/python/images.py" ;;
   *)
     cat >&2 <<'END'
 usage: run COMMAND [ARGUMENTS]
@@ -74,10 +78,13 @@ usage: run COMMAND [ARGUMENTS]
   sanitize [TOOL] [FLAGS]  the GPU tests under compute-sanitizer (default: memcheck)
   bench [FLAGS]            the benchmark
   bench-atomics [FLAGS]    the benchmark of the atomics
+  bench-reproducible [FLAGS]  a splat and a hash grid, with float atomics and reproducible sums
+  bench-triton             the same in Triton
   bench-python [REPORT]    the workloads in the benchmark's report from Python, beside the peers
   bench-sweep [REPORT]     the shapes of `bench --sweep` on which PyTorch is faster
   bench-jobs [FLAGS]       users' whole jobs from PyTorch, beside the best peer
   bench-training [FLAGS]   training steps of whole models, with and without Strew
+  bench-images             the image ops that only enable() makes deterministic
   demo [EDGE_LIST]         the demo
 END
     exit 2

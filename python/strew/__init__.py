@@ -61,7 +61,12 @@ __all__ = [
 
 
 def get_include() -> str:
-    """The folder to put on a compiler's include path, for `strew/atomics/atomics.h`."""
+    """The folder to put on a compiler's include path, for the headers of the atomics.
+
+    >>> from pathlib import Path
+    >>> Path(strew.get_include(), "strew/atomics/atomics.h").exists()
+    True
+    """
     return str(Path(__file__).with_name("include"))
 
 

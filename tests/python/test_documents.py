@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import shutil
 import subprocess
 import sys
 from importlib import import_module
@@ -62,3 +63,11 @@ def test_the_gnn_learns():
 
 def test_the_embedding_gradient_is_rounded_once():
     assert run_example("embedding_gradient.py")["Strew"] < 2**-8
+
+
+@pytest.mark.skipif(shutil.which("ninja") is None, reason="PyTorch builds extensions with ninja")
+def test_the_extension_builds_from_the_wheel(tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCH_EXTENSIONS_DIR", str(tmp_path))
+    found = run_example("extension.py")
+    assert found["pixels"] == 0
+    assert found["error"] < 2**-11
