@@ -1,4 +1,4 @@
-load("//third_party/bazel:cc.bzl", "strew_library")
+load("//third_party/bazel:cc.bzl", "CXXOPTS", "strew_library")
 load("//third_party/gpu:rules.bzl", "gpu_library", "if_gpu")
 
 strew_library(
@@ -13,6 +13,7 @@ strew_library(
 gpu_library(
     name = "present",
     srcs = ["backend.cu"],
+    cxxopts = CXXOPTS,
     deps = [
         ":headers",
         "//kernels/gpu/atomic",

@@ -1,6 +1,6 @@
 """The rule for one folder of the GPU back end."""
 
-load("//third_party/bazel:cc.bzl", "strew_library")
+load("//third_party/bazel:cc.bzl", "CXXOPTS", "strew_library")
 load("//third_party/gpu:rules.bzl", "gpu_library")
 
 # Parsing is nearly half the cost of one dtype's kernels, so several dtypes share a compilation. f64
@@ -29,6 +29,7 @@ def kernel_library(name, hdrs, deps, srcs = [], typed_src = None, types = {}, **
     gpu_library(
         name = name,
         srcs = srcs,
+        cxxopts = CXXOPTS,
         instances = _instances(typed_src, types),
         deps = [name + "_headers"],
         **kwargs

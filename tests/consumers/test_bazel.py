@@ -81,6 +81,8 @@ def test_a_wrapper_leads_to_its_toolkit(bazel, tmp_path):
 
 def test_an_old_nvcc_leaves_a_project_on_the_cpu(bazel, tmp_path):
     flags = with_wrappers(tmp_path, ["nvcc"], "echo Cuda compilation tools, release 11.8, V11.8.89")
+    with pytest.raises(AssertionError, match=r"is of CUDA 11\.8, and Strew needs 12\.1 or later"):
+        bazel("build", *flags, "//:kernel")
     actions = bazel("aquery", *flags, "--output=summary", "deps(//:program)")
     assert "CppCompile" in actions
     assert "CudaCompile" not in actions

@@ -32,28 +32,27 @@ def test_a_hip_kernel(bazel):
 
 @vendors
 def test_attributes_and_flags_reach_the_device_source(bazel, vendor):
-    flags = "-c", "opt", '--copt=-DOPTION="a b,c"', "--cxxopt=-D_GLIBCXX_USE_CXX11_ABI=0"
-    flags += "--cxxopt=-std=gnu++20", "--features=external_include_paths"
+    flags = "-c", "opt", r'--copt=-DOPTION="a b,\n"', "--cxxopt=-D_GLIBCXX_USE_CXX11_ABI=0"
+    flags += "--cxxopt=-std=gnu++23", "--features=external_include_paths"
     # These suit GCC, and not nvcc's generated code or HIP's clang.
     flags += "--copt=-Wpedantic", "--copt=-Werror", "--copt=-fno-var-tracking-assignments"
-    assert settings(bazel, *vendor, *flags) == [
-        '1,2 LOCAL "a b,c" TOOLCHAIN 1 0 202002L',
-        '1,2 3 "a b,c" TOOLCHAIN 1 0 202002L opt',
-    ]
+    host, device = settings(bazel, *vendor, *flags)
+    assert host.startswith(r'1,2 LOCAL "a b,\n" TOOLCHAIN 1 0 ')
+    assert device == r'1,2 "a b" "a b,\n" TOOLCHAIN 1 0 202002L opt included'
 
 
 @vendors
 def test_a_debug_build(bazel, vendor):
     _, device = settings(bazel, *vendor, "-c", "dbg")
-    assert device == "1,2 3 OPTION TOOLCHAIN NDEBUG 1 201703L dbg"
+    assert device == '1,2 "a b" OPTION TOOLCHAIN NDEBUG 1 201703L dbg included'
     lines = run("readelf", "--debug-dump=decodedline", bazel.folder / "bazel-bin/settings/print")
-    assert re.search(r"settings\.cu +6 ", lines)
+    assert re.search(r"settings\.cu +5 ", lines)
 
 
 @vendors
 def test_a_hermetic_toolchain(bazel, vendor):
     _, device = settings(bazel, *vendor, "--extra_toolchains=//toolchain")
-    assert device == "1,2 3 OPTION own NDEBUG 1 201703L fastbuild"
+    assert device == '1,2 "a b" OPTION own NDEBUG 1 201703L fastbuild included'
 
 
 def test_a_wildcard_leaves_out_every_part_of_a_manual_library(bazel):

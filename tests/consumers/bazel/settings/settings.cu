@@ -1,6 +1,5 @@
 #include <settings.h>
 
-#include "settings/private.h"
 #include "strew/atomics/atomics.h"
 
-std::string device_settings() { return MACROS " " PRIVATE_MACROS; }
+std::string device_settings() { return MACROS " " TEXT(MODE FORCED); }
