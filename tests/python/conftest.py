@@ -1,4 +1,6 @@
 import os
+from importlib import import_module
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -8,6 +10,9 @@ from libraries import LIBRARIES, need_gpu
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 os.environ["JAX_NUM_CPU_DEVICES"] = "3"
 os.environ["JAX_ENABLE_X64"] = "1"
+# Triton reads this as it is imported, which PyTorch may do for any test.
+if find_spec("torch") and not import_module("torch").cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"
 
 settings.register_profile(
     "seeded",

@@ -1,7 +1,6 @@
 """Reproducible sums in Triton: on a GPU if there is one, and otherwise in Triton's interpreter."""
 
 import math
-import os
 import re
 import subprocess
 import sys
@@ -14,9 +13,6 @@ import pytest
 
 torch = pytest.importorskip("torch")
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-if DEVICE == "cpu":
-    # Triton reads this as it is imported, and as each kernel is defined and run.
-    os.environ["TRITON_INTERPRET"] = "1"
 triton = pytest.importorskip("triton", reason="strew.triton needs Triton")
 tl = import_module("triton.language")
 st = import_module("strew.triton")
