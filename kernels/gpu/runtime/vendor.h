@@ -29,7 +29,7 @@
 #include "strew/kernels/gpu/tuning/properties.h"
 
 // A failed assert calls this. NDEBUG hides it, but a kernel that meets a fault must still say why.
-#ifndef __HIP__
+#ifdef __NVCC__
 extern "C" __host__ __device__ void __assert_fail(const char*, const char*, unsigned,
                                                   const char*) noexcept;
 #endif

@@ -41,7 +41,7 @@ struct PointGradient {
       for (int corner = 0; corner < kCorners; ++corner) {
         if (offsets[corner] < 0) continue;
         const std::int64_t pixel = plane * problem.pixels + offsets[corner];
-        if constexpr (kSide > 1) of_weights[corner] += problem.input[pixel] * gradient;
+        if (kSide > 1) of_weights[corner] += problem.input[pixel] * gradient;
         if (problem.of_input != nullptr) atomic_add(of_input + pixel, weights[corner] * gradient);
       }
     }
