@@ -19,6 +19,9 @@ kernel_library(
         "queue.h",
         "stream_allocator.h",
         "vendor.h",
+        "vendors/common.h",
+        "vendors/cuda.h",
+        "vendors/hip.h",
     ],
     visibility = ["//kernels/gpu:__subpackages__"],
     deps = [

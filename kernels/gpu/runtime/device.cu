@@ -91,7 +91,7 @@ Fault Device::set_up() {
 
   vendor::KernelAttributes loaded{};
   vendor::Error error = vendor::read_properties(id_, &properties_);
-  if (!error) error = vendor::inspect(reinterpret_cast<const void*>(witness), &loaded);
+  if (!error) error = vendor::inspect(vendor::address_of(witness), &loaded);
   if (vendor::means_no_code(error)) {
     vendor::forget_error();
     no_code_message_ = "this build of Strew has no code that runs on GPU " + std::to_string(id_) +

@@ -21,8 +21,7 @@ __device__ inline std::int64_t thread_count() { return std::int64_t{gridDim.x} *
 // The block's dynamic shared memory.
 template <class T>
 __device__ T* shared_memory() {
-  extern __shared__ vendor::Quad shared_quads[];
-  return reinterpret_cast<T*>(shared_quads);
+  return static_cast<T*>(vendor::dynamic_shared_memory());
 }
 
 // Every kernel's first parameter. With programmatic dependent launch, a kernel starts while the one
@@ -90,7 +89,7 @@ class Queue {
     LaunchPredicate predicate{only_if_};
     void* pointers[] = {&predicate, static_cast<void*>(&arguments)...};
     enqueue([&](vendor::Stream stream) {
-      return vendor::launch({reinterpret_cast<const void*>(kernel), static_cast<unsigned>(blocks),
+      return vendor::launch({vendor::address_of(kernel), static_cast<unsigned>(blocks),
                              static_cast<unsigned>(block.threads), pointers, block.shared_bytes,
                              properties().has_dependent_launch},
                             stream);
@@ -111,7 +110,7 @@ class Queue {
   template <class Kernel>
   std::int64_t resident_threads(Kernel* kernel, BlockShape block) {
     int blocks = 0;
-    const auto* const address = reinterpret_cast<const void*>(kernel);
+    const auto* const address = vendor::address_of(kernel);
     if (!fault_) fault_ = fault_from(device_.resident_blocks(&blocks, address, block));
     return std::int64_t{std::max(blocks, 1)} * block.threads * properties().multiprocessors;
   }
