@@ -7,7 +7,9 @@
 //   local.flush(out);
 #pragma once
 
-#if defined(__CUDACC__) || defined(__HIP__)
+#include "strew/atomics/annotations.h"
+
+#ifdef STREW_DETAIL_GPU_SOURCE
 
 #include "strew/atomics/dispatch.h"
 #include "strew/atomics/operations.h"

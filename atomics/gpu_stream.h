@@ -1,14 +1,18 @@
 // Runs transform_scatter and the passes over reproducible sums on a CUDA or HIP stream.
 #pragma once
 
-#if defined(__CUDACC__) || defined(__HIP__)
+#include "strew/atomics/annotations.h"
+
+#ifdef STREW_DETAIL_GPU_SOURCE
 
 #ifdef __HIP__
 #include <hip/hip_runtime.h>
 #define STREW_DETAIL_RUNTIME(name) hip##name
+#define STREW_DETAIL_KERNEL(kernel) reinterpret_cast<const void*>(kernel)
 #else
 #include <cuda_runtime.h>
 #define STREW_DETAIL_RUNTIME(name) cuda##name
+#define STREW_DETAIL_KERNEL(kernel) kernel
 #endif
 
 #include <algorithm>
@@ -97,7 +101,7 @@ class GpuStream {
               std::int64_t size) const {
     void* arguments[] = {&work, &size};
     const auto error = STREW_DETAIL_RUNTIME(LaunchKernel)(
-        reinterpret_cast<const void*>(kernel), dim3(static_cast<unsigned>(blocks)),
+        STREW_DETAIL_KERNEL(kernel), dim3(static_cast<unsigned>(blocks)),
         dim3(detail::kPassThreads), arguments, 0, stream_);
     if (error != STREW_DETAIL_RUNTIME(Success)) {
       throw std::runtime_error(std::string("Strew could not launch a kernel: ") +
@@ -110,6 +114,7 @@ class GpuStream {
 
 }  // namespace strew
 
+#undef STREW_DETAIL_KERNEL
 #undef STREW_DETAIL_RUNTIME
 
 #endif

@@ -11,7 +11,7 @@ namespace strew::detail {
 template <class Key, class Op, class T>
 STREW_INLINE bool leads_lane_group([[maybe_unused]] Key key, [[maybe_unused]] Op op,
                                    [[maybe_unused]] T& value) {
-#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#ifdef STREW_DETAIL_GPU_PASS
   const auto warp = NativeWarp::active();
   return reduce_peers(warp, peers_of(warp, key), op, value);
 #else

@@ -13,6 +13,8 @@
 #include "strew/atomics/backends/cuda.h"
 #elif defined(SYCL_LANGUAGE_VERSION)
 #include "strew/atomics/backends/sycl.h"
+#elif defined(STREW_SIMULATED_GPU)
+#include "strew/tests/simulated/atomics.h"
 #endif
 
 namespace strew::detail {
@@ -26,6 +28,9 @@ using NativeAtomics = CudaAtomics<Model>;
 #elif defined(__SYCL_DEVICE_ONLY__)
 template <class Model>
 using NativeAtomics = SyclAtomics<Model>;
+#elif defined(STREW_SIMULATED_GPU)
+template <class Model>
+using NativeAtomics = SimulatedAtomics<Model>;
 #else
 template <class Model>
 using NativeAtomics = HostAtomics<Model>;

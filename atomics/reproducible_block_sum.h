@@ -7,7 +7,9 @@
 //   local.flush();
 #pragma once
 
-#if defined(__CUDACC__) || defined(__HIP__)
+#include "strew/atomics/annotations.h"
+
+#ifdef STREW_DETAIL_GPU_SOURCE
 
 #include "strew/atomics/block_accumulator.h"
 #include "strew/atomics/fixed_point.h"

@@ -15,6 +15,8 @@ namespace detail {
 using NativeWarp = HipWarp;
 #elif defined(__CUDACC__)
 using NativeWarp = CudaWarp;
+#elif defined(STREW_SIMULATED_GPU)
+using NativeWarp = SimulatedWarp;
 #endif
 
 // These functions take a Warp class like the one in backends/cuda.h, with any number of lanes.
@@ -119,7 +121,7 @@ STREW_INLINE void update_by_peers(const Warp& warp, Op op, T* address, T value) 
 template <class Op, MemoryScope Scope, class T, class Operand>
 STREW_INLINE void warp_apply(T* address, Operand operand) {
   check_operation<Op, T>();
-#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#ifdef STREW_DETAIL_GPU_PASS
   update_by_peers<Scope>(NativeWarp::active(), Op{}, for_writing(address), to_value<T>(operand));
 #else
   detail::apply<Op, Scope>(address, operand);

@@ -12,7 +12,7 @@
 #include "strew/atomics/cpu_threads.h"
 #include "strew/atomics/gpu_stream.h"
 
-#if defined(__CUDACC__) || defined(__HIP__)
+#ifdef STREW_DETAIL_GPU_SOURCE
 #include "strew/bench/support/gpu_runtime.h"
 #endif
 
@@ -29,7 +29,7 @@ struct OnCpu {
   }
 };
 
-#if defined(__CUDACC__) || defined(__HIP__)
+#ifdef STREW_DETAIL_GPU_SOURCE
 struct OnGpu {
   using Device = GpuStream;
 

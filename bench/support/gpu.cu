@@ -116,8 +116,7 @@ class Gpu final : public Device {
 void read_on_gpu(const void* data, std::size_t bytes) {
   const std::size_t count = bytes / sizeof(uint4);
   const auto blocks = static_cast<unsigned>(count / (std::size_t{kThreads} * kLoadsPerThread) + 1);
-  read_all<<<blocks, kThreads>>>(static_cast<const uint4*>(data), count);
-  require(STREW_GPU(GetLastError)());
+  launch(read_all, blocks, kThreads, static_cast<const uint4*>(data), count);
 }
 
 Status gpu_status() { return gpu_context_on(nullptr).status(); }

@@ -13,11 +13,24 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 
 namespace strew::support {
 
 inline void require(STREW_GPU(Error_t) error) {
   if (error != STREW_GPU(Success)) throw std::runtime_error(STREW_GPU(GetErrorString)(error));
+}
+
+// As kernel<<<blocks, threads>>>(arguments...), which the simulated GPU's compiler cannot parse.
+template <class... Parameters>
+void launch(void (*kernel)(Parameters...), dim3 blocks, dim3 threads,
+            std::decay_t<Parameters>... arguments) {
+  void* pointers[] = {static_cast<void*>(&arguments)...};
+#ifdef __HIP__
+  require(hipLaunchKernel(reinterpret_cast<const void*>(kernel), blocks, threads, pointers, 0, {}));
+#else
+  require(cudaLaunchKernel(kernel, blocks, threads, pointers, 0, {}));
+#endif
 }
 
 // Returns the runtime's error, or an empty string if there is a GPU.

@@ -27,7 +27,14 @@ strew_library(
 
 gpu_library(
     name = "gpu_targets",
-    srcs = glob(["*.cu"]),
+    srcs = [
+        "block_accumulator_test.cu",
+        "exact_accumulator_gpu_test.cu",
+        "gpu_targets.cu",
+    ] + select({
+        "//third_party/gpu:simulated": [],
+        "//conditions:default": ["gpu_vendor_targets.cu"],
+    }),
     deps = [":headers"],
     alwayslink = True,
 )

@@ -46,8 +46,8 @@ void expect_reduces(const NumberFormat& format, Reduction reduction, unsigned bl
     std::vector<T> out(kSlots, T(2));
     const GpuCopy device_updates(updates);
     const GpuCopy device_out(out);
-    reduce<Accumulator><<<blocks, dim3(24, 5)>>>(device_updates.data(), updates.size(), replicas,
-                                                 device_out.data());
+    support::launch(reduce<Accumulator, T>, blocks, dim3(24, 5), device_updates.data(),
+                    updates.size(), replicas, device_out.data());
     device_out.copy_back();
     for (unsigned slot = 0; slot < kSlots; ++slot) {
       std::uint64_t bits = 0;

@@ -34,8 +34,8 @@ struct OnGpu {
     std::vector<ExactAccumulator<T>> total(1);
     const GpuCopy device_terms(terms);
     const GpuCopy device_total(total);
-    add_terms<<<5, 128>>>(device_terms.data(), terms.size(), device_total.data());
-    take_mean<<<1, 1>>>(device_total.data(), device_terms.data());
+    support::launch(add_terms<T>, 5, 128, device_terms.data(), terms.size(), device_total.data());
+    support::launch(take_mean<T>, 1, 1, device_total.data(), device_terms.data());
     device_total.copy_back();
     device_terms.copy_back();
     EXPECT_TRUE(detail::same_bits(terms[0], total[0].mean()))

@@ -22,10 +22,7 @@ class GpuCopy {
 
   [[nodiscard]] T* data() const { return static_cast<T*>(memory_.get()); }
 
-  void copy_back() const {
-    support::require(STREW_GPU(GetLastError)());
-    support::copy_with_gpu(host_.data(), data(), bytes());
-  }
+  void copy_back() const { support::copy_with_gpu(host_.data(), data(), bytes()); }
 
  private:
   [[nodiscard]] std::size_t bytes() const { return host_.size() * sizeof(T); }
@@ -65,8 +62,8 @@ struct GpuRunner {
     const GpuCopy device_cells(cells);
     const GpuCopy device_steps(steps);
     const unsigned blocks = shared || one_block ? 1 : steps.size() / kRunnerThreads + 1;
-    perform<Body><<<blocks, kRunnerThreads>>>(device_cells.data(), shared ? cells.size() : 0,
-                                              device_steps.data(), steps.size());
+    support::launch(perform<Body>, blocks, kRunnerThreads, device_cells.data(),
+                    shared ? cells.size() : 0, device_steps.data(), steps.size());
     device_cells.copy_back();
     device_steps.copy_back();
   }

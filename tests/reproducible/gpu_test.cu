@@ -56,7 +56,7 @@ TYPED_TEST_P(Kernels, WarpAggregationKeepsTheBits) {
   for (const std::int64_t slots : {std::int64_t{kBins}, kSlots}) {
     this->expect_view_to_match_reference(
         kUpdates, slots, [this](const Update<float>* updates, std::int64_t count, View out) {
-          add_by_warps<<<this->blocks(), this->threads()>>>(updates, count, out);
+          support::launch(add_by_warps, this->blocks(), this->threads(), updates, count, out);
         });
   }
 }
@@ -65,7 +65,8 @@ TYPED_TEST_P(Kernels, BlockSumKeepsTheBits) {
   for (const unsigned replicas : {1U, kMaxReplicas}) {
     this->expect_view_to_match_reference(
         kUpdates, kBins, [&](const Update<float>* updates, std::int64_t count, View out) {
-          add_by_blocks<<<this->blocks(), this->threads()>>>(updates, count, out, replicas);
+          support::launch(add_by_blocks, this->blocks(), this->threads(), updates, count, out,
+                          replicas);
         });
   }
 }

@@ -27,6 +27,8 @@
 
 #ifdef __HIP__
 #include "strew/kernels/gpu/runtime/vendors/hip.h"
+#elif defined(STREW_SIMULATED_GPU)
+#include "strew/tests/simulated/vendor.h"
 #else
 #include "strew/kernels/gpu/runtime/vendors/cuda.h"
 #endif

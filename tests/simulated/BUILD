@@ -1,0 +1,68 @@
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
+load("//third_party/bazel:cc.bzl", "strew_library", "strew_test")
+load("//third_party/gpu:rules.bzl", "gpu_library")
+
+_ONLY_WHEN_CHOSEN = select({
+    "//third_party/gpu:simulated": [],
+    "//conditions:default": ["//third_party/bazel:never"],
+})
+
+cc_library(
+    name = "cuda_header",
+    hdrs = ["include/cuda_runtime.h"],
+    includes = ["include"],
+)
+
+# Nearly all of a simulation's time goes to switching threads, so that is not sanitized.
+strew_library(
+    name = "scheduler",
+    srcs = [
+        "card.cc",
+        "scheduler.cc",
+    ],
+    hdrs = [
+        "card.h",
+        "scheduler.h",
+    ],
+    copts = ["-fno-sanitize=all"],
+    implementation_deps = ["@strew_boost_context//:context"],
+    target_compatible_with = _ONLY_WHEN_CHOSEN,
+)
+
+# The library includes atomics.h and vendor.h, and they include its headers in turn.
+strew_library(
+    name = "runtime",
+    srcs = [
+        "launch_log.cc",
+        "runtime.cc",
+    ],
+    hdrs = [
+        "atomics.h",
+        "launch_log.h",
+        "vendor.h",
+    ],
+    linkopts = ["-ldl"],
+    visibility = ["//third_party/gpu:__pkg__"],
+    deps = [
+        ":cuda_header",
+        ":scheduler",
+    ],
+)
+
+gpu_library(
+    name = "planted_faults",
+    testonly = True,
+    srcs = ["simulator_test.cu"],
+    target_compatible_with = _ONLY_WHEN_CHOSEN,
+    deps = [
+        "//bench/reproducible:platforms",
+        "@strew_googletest//:gtest",
+    ],
+    alwayslink = True,
+)
+
+strew_test(
+    name = "simulator_test",
+    size = "small",
+    deps = [":planted_faults"],
+)
