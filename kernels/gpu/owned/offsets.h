@@ -141,8 +141,10 @@ __global__ void __launch_bounds__(kBlockThreads, 4)
   const unsigned rounds = 1 + (__syncthreads_or(is_shared_item) != 0 ? items.count : 0);
 
   const unsigned lanes = bags.plan.lanes;
+  // A call with no chunks has no array to point into.
+  const unsigned lane = bags.chunks.count != 0 ? items.lane : 0;
   Partial* const of_chunks =
-      chunk_results + std::int64_t{items.batch} * bags.chunks.count * lanes + items.lane;
+      chunk_results + std::int64_t{items.batch} * bags.chunks.count * lanes + lane;
 #pragma unroll 1
   for (unsigned round = takes_chunks ? 1 : 0; round < rounds; ++round) {
     const bool is_shared = round != 0;
