@@ -21,12 +21,17 @@ struct State {
   std::map<const void*, std::size_t> granted_shared_bytes;
 };
 
-// Calls use(state) under its lock. The state is never destroyed, as Strew's own is not.
+// It is never destroyed, as Strew's own state is not.
+State& the_state() {
+  static State& state = *new State;
+  return state;
+}
+
+// Calls use(state) under its lock.
 template <class Use>
 auto with_state(Use use) {
-  static State& state = *new State;
-  const std::scoped_lock lock(state.mutex);
-  return use(state);
+  const std::scoped_lock lock(the_state().mutex);
+  return use(the_state());
 }
 
 bool is_capturing(const Stream* stream) { return stream != nullptr && stream->capture != nullptr; }
