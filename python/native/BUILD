@@ -21,6 +21,18 @@ strew_library(
 )
 
 strew_library(
+    name = "built_for",
+    srcs = ["built_for.cc"],
+    hdrs = ["built_for.h"],
+    local_defines = select({
+        "//third_party/gpu:cuda": ["STREW_FOR_CUDA"],
+        "//third_party/gpu:hip": ["STREW_FOR_HIP"],
+        "//conditions:default": [],
+    }),
+    deps = ["@strew_dlpack//:dlpack"],
+)
+
+strew_library(
     name = "module",
     srcs = [
         "calls.cc",
@@ -44,8 +56,10 @@ strew_library(
         "xla_handler.h",
     ],
     tags = MANUAL,
+    visibility = ["//tests/python/fake_rocm:__pkg__"],
     deps = [
         ":arguments",
+        ":built_for",
         ":spec",
         "//ops:c_api",
         "//ops/abi",

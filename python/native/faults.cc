@@ -17,7 +17,7 @@ Outcome outcome_of(const Status& status, const char* note = "") {
 Outcome outcome_of(const detail::GpuFault& fault) {
   return outcome_of(fault.status,
                     fault.has_trapped
-                        ? " (in a replayed CUDA graph, where it is a device assert; to keep the "
+                        ? " (in a replayed graph, where it is a device assert; to keep the "
                           "GPU usable, replay within strew.checked_replays())"
                         : " (in an earlier call on the GPU)");
 }

@@ -7,9 +7,11 @@
 #include <cstdint>
 #include <exception>
 #include <new>
+#include <string>
 #include <string_view>
 
 #include "strew/ops/c_api.h"
+#include "strew/python/native/built_for.h"
 #include "strew/python/native/calls.h"
 #include "strew/python/native/faults.h"
 #include "strew/python/native/gil.h"
@@ -185,9 +187,21 @@ PyObject* checked_plan_sizes(PyObject* /*module*/, PyObject* given) {
 PyObject* xla_capsules(PyObject* /*module*/, PyObject* report_earlier) {
   const XlaHandlers handlers = xla_handlers(report_earlier == Py_True);
   const auto capsule = [](void* handler) { return PyCapsule_New(handler, nullptr, nullptr); };
-  return Py_BuildValue("{sNs{sNsN}}", "cpu", capsule(handlers.execute_on_cpu), "CUDA", "initialize",
-                       capsule(handlers.initialize_on_cuda), "execute",
-                       capsule(handlers.execute_on_cuda));
+  const auto stages = [&](void* execute) {
+    return Py_BuildValue("{sNsN}", "initialize", capsule(handlers.initialize_on_gpu), "execute",
+                         capsule(execute));
+  };
+  return Py_BuildValue("{sNsNsN}", "cpu", capsule(handlers.execute_on_cpu), "CUDA",
+                       stages(handlers.execute_on_cuda), "ROCM", stages(handlers.execute_on_rocm));
+}
+
+// gpu_refusal(whether the GPU is AMD's) -> why this build cannot use it, or None
+PyObject* gpu_refusal(PyObject* /*module*/, PyObject* on_rocm) {
+  const int is_amd = PyObject_IsTrue(on_rocm);
+  if (is_amd < 0) return nullptr;
+  const std::string refusal = refusal_of(is_amd != 0 ? kDLROCM : kDLCUDA);
+  if (refusal.empty()) Py_RETURN_NONE;
+  return PyUnicode_FromString(refusal.c_str());
 }
 
 template <class Function>
@@ -202,7 +216,8 @@ PyMethodDef fast_method(const char* name, Function* function) {
 // NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): Python's choice.
 PyMODINIT_FUNC PyInit__native() {
   using namespace strew::python;
-  // This handler runs after Python's own exit handlers, which may make calls, and before CUDA's.
+  // This handler runs after Python's own exit handlers, which may make calls, and before the GPU
+  // runtime's.
   if (Py_AtExit([] { report_fault_at_exit(); }) != 0)
     return PyErr_Format(PyExc_ImportError, "Python has no room for Strew's exit handler");
   // Faults in replayed graphs must be set to trap before any graph is captured.
@@ -215,6 +230,7 @@ PyMODINIT_FUNC PyInit__native() {
                                   {"partial_words", partial_words, METH_O, nullptr},
                                   {"checked_plan_sizes", checked_plan_sizes, METH_O, nullptr},
                                   {"xla_handlers", xla_capsules, METH_O, nullptr},
+                                  {"gpu_refusal", gpu_refusal, METH_O, nullptr},
                                   {"poll", poll, METH_NOARGS, nullptr},
                                   {"check", check, METH_NOARGS, nullptr},
                                   {"report_at_exit", report_at_exit, METH_NOARGS, nullptr},

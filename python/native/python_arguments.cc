@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "strew/python/native/built_for.h"
 #include "strew/python/native/spec.h"
 
 namespace strew::python {
@@ -132,7 +133,7 @@ void* pointer_at(PyObject* tuple, Py_ssize_t position) {
 
 DLDevice device_at(PyObject* tuple, Py_ssize_t position) {
   const auto number = static_cast<std::int32_t>(integer_at(tuple, position));
-  return number < 0 ? DLDevice{kDLCPU, 0} : DLDevice{kDLCUDA, number};
+  return number < 0 ? DLDevice{kDLCPU, 0} : DLDevice{gpu_type(), number};
 }
 
 void read_tensors(PyObject* list, Arguments& arguments) {

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "strew/python/native/built_for.h"
 #include "strew/python/native/calls.h"
 #include "strew/python/native/faults.h"
 #include "strew/python/native/saved_xla_calls.h"
@@ -157,14 +158,14 @@ ffi::Error note_compute_stream(ffi::Dictionary /*attributes*/, ffi::RemainingArg
 }
 
 template <bool ReportsEarlier>
-ffi::Error run_on_cuda(ffi::Dictionary attributes, ffi::RemainingArgs inputs,
-                       ffi::RemainingRets results, ffi::RunId computation, void* stream,
-                       std::int32_t gpu, ffi::ScratchAllocator scratch) {
+ffi::Error run_on_gpu(ffi::Dictionary attributes, ffi::RemainingArgs inputs,
+                      ffi::RemainingRets results, ffi::RunId computation, void* stream,
+                      std::int32_t gpu, ffi::ScratchAllocator scratch) {
   if constexpr (ReportsEarlier) {
     if (ffi::Error earlier = check_earlier_faults(computation); earlier.failure()) return earlier;
   }
   auto options = defaults<strew_context_options>();
-  options.device_type = kDLCUDA;
+  options.device_type = gpu_type();
   options.stream = stream;
   // XLA takes its memory back as this returns, and reuses it in the order of its compute stream. So
   // an op on any other stream takes its scratch memory from Strew's own pool.
@@ -173,7 +174,14 @@ ffi::Error run_on_cuda(ffi::Dictionary attributes, ffi::RemainingArgs inputs,
     options.allocate = allocate_scratch;
     options.deallocate = [](void* /*allocator*/, void* /*block*/, std::size_t /*bytes*/) {};
   }
-  return run({attributes, inputs, results}, {kDLCUDA, gpu}, options);
+  return run({attributes, inputs, results}, {gpu_type(), gpu}, options);
+}
+
+// Without a handler, XLA would only say that it knows no such custom call.
+template <DLDeviceType Gpu>
+ffi::Error refuse(ffi::Dictionary /*attributes*/, ffi::RemainingArgs /*inputs*/,
+                  ffi::RemainingRets /*results*/, ffi::RunId /*computation*/) {
+  return ffi::Error::InvalidArgument(refusal_of(Gpu));
 }
 
 // No handler is marked as compatible with command buffers, because XLA replays those without
@@ -187,13 +195,16 @@ XlaHandlers make_handlers() {
                              .RemainingArgs()
                              .RemainingRets()
                              .Ctx<ffi::PlatformStream<void*>>());
-  XLA_FFI_DEFINE_HANDLER(kOnCuda, run_on_cuda<ReportsEarlier>,
+  XLA_FFI_DEFINE_HANDLER(kOnGpu, run_on_gpu<ReportsEarlier>,
                          bind_request()
                              .Ctx<ffi::PlatformStream<void*>>()
                              .Ctx<ffi::DeviceOrdinal>()
                              .Ctx<ffi::ScratchAllocator>());
+  XLA_FFI_DEFINE_HANDLER(kRefuseCuda, refuse<kDLCUDA>, bind_request());
+  XLA_FFI_DEFINE_HANDLER(kRefuseRocm, refuse<kDLROCM>, bind_request());
   return {reinterpret_cast<void*>(kOnCpu), reinterpret_cast<void*>(kInitialize),
-          reinterpret_cast<void*>(kOnCuda)};
+          reinterpret_cast<void*>(kBuiltFor == kDLCUDA ? kOnGpu : kRefuseCuda),
+          reinterpret_cast<void*>(kBuiltFor == kDLROCM ? kOnGpu : kRefuseRocm)};
 }
 
 }  // namespace

@@ -3,11 +3,13 @@
 
 namespace strew::python {
 
-// Each is an XLA_FFI_Handler*.
+// Each is an XLA_FFI_Handler*. On a GPU that this build has no kernels for, a call fails and says
+// so.
 struct XlaHandlers {
   void* execute_on_cpu;
-  void* initialize_on_cuda;
+  void* initialize_on_gpu;
   void* execute_on_cuda;
+  void* execute_on_rocm;
 };
 
 // With `report_earlier`, a computation fails if it starts after a GPU has recorded an error.

@@ -8,13 +8,27 @@ from strew import _native
 from strew._framework import Array, Framework, ShapeDtype
 from strew._numpy import NumPy
 from strew._specs import Shape
+from strew._vendors import gpu_refusal
 
 cupy = import_module("cupy")
+# Every array of CuPy's is on a GPU, and each call imports this again until the import succeeds.
+if _refusal := gpu_refusal(cupy.cuda.runtime.is_hip):
+    raise ValueError(_refusal)
 
 
 def _allocate(size: int) -> tuple[int, object]:
     block = cupy.cuda.alloc(size)
     return block.ptr, block
+
+
+def _is_capturing(stream: Any) -> bool:
+    try:
+        return bool(stream.is_capturing())
+    except RuntimeError as error:
+        # A release that cannot capture on ROCm refuses the question too.
+        if "not supported in ROCm" in str(error):
+            return False
+        raise
 
 
 class CuPy(NumPy):
@@ -48,7 +62,7 @@ class CuPy(NumPy):
         with outputs[0].device as device:
             stream = cupy.cuda.get_current_stream()
             # CuPy would hand out a graph's scratch memory again, while replays still write to it.
-            allocate = None if stream.ptr and stream.is_capturing() else _allocate
+            allocate = None if stream.ptr and _is_capturing(stream) else _allocate
             _native.run(call, (device.id, stream.ptr, 0, 0, allocate, 0), operands, spec)
         return outputs
 
@@ -64,7 +78,7 @@ class CuPy(NumPy):
 
     def read_integer(self, compute: Callable[[], Array], beside: Array, instead: str) -> int:
         with beside.device:
-            if cupy.cuda.get_current_stream().is_capturing():
+            if _is_capturing(cupy.cuda.get_current_stream()):
                 raise ValueError(f"{instead} must be given while a CUDA graph is captured")
             return int(compute())
 

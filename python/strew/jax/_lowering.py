@@ -34,5 +34,5 @@ def _lower(context: Any, *values: Any, call: Call) -> Any:
 
 
 def register() -> None:
-    for platform in ("cpu", "cuda"):
+    for platform in ("cpu", "cuda", "rocm"):
         mlir.register_lowering(PRIMITIVE, _lower, platform=platform)

@@ -11,6 +11,7 @@ import torch
 from strew import _native
 from strew._framework import FIRST_PROCESS, Array, ShapeDtype
 from strew._specs import Shape
+from strew._vendors import gpu_refusal
 from strew.torch._state import (
     current_gpu,
     current_stream,
@@ -59,7 +60,7 @@ def _forget_openmp() -> None:
 _openmp = _find_openmp()
 os.register_at_fork(after_in_child=_forget_openmp)
 
-# This is a RawAllocator of native/gil.h.
+# This is a RawAllocator of native/gil.h. The names are the same on ROCm.
 _RAW_ALLOCATOR = _address_of(
     "aoti_torch_cuda_caching_allocator_raw_alloc", "aoti_torch_cuda_caching_allocator_raw_delete"
 )
@@ -69,6 +70,19 @@ def _allocate(gpu: int, size: int) -> tuple[int, object]:
     # Unlike torch.empty, this is not filled in deterministic mode.
     storage = torch.UntypedStorage(size, device=torch.device("cuda", gpu))
     return storage.data_ptr(), storage
+
+
+def why_not_on_gpu() -> str | None:
+    """PyTorch calls an AMD GPU "cuda" too, so only its build tells the vendors apart."""
+    return gpu_refusal(torch.version.hip is not None, torch._C.__file__)
+
+
+@cache
+def _allocator_for(gpu: int) -> Callable[[int], tuple[int, object]]:
+    """The vendor is checked here, so that only the first call on each GPU pays for it."""
+    if refusal := why_not_on_gpu():
+        raise ValueError(refusal)
+    return partial(_allocate, gpu)
 
 
 def _describe(arrays: Sequence[Array]) -> list[Any]:
@@ -95,7 +109,7 @@ def run(call: str, spec: Any, arrays: list[Array], entry: Callable[..., Any] = _
     if gpu != current_gpu():
         with torch.cuda.device(gpu):
             return run(call, spec, arrays, entry)
-    runtime = (gpu, current_stream(gpu), 0, 0, partial(_allocate, gpu), _RAW_ALLOCATOR)
+    runtime = (gpu, current_stream(gpu), 0, 0, _allocator_for(gpu), _RAW_ALLOCATOR)
     return entry(call, runtime, operands, spec)
 
 

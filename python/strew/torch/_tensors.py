@@ -33,7 +33,9 @@ class Tensors(Framework):
             if value.dtype not in _FORMATS:
                 raise TypeError(f"{name} has dtype {value.dtype}, which Strew does not take")
             if not (value.is_cuda or value.is_cpu or value.is_meta):
-                raise ValueError(f"{name} is on {value.device}, but must be on the CPU or CUDA")
+                raise ValueError(
+                    f"{name} is on {value.device}, but must be on the CPU, CUDA or ROCm"
+                )
             if value.layout is not torch.strided:
                 raise TypeError(f"{name} has layout {value.layout}, but must be strided")
             return value

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from strew.torch._eager import why_not_on_gpu
 from strew.torch._state import is_deterministic
 from strew.torch._takeover import (
     embeddings,
@@ -86,9 +87,21 @@ def disable() -> None:
         _library = None
 
 
+def _devices() -> list[str]:
+    """The dispatch keys whose kernels are replaced. AMD's GPUs have the key "CUDA" too."""
+    if not (torch.version.cuda or torch.version.hip):
+        return ["CPU"]
+    refusal = why_not_on_gpu()
+    if refusal is None:
+        return ["CPU", "CUDA"]
+    if torch.cuda.device_count() > 0:
+        warnings.warn(f"PyTorch keeps its own GPU kernels: {refusal}", stacklevel=4)
+    return ["CPU"]
+
+
 def _replace_kernels() -> torch.library.Library:
+    devices = _devices()
     library = torch.library.Library("aten", "IMPL")
-    devices = ["CPU", "CUDA"] if torch.version.cuda else ["CPU"]
     with warnings.catch_warnings():
         # PyTorch warns that a kernel is replaced, which is what the caller asked for.
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
