@@ -2,7 +2,7 @@
 
 namespace strew::python {
 
-#if defined(STREW_FOR_CUDA)
+#ifdef STREW_FOR_CUDA
 const DLDeviceType kBuiltFor = kDLCUDA;
 #elif defined(STREW_FOR_HIP)
 const DLDeviceType kBuiltFor = kDLROCM;

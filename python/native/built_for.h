@@ -22,7 +22,7 @@ inline std::string refusal_of(DLDeviceType gpu) {
   if (kBuiltFor == kDLCPU) built_for = "the CPU alone";
   return "this build of Strew is for " + built_for + ", so to use an " +
          (is_amd ? "AMD" : "NVIDIA") +
-         " GPU, install it from source with STREW_GPU=" + (is_amd ? "hip" : "cuda");
+         " GPU, install it from source with STREW_GPU_VENDOR=" + (is_amd ? "hip" : "cuda");
 }
 
 }  // namespace strew::python
