@@ -20,6 +20,13 @@ def need_gpu(present):
         (pytest.fail if os.environ.get("STREW_REQUIRE_GPU") else pytest.skip)("there is no GPU")
 
 
+def need_survivable_asserts():
+    from strew import _native
+
+    if _native.gpu_refusal(True) is None:
+        pytest.skip("on ROCm, a device assert may end the process")
+
+
 class NumPy:
     is_gpu = False
     is_mutable = True

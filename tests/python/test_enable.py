@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import pytest
 from enabling import can_enable, enabled, needs_enable, taken
+from libraries import need_survivable_asserts
 from test_process import run_python
 from torch_calls import torch
 
@@ -335,6 +336,7 @@ def test_an_out_of_another_shape_gets_pytorchs_warning(device):
     "call", ["x.index_add_(0, i, x.clone())", "x.index_put_((i,), x.clone(), accumulate=True)"]
 )
 def test_a_bad_index_on_a_gpu_is_a_device_assert(cuda, call):
+    need_survivable_asserts()
     run_python(f"""
 import torch, strew
 strew.torch.enable()

@@ -7,7 +7,7 @@ import textwrap
 
 import numpy as np
 import pytest
-from libraries import LIBRARIES
+from libraries import LIBRARIES, need_survivable_asserts
 
 import strew
 
@@ -195,6 +195,7 @@ GRAPHS = {
 @pytest.mark.parametrize("name", GRAPHS)
 def test_in_a_graph_it_is_a_device_assert_unless_replays_are_checked(name):
     LIBRARIES["cupy" if name == "cupy" else "torch-cuda"]()
+    need_survivable_asserts()
     done = run_to_failure(
         GRAPHS[name],
         """

@@ -1,0 +1,4 @@
+{
+  global: PyInit__*; fake_*; hipGetDevice;
+  local: *;
+};
