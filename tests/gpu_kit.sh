@@ -17,6 +17,37 @@ in_shards() {
   return $failed
 }
 
+# Usage: run_suites FOLDER [FLAGS]. It runs them all, even if one fails.
+run_suites() {
+  local failed=0
+  in_shards "$(($(nproc) < 8 ? $(nproc) : 8))" "$1/strew_test" "${@:2}" || failed=1
+  # Each shard's threads need cores of their own to contend.
+  in_shards "$((($(nproc) + 3) / 4))" "$1/atomics_test" "${@:2}" || failed=1
+  "$1/reproducible_test" --gtest_brief=1 "${@:2}" || failed=1
+  return $failed
+}
+
+# Usage: test_older [FLAGS]. Runs the suites of each architecture that the kit has.
+test_older() {
+  local archive code failed=0
+  for archive in "$kit"/compute_*.tar.gz; do
+    [[ -f $archive ]] || { echo "run: make this kit with ./dev gpu-kit --older" >&2 && return 2; }
+    code=$(basename "$archive" .tar.gz)
+    mkdir -p "$kit/$code"
+    tar -C "$kit/$code" -xzf "$archive"
+    # A filter that matched no test would pass, so the test's own line is required too.
+    if STREW_EXPECTED_CODE=$code "$kit/$code/strew_test" --gtest_filter='CudaCode.*' |
+      tee "$kit/$code/log" && grep -q "runs $code code" "$kit/$code/log" &&
+      run_suites "$kit/$code" "$@"; then
+      echo "$code passed"
+    else
+      echo "$code failed"
+      failed=1
+    fi
+  done
+  return $failed
+}
+
 # Usage: sanitize TOOL [FLAGS]
 sanitize() {
   # One test makes a failing CUDA call on purpose, which the sanitizer would count.
@@ -51,13 +82,11 @@ command=${1:-}
 shift || true
 case $command in
   test)
-    in_shards "$(($(nproc) < 8 ? $(nproc) : 8))" "$kit/bin/strew_test" "$@"
-    # Each shard's threads need cores of their own to contend.
-    in_shards "$((($(nproc) + 3) / 4))" "$kit/bin/atomics_test" "$@"
-    "$kit/bin/reproducible_test" --gtest_brief=1 "$@"
+    run_suites "$kit/bin" "$@"
     "$kit/bin/gpu_kernel"
     "$kit/bin/reproducible_splat"
     ;;
+  test-older) test_older "$@" ;;
   test-huge) "$kit/bin/huge_test" "$@" ;;
   sanitize) sanitize "${1:-memcheck}" "${@:2}" ;;
   bench | bench-atomics | bench-reproducible | demo) "$kit/bin/$command" "$@" ;;
@@ -74,6 +103,7 @@ usage: run COMMAND [ARGUMENTS]
 
   test [FLAGS]             the C++ suite; a missing GPU is a failure
   test-python [FLAGS]      the Python suite; it needs pytest, pytest-xdist and hypothesis
+  test-older [FLAGS]       the C++ suite on the code of older cards, from `./dev gpu-kit --older`
   test-huge [FLAGS]        the tests of sizes past 2^31, which need 12 GiB
   sanitize [TOOL] [FLAGS]  the GPU tests under compute-sanitizer (default: memcheck)
   bench [FLAGS]            the benchmark
