@@ -37,6 +37,7 @@ strew_library(
     visibility = [
         "//ops/c:__pkg__",
         "//ops/runtime:__pkg__",
+        "//tests/python/fake_rocm:__pkg__",
     ],
     deps = [":headers"],
 )

@@ -31,6 +31,7 @@ strew_library(
     visibility = [
         "//ops:__subpackages__",
         "//tests/dispatch:__pkg__",
+        "//tests/python/fake_rocm:__pkg__",
         "//tests/support:__pkg__",
     ],
     deps = [

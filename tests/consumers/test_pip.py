@@ -30,7 +30,7 @@ def test_from_the_source_distribution(tmp_path):
     check_install(tmp_path, SDIST, STREW_CUDA_ARCHS="")
 
 
-def test_from_a_git_url_without_nvcc(tmp_path):
+def test_from_a_git_url_without_a_gpu_compiler(tmp_path):
     # The working tree, which need not be committed.
     repository = tmp_path / "repository"
     for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
@@ -40,4 +40,4 @@ def test_from_a_git_url_without_nvcc(tmp_path):
     author = "-c", "user.name=Strew", "-c", "user.email=strew@example.invalid"
     for command in (["init"], ["add", "."], ["commit", "-m", "Strew"]):
         run("git", *author, *command, cwd=repository)
-    check_install(tmp_path, f"git+file://{repository}", CUDA_HOME=tmp_path)
+    check_install(tmp_path, f"git+file://{repository}", CUDA_HOME=tmp_path, ROCM_PATH=tmp_path)

@@ -29,10 +29,14 @@ gpu_library(
     name = "gpu",
     testonly = True,
     srcs = [
+        "cuda_code_test.cu",
         "gpu_graph_test.cu",
         "gpu_stream_test.cu",
     ],
-    deps = ["//tests/support"],
+    deps = [
+        "//kernels/gpu/runtime",
+        "//tests/support",
+    ],
     alwayslink = True,
 )
 

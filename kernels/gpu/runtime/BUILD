@@ -23,7 +23,10 @@ kernel_library(
         "vendors/cuda.h",
         "vendors/hip.h",
     ],
-    visibility = ["//kernels/gpu:__subpackages__"],
+    visibility = [
+        "//kernels/gpu:__subpackages__",
+        "//tests/runtime:__pkg__",
+    ],
     deps = [
         ":faults",
         "//atomics",

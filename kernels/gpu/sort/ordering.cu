@@ -107,7 +107,8 @@ Groups Ordering::run(std::uint32_t* room) {
   if (counting_sort_) counting_sort_->run(queue_, index, slots_[0], positions_[0], count_);
   if (sort_scratch_ != nullptr) sort_stably(sort_scratch_);
   if (room != nullptr && slots_[0] != room) {
-    for (const auto& [to, from] : {std::pair(room, slots_[0]), {room + count_, positions_[0]}}) {
+    for (const auto& [to, from] :
+         {std::pair(room, slots_[0]), std::pair(room + count_, positions_[0])}) {
       queue_.enqueue([&, to = to, from = from](vendor::Stream stream) {
         return vendor::copy_async(to, from, count_ * sizeof *from, stream);
       });
