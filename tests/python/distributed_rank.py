@@ -9,6 +9,7 @@ import pytest
 import torch
 import torch.distributed as dist
 from distributed_cases import UPDATES, assert_same_bits, histograms, integer_means, scatters
+from distributed_training import check_training
 from libraries import Torch
 from torch.autograd import forward_ad
 
@@ -76,13 +77,12 @@ def check_errors():
         strew.distributed.scatter(src, [0, 0.5 if is_last else 1], 0, 5)
     with pytest.raises(ValueError, match="not finite"):
         strew.distributed.histogram(src * (np.nan if is_last else 1))
-    with pytest.raises(ValueError, match="requires a gradient"):
-        strew.distributed.scatter(src.clone().requires_grad_(is_last), [0, 1], 0, 5)
-    with forward_ad.dual_level(), pytest.raises(ValueError, match="has a tangent"):
-        strew.distributed.scatter(forward_ad.make_dual(src, src) if is_last else src, [0, 1], 0, 5)
-    with pytest.raises(ValueError, match="requires a gradient"):
-        strew.distributed.histogram(src, 2, (0, 2), weights=src.clone().requires_grad_())
     if COUNT > 1:
+        with pytest.raises(ValueError, match="requires_grad is False on rank 0, but True on"):
+            strew.distributed.scatter(src.clone().requires_grad_(is_last), [0, 1], 0, 5)
+        with forward_ad.dual_level(), pytest.raises(ValueError, match="has a tangent is False"):
+            dual = forward_ad.make_dual(src, src) if is_last else src
+            strew.distributed.scatter(dual, [0, 1], 0, 5)
         with pytest.raises(ValueError, match=r"shape is \(5,\) on rank 0, but \(6,\) on rank 1"):
             strew.distributed.scatter(src, [0, 1], 0, 5 + RANK)
         with pytest.raises(ValueError, match="bins is .* on rank 0"):
@@ -107,6 +107,7 @@ dist.init_process_group(
 )
 check_errors()
 check_results()
+check_training(ON)
 if COUNT > 1:
     check_traffic()
 if COUNT == 3:

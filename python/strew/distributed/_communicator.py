@@ -14,7 +14,19 @@ class Communicator(ABC):
 
     on: Framework
     count: int
-    rank: Any  # In JAX it is a traced value.
+
+    @property
+    @abstractmethod
+    def rank(self) -> Any:
+        """In JAX it is a traced value."""
+
+    def share(self, size: int) -> int:
+        """Of `size` slots, rank `r` owns this many, starting from `r` times this many."""
+        return -(-size // self.count)
+
+    @abstractmethod
+    def own_rows(self, size: int) -> int:
+        """The length of this rank's shard. It ends at the last slot, if the library allows it."""
 
     @abstractmethod
     def check_arguments(self, prepare: Callable[[], tuple[Prepared, dict[str, Any]]]) -> Prepared:
@@ -24,15 +36,19 @@ class Communicator(ABC):
         """
 
     @abstractmethod
-    def check_index(self, index: Array, is_bad: Array, slots: int) -> Array:
+    def check_index(self, name: str, index: Array, is_bad: Array, size: int) -> Array:
         """Returns the index, or fails on every rank if any has a bad entry.
 
         Call it within `check_arguments`.
         """
 
     @abstractmethod
-    def all_max(self, number: int) -> int:
-        """The largest over the ranks."""
+    def describe_derivatives(self, name: str, array: Array) -> dict[str, Any]:
+        """Returns terms to compare, since a rank that differentiated alone would hang."""
+
+    @abstractmethod
+    def describe_edges(self, edges: Array) -> object:
+        """Returns a summary for `check_arguments` to compare, or raises for invalid edges."""
 
     @abstractmethod
     def all_gather(self, array: Array) -> Array:
@@ -43,32 +59,16 @@ class Communicator(ABC):
         """Gives every rank the arrays of those ranks for which `is_present` is true."""
 
     @abstractmethod
-    def describe_edges(self, edges: Array) -> object:
-        """Returns a summary for `check_arguments` to compare, or raises for invalid edges."""
-
-    @abstractmethod
     def all_to_all(self, parts: Array) -> Array:
         """Sends part `r` to rank `r`, and returns the part from each rank."""
 
     @abstractmethod
-    def send_to_owners(self, src: Array, slots: Array, share: int) -> tuple[Array, Array]:
-        """Returns the updates for this rank's slots, and perhaps others. Slot -1 is dropped."""
+    def join_shards(self, rows: Array, size: int) -> Array:
+        """Gives every rank the `size` rows of all the shards."""
 
     @abstractmethod
-    def copies_sent(self) -> float:
-        """How many times `send_to_owners` sends each update, if slots are spread evenly."""
-
-    @abstractmethod
-    def own_rows(self, rows: Array, slots: int) -> Array:
-        """Removes the rows past the last slot from this rank's share, if the library allows it."""
-
-    def check_differentiable(self, name: str, array: Array) -> None:
-        """Raises if the array has a derivative that the collectives would lose."""
-        return
-
-    def scale_derivative(self, array: Array, factors: Callable[[], Array]) -> Array:
-        """Returns the same values, with their derivative, if any, multiplied by the factors."""
-        return array
+    def replicate(self, rows: Array, size: int, exact: bool) -> Array:
+        """Like `join_shards`, for a result, which has derivatives."""
 
     def all_gather_result(self, array: Array) -> Array:
         """Like `all_gather`, but also tells the library that every rank has the same result."""

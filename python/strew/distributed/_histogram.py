@@ -14,8 +14,9 @@ from strew._framework import Array
 from strew._gather import gather
 from strew._scatter import scatter
 from strew.distributed._communicator import Communicator
-from strew.distributed._libraries import communicator_for
-from strew.distributed._scatter import CHUNK_BYTES, scatter_over
+from strew.distributed._libraries import library_of
+from strew.distributed._routes import CHUNK_BYTES
+from strew.distributed._scatter import scatter as scatter_across
 
 
 def histogram(
@@ -34,7 +35,7 @@ def histogram(
 
     The other arguments are those of `strew.distributed.scatter`. Every rank gets all the edges.
     """
-    comm = communicator_for("x", x, group)
+    comm = library_of("x", x).communicator(group, x)
     on = comm.on
     is_automatic = range is None and not is_sequence(bins)
 
@@ -60,11 +61,20 @@ def histogram(
         places = locate(on, samples, [made], -1, flow, size)
         if terms is None:
             terms = on.full((len(samples),), 1, on.dtype("int64"), samples)
-    options = {"dtype": total_dtype(on, terms), "exact": exact}
-    if lacks_64_bit(on) and not is_bounded and options["dtype"] == on.dtype("int64"):
+    dtype = total_dtype(on, terms)
+    if lacks_64_bit(on) and not is_bounded and dtype == on.dtype("int64"):
         return _sum_without_wrapping(comm, terms, places, size, sharded), made.edges
-    counts = scatter_over(
-        comm, terms, places, 0, size, "sum", sharded, "drop", chunk_bytes, options
+    counts = scatter_across(
+        terms,
+        places,
+        0,
+        size,
+        group=group,
+        sharded=sharded,
+        dtype=dtype,
+        exact=exact,
+        bounds="drop",
+        chunk_bytes=chunk_bytes,
     )
     return counts, made.edges
 
@@ -83,7 +93,7 @@ def _sum_without_wrapping(
     totals = totals.reshape((size, *columns))
     if not sharded:
         return totals
-    share = -(-size // comm.count)
+    share = comm.share(size)
     return gather(totals, comm.rank * share + on.arange(share, totals), bounds="drop")
 
 

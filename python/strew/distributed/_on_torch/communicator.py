@@ -1,7 +1,8 @@
-"""Ranks on torch.distributed. Tensors travel as bytes, since Gloo and NCCL lack some dtypes."""
+"""The collectives of torch.distributed. Tensors travel as bytes, since it lacks some dtypes."""
 
 import zlib
 from collections.abc import Callable
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -11,16 +12,18 @@ from torch.autograd import forward_ad
 
 from strew._framework import Array
 from strew._gather import gather
-from strew._histogram import bincount
+from strew._scatter import scatter
 from strew.distributed._communicator import Communicator, Prepared
+from strew.distributed._on_torch.linear import apply_linear
 from strew.torch._framework import TORCH
 
 _ERRORS = (IndexError, ValueError, TypeError)
 
 
 def _as_bytes(rows: Array) -> Array:
-    width = prod(rows.shape[1:]) * rows.itemsize
-    return rows.contiguous().view(-1).view(torch.uint8).view(len(rows), width)
+    # A tensor of one element or none is contiguous with any strides, which `view` would refuse.
+    line = rows.contiguous().as_strided((rows.numel(),), (1,))
+    return line.view(torch.uint8).view(len(rows), prod(rows.shape[1:]) * rows.itemsize)
 
 
 class TorchCommunicator(Communicator):
@@ -29,12 +32,19 @@ class TorchCommunicator(Communicator):
     def __init__(self, group: Any, beside: Array) -> None:
         if not dist.is_initialized():
             raise ValueError("there is no process group: call torch.distributed.init_process_group")
-        self._group = group
+        self.group = group
         self._device = beside.device
         self.count = dist.get_world_size(group)
-        self.rank = dist.get_rank(group)
+        self._rank = dist.get_rank(group)
         if self.rank < 0:
             raise ValueError("group does not have this process in it")
+
+    @property
+    def rank(self) -> int:
+        return self._rank
+
+    def own_rows(self, size: int) -> int:
+        return self._shard_lengths(size)[self.rank]
 
     def check_arguments(self, prepare: Callable[[], tuple[Prepared, dict[str, Any]]]) -> Prepared:
         failure = None
@@ -47,7 +57,7 @@ class TorchCommunicator(Communicator):
         reports: list[Any] = [None] * self.count
         # NCCL sends objects through the current GPU.
         with torch.cuda.device(self._device.index if self._device.type == "cuda" else -1):
-            dist.all_gather_object(reports, report, self._group)
+            dist.all_gather_object(reports, report, self.group)
         for rank, other in enumerate(reports):
             if isinstance(other, tuple):
                 raise other[0](f"on rank {rank}: {other[1]}") from failure
@@ -59,29 +69,24 @@ class TorchCommunicator(Communicator):
                     )
         return prepared
 
-    def check_index(self, index: Array, is_bad: Array, slots: int) -> Array:
+    def check_index(self, name: str, index: Array, is_bad: Array, size: int) -> Array:
         if is_bad.any():
             first = int(is_bad.nonzero()[0])
             raise IndexError(
-                f"index[{first}] is {int(index[first])}, which is out of range for size {slots}"
+                f"{name}[{first}] is {int(index[first])}, which is out of range for size {size}"
             )
         return index
 
-    def check_differentiable(self, name: str, array: Array) -> None:
-        has_tangent = forward_ad.unpack_dual(array).tangent is not None
-        if has_tangent or (array.requires_grad and torch.is_grad_enabled()):
-            raise ValueError(
-                f"{name} {'has a tangent' if has_tangent else 'requires a gradient'}, but a "
-                "distributed call has no derivative in PyTorch: detach it"
-            )
-
-    def all_max(self, number: int) -> int:
-        return int(self.all_gather(torch.tensor(number, device=self._device)).max())
+    def describe_derivatives(self, name: str, array: Array) -> dict[str, Any]:
+        return {
+            f"{name}.requires_grad": array.requires_grad and torch.is_grad_enabled(),
+            f"whether {name} has a tangent": forward_ad.unpack_dual(array).tangent is not None,
+        }
 
     def all_gather(self, array: Array) -> Array:
         gathered = array.new_empty((self.count, *array.shape))
         if gathered.numel() > 0:
-            dist.all_gather(list(_as_bytes(gathered)), _as_bytes(array[None])[0], self._group)
+            dist.all_gather(list(_as_bytes(gathered)), _as_bytes(array[None])[0], self.group)
         return gathered
 
     def all_gather_present(self, array: Array, is_present: bool) -> Array:
@@ -100,24 +105,38 @@ class TorchCommunicator(Communicator):
         return f"{len(edges) - 1} from {values[0]:g} to {values[-1]:g} (checksum {digest:08x})"
 
     def all_to_all(self, parts: Array) -> Array:
-        return self._all_to_all_rows(parts, [1] * self.count, [1] * self.count)
+        return self.all_to_all_rows(parts, [1] * self.count, [1] * self.count)
 
-    def send_to_owners(self, src: Array, slots: Array, share: int) -> tuple[Array, Array]:
-        owners = torch.where(slots < 0, self.count, slots // share)
-        counts = bincount(owners, length=self.count, bounds="drop")
-        sent, received = counts.tolist(), self.all_to_all(counts).tolist()
-        order = owners.argsort()[: sum(sent)]
-        rows = self._all_to_all_rows(gather(src, order), sent, received)
-        return rows, self._all_to_all_rows(slots[order], sent, received)
-
-    def copies_sent(self) -> float:
-        return (self.count - 1) / self.count
-
-    def own_rows(self, rows: Array, slots: int) -> Array:
-        return rows[: max(slots - self.rank * len(rows), 0)]
-
-    def _all_to_all_rows(self, rows: Array, sent: list[int], received: list[int]) -> Array:
+    def all_to_all_rows(self, rows: Array, sent: list[int], received: list[int]) -> Array:
+        """Sends the next `sent[r]` rows to rank `r`, and receives `received[r]` from it."""
         arrived = rows.new_empty((sum(received), *rows.shape[1:]))
         if 0 not in rows.shape[1:]:
-            dist.all_to_all_single(_as_bytes(arrived), _as_bytes(rows), received, sent, self._group)
+            dist.all_to_all_single(_as_bytes(arrived), _as_bytes(rows), received, sent, self.group)
         return arrived
+
+    def all_reduce(self, table: Array) -> None:
+        """Sums float32 or float64 in place. Every rank gets the same bits."""
+        if table.numel() > 0:
+            dist.all_reduce(table, group=self.group)
+
+    def join_shards(self, rows: Array, size: int) -> Array:
+        if len(rows) < self.share(size):
+            padded = rows.new_zeros((self.share(size), *rows.shape[1:]))
+            padded[: len(rows)] = rows
+            rows = padded
+        return self.all_gather(rows).flatten(0, 1)[:size]
+
+    def replicate(self, rows: Array, size: int, exact: bool) -> Array:
+        join = partial(self.join_shards, size=size)
+        return apply_linear(join, partial(self._sum_to_shards, exact=exact), rows)
+
+    def _sum_to_shards(self, whole: Array, exact: bool) -> Array:
+        lengths = self._shard_lengths(len(whole))
+        own = lengths[self.rank]
+        parts = self.all_to_all_rows(whole, lengths, [own] * self.count)
+        places = torch.arange(own, device=whole.device).repeat(self.count)
+        return scatter(parts, places, 0, own, exact=exact)
+
+    def _shard_lengths(self, size: int) -> list[int]:
+        share = self.share(size)
+        return [min(max(size - rank * share, 0), share) for rank in range(self.count)]

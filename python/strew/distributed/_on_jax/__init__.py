@@ -1,0 +1,1 @@
+"""Ranks along an axis of the mesh in jax.shard_map."""
