@@ -1,6 +1,7 @@
-"""The segment reductions of `jax.ops`, with its defaults.
+"""The segment reductions of `jax.ops` with its defaults, and a mean, variance and softmax to match.
 
-An id outside the segments is dropped, and an empty segment holds the reduction's identity.
+An id outside the segments is dropped. An empty segment holds the reduction's identity, or zero for
+a mean or variance.
 `unique_indices` and `bucket_size` are accepted, but unused: narrow floats accumulate in float32.
 
 >>> import jax.numpy as jnp
@@ -8,6 +9,8 @@ An id outside the segments is dropped, and an empty segment holds the reduction'
 [2.0, -inf]
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol
 
 import jax
@@ -21,7 +24,15 @@ from strew._options import make_spec
 from strew._sizes import slots_from_index
 from strew.jax._framework import JAX
 
-__all__ = ["segment_max", "segment_min", "segment_prod", "segment_sum"]
+__all__ = [
+    "segment_max",
+    "segment_mean",
+    "segment_min",
+    "segment_prod",
+    "segment_softmax",
+    "segment_sum",
+    "segment_variance",
+]
 
 _BOUNDS: dict[str, Bounds] = {
     "clip": "clip",
@@ -50,7 +61,11 @@ def _segments_of(src: jax.Array, ids: jax.Array, reduce: Reduce) -> int:
     return slots
 
 
-def _segment_op(reduce: Reduce) -> _SegmentOp:
+def _segment_op(
+    title: str, function: Callable[..., jax.Array], doc: str, reduce: Reduce | None = None
+) -> _SegmentOp:
+    """`reduce` is None for an op that takes floats, and converts integers as `jnp.mean` does."""
+
     def run(
         data: ArrayLike,
         segment_ids: ArrayLike,
@@ -72,26 +87,45 @@ def _segment_op(reduce: Reduce) -> _SegmentOp:
                 f"data has shape {src.shape}, but must broadcast to {(*ids.shape, *row)}: that of "
                 "segment_ids, then its own axes but the first"
             ) from None
-        ids = ids.reshape(-1)
+        if reduce is None and not jnp.issubdtype(src.dtype, jnp.inexact):
+            options = {"dtype": jax.eval_shape(jnp.mean, src).dtype}
+        else:
+            options = {}
+        shape, ids = ids.shape, ids.reshape(-1)
         if num_segments is None:
-            num_segments = _segments_of(src, ids, reduce)
-        result: jax.Array = strew.scatter(
+            num_segments = _segments_of(src, ids, reduce or "mean")
+        result = function(
             src,
             ids,
             dim_size=as_size("num_segments", num_segments),
-            reduce=reduce,
-            fill="identity",
             sorted=indices_are_sorted,
             bounds="drop" if name is None else choose("mode", name, _BOUNDS),
+            **options,
         )
+        if function is strew.scatter_softmax:
+            result = result.reshape((*shape, *row))
         return result if out_sharding is None else jax.sharding.reshard(result, out_sharding)
 
-    run.__name__ = run.__qualname__ = f"segment_{reduce}"
-    run.__doc__ = f"As `jax.ops.segment_{reduce}`."
+    run.__name__ = run.__qualname__ = f"segment_{title}"
+    run.__doc__ = doc
     return run
 
 
-segment_sum = _segment_op("sum")
-segment_prod = _segment_op("prod")
-segment_min = _segment_op("min")
-segment_max = _segment_op("max")
+def _reduction(reduce: Reduce) -> _SegmentOp:
+    function = partial(strew.scatter, reduce=reduce, fill="identity")
+    return _segment_op(reduce, function, f"As `jax.ops.segment_{reduce}`.", reduce)
+
+
+segment_sum = _reduction("sum")
+segment_prod = _reduction("prod")
+segment_min = _reduction("min")
+segment_max = _reduction("max")
+segment_mean = _segment_op("mean", strew.scatter_mean, "The mean of each segment.")
+segment_variance = _segment_op(
+    "variance", strew.scatter_var, "The variance of each segment, whose divisor is its count."
+)
+segment_softmax = _segment_op(
+    "softmax",
+    strew.scatter_softmax,
+    "The softmax within each segment, for each id. One that is dropped has probability 0.",
+)
