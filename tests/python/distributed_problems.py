@@ -52,7 +52,7 @@ def problem(seed, fewest_edges=0):
     bounds = str(rng.choice(["error", "drop", "wrap", "clip"]))
 
     def floats(*shape):
-        """They are few, so they tie and cancel, and far apart, so the order of a sum matters."""
+        """They are few, so they tie and cancel, and far apart, so their order matters."""
         pool = rng.normal(size=4) * 10.0 ** rng.integers(-4, 5, 4)
         return (rng.choice(pool, shape) * rng.choice([-1, 1], shape)).astype(dtype)
 
