@@ -48,7 +48,8 @@ def problem(seed, fewest_edges=0):
     op, exact = OPS[seed % 3], seed // 12 % 2 == 0
     reduce = "sum" if op == "gather" else REDUCTIONS[seed % 4]
     dtype = dtype_of(rng.choice(["float32", "float32", "float64", "bfloat16"]))
-    edges, row = rng.choice([fewest_edges, 6, 48, 48, 300, 300]), [(), (3,), (2, 2)][rng.integers(3)]
+    edges = rng.choice([fewest_edges, 6, 48, 48, 300, 300])
+    row = [(), (3,), (2, 2)][rng.integers(3)]
     bounds = str(rng.choice(["error", "drop", "wrap", "clip"]))
 
     def floats(*shape):

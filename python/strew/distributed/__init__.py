@@ -6,9 +6,12 @@ the `jax.shard_map` that the call is in. With `exact`, the result has the bits o
 the data, however that is split.
 """
 
+from strew.distributed import _split_updates
 from strew.distributed._gather import gather, gather_scatter
 from strew.distributed._histogram import histogram
 from strew.distributed._plan import Plan
 from strew.distributed._scatter import scatter
 
 __all__ = ["Plan", "gather", "gather_scatter", "histogram", "scatter"]
+
+_split_updates.register()

@@ -70,6 +70,10 @@ class Communicator(ABC):
     def replicate(self, rows: Array, size: int, exact: bool) -> Array:
         """Like `join_shards`, for a result, which has derivatives."""
 
+    def after_check(self, array: Array, slots: Array) -> Array:
+        """Returns the same values, but only once the index behind `slots` has passed its check."""
+        return array
+
     def all_gather_result(self, array: Array) -> Array:
         """Like `all_gather`, but also tells the library that every rank has the same result."""
         return self.all_gather(array)

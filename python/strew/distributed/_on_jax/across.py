@@ -57,10 +57,8 @@ class _Layout:
 def _run(*operands: Array, call: Call, layout: _Layout) -> Array:
     arrays = call.with_absent(operands)
     across = layout.across(call.op, arrays)
-    # A device that began to send before the index was checked would wait for one that had failed.
-    # This is always true, but XLA cannot tell, so it has to read the checked index first.
-    is_checked = (across.routes.slots[:1] >= -1).all()
-    arrays = [None if x is None else jnp.where(is_checked, x, jnp.zeros_like(x)) for x in arrays]
+    comm, slots = across.routes.comm, across.routes.slots
+    arrays = [None if x is None else comm.after_check(x, slots) for x in arrays]
     return across.run(call.op, call.spec, arrays)
 
 

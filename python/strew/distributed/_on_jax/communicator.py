@@ -46,6 +46,12 @@ class JaxCommunicator(Communicator):
         self._zero = gather(jnp.zeros(size, jnp.int8), suspect[None])[0]
         return index + self._zero.astype(index.dtype)
 
+    def after_check(self, array: Array, slots: Array) -> Array:
+        """A device that began to send any sooner could wait for one that had failed."""
+        # This is always true, but XLA cannot tell, so it has to compute the slots first.
+        is_checked = (slots[:1] >= -1).all()
+        return jnp.where(is_checked, array, jnp.zeros_like(array))
+
     def describe_derivatives(self, name: str, array: Array) -> dict[str, Any]:
         return {}
 
