@@ -39,7 +39,7 @@ class Problem(NamedTuple):
         return ops.gather_scatter(src, sources, targets, len(self.gradient), **options)
 
 
-def problem(seed, fewest_edges=0):
+def problem(seed):
     """Any 24 seeds in a row have each op and reduction, with and without `exact`.
 
     The sizes make each route the cheapest for some seeds, and leave some ranks with no slot.
@@ -48,7 +48,7 @@ def problem(seed, fewest_edges=0):
     op, exact = OPS[seed % 3], seed // 12 % 2 == 0
     reduce = "sum" if op == "gather" else REDUCTIONS[seed % 4]
     dtype = dtype_of(rng.choice(["float32", "float32", "float64", "bfloat16"]))
-    edges = rng.choice([fewest_edges, 6, 48, 48, 300, 300])
+    edges = rng.choice([0, 6, 48, 48, 300, 300])
     row = [(), (3,), (2, 2)][rng.integers(3)]
     bounds = str(rng.choice(["error", "drop", "wrap", "clip"]))
 

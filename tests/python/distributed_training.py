@@ -19,7 +19,7 @@ import strew
 from strew import distributed
 from strew.distributed import Plan
 
-SEEDS = range(int(os.environ.get("STREW_EXAMPLES", "72")))
+PROBLEMS = int(os.environ.get("STREW_EXAMPLES", "36"))
 
 
 def shard(size):
@@ -230,8 +230,9 @@ def check_refusals(on):
 
 
 def check_training(on):
+    count = dist.get_world_size()
     check_refusals(on)
-    for seed in SEEDS:
+    for seed in range((count - 1) * PROBLEMS, count * PROBLEMS):
         try:
             check_a_problem(on, seed)
         except Exception as error:
@@ -240,5 +241,7 @@ def check_training(on):
     check_a_replicated_result_sums_the_losses(on)
     check_other_axes(on)
     check_higher_derivatives(on)
-    check_a_step_waits_for_nothing(on)
     check_a_plan_sends_only_the_slots_in_use(on)
+    # A dispatch mode takes a second to import, so one count is enough.
+    if count == 2:
+        check_a_step_waits_for_nothing(on)

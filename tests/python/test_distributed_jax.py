@@ -26,8 +26,7 @@ def padded(rows, count):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("STREW_EXAMPLES", "24"))))
 def test_results_and_gradients_agree_with_rational_arithmetic(seed):
-    # XLA cannot partition every program that has empty operands.
-    case, count = problem(seed, fewest_edges=6), [3, 2, 3, 2, 1][seed % 5]
+    case, count = problem(seed), [3, 2, 3, 2, 1][seed % 5]
     call = partial(case.call, distributed, group="ranks")
     call = on_mesh(call, count, out_specs=ROWS if case.sharded else P())
 

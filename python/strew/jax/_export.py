@@ -32,7 +32,7 @@ def without_fan_in(
     """Writes out the index of a fan-in, if the size that would stand for it is a symbol."""
     spec, arrays = call.spec, call.with_absent(operands)
     is_fan_in = call.op == "gather_scatter" and spec.form == abi.INDEX_FAN_IN
-    if is_fan_in and is_symbolic_dim(spec.updates):
+    if is_fan_in and not isinstance(spec.updates, int):
         arrays[2] = on.bag_numbers(spec.updates, spec.shape[spec.dim], arrays[2])
         call = replace(call, spec=spec._replace(form=abi.INDEX_TENSOR))
     return call, [x for x in arrays if x is not None]

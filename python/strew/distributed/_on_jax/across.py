@@ -16,6 +16,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 from strew._framework import Array, ShapeDtype
 from strew.distributed._across import Across
 from strew.distributed._edges import Edges
+from strew.distributed._local import local_index
 from strew.distributed._on_jax.communicator import JaxCommunicator
 from strew.distributed._on_jax.routes import JaxRoutes
 from strew.jax._primitive import Call, match_varying_axes
@@ -27,6 +28,8 @@ _INDEX_AT = {"scatter": 2, "gather": 1, "gather_scatter": 2, "contract": 3}
 
 class JaxAcross(Across):
     def apply(self, op: str, spec: Any, *arrays: Array) -> Array:
+        if len(self.routes.slots) == 0:
+            return self._without_updates(op, spec, arrays)
         comm = self.routes.comm
         assert isinstance(comm, JaxCommunicator)
         src_size = None if self.edges is None else self.edges.sources.size
@@ -35,6 +38,14 @@ class JaxAcross(Across):
         # The result differs between the ranks even if no operand does.
         _, *operands = match_varying_axes([comm.rank, *[x for x in arrays if x is not None]])
         return _PRIMITIVE.bind(*operands, call=call, layout=layout)
+
+    def _without_updates(self, op: str, spec: Any, arrays: Sequence[Array]) -> Array:
+        """Within shard_map, XLA fails on a foreign call that has an empty array."""
+        if op == "gather":
+            return jnp.zeros(spec.shape, arrays[0].dtype)
+        dropped = local_index(self.routes.on, jnp.full(1, -1), spec.shape[0])
+        one = jnp.zeros((1, *spec.shape[1:]), arrays[1].dtype)
+        return dropped.reduce(spec._replace(updates=0), one)
 
 
 @dataclass(frozen=True)
