@@ -6,12 +6,14 @@ the updates of a scatter or gather, for which the devices then work together.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from importlib import import_module
 from math import prod
 from typing import Any
 
+import jax
 from jax.experimental.custom_partitioning import custom_partitioning
 from jax.interpreters import mlir
-from jax.sharding import NamedSharding, PartitionSpec
+from jax.sharding import AbstractMesh, NamedSharding, PartitionSpec
 
 from strew import _abi as abi
 from strew import _split_updates
@@ -62,6 +64,13 @@ def lower_partitioned(
 
 def _mesh_of(context: Any) -> Any:
     return next((x.sharding.mesh for x in context.avals_in if not x.sharding.mesh.empty), None)
+
+
+def _no_mesh() -> Any:
+    # Older releases have the function only in a private module.
+    is_public = hasattr(jax.sharding, "use_abstract_mesh")
+    module = import_module("jax.sharding" if is_public else "jax._src.mesh")
+    return module.use_abstract_mesh(AbstractMesh((), ()))
 
 
 def _can_split_updates(call: Call, arrays: Sequence[Any]) -> bool:
@@ -120,13 +129,14 @@ class _Layout:
             return NamedSharding(mesh, PartitionSpec(*map(splits.get, factors)))
 
         def run(*shards: Array) -> tuple[Array, ...]:
-            call = self._call
-            shape = sharding(self._result).shard_shape(call.spec.shape)
-            call = replace(call, spec=call.spec._replace(shape=shape))
-            if _UPDATES in splits:
+            shape = sharding(self._result).shard_shape(self._call.spec.shape)
+            call = replace(self._call, spec=self._call.spec._replace(shape=shape))
+            # The caller's mesh is still set, and would add its shardings to one device's program.
+            with _no_mesh():
+                if _UPDATES not in splits:
+                    return tuple(PRIMITIVE.bind(*shards, call=call))
                 src, index = shards
                 return (_split_updates.OPS[call.op](call.spec, src, index, splits[_UPDATES]),)
-            return tuple(PRIMITIVE.bind(*shards, call=call))
 
         of_results = (sharding(self._result),) * self._results
         return mesh, run, of_results, tuple(map(sharding, self._operands))
