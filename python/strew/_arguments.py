@@ -49,7 +49,7 @@ def choose(name: str, value: object, choices: Mapping[str, Choice]) -> Choice:
 
 def as_integer(name: str, value: Any) -> int:
     # A size that is being traced must stay symbolic.
-    if type(value) is int or type(value).__name__ == "SymInt":
+    if type(value) is int or type(value).__name__ in ("SymInt", "_DimExpr"):
         return value  # type: ignore[no-any-return]
     try:
         return operator.index(value)

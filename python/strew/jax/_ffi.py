@@ -11,6 +11,7 @@ from strew import _abi as abi
 from strew import _native
 from strew._framework import Array, ShapeDtype
 from strew.jax._arrays import Arrays
+from strew.jax._export import declare_stable, without_symbols
 
 # The name of the FFI target, by whether it reports an error that a GPU recorded earlier. Exported
 # functions hold the name "strew", so it cannot change.
@@ -21,6 +22,7 @@ _CALL_CANNOT_BE_LAST = jax.__version_info__ < (0, 7, 2)
 for _reports_earlier, _target in _TARGETS.items():
     for _platform, _handler in _native.xla_handlers(_reports_earlier).items():
         jax.ffi.register_ffi_target(_target, _handler, platform=_platform)
+declare_stable(_TARGETS[True])
 
 
 class Calls(Arrays):
@@ -56,7 +58,7 @@ class Calls(Arrays):
             *operands,
             name=call,
             dtypes=np.array(dtypes, np.int64),
-            **_as_attributes(spec),
+            **_as_attributes(without_symbols(call, spec)),
         )
         return [_with_opaque_update(x) for x in arrays] if _CALL_CANNOT_BE_LAST else arrays
 

@@ -7,8 +7,10 @@ import jax.experimental
 from jax.interpreters import mlir
 
 from strew._framework import Array
+from strew.jax._export import without_fan_in
 from strew.jax._ffi import Calls
 from strew.jax._narrowing import narrowed, narrowed_edges
+from strew.jax._partitioning import can_partition, lower_partitioned
 from strew.jax._primitive import PRIMITIVE, Call
 
 enable_x64 = vars(jax if hasattr(jax, "enable_x64") else jax.experimental)["enable_x64"]
@@ -21,7 +23,8 @@ def _lower(context: Any, *values: Any, call: Call) -> Any:
     @jax.named_scope(f"strew_{call.op}")
     def run(*operands: Array) -> list[Array]:
         on = Calls(call.reports_earlier)
-        results = call.results(on, operands)
+        plain, arrays = without_fan_in(on, call, operands)
+        results = plain.results(on, arrays)
         if call.op == "edges" and call.spec.automatic:
             return [narrowed_edges(results[0], context.avals_out[0].dtype)]
         return [
@@ -30,6 +33,8 @@ def _lower(context: Any, *values: Any, call: Call) -> Any:
         ]
 
     with enable_x64(True):
+        if can_partition(context, call):
+            return lower_partitioned(context, values, call, run)
         return mlir.lower_fun(run, multiple_results=True)(context, *values)
 
 

@@ -27,8 +27,6 @@ def _likes(arrays: Sequence[Any]) -> list[ShapeDtype | None]:
 def _jvp(on: Framework, primals: Sequence[Array], tangents: Sequence[Any], *, call: Call) -> Any:
     results = PRIMITIVE.bind(*primals, call=call)
     tangent_out = [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in results]
-    if call.op == "partial_add":
-        raise TypeError("an exact sum across devices has no derivative")
     given = [None if type(x) is ad.Zero or x.dtype == jax.dtypes.float0 else x for x in tangents]
     if call.op in RULES and any(x is not None for x in given):
         inputs = call.with_absent(primals)
