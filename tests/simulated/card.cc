@@ -10,8 +10,8 @@ namespace {
 // A block has the limits of a real card. The multiprocessors are few and the cache is small,
 // because Strew sizes its work by those. So short inputs take the paths of long ones.
 constexpr Card kCards[] = {
-    {"simulated MI300", "gfx942", 64, 2, 2048, 64 << 10, 64 << 10, 64 << 10, 4UL << 30},
-    {"simulated T4", "sm_75", 32, 3, 1024, 48 << 10, 64 << 10, 64 << 10, 4UL << 30},
+    {"simulated MI300", "gfx942", 64, 2, 2048, 64 << 10, 64 << 10, 64 << 10, 4UL << 30, false},
+    {"simulated T4", "sm_75", 32, 3, 1024, 48 << 10, 64 << 10, 64 << 10, 4UL << 30, true},
 };
 
 std::uint64_t setting(const char* variable, std::uint64_t otherwise) {

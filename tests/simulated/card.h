@@ -16,6 +16,7 @@ struct Card {
   std::size_t most_shared_bytes;
   int l2_bytes;
   std::size_t memory_bytes;
+  bool has_pools;  // Without them, scratch memory comes from Strew's own cache.
 };
 
 // STREW_SIMULATED_LANES chooses it: 64, the default, or 32.

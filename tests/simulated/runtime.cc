@@ -9,6 +9,11 @@
 
 #include "strew/tests/simulated/card.h"
 
+struct CUstream_st {  // NOLINT(readability-identifier-naming)
+  strew::simulated::Graph* capture = nullptr;
+  std::uint64_t capture_id = 0;
+};
+
 namespace strew::simulated {
 namespace {
 
@@ -16,6 +21,7 @@ constexpr std::align_val_t kAlignment{256};
 
 struct State {
   std::mutex mutex;
+  std::uint64_t captures = 0;
   std::map<const char*, std::size_t> blocks;
   std::map<Address, Kernel> kernels;
   std::map<const void*, std::size_t> granted_shared_bytes;
@@ -34,7 +40,7 @@ auto with_state(Use use) {
   return use(the_state());
 }
 
-bool is_capturing(const Stream* stream) { return stream != nullptr && stream->capture != nullptr; }
+bool is_capturing(cudaStream_t stream) { return stream != nullptr && stream->capture != nullptr; }
 
 }  // namespace
 
@@ -43,7 +49,7 @@ const Kernel* enrol(Kernel kernel) {
       [&](State& state) { return &state.kernels.emplace(kernel.address, kernel).first->second; });
 }
 
-void enqueue(Stream* stream, Work work) {
+void enqueue(cudaStream_t stream, Work work) {
   if (is_capturing(stream)) return stream->capture->push_back(std::move(work));
   work();
 }
@@ -130,7 +136,7 @@ cudaError_t cudaMemsetAsync(void* block, int byte, std::size_t bytes, cudaStream
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, cudaFlag /*flags*/) {
-  *stream = new Stream;
+  *stream = new CUstream_st;
   return cudaSuccess;
 }
 
@@ -145,10 +151,12 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaFlag /*mode*/) {
   stream->capture = new Graph;
+  stream->capture_id = with_state([](State& state) { return ++state.captures; });
   return cudaSuccess;
 }
 
-cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status, unsigned long long* id) {
+  if (id != nullptr) *id = stream->capture_id;
   *status = is_capturing(stream) ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
   return cudaSuccess;
 }

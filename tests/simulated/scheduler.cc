@@ -24,7 +24,6 @@ constexpr std::size_t kStackBytes = 256 << 10;
 constexpr std::uint32_t kJunk = 0xCDCDCDCD;
 constexpr unsigned kNoLane = ~0U;
 
-// The size of a block's dynamic shared memory is counted in bytes, and its alignment is this.
 constexpr std::align_val_t kSharedAlignment{16};
 
 constexpr Lanes bit(unsigned lane) { return Lanes{1} << lane; }

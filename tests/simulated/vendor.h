@@ -52,6 +52,7 @@ inline Error read_properties(int device, Properties* card) {
   read_common_properties(all, card);
   card->architecture = simulated::card().architecture;
   card->shared_bytes_per_block = all.sharedMemPerBlockOptin;
+  card->has_reliable_pools = simulated::card().has_pools;
   return error;
 }
 

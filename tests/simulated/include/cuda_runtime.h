@@ -32,14 +32,13 @@ inline int __popc(unsigned word) { return __builtin_popcount(word); }
 inline unsigned __umulhi(unsigned a, unsigned b) { return std::uint64_t{a} * b >> 32; }
 inline float __fdividef(float a, float b) { return a / b; }
 
+struct CUstream_st;
+using cudaStream_t = CUstream_st*;
+
 namespace strew::simulated {
 
 using Work = std::function<void()>;
 using Graph = std::vector<Work>;
-
-struct Stream {
-  Graph* capture = nullptr;
-};
 
 using Address = void (*)();
 
@@ -70,7 +69,7 @@ const Kernel* enrol(void (*kernel)(Parameters...)) {
 }
 
 // Does the work, or adds it to the graph that the stream is capturing.
-void enqueue(Stream* stream, Work work);
+void enqueue(cudaStream_t stream, Work work);
 
 bool is_device_memory(const void* address);
 
@@ -86,6 +85,7 @@ enum cudaError_t : std::uint8_t {
 
 // The simulation needs none of these to have a meaning.
 enum cudaFlag : std::uint8_t {
+  cudaEventDisableTiming,
   cudaFuncAttributeMaxDynamicSharedMemorySize,
   cudaMemAllocationTypePinned,
   cudaMemcpyDefault,
@@ -102,7 +102,6 @@ enum cudaStreamCaptureStatus : std::uint8_t {
 };
 
 using cudaStreamCaptureMode = cudaFlag;
-using cudaStream_t = strew::simulated::Stream*;
 using cudaGraph_t = strew::simulated::Graph*;
 using cudaGraphExec_t = strew::simulated::Graph*;
 using cudaMemPool_t = void*;
@@ -132,15 +131,16 @@ inline constexpr auto cudaSetDevice = cudaDoNothing;
 inline constexpr auto cudaThreadExchangeStreamCaptureMode = cudaDoNothing;
 inline constexpr auto cudaMemPoolSetAttribute = cudaDoNothing;
 inline constexpr auto cudaEventCreate = cudaDoNothing;
+inline constexpr auto cudaEventCreateWithFlags = cudaDoNothing;
 inline constexpr auto cudaEventDestroy = cudaDoNothing;
+inline constexpr auto cudaEventRecord = cudaDoNothing;
+inline constexpr auto cudaEventSynchronize = cudaDoNothing;
+inline constexpr auto cudaStreamWaitEvent = cudaDoNothing;
 
 // Simulated time would say nothing about a GPU's.
-inline constexpr auto cudaRefuse = [](const auto&... /*arguments*/) {
+inline cudaError_t cudaEventElapsedTime(float* /*time*/, cudaEvent_t /*start*/, cudaEvent_t /*end*/) {
   return cudaErrorNotSupported;
-};
-inline constexpr auto cudaEventRecord = cudaRefuse;
-inline constexpr auto cudaEventSynchronize = cudaRefuse;
-inline constexpr auto cudaEventElapsedTime = cudaRefuse;
+}
 
 const char* cudaGetErrorString(cudaError_t error);
 cudaError_t cudaGetDevice(int* device);
@@ -165,7 +165,9 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaFlag mode);
-cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status);
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status,
+                                     unsigned long long* id = nullptr);
+#define cudaStreamIsCapturing cudaStreamGetCaptureInfo
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph);
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* copy, cudaGraph_t graph, int flags);
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream);
