@@ -6,41 +6,97 @@
 #include "strew/atomics/backends/common.h"
 #include "strew/atomics/standard.h"
 
+// The scoped builtins came with clang 18, and ROCm 6.0 and 6.1 have clang 17.
+#if __has_builtin(__scoped_atomic_fetch_add)
+#define STREW_ATOMIC(name, older_name) __scoped_atomic_##name
+#else
+#define STREW_ATOMIC(name, older_name) __hip_atomic_##older_name
+#endif
+#define STREW_FETCH(op, address, value) \
+  STREW_ATOMIC(fetch_##op, fetch_##op)(address, value, __ATOMIC_RELAXED, kScope)
+
 namespace strew::detail {
+
+// The float adds to global memory of the card that is being compiled for. docs/atomics.md gives the
+// sources.
+struct AmdFloatAdds {
+  bool f32 = false;
+  bool f64 = false;
+  bool f16_pairs = false;
+  bool bf16_pairs = false;
+  bool shared_pairs = false;        // Shared memory adds both kinds of pair too.
+  bool reach_fine_grained = false;  // Otherwise, an add to such memory silently does nothing.
+};
+
+constexpr AmdFloatAdds amd_float_adds() {
+  AmdFloatAdds adds;
+#if defined(__gfx942__) || defined(__gfx950__) || defined(__gfx9_4_generic__)
+  adds.f32 = adds.f64 = adds.f16_pairs = adds.bf16_pairs = true;
+  adds.shared_pairs = adds.reach_fine_grained = true;
+#elif defined(__GFX12__)
+  adds.f32 = adds.f16_pairs = adds.bf16_pairs = true;
+  adds.shared_pairs = adds.reach_fine_grained = true;
+#elif defined(__gfx90a__)
+  adds.f32 = adds.f64 = adds.f16_pairs = true;
+#elif defined(__GFX11__)
+  adds.f32 = true;
+#endif
+  return adds;
+}
 
 template <class Model>
 struct HipAtomics : DeviceAtomics<Model> {
+#if __has_builtin(__scoped_atomic_fetch_add)
+  static constexpr int kScope = Model::kScope == MemoryScope::block    ? __MEMORY_SCOPE_WRKGRP
+                                : Model::kScope == MemoryScope::device ? __MEMORY_SCOPE_DEVICE
+                                                                       : __MEMORY_SCOPE_SYSTEM;
+#else
   static constexpr int kScope = Model::kScope == MemoryScope::block ? __HIP_MEMORY_SCOPE_WORKGROUP
                                 : Model::kScope == MemoryScope::device ? __HIP_MEMORY_SCOPE_AGENT
                                                                        : __HIP_MEMORY_SCOPE_SYSTEM;
+#endif
 
   // Memory beyond the device may lie across PCIe, which carries only integer add, exchange and
   // compare-exchange.
   static constexpr bool kOnDevice = Model::kScope != MemoryScope::system;
 
-  // On fine-grained memory a hardware float add silently does nothing, and a kernel cannot tell
-  // which kind of memory it has. With -munsafe-fp-atomics, the user promises that none is
-  // fine-grained.
-#if defined(__AMDGCN_UNSAFE_FP_ATOMICS__) && defined(__gfx90a__)
-  static constexpr bool kAddsGlobalFloats = kOnDevice;
+  static constexpr AmdFloatAdds kAdds = amd_float_adds();
+
+  // A kernel cannot tell which kind of memory it has. With -munsafe-fp-atomics, the user promises
+  // that none is fine-grained.
+#ifdef __AMDGCN_UNSAFE_FP_ATOMICS__
+  static constexpr bool kTrustsGlobalAdds = kOnDevice;
 #else
-  static constexpr bool kAddsGlobalFloats = false;
+  static constexpr bool kTrustsGlobalAdds = kOnDevice && kAdds.reach_fine_grained;
 #endif
+
+  template <class T>
+  static constexpr bool kAddsFloats =
+      kTrustsGlobalAdds && (std::is_same_v<T, float> ? kAdds.f32 : kAdds.f64);
+  template <class T>
+  static constexpr bool kAddsPairs =
+      kTrustsGlobalAdds &&
+      (std::is_same_v<T, f16> ? kAdds.f16_pairs : std::is_same_v<T, bf16> && kAdds.bf16_pairs);
 
   template <class Word>
   __device__ static Word load(const Word* word) {
-    return __hip_atomic_load(word, __ATOMIC_RELAXED, kScope);
+    return STREW_ATOMIC(load_n, load)(word, __ATOMIC_RELAXED, kScope);
   }
 
   template <class Word>
   __device__ static void store(Word* word, Word value) {
-    __hip_atomic_store(word, value, __ATOMIC_RELAXED, kScope);
+    STREW_ATOMIC(store_n, store)(word, value, __ATOMIC_RELAXED, kScope);
   }
 
   template <class Word>
   __device__ static bool compare_exchange(Word* word, Word& expected, Word desired) {
+#if __has_builtin(__scoped_atomic_fetch_add)
+    return __scoped_atomic_compare_exchange_n(word, &expected, desired, /*weak=*/false,
+                                              __ATOMIC_RELAXED, __ATOMIC_RELAXED, kScope);
+#else
     return __hip_atomic_compare_exchange_strong(word, &expected, desired, __ATOMIC_RELAXED,
                                                 __ATOMIC_RELAXED, kScope);
+#endif
   }
 
 // This is a macro because the builtin accepts only literal arguments.
@@ -65,66 +121,83 @@ struct HipAtomics : DeviceAtomics<Model> {
 
   template <class T, If<sizeof(T) == 4 || sizeof(T) == 8> = 0>
   __device__ static T fetch(op::Replace, T* address, T value) {
-    return bit_cast<T>(
-        __hip_atomic_exchange(words(address), to_bits(value), __ATOMIC_RELAXED, kScope));
+    return bit_cast<T>(STREW_ATOMIC(exchange_n, exchange)(words(address), to_bits(value),
+                                                          __ATOMIC_RELAXED, kScope));
   }
 
   template <class T, If<kOnDevice && is_word_integer<T>> = 0>
   __device__ static T fetch(op::And, T* address, T value) {
-    return __hip_atomic_fetch_and(address, value, __ATOMIC_RELAXED, kScope);
+    return STREW_FETCH(and, address, value);
   }
 
   template <class T, If<kOnDevice && is_word_integer<T>> = 0>
   __device__ static T fetch(op::Or, T* address, T value) {
-    return __hip_atomic_fetch_or(address, value, __ATOMIC_RELAXED, kScope);
+    return STREW_FETCH(or, address, value);
   }
 
   template <class T, If<kOnDevice && is_word_integer<T>> = 0>
   __device__ static T fetch(op::Xor, T* address, T value) {
-    return __hip_atomic_fetch_xor(address, value, __ATOMIC_RELAXED, kScope);
+    return STREW_FETCH(xor, address, value);
   }
 
   template <bool Largest, bool SkipsNan, class T, If<kOnDevice && is_word_integer<T>> = 0>
   __device__ static T fetch(op::Extreme<Largest, SkipsNan>, T* address, T value) {
-    return Largest ? __hip_atomic_fetch_max(address, value, __ATOMIC_RELAXED, kScope)
-                   : __hip_atomic_fetch_min(address, value, __ATOMIC_RELAXED, kScope);
+    return Largest ? STREW_FETCH(max, address, value) : STREW_FETCH(min, address, value);
   }
 
   template <class T, If<is_word_integer<T>> = 0>
   __device__ static T fetch(op::Add, T* address, T value) {
-    return __hip_atomic_fetch_add(address, value, __ATOMIC_RELAXED, kScope);
+    return STREW_FETCH(add, address, value);
   }
 
-  // Adds to shared memory are always safe, and keep subnormals.
+  // AMD's manuals for the Instinct cards say that an f32 add to global memory flushes subnormals.
+  // LLVM takes it to keep them from the MI300 on, but the guard is cheap, so every card has it.
   template <class T, If<std::is_floating_point_v<T>> = 0>
   __device__ static bool is_exact(op::Add, T* address, T value) {
-    return is_shared(address) ||
-           (kAddsGlobalFloats &&
-            (std::is_same_v<T, double> || survives_flushing(static_cast<float>(value))));
+    return is_shared(address) || (kAddsFloats<T> && (std::is_same_v<T, double> ||
+                                                     survives_flushing(static_cast<float>(value))));
   }
 
   // The compiler picks a float instruction only where it knows the address space.
   template <class T, If<std::is_floating_point_v<T>> = 0>
   __device__ static T fetch(op::Add, T* address, T value) {
-    if (kAddsGlobalFloats && !is_shared(address)) {
-      return __hip_atomic_fetch_add(in_space<kGlobal>(address), value, __ATOMIC_RELAXED, kScope);
+    if (kAddsFloats<T> && !is_shared(address)) {
+      return STREW_FETCH(add, in_space<kGlobal>(address), value);
     }
-    return __hip_atomic_fetch_add(in_space<kShared>(address), value, __ATOMIC_RELAXED, kScope);
+    return STREW_FETCH(add, in_space<kShared>(address), value);
   }
 
-#if defined(__AMDGCN_UNSAFE_FP_ATOMICS__) && defined(__gfx90a__)
-  template <class T, If<kAddsGlobalFloats && std::is_same_v<T, f16>> = 0>
+  // The hardware adds 16-bit floats only in pairs, and keeps their subnormals.
+  template <class T, If<kAddsPairs<T>> = 0>
   __device__ static bool is_exact(op::Add, Pack<T, 2>* address, Pack<T, 2> /*value*/) {
-    return !is_shared(address);
+    return kAdds.shared_pairs || !is_shared(address);
   }
 
-  template <class T, If<kAddsGlobalFloats && std::is_same_v<T, f16>> = 0>
+  template <class T, If<kAddsPairs<T>> = 0>
   __device__ static Pack<T, 2> fetch(op::Add, Pack<T, 2>* address, Pack<T, 2> value) {
-    using Pair = _Float16 __attribute__((ext_vector_type(2)));
-    return bit_cast<Pack<T, 2>>(__builtin_amdgcn_global_atomic_fadd_v2f16(
-        in_space<kGlobal>(reinterpret_cast<Pair*>(address)), bit_cast<Pair>(value)));
+    constexpr bool kIsF16 = std::is_same_v<T, f16>;
+    // The builtins take a bf16 as a short.
+    using Lane = std::conditional_t<kIsF16, _Float16, short>;
+    using Pair = Lane __attribute__((ext_vector_type(2)));
+    auto* const pair = reinterpret_cast<Pair*>(address);
+    const auto addend = bit_cast<Pair>(value);
+    if constexpr (kAdds.shared_pairs) {
+      if (is_shared(address)) {
+        auto* const shared = in_space<kShared>(pair);
+        if constexpr (kIsF16) {
+          return bit_cast<Pack<T, 2>>(__builtin_amdgcn_ds_atomic_fadd_v2f16(shared, addend));
+        } else {
+          return bit_cast<Pack<T, 2>>(__builtin_amdgcn_ds_atomic_fadd_v2bf16(shared, addend));
+        }
+      }
+    }
+    auto* const global = in_space<kGlobal>(pair);
+    if constexpr (kIsF16) {
+      return bit_cast<Pack<T, 2>>(__builtin_amdgcn_global_atomic_fadd_v2f16(global, addend));
+    } else {
+      return bit_cast<Pack<T, 2>>(__builtin_amdgcn_global_atomic_fadd_v2bf16(global, addend));
+    }
   }
-#endif
 
  private:
   static constexpr int kGlobal = 1;
@@ -149,7 +222,8 @@ class HipWarp {
   __device__ static HipWarp whole() { return {}; }
   __device__ static HipWarp active() { return {}; }
 
-  __device__ static unsigned width() { return warpSize; }
+  // From ROCm 7 on, warpSize is not a constant, and only converts to an int.
+  __device__ static unsigned width() { return static_cast<unsigned>(int{warpSize}); }
   __device__ static unsigned lane() { return __lane_id(); }
 
   __device__ static int count(Mask lanes) { return __builtin_popcountll(lanes); }
@@ -165,3 +239,6 @@ class HipWarp {
 };
 
 }  // namespace strew::detail
+
+#undef STREW_FETCH
+#undef STREW_ATOMIC

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+HOMES = {"nvcc": "CUDA_HOME", "hipcc": "ROCM_PATH"}
 
 
 class Workshop:
@@ -18,8 +19,8 @@ class Workshop:
     def run(self, *command, source=None):
         """Runs a command in the folder. `source` is a file name and its text."""
         program = command[0]
-        if program == "nvcc" and "CUDA_HOME" in os.environ:
-            program = os.environ["CUDA_HOME"] + "/bin/nvcc"
+        if home := os.environ.get(HOMES.get(program, "")):
+            program = f"{home}/bin/{program}"
         if shutil.which(program) is None:
             if command[0] == "nvcc":
                 pytest.skip("nvcc is not installed")

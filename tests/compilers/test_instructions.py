@@ -1,4 +1,7 @@
-"""Each cell of the tables in docs/instructions.md holds in the disassembly."""
+"""Each cell of the tables in docs/instructions.md holds in the disassembly.
+
+`-k gfx` selects AMD's part, which needs only hipcc.
+"""
 
 import functools
 import re
@@ -39,16 +42,18 @@ NVIDIA = Isa(
     r"\b(?:ATOM|RED)[GS]?(?:\.E)?\.(?:{})\b",
     {"exchange": "EXCH"} | {n: n.upper() for n in ("add", "and", "or", "xor", "min", "max")},
 )
-AMD_WORDS = {"exchange": "swap|wrxchg", "add": "(?:pk_)?add|sub"}
+AMD_WORDS = {"exchange": "swap|wrxchg|storexchg", "add": "(?:pk_)?add|sub"}
 AMD_WORDS |= {name: f"[su]?{name}" for name in ("and", "or", "xor", "min", "max")}
 AMD_GLOBAL = Isa(r"(?:global|flat)_atomic_cmpswap", r"(?:global|flat)_atomic_(?:{})", AMD_WORDS)
 AMD_SHARED = Isa(r"ds_cmpst", r"ds_(?:{})_", AMD_WORDS)
+AMD_CARDS = "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201"
 
 
 def read_tables():
     """Yields (memory, architecture, operations, types, cell)."""
-    sections = (ROOT / "docs/instructions.md").read_text().split("\n## ")[1:]
-    for memory, section in zip(("global", "shared"), sections, strict=True):
+    *sections, _sycl = (ROOT / "docs/instructions.md").read_text().split("\n## ")[1:]
+    for section in sections:
+        memory = re.match(r".*(global|shared) memory", section)[1]
         lines = [line for line in section.splitlines() if line.startswith("|")]
         header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
         for operations, types, *cells in rows:
@@ -56,10 +61,13 @@ def read_tables():
                 yield memory, architecture, operations, types, cell
 
 
-def calls_of(operations, types):
+def calls_of(architecture, operations, types):
     """Yields (operation, the function's name after atomic_, type)."""
+    same = {"add": ["add", "sub"], "min": ["min", "fmin"], "max": ["max", "fmax"]}
+    # Every back end reaches these in the same way, and CI has little time for AMD's five cards.
+    if architecture.startswith("gfx"):
+        same = {}
     for operation in operations.split(", "):
-        same = {"add": ["add", "sub"], "min": ["min", "fmin"], "max": ["max", "fmax"]}
         names = same.get(operation, [operation])
         forms = [form.format(name) for name in names for form in ("{}", "fetch_{}")]
         for type_name in types.split(", "):
@@ -86,7 +94,7 @@ def probe_source(memory, architecture, on_gpu):
         (function, type_name)
         for row in read_tables()
         if row[:2] == (memory, architecture)
-        for _, function, type_name in calls_of(*row[2:4])
+        for _, function, type_name in calls_of(*row[1:4])
     }
     for function, type_name in sorted(calls):
         cpp = cpp_type(type_name)
@@ -104,23 +112,31 @@ def probe_source(memory, architecture, on_gpu):
     return text
 
 
+def amd_assembly(workshop, architecture, source):
+    card, *unsafe = architecture.split()
+    flags = ["-std=c++17", "-O2", "-x", "hip", f"--offload-arch={card}", "--cuda-device-only"]
+    flags += ["-munsafe-fp-atomics"] if unsafe else []
+    return workshop.output("hipcc", *flags, "-S", "-o", "-", source=source)
+
+
+def by_name(code, label=r"^probe_(\w+):"):
+    _, *parts = re.split(label, code, flags=re.MULTILINE)
+    return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
 @functools.cache
 def disassemble(workshop, memory, architecture):
     """Returns the instruction set, and the code of each probe by its name."""
     on_gpu = architecture.startswith(("sm_", "gfx"))
     source = ("probe.cu" if on_gpu else "probe.cc", probe_source(memory, architecture, on_gpu))
     flags = ["-std=c++17", "-O2"]
-    label = r"^probe_(\w+):"
     if architecture.startswith("sm_"):
         workshop.output("nvcc", f"-arch={architecture}", *flags, "-cubin", source=source)
-        isa, label = NVIDIA, r"Function : probe_(\w+)"
         code = workshop.output("cuobjdump", "-sass", "probe.cubin")
-    elif architecture.startswith("gfx"):
-        arch, *unsafe = architecture.split()
-        flags += ["-x", "hip", f"--offload-arch={arch}", "--cuda-device-only"]
-        flags += ["-munsafe-fp-atomics"] if unsafe else []
+        return NVIDIA, by_name(code, r"Function : probe_(\w+)")
+    if architecture.startswith("gfx"):
         isa = AMD_SHARED if memory == "shared" else AMD_GLOBAL
-        code = workshop.output("hipcc", *flags, "-S", "-o", "-", source=source)
+        code = amd_assembly(workshop, architecture, source)
     else:
         isa, *compiler = {
             "x86-64": (X86, "g++"),
@@ -128,14 +144,13 @@ def disassemble(workshop, memory, architecture):
         }[architecture]
         # GCC would make one of two identical probes a jump to the other.
         code = workshop.output(*compiler, *flags, "-fno-ipa-icf", "-S", "-o", "-", source=source)
-    _, *parts = re.split(label, code, flags=re.MULTILINE)
-    return isa, dict(zip(parts[::2], parts[1::2], strict=True))
+    return isa, by_name(code)
 
 
 def is_vector_wide(code, type_name):
     """Whether one instruction adds the whole vector."""
     scalar, _, lanes = type_name.partition("x")
-    amd_pair = type_name == "f16x2" and "pk_add_f16" in code
+    amd_pair = lanes == "2" and f"pk_add_{scalar}" in code.replace("_rtn", "")
     return amd_pair or f"ADD.{scalar.upper()}x{lanes}" in code
 
 
@@ -144,7 +159,7 @@ def is_vector_wide(code, type_name):
 )
 def test_cell(workshop, memory, architecture, operations, types, cell):
     isa, probes = disassemble(workshop, memory, architecture)
-    for operation, function, type_name in calls_of(operations, types):
+    for operation, function, type_name in calls_of(architecture, operations, types):
         code = probes[f"{function}_{type_name}"]
         loops = re.search(isa.compare_exchange, code) is not None
         if not isa.has_update(code, operation):
@@ -157,6 +172,75 @@ def test_cell(workshop, memory, architecture, operations, types, cell):
         if cell == "no result":
             expected = "loop" if function.startswith("fetch") else "native"
         assert found == expected, f"atomic_{function} of {type_name}"
+
+
+AMD_PROBES = """
+#include "strew/atomics/atomics.h"
+#include "strew/kernels/common/fault_record.h"
+using namespace strew;
+template <class T> struct alignas(4) Pair { T x, y; };
+#define PROBE(name, T, function) extern "C" __global__ void probe_##name(T* cells, T value) { \\
+  function<MemoryScope::system>(cells + threadIdx.x, value); }
+PROBE(add_int, int, atomic_add)
+PROBE(exchange, int, atomic_exchange)
+PROBE(max_int, int, atomic_max)
+PROBE(or_int, int, atomic_or)
+PROBE(add_f32, float, atomic_add)
+PROBE(add_f64, double, atomic_add)
+PROBE(add_f16x2, Pair<f16>, atomic_add)
+PROBE(add_bf16x2, Pair<bf16>, atomic_add)
+// The optimiser takes this one for an `or`, and must then make it an add or a load.
+extern "C" __global__ void probe_add_zero(int* cells, int* out) {
+  out[threadIdx.x] = atomic_fetch_add<MemoryScope::system>(cells + threadIdx.x, 0);
+}
+extern "C" __global__ void probe_post(detail::FaultRecord record, detail::Fault fault) {
+  record.post(fault);
+}
+extern "C" __global__ void probe_width() {
+  asm volatile("; width %0" ::"n"(detail::HipWarp::width()));
+}
+"""
+
+
+@functools.cache
+def amd_probes(workshop, card):
+    return by_name(amd_assembly(workshop, f"{card} unsafe", ("system.cu", AMD_PROBES)))
+
+
+@pytest.mark.parametrize("card", AMD_CARDS)
+def test_system_scope_uses_only_what_pcie_carries(workshop, card):
+    probes = amd_probes(workshop, card)
+    expected = {"add_int": "add", "exchange": "swap"}
+    for name in (*expected, "max_int", "or_int", "add_f32", "add_f64", "add_f16x2", "add_bf16x2"):
+        found = set(re.findall(r"(?:global|flat)_atomic_([a-z]+)", probes[name]))
+        assert found == {expected.get(name, "cmpswap")}, name
+    assert "_atomic_or" not in probes["add_zero"]
+
+
+# How each card publishes a fault to the host: it writes back and waits for the earlier stores, and
+# then stores the flag. gfx1100 does not cache the host's coherent memory, so it only waits.
+RELEASES = {
+    "gfx90a": r"buffer_wbl2\s+s_waitcnt vmcnt\(0\).*_store_dword ",
+    "gfx942": r"buffer_wbl2 sc0 sc1\s+s_waitcnt vmcnt\(0\).*_store_dword [^\n]* sc0 sc1",
+    "gfx1100": r"s_waitcnt_vscnt null, 0x0.*_store_b32 ",
+    "gfx1201": r"global_wb scope:SCOPE_SYS.*s_wait_storecnt.*_store_b32 [^\n]* scope:SCOPE_SYS",
+}
+RELEASES["gfx950"] = RELEASES["gfx942"]
+
+
+@pytest.mark.parametrize("card", AMD_CARDS)
+def test_a_fault_reaches_the_host_before_its_flag(workshop, card):
+    code = amd_probes(workshop, card)["post"]
+    *_, last_store_of_fault, _flag = re.finditer(r"(?:global|flat)_store_", code)
+    assert re.search(RELEASES[card], code[last_store_of_fault.end() :], re.DOTALL)
+
+
+# Where there is no ROCm, it is third_party/rocm/prelude.h that tells HIP's headers the width.
+@pytest.mark.parametrize("card", AMD_CARDS)
+def test_a_warp_is_as_wide_as_the_wavefront(workshop, card):
+    code = amd_probes(workshop, card)["width"]
+    assumed = int(re.search(r"; width (\w+)", code)[1], 0)
+    assert assumed == int(re.search(r"\.wavefront_size: (\d+)", code)[1])
 
 
 @pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])

@@ -84,7 +84,7 @@ BUILDS = {
         "-x=cu",
         "-c",
     ],
-    "hipcc": [*TORCH_HIPCC, *WARNINGS, "-xhip", "--offload-arch=gfx90a", "-c", "-fsyntax-only"],
+    "hipcc": [*TORCH_HIPCC, *WARNINGS, "-xhip", "--offload-arch=gfx942", "-fsyntax-only"],
 }
 
 

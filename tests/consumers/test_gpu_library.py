@@ -8,7 +8,7 @@ from projects import HAS_GPU, HAS_NVCC, run
 
 needs_nvcc = pytest.mark.skipif(not HAS_NVCC, reason="nvcc is not on PATH")
 CUDA = ("--@strew//third_party/cuda:archs=compute_80",)
-HIP = "--@strew//third_party/gpu:vendor=hip", "--@strew//third_party/rocm:archs=gfx90a"
+HIP = "--@strew//third_party/gpu:vendor=hip", "--@strew//third_party/rocm:archs=gfx942"
 vendors = pytest.mark.parametrize(
     "vendor", [pytest.param(CUDA, marks=needs_nvcc), HIP], ids=["cuda", "hip"]
 )
