@@ -18,4 +18,16 @@ inline detail::gpu::Properties h100() {
   return card;
 }
 
+// The sizes are those of an MI210.
+inline detail::gpu::Properties amd_card(const char* architecture) {
+  detail::gpu::Properties card;
+  card.architecture = architecture;
+  card.multiprocessors = 104;
+  card.threads_per_multiprocessor = 2048;
+  card.shared_bytes_per_block = card.default_shared_bytes = 64 << 10;
+  card.l2_bytes = 8 << 20;
+  card.tuning = detail::gpu::tuning_for(card.architecture);
+  return card;
+}
+
 }  // namespace strew::test

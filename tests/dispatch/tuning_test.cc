@@ -35,8 +35,9 @@ Problem sum_of_rows(std::int64_t updates, std::int64_t width, detail::Slot slots
 
 // A constant that a table leaves out would be zero.
 TEST(Tuning, EveryCardHasEveryConstant) {
-  for (const char* const architecture : {"sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100",
-                                         "sm_120", "gfx90a", "gfx942", "gfx1100"}) {
+  for (const char* const architecture :
+       {"sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120", "gfx90a", "gfx942",
+        "gfx950", "gfx1100", "gfx1201"}) {
     const detail::gpu::Tuning tuning = detail::gpu::tuning_for(architecture);
     EXPECT_NE(tuning.measured_on, nullptr) << architecture;
     EXPECT_TRUE(are_all_positive<double>(tuning.costs)) << architecture;
@@ -51,6 +52,24 @@ TEST(Tuning, TheCardsTableDecidesTheChoice) {
   EXPECT_EQ(select_strategy(card, problem, Strategy::automatic).strategy, Strategy::grouped);
   card.tuning.costs.sorted_update *= 100;
   EXPECT_EQ(select_strategy(card, problem, Strategy::automatic).strategy, Strategy::privatized);
+}
+
+// Every update may go to one slot, and a loop would then retry for each of the others.
+TEST(Tuning, CardsWhoseAddsLoopLetFewUpdatesMeetUnmerged) {
+  const Problem wide = sum_of_rows(1000, 32, 100);
+  const Problem narrow = sum_of_rows(1000, 1, 100);
+  for (const char* const architecture : {"gfx90a", "gfx1030", "gfx1100", "gfx1201"}) {
+    const Properties card = amd_card(architecture);
+    EXPECT_NE(select_strategy(card, wide, Strategy::automatic).strategy, Strategy::direct)
+        << architecture;
+    EXPECT_TRUE(is_worth_aggregating(card, narrow)) << architecture;
+  }
+  for (const char* const architecture : {"gfx942", "gfx950"}) {
+    const Properties card = amd_card(architecture);
+    EXPECT_EQ(select_strategy(card, wide, Strategy::automatic).strategy, Strategy::direct)
+        << architecture;
+    EXPECT_FALSE(is_worth_aggregating(card, narrow)) << architecture;
+  }
 }
 
 TEST(Tuning, VectorAtomicsNeedTheInstructionAndAlignedRowsOfFloats) {

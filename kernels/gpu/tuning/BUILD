@@ -4,6 +4,7 @@ strew_library(
     name = "tuning",
     srcs = ["tuning.cc"],
     hdrs = [
+        "amd.h",
         "hopper.h",
         "limits.h",
         "properties.h",

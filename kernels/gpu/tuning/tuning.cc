@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "strew/kernels/gpu/tuning/amd.h"
 #include "strew/kernels/gpu/tuning/hopper.h"
 
 namespace strew::detail::gpu {
@@ -15,9 +16,12 @@ struct Family {
 // The first that matches is taken. An A100's table would be listed as {"sm_80", ampere_tuning()}.
 constexpr Family kFamilies[] = {
     {"sm_9", hopper_tuning()},
+    {"gfx942", amd_native_tuning()},
+    {"gfx950", amd_native_tuning()},
+    {"gfx", amd_looping_tuning()},
 };
 
-// Only Hopper has been measured, so every other card, NVIDIA's or AMD's, borrows its table.
+// Only Hopper has been measured, so NVIDIA's other cards borrow its table.
 constexpr Tuning kFallback = hopper_tuning();
 
 }  // namespace
