@@ -23,6 +23,7 @@ gpu_library(
         ":headers",
         ":seeded_calls",
         "//kernels/common",
+        "//kernels/gpu/runtime",
         "//ops:c_api",
         "//ops/runtime:gpu_faults",
         "//tests/support",

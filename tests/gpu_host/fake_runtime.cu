@@ -11,6 +11,7 @@ namespace {
 
 using Error = STREW_GPU(Error_t);
 using Stream = STREW_GPU(Stream_t);
+using Event = STREW_GPU(Event_t);
 using Pool = STREW_GPU(MemPool_t);
 using CaptureMode = STREW_GPU(StreamCaptureMode);
 constexpr Error kSuccess = STREW_GPU(Success);
@@ -18,10 +19,8 @@ constexpr Error kNoMemory = STREW_GPU(ErrorMemoryAllocation);
 
 #ifdef __HIP__
 constexpr Error kNoCode = hipErrorNoBinaryForGpu;
-constexpr std::size_t kSharedBytesUnasked = 64 << 10;
 #else
 constexpr Error kNoCode = cudaErrorNoKernelImageForDevice;
-constexpr std::size_t kSharedBytesUnasked = 48 << 10;
 #endif
 
 int current_device = 0;
@@ -68,8 +67,10 @@ Error enqueue() { return fails() ? last_error = STREW_GPU(ErrorLaunchFailure) : 
 
 std::size_t most_shared_bytes() { return std::size_t{1024} * runtime.card.shared_kib_per_block; }
 
+std::size_t shared_bytes_unasked() { return kIsHip ? most_shared_bytes() : 48 << 10; }
+
 bool fits_shared_memory(const void* kernel, std::size_t bytes) {
-  return bytes <= std::max(kSharedBytesUnasked, runtime.granted_shared_bytes[kernel]);
+  return bytes <= std::max(shared_bytes_unasked(), runtime.granted_shared_bytes[kernel]);
 }
 
 bool fits_grid(std::uint64_t blocks, std::uint64_t threads) {
@@ -82,11 +83,11 @@ void describe(Properties* all) {
   const Card& card = runtime.card;
   *all = {};
   card.name.copy(all->name, sizeof all->name - 1);
-  all->warpSize = kIsHip ? 64 : 32;
+  all->warpSize = card.architecture.rfind("gfx9", 0) == 0 ? 64 : 32;
   all->maxThreadsPerBlock = 1024;
   all->multiProcessorCount = card.multiprocessors;
   all->maxThreadsPerMultiProcessor = card.threads_per_multiprocessor;
-  all->sharedMemPerBlock = kSharedBytesUnasked;
+  all->sharedMemPerBlock = shared_bytes_unasked();
   all->l2CacheSize = card.l2_mib << 20;
   all->totalGlobalMem = static_cast<std::size_t>(card.memory_gib) << 30;
   all->pageableMemoryAccess = 1;
@@ -104,7 +105,12 @@ void describe(Properties* all) {
 
 std::vector<Card> cards() {
   if (kIsHip) {
-    return {{"RX6800", "gfx1030", 30, 2048, 64, 4, 16}, {"MI210", "gfx90a", 104, 2048, 64, 8, 64}};
+    // RDNA's multiprocessor is a pair of compute units. From the MI300 on, L2 is that of one die.
+    return {{"RX9070XT", "gfx1201", 32, 2048, 64, 8, 16},
+            {"RX7900XTX", "gfx1100", 48, 2048, 64, 6, 24},
+            {"MI210", "gfx90a", 104, 2048, 64, 8, 64},
+            {"MI300X", "gfx942", 304, 2048, 64, 4, 192},
+            {"MI355X", "gfx950", 256, 2048, 160, 4, 288}};
   }
   return {{"T4", "sm_75", 40, 1024, 64, 4, 16},
           {"A10", "sm_86", 72, 1536, 99, 6, 24},
@@ -135,8 +141,6 @@ Runtime& plug_in(const Card& card) {
 
 FAKE(GetLastError) { return std::exchange(last_error, kSuccess); }
 FAKE(PeekAtLastError) { return last_error; }
-FAKE(EventCreate, STREW_GPU(Event_t) *) { return kSuccess; }
-FAKE(EventDestroy, STREW_GPU(Event_t)) { return kSuccess; }
 FAKE(Memcpy, void*, const void*, std::size_t, STREW_GPU(MemcpyKind)) { return kSuccess; }
 FAKE(MemsetAsync, void*, int, std::size_t, Stream) { return enqueue(); }
 FAKE(MemcpyAsync, void*, const void*, std::size_t, STREW_GPU(MemcpyKind), Stream) {
@@ -165,6 +169,31 @@ FAKE(StreamIsCapturing, Stream stream, STREW_GPU(StreamCaptureStatus) * status) 
   return kSuccess;
 }
 
+FAKE(StreamGetCaptureInfo, Stream stream, STREW_GPU(StreamCaptureStatus) * status,
+     unsigned long long* id) {
+  *id = runtime.capture_id;
+  return StreamIsCapturing(stream, status);
+}
+
+FAKE(EventCreate, Event* event) {
+  *event = nullptr;  // Only the benchmarks' clocks make these, and they are not counted.
+  return kSuccess;
+}
+FAKE(EventCreateWithFlags, Event* event, unsigned) { return acquire(event); }
+FAKE(EventDestroy, Event event) {
+  runtime.held -= event != nullptr ? 1 : 0;
+  return kSuccess;
+}
+FAKE(EventRecord, Event event, Stream stream) {
+  runtime.recorded[event] = stream;
+  return kSuccess;
+}
+FAKE(StreamWaitEvent, Stream stream, Event event, unsigned) {
+  if (runtime.refuses_waits) return last_error = STREW_GPU(ErrorStreamCaptureIsolation);
+  runtime.waits.emplace_back(stream, runtime.recorded[event]);
+  return kSuccess;
+}
+
 FAKE(ThreadExchangeStreamCaptureMode, CaptureMode* mode) {
   std::swap(*mode, capture_mode);
   return kSuccess;
@@ -173,17 +202,25 @@ FAKE(ThreadExchangeStreamCaptureMode, CaptureMode* mode) {
 FAKE(StreamCreateWithFlags, Stream* stream, unsigned) { return acquire(stream); }
 FAKE(StreamSynchronize, Stream) {
   if (breaks_capture()) return STREW_GPU(ErrorStreamCaptureUnsupported);
+  ++runtime.synchronizations;
   runtime.unfinished_launches = 0;
   return kSuccess;
 }
 
-FAKE(Malloc, void** block, std::size_t bytes) { return allocate(block, bytes); }
-FAKE(Free, void*) {
+FAKE(Malloc, void** block, std::size_t bytes) {
+  if (bytes > runtime.free_bytes) return last_error = kNoMemory;
+  if (const Error error = allocate(block, bytes)) return error;
+  runtime.free_bytes -= runtime.blocks[*block] = bytes;
+  return kSuccess;
+}
+FAKE(Free, void* block) {
+  if (const auto freed = runtime.blocks.extract(block)) runtime.free_bytes += freed.mapped();
   runtime.frees_under_kernels += runtime.unfinished_launches != 0 ? 1 : 0;
   return release();
 }
 
 FAKE(MemPoolCreate, Pool* pool, const STREW_GPU(MemPoolProps) *) {
+  ++runtime.pools;
   return runtime.card.has_pools ? acquire(pool) : STREW_GPU(ErrorNotSupported);
 }
 FAKE(MemPoolSetAttribute, Pool pool, STREW_GPU(MemPoolAttr), void*) {

@@ -8,6 +8,7 @@
 #include <map>
 #include <ostream>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace strew::test::fake {
@@ -41,6 +42,7 @@ struct Runtime {
   Card card;
   bool is_capturing = false;  // On another thread, in the global mode.
   const void* captured_stream = nullptr;
+  unsigned long long capture_id = 1;
   std::int64_t capture_queries = 0;
   std::function<void(void** arguments)> on_launch = {};
 
@@ -53,7 +55,17 @@ struct Runtime {
   std::int64_t unfinished_launches = 0;
   std::int64_t frees_under_kernels = 0;  // Out of the stream's order.
   std::int64_t broken_captures = 0;
-  std::int64_t held = 0;  // Blocks, pools and streams.
+  std::int64_t held = 0;  // Blocks, pools, streams and events.
+  std::int64_t pools = 0;
+  std::int64_t synchronizations = 0;
+
+  std::size_t free_bytes = SIZE_MAX;                 // For blocks that are not from a pool.
+  std::map<const void*, std::size_t> blocks = {};    // Those blocks, with their sizes.
+  std::map<const void*, const void*> recorded = {};  // The stream of each event.
+  // Each stream that has waited for an event, with the stream on which that was recorded.
+  std::vector<std::pair<const void*, const void*>> waits = {};
+  bool refuses_waits = false;
+
   std::map<const void*, std::size_t> granted_shared_bytes = {};
   std::uintptr_t next_address = std::uintptr_t{1} << 48;
 

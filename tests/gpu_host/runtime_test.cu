@@ -61,6 +61,7 @@ TEST(FakeGpu, IsSetUpAfterAnyFailureWithNothingLost) {
 TEST(FakeGpu, ThatFailsAtAnyCallEndsTheOpWithNothingLost) {
   fake::Runtime& runtime = fake::plug_in(any_card());
   for_every_op([&](const auto& op) {
+    EXPECT_TRUE(is_ok(op()));  // A card with no pool keeps the scratch memory of this first call.
     const std::int64_t held = runtime.held;
     for (std::int64_t call = 0;; ++call) {
       runtime.failing_call = runtime.calls + call;
@@ -74,17 +75,25 @@ TEST(FakeGpu, ThatFailsAtAnyCallEndsTheOpWithNothingLost) {
   });
 }
 
-TEST(FakeGpu, WithNoPoolsFreesScratchOnceItsKernelsAreDone) {
+TEST(FakeGpu, WithNoPoolsRepeatsAnOpWithoutAllocatingOrWaiting) {
   fake::Card card = any_card();
   card.has_pools = false;
   fake::Runtime& runtime = fake::plug_in(card);
   for_every_op([&](const auto& op) {
+    EXPECT_TRUE(is_ok(op()));
     const fake::Runtime before = runtime;
     EXPECT_TRUE(is_ok(op()));
     EXPECT_GT(runtime.launches, before.launches);
-    EXPECT_EQ(runtime.held, before.held);
-    EXPECT_EQ(runtime.frees_under_kernels, before.frees_under_kernels);
+    EXPECT_EQ(runtime.blocks, before.blocks);
+    EXPECT_EQ(runtime.synchronizations, before.synchronizations);
   });
+  EXPECT_FALSE(runtime.waits.empty()) << "No op used the cache.";
+}
+
+TEST(FakeGpu, HasAPoolUnlessItIsAmds) {
+  const fake::Runtime& runtime = fake::plug_in(any_card());
+  ASSERT_TRUE(is_ok(connect()));
+  EXPECT_EQ(runtime.pools, fake::kIsHip ? 0 : 1);
 }
 
 TEST(FakeGpu, KeepsCapturingForAnotherThread) {

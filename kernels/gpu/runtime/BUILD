@@ -13,10 +13,12 @@ kernel_library(
     srcs = [
         "device.cu",
         "faults.cu",
+        "scratch_cache.cu",
     ],
     hdrs = [
         "device.h",
         "queue.h",
+        "scratch_cache.h",
         "stream_allocator.h",
         "vendor.h",
         "vendors/common.h",
@@ -25,6 +27,7 @@ kernel_library(
     ],
     visibility = [
         "//kernels/gpu:__subpackages__",
+        "//tests/gpu_host:__pkg__",
         "//tests/runtime:__pkg__",
     ],
     deps = [

@@ -99,7 +99,7 @@ Fault Device::set_up() {
                        properties_.architecture;
     return {Fault::unimplemented, no_code_message_.c_str()};
   }
-  if (!error) error = set_up_pool();
+  if (!error) error = set_up_scratch();
   if (!error) error = acquire_once(own_stream_, vendor::create_stream);
   if (!error) error = set_up_fault_record(faults_);
   if (!error) error = set_up_fault_record(graph_faults_);
@@ -112,15 +112,19 @@ Fault Device::set_up() {
   return fault_from(error);
 }
 
-// The runtime's own pool returns its memory at every synchronisation, and is slow to regrow.
-vendor::Error Device::set_up_pool() {
-  const vendor::Error error =
-      acquire_once(pool_, [&](vendor::MemoryPool* pool) { return vendor::create_pool(id_, pool); });
-  if (error == vendor::kNotSupported) {
+// The runtime's own pool returns its memory at every synchronisation, and is slow to regrow. Some
+// GPUs, such as virtual ones, have no pools at all.
+vendor::Error Device::set_up_scratch() {
+  const std::size_t kept_bytes = properties_.memory_bytes / 32;
+  if (properties_.has_reliable_pools) {
+    const vendor::Error error = acquire_once(
+        pool_, [&](vendor::MemoryPool* pool) { return vendor::create_pool(id_, pool); });
+    if (error != vendor::kNotSupported)
+      return error ? error : vendor::keep_in_pool(pool_, kept_bytes);
     vendor::forget_error();
-    return vendor::kSuccess;
   }
-  return error ? error : vendor::keep_in_pool(pool_, properties_.memory_bytes / 32);
+  cache_.emplace(kept_bytes);
+  return vendor::kSuccess;
 }
 
 vendor::Error Device::set_up_fault_record(FaultRecord& record) {

@@ -4,11 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "strew/kernels/common/fault.h"
 #include "strew/kernels/common/fault_record.h"
 #include "strew/kernels/gpu/runtime/faults.h"
+#include "strew/kernels/gpu/runtime/scratch_cache.h"
 #include "strew/kernels/gpu/runtime/vendor.h"
 #include "strew/kernels/gpu/tuning/limits.h"
 #include "strew/kernels/gpu/tuning/properties.h"
@@ -41,7 +43,10 @@ class Device {
 
   [[nodiscard]] int id() const { return id_; }
   [[nodiscard]] const Properties& properties() const { return properties_; }
-  [[nodiscard]] vendor::MemoryPool pool() const { return pool_; }  // Null if it can have none.
+
+  // Scratch memory comes from one of these, and the other is null.
+  [[nodiscard]] vendor::MemoryPool pool() const { return pool_; }
+  [[nodiscard]] ScratchCache* cache() { return cache_ ? &*cache_ : nullptr; }
 
   // How many blocks of a kernel one multiprocessor holds. The device must be current.
   vendor::Error resident_blocks(int* blocks, const void* kernel, BlockShape block) const;
@@ -60,7 +65,7 @@ class Device {
  private:
   explicit Device(int id) : id_(id) {}
   Fault set_up();
-  vendor::Error set_up_pool();
+  vendor::Error set_up_scratch();
   vendor::Error set_up_fault_record(FaultRecord& record);
   vendor::Error release_claim(const FaultRecord& record);
   [[nodiscard]] bool has_fault() const { return faults_.is_full() || graph_faults_.is_full(); }
@@ -73,6 +78,7 @@ class Device {
   std::string no_code_message_;  // A Fault does not own its text.
   Properties properties_{};
   vendor::MemoryPool pool_{};
+  std::optional<ScratchCache> cache_;
   vendor::Stream own_stream_{};
   FaultRecord faults_{};
   FaultRecord graph_faults_{};     // It is apart, so that a graph traps only for a graph's fault.

@@ -1,4 +1,5 @@
-// The default scratch memory on a GPU: blocks from a pool, freed in the order of a stream.
+// The default scratch memory on a GPU: blocks from the device's pool or cache, freed in the
+// order of a stream.
 #pragma once
 
 #include <cstddef>
@@ -8,33 +9,27 @@
 
 namespace strew::detail::gpu {
 
-// Some GPUs, such as virtual ones, have no memory pools. There, freeing waits for the stream.
 class StreamAllocator final : public Allocator {
  public:
-  StreamAllocator(const Device& device, vendor::Stream stream) : device_(device), stream_(stream) {}
+  StreamAllocator(Device& device, vendor::Stream stream) : device_(device), stream_(stream) {}
 
   void* allocate(std::size_t bytes) override {
     const DeviceScope scope(device_);
+    if (ScratchCache* const cache = device_.cache()) return cache->take(bytes, stream_);
     void* block = nullptr;
-    const vendor::Error error = device_.pool() != nullptr
-                                    ? vendor::allocate_async(&block, bytes, device_.pool(), stream_)
-                                    : vendor::allocate(&block, bytes);
+    const vendor::Error error = vendor::allocate_async(&block, bytes, device_.pool(), stream_);
     return fault_from(error) ? nullptr : block;
   }
 
-  // These calls fail only on a broken stream or capture, which its next use reports.
   void deallocate(void* block, std::size_t /*bytes*/) override {
     const DeviceScope scope(device_);
-    if (device_.pool() != nullptr) {
-      static_cast<void>(fault_from(vendor::free_async(block, stream_)));
-    } else {
-      static_cast<void>(fault_from(vendor::synchronize(stream_)));
-      vendor::release(block);
-    }
+    if (ScratchCache* const cache = device_.cache()) return cache->give_back(block, stream_);
+    // This fails only on a broken stream or capture, which its next use reports.
+    static_cast<void>(fault_from(vendor::free_async(block, stream_)));
   }
 
  private:
-  const Device& device_;
+  Device& device_;
   vendor::Stream stream_;
 };
 

@@ -20,6 +20,7 @@ struct Properties {
   std::size_t memory_bytes = 0;
   std::int64_t l2_bytes = 0;
   bool reads_host_memory = false;
+  bool has_reliable_pools = true;  // If it has memory pools at all.
 
   // Instructions that the card has, and that the code which this build loads on it uses.
   bool has_vector_atomics = false;    // One atomic adds four floats.
