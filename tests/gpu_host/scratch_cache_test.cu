@@ -33,7 +33,9 @@ class FakeGpuScratch : public testing::Test {
     return block;
   }
 
-  [[nodiscard]] bool is_allocated(void* block) const { return runtime.blocks.count(block) != 0; }
+  [[nodiscard]] bool is_allocated(const void* block) const {
+    return runtime.blocks.count(block) != 0;
+  }
 
   void TearDown() override { EXPECT_EQ(runtime.frees_under_kernels, 0); }
 
@@ -44,8 +46,8 @@ class FakeGpuScratch : public testing::Test {
 };
 
 TEST_F(FakeGpuScratch, GivesAStreamItsSmallestBlockThatFits) {
-  void* const small = use(kMiB, stream);
-  void* const large = use(3 * kMiB, stream);
+  const void* const small = use(kMiB, stream);
+  const void* const large = use(3 * kMiB, stream);
   EXPECT_NE(small, large);
   EXPECT_EQ(use(4 * kMiB, stream), large);
   EXPECT_EQ(use(100, stream), small);
@@ -55,22 +57,22 @@ TEST_F(FakeGpuScratch, GivesAStreamItsSmallestBlockThatFits) {
 TEST_F(FakeGpuScratch, OrdersAReuseAfterTheLastUse) {
   use(kMiB, stream);
   EXPECT_EQ(runtime.waits, Waits{});
-  void* const block = use(kMiB, stream);
+  const void* const block = use(kMiB, stream);
   EXPECT_EQ(runtime.waits, (Waits{{stream, stream}}));
   runtime.refuses_waits = true;
   EXPECT_NE(use(kMiB, stream), block);
 }
 
 TEST_F(FakeGpuScratch, SharesNoBlockBetweenStreamsOrOpenCalls) {
-  void* const block = use(kMiB, stream);
+  const void* const block = use(kMiB, stream);
   EXPECT_NE(use(kMiB, other), block);
   EXPECT_EQ(cache.take(kMiB, stream), block);
   EXPECT_NE(cache.take(kMiB, stream), block);
 }
 
 TEST_F(FakeGpuScratch, FreesTheOldestBeyondItsLimitOnceItsStreamIsDone) {
-  void* const oldest = use(kLimit / 2, other);
-  void* const newer = use(kLimit / 2, new_stream());
+  const void* const oldest = use(kLimit / 2, other);
+  const void* const newer = use(kLimit / 2, new_stream());
   EXPECT_TRUE(is_allocated(oldest));
   use(kMiB, stream);
   EXPECT_FALSE(is_allocated(oldest));
@@ -79,7 +81,7 @@ TEST_F(FakeGpuScratch, FreesTheOldestBeyondItsLimitOnceItsStreamIsDone) {
 }
 
 TEST_F(FakeGpuScratch, FreesABlockThatIsOverItsLimitAndKeepsTheRest) {
-  void* const small = use(kMiB, stream);
+  const void* const small = use(kMiB, stream);
   const std::int64_t held = runtime.held;
   EXPECT_FALSE(is_allocated(use(kLimit + 1, stream)));
   EXPECT_TRUE(is_allocated(small));
@@ -106,11 +108,11 @@ TEST_F(FakeGpuScratch, LosesNothingIfItCannotMakeAnEvent) {
 }
 
 TEST_F(FakeGpuScratch, LeavesAGraphItsOwnBlocksForGood) {
-  void* const before = use(kMiB, stream);
+  const void* const before = use(kMiB, stream);
   runtime.is_capturing = true;
   runtime.captured_stream = stream;
-  void* const captured = use(kMiB, stream);
-  void* const huge = use(2 * kLimit, stream);
+  const void* const captured = use(kMiB, stream);
+  const void* const huge = use(2 * kLimit, stream);
   EXPECT_NE(captured, before);
   EXPECT_EQ(use(kMiB, stream), captured);
   ++runtime.capture_id;
