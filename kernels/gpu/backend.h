@@ -9,7 +9,10 @@
 
 namespace strew::detail::gpu {
 
-enum class Vendor : std::uint8_t { cuda, hip };
+// An enum that host code passes to a back end by value must be as wide as an int. GCC leaves junk
+// above a narrower one in its register, and clang, which compiles HIP and SYCL, takes that for
+// zero.
+enum class Vendor { cuda, hip };  // NOLINT(performance-enum-size)
 
 // Connects to the calling thread's current device, to which `stream` belongs. If it `asserts`, a
 // fault that a kernel meets ends all work on the device, and is not reported to the host.

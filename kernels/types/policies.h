@@ -27,7 +27,8 @@ enum class Nan : std::uint8_t {
   skip,  // As if that update were absent.
 };
 
-enum class Strategy : std::uint8_t {
+// It crosses from one compiler to another, so it is as wide as an int: see kernels/gpu/backend.h.
+enum class Strategy {  // NOLINT(performance-enum-size)
   automatic,
   direct,       // Updates go straight to the output.
   privatized,   // Each block or thread updates a copy of the output, or of its hot slots.

@@ -2,17 +2,16 @@
 // child starts with none. Host compilers can include this.
 #pragma once
 
-#include <cstdint>
-
 #include "strew/kernels/common/fault.h"
 
 namespace strew::detail::gpu {
 
 // What a fault does in a graph, for connections that are made while their stream is captured.
-enum class InGraphs : std::uint8_t {
-  as_elsewhere,  // The default. A graph that is captured under it keeps to it.
-  trap,          // The fault is posted, and the op then ends all work on the device.
-  spare          // It is only posted. Captured graphs follow a change between this and `trap`.
+// kernels/gpu/backend.h says why it is as wide as an int.
+enum class InGraphs {  // NOLINT(performance-enum-size)
+  as_elsewhere,        // The default. A graph that is captured under it keeps to it.
+  trap,                // The fault is posted, and the op then ends all work on the device.
+  spare  // It is only posted. Captured graphs follow a change between this and `trap`.
 };
 void set_faults_in_graphs(InGraphs policy);
 
