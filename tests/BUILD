@@ -11,6 +11,7 @@ strew_test(
     name = "strew_test",
     size = "large",
     shard_count = 4,
+    visibility = ["//tests/simulated:__pkg__"],
     deps = _THREADED + [
         "//tests/arguments",
         "//tests/c_api",

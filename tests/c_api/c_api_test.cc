@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <list>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "strew/tests/support/backends.h"
@@ -93,6 +94,15 @@ class CApi : public OnBackends<> {
 INSTANTIATE_TEST_SUITE_P(All, CApi,
                          testing::Combine(testing::Values(devices().front(), gpu_backend())),
                          JoinedName());
+
+TEST_P(CApi, AContextThatAssertsTakesGoodData) {
+  strew_context_destroy(std::exchange(handle, nullptr));
+  options.asserts = 1;
+  ASSERT_EQ(strew_context_create(&options, &handle), STREW_OK) << strew_last_error();
+  auto* const out = floats({9, 9});
+  EXPECT_EQ(after(strew_scatter(handle, out, index({1, 1}), floats({1, 2}), nullptr), out),
+            (Values{9, 12}));
+}
 
 TEST_P(CApi, ScatterOptions) {
   auto* const out = floats({9, 9, 9});

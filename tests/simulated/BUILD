@@ -1,4 +1,5 @@
 load("@rules_cc//cc:cc_library.bzl", "cc_library")
+load("@rules_shell//shell:sh_test.bzl", "sh_test")
 load("//third_party/bazel:cc.bzl", "strew_library", "strew_test")
 load("//third_party/gpu:rules.bzl", "gpu_library")
 
@@ -66,3 +67,49 @@ strew_test(
     size = "small",
     deps = [":planted_faults"],
 )
+
+# These need more memory than the card has, or a clock.
+_IMPOSSIBLE = [
+    "*.RowsMoreThan2To31ElementsApart/*",
+    "*/Demo.*",
+]
+
+# The other dtypes have one of each width.
+_OTHER_DTYPES = [
+    "*_f16*",
+    "*_f8e5m2*",
+    "*fnuz*",
+]
+
+# Their inputs are sized to fill a real card.
+_LONG = [
+    "*.EachHardshipAlone/*",
+    "*.ManyRowsOfOddWidths/*",
+    "*.MillionsOfTermsInOneSlot/*",
+    "*.OneBinCountsPastTheReachOfF32/*",
+    "*.PositionsAmongManyUpdates/*",
+    "*.ScalarsIntoManySlots/*",
+    "*.ShareAPlanAndThePool/*",
+    "*/Concurrency.*",
+    "*/LongFusedSums.*",
+    "*/LongSums.*",
+]
+
+[
+    sh_test(
+        name = name,
+        size = "enormous",
+        srcs = ["reach_every_kernel.sh"],
+        args = [
+            "$(rootpath //tests:strew_test)",
+            "'--gtest_filter=*/gpu*-{}'".format(":".join(_IMPOSSIBLE + left_out)),
+        ],
+        data = ["//tests:strew_test"],
+        tags = ["manual"],
+        target_compatible_with = _ONLY_WHEN_CHOSEN,
+    )
+    for name, left_out in {
+        "ops_test": [],
+        "quick_ops_test": _OTHER_DTYPES + _LONG,
+    }.items()
+]

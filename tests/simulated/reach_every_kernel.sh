@@ -9,9 +9,10 @@ export STREW_SIMULATED_LOG=$TEST_TMPDIR/launches
 # Prints the offset and the name of each instance. A kernel's first parameter is its predicate.
 kernels() {
   local gpu=strew::detail::gpu::
-  local name="(void )?$gpu(\(anonymous namespace\)::)?(\w+)(<.*>)?"
-  nm --demangle --defined-only "$1" |
-    sed -En "s/^0*(\w+) [tTW] $name\(${gpu}LaunchPredicate[,)].*/\1 \4/p"
+  # The loop removes template arguments, which may name other kernels.
+  nm --demangle --defined-only "$1" | grep -F LaunchPredicate |
+    sed -En -e ':again; s/<[^<>]*>//; t again' -e 's/\(anonymous namespace\):://g' \
+      -e "s/^0*(\w+) [tTW] (void )?$gpu(\w+)\(${gpu}LaunchPredicate[^()]*\)$/\1 \3/p"
 }
 
 kernels "$1" | awk '

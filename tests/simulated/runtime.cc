@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -9,7 +10,7 @@
 
 #include "strew/tests/simulated/card.h"
 
-struct CUstream_st {  // NOLINT(readability-identifier-naming)
+struct CUstream_st {
   strew::simulated::Graph* capture = nullptr;
   std::uint64_t capture_id = 0;
 };
@@ -56,14 +57,16 @@ void enqueue(cudaStream_t stream, Work work) {
 
 bool is_device_memory(const void* address) {
   return with_state([byte = static_cast<const char*>(address)](const State& state) {
-    auto after = state.blocks.upper_bound(byte);
-    return after != state.blocks.begin() && (--after, byte <= after->first + after->second);
+    const auto after = state.blocks.upper_bound(byte);
+    if (after == state.blocks.begin()) return false;
+    const auto& [start, bytes] = *std::prev(after);
+    return byte <= start + bytes;
   });
 }
 
 }  // namespace strew::simulated
 
-using namespace strew::simulated;  // NOLINT(google-build-using-namespace): CUDA's names are global.
+using namespace strew::simulated;
 
 const char* cudaGetErrorString(cudaError_t error) {
   constexpr const char* kTexts[] = {"no error", "invalid argument", "out of memory",
@@ -155,7 +158,8 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaFlag /*mode*/) {
   return cudaSuccess;
 }
 
-cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status, unsigned long long* id) {
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status,
+                                     unsigned long long* id) {
   if (id != nullptr) *id = stream->capture_id;
   *status = is_capturing(stream) ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
   return cudaSuccess;

@@ -9,10 +9,8 @@
 #include <cstdint>
 #include <functional>
 
-// NOLINTBEGIN(readability-identifier-naming): the names are CUDA's.
 struct dim3 {
-  // NOLINTNEXTLINE(google-explicit-constructor)
-  constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
+  constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) noexcept : x(x), y(y), z(z) {}
   unsigned x;
   unsigned y;
   unsigned z;
@@ -22,7 +20,6 @@ inline dim3 gridDim;
 inline dim3 blockDim;
 inline dim3 blockIdx;
 inline dim3 threadIdx;
-// NOLINTEND(readability-identifier-naming)
 
 namespace strew::simulated {
 

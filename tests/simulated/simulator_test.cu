@@ -95,7 +95,7 @@ TEST(Simulator, ShufflesBlocksAndThreadsTheSameWayEachTime) {
 // Each thread counts the lanes that took its branch. Every fourth thread has returned.
 __global__ void count_active_lanes(unsigned* counts) {
   if (threadIdx.x % 4 == 3) return;
-  if (threadIdx.x % 4 == 0) {  // NOLINT(bugprone-branch-clone): the lanes must diverge.
+  if (threadIdx.x % 4 == 0) {
     counts[threadIdx.x] = NativeWarp::count(NativeWarp::active().ballot(true));
   } else {
     counts[threadIdx.x] = NativeWarp::count(NativeWarp::active().ballot(true));

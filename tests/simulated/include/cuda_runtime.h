@@ -11,7 +11,7 @@
 
 #include "strew/tests/simulated/scheduler.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the names are CUDA's.
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's.
 
 #define __host__
 #define __device__
@@ -138,7 +138,8 @@ inline constexpr auto cudaEventSynchronize = cudaDoNothing;
 inline constexpr auto cudaStreamWaitEvent = cudaDoNothing;
 
 // Simulated time would say nothing about a GPU's.
-inline cudaError_t cudaEventElapsedTime(float* /*time*/, cudaEvent_t /*start*/, cudaEvent_t /*end*/) {
+inline cudaError_t cudaEventElapsedTime(float* /*time*/, cudaEvent_t /*start*/,
+                                        cudaEvent_t /*end*/) {
   return cudaErrorNotSupported;
 }
 
@@ -189,4 +190,4 @@ cudaError_t cudaLaunchKernel(void (*kernel)(Parameters...), dim3 blocks, dim3 th
                           stream);
 }
 
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(bugprone-reserved-identifier)
