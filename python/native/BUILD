@@ -41,6 +41,7 @@ strew_library(
         "python_arguments.cc",
         "saved_plan.cc",
         "saved_xla_calls.cc",
+        "thread_count.cc",
         "xla_handler.cc",
     ],
     hdrs = [
@@ -53,6 +54,7 @@ strew_library(
         "saved_plan.h",
         "saved_xla_calls.h",
         "split_words.h",
+        "thread_count.h",
         "xla_handler.h",
     ],
     tags = MANUAL,
@@ -61,6 +63,7 @@ strew_library(
         ":arguments",
         ":built_for",
         ":spec",
+        "//ops",
         "//ops:c_api",
         "//ops/abi",
         "//ops/runtime:gpu_faults",

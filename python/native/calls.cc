@@ -7,6 +7,7 @@
 #include "strew/python/native/huge_pages.h"
 #include "strew/python/native/spec.h"
 #include "strew/python/native/split_words.h"
+#include "strew/python/native/thread_count.h"
 
 namespace strew::python {
 namespace {
@@ -385,8 +386,11 @@ const Call* find_call(std::string_view name) {
 }
 
 Outcome make_call(const Call& call, const strew_context_options& options, Arguments& arguments) {
+  strew_context_options limited = options;
+  // PyTorch gives its own number of threads, and a GPU's context ignores it.
+  if (options.threads == 0) limited.threads = thread_count();
   strew_context* context = nullptr;
-  strew_status status = strew_context_create(&options, &context);
+  strew_status status = strew_context_create(&limited, &context);
   if (status == STREW_OK) status = call.run(context, arguments);
   strew_context_destroy(context);
   if (status == STREW_OK) return {status, {}};

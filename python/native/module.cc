@@ -20,6 +20,7 @@
 #include "strew/python/native/python_arguments.h"
 #include "strew/python/native/saved_plan.h"
 #include "strew/python/native/spec.h"
+#include "strew/python/native/thread_count.h"
 #include "strew/python/native/xla_handler.h"
 
 namespace strew::python {
@@ -132,6 +133,17 @@ PyObject* add_checkers(PyObject* /*module*/, PyObject* given) {
   Py_RETURN_NONE;
 }
 
+PyObject* get_threads(PyObject* /*module*/, PyObject* /*nothing*/) {
+  return PyLong_FromLong(thread_count());
+}
+
+PyObject* set_threads(PyObject* /*module*/, PyObject* given) {
+  const auto count = static_cast<int>(PyLong_AsLong(given));
+  if (PyErr_Occurred() != nullptr) return nullptr;
+  set_thread_count(count);
+  Py_RETURN_NONE;
+}
+
 // One atomic update, for Python and for Numba. `values` holds the operand and then the expected
 // value. The operand is overwritten with the element's previous value.
 strew_status fetch_at(void* element, std::int32_t dtype, std::int32_t op, char* values) {
@@ -231,6 +243,8 @@ PyMODINIT_FUNC PyInit__native() {
                                   {"checked_plan_sizes", checked_plan_sizes, METH_O, nullptr},
                                   {"xla_handlers", xla_capsules, METH_O, nullptr},
                                   {"gpu_refusal", gpu_refusal, METH_O, nullptr},
+                                  {"thread_count", get_threads, METH_NOARGS, nullptr},
+                                  {"set_thread_count", set_threads, METH_O, nullptr},
                                   {"poll", poll, METH_NOARGS, nullptr},
                                   {"check", check, METH_NOARGS, nullptr},
                                   {"report_at_exit", report_at_exit, METH_NOARGS, nullptr},

@@ -28,6 +28,7 @@ from strew._scatter import (
     scatter_sum,
 )
 from strew._statistics import scatter_logsumexp, scatter_softmax, scatter_var
+from strew._threads import get_num_threads, set_num_threads
 
 __version__ = "0.1.0"
 
@@ -43,6 +44,7 @@ __all__ = [
     "gather_reduce",
     "gather_scatter",
     "get_include",
+    "get_num_threads",
     "histogram",
     "histogram2d",
     "histogramdd",
@@ -57,6 +59,7 @@ __all__ = [
     "scatter_softmax",
     "scatter_sum",
     "scatter_var",
+    "set_num_threads",
 ]
 
 

@@ -99,3 +99,25 @@ def test_numpy_arrays_are_not_copied():
         assert tracemalloc.get_traced_memory()[1] < index.nbytes / 10
     finally:
         tracemalloc.stop()
+
+
+def test_the_thread_count_starts_as_openmps_and_can_be_set(monkeypatch):
+    """The pool starts with the first op that may use two threads."""
+    monkeypatch.setenv("OMP_NUM_THREADS", "1,4")
+    run_python("""
+        import os, numpy, strew
+        def starts_threads():
+            before = len(os.listdir("/proc/self/task"))
+            strew.scatter_add(numpy.ones((400_000, 8), "f"), numpy.arange(400_000) % 100)
+            return len(os.listdir("/proc/self/task")) > before
+        assert strew.get_num_threads() == 1 and not starts_threads()
+        strew.set_num_threads(2**70)
+        assert strew.get_num_threads() <= len(os.sched_getaffinity(0))
+        assert starts_threads() == (strew.get_num_threads() > 1)
+    """)
+
+
+@pytest.mark.parametrize(("count", "error"), [(0, ValueError), (1.5, TypeError)])
+def test_a_bad_thread_count_is_refused(count, error):
+    with pytest.raises(error, match=f"count is {count}"):
+        strew.set_num_threads(count)
