@@ -27,7 +27,7 @@ from strew._scatter import (
     scatter_nd,
     scatter_sum,
 )
-from strew._statistics import scatter_logsumexp, scatter_softmax, scatter_var
+from strew._statistics import scatter_logsumexp, scatter_softmax, scatter_std, scatter_var
 from strew._threads import get_num_threads, set_num_threads
 
 __version__ = "0.1.0"
@@ -57,6 +57,7 @@ __all__ = [
     "scatter_mul",
     "scatter_nd",
     "scatter_softmax",
+    "scatter_std",
     "scatter_sum",
     "scatter_var",
     "set_num_threads",

@@ -11,7 +11,11 @@ from strew._dtypes import FLOAT, INTEGER, Format, has_infinity, integer_range, o
 from strew._framework import Array, Framework
 
 ArrayT = TypeVar("ArrayT")
-Reduce = Literal["sum", "add", "mul", "prod", "mean", "min", "amin", "max", "amax", "assign"]
+Reduce = Literal[
+    "sum", "add", "mul", "prod", "mean", "min", "amin", "max", "amax", "assign", "last"
+]
+# Only `scatter` and `scatter_nd` take these.
+CompositeReduce = Literal["count", "first", "any", "all"]
 Bounds = Literal["error", "drop", "wrap", "clip"]
 Nan = Literal["propagate", "skip"]
 Strategy = Literal["direct", "privatized", "segmented", "grouped", "partitioned"]
@@ -28,6 +32,7 @@ REDUCTIONS = {
     "max": abi.MAX,
     "amax": abi.MAX,
     "assign": abi.ASSIGN,
+    "last": abi.ASSIGN,
 }
 BOUNDS = {
     "error": abi.BOUNDS_ERROR,

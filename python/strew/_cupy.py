@@ -33,6 +33,7 @@ def _is_capturing(stream: Any) -> bool:
 
 class CuPy(NumPy):
     xp = cupy
+    has_times = False
 
     def array(self, name: str, value: object, beside: Array = None) -> Array:
         if isinstance(value, (list, tuple, range, int, float)) and beside is not None:
@@ -67,6 +68,7 @@ class CuPy(NumPy):
         return outputs
 
     fetch_element = Framework.fetch_element
+    needs_host_bins = Framework.needs_host_bins
 
     def full(self, shape: Shape, value: float, dtype: Any, beside: Array) -> Array:
         with beside.device:
@@ -81,6 +83,19 @@ class CuPy(NumPy):
             if _is_capturing(cupy.cuda.get_current_stream()):
                 raise ValueError(f"{instead} must be given while a CUDA graph is captured")
             return int(compute())
+
+    def to_numpy(self, array: Array, instead: str) -> Array:
+        with array.device:
+            if _is_capturing(cupy.cuda.get_current_stream()):
+                raise ValueError(f"{instead} must be given while a CUDA graph is captured")
+            return array.get()
+
+    def to_device(self, array: Array, device: Any) -> Array:
+        number = getattr(device, "id", device)
+        if not isinstance(number, int):
+            raise TypeError(f"device is {device!r}, but must be a cupy.cuda.Device or its number")
+        with cupy.cuda.Device(number):
+            return array if array.device.id == number else array.copy()
 
 
 CUPY = CuPy()

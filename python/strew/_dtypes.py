@@ -1,6 +1,7 @@
 """Dtypes by name, so that one table serves every framework."""
 
 import math
+import sys
 from typing import NamedTuple
 
 from strew import _abi as abi
@@ -41,6 +42,16 @@ _OVERFLOWS = {
     "float8_e4m3fn": 464.0,
     "float8_e4m3fnuz": 248.0,
 }
+
+
+def is_time(array: object) -> bool:
+    """Whether it holds datetime64 or timedelta64, which only NumPy has."""
+    if getattr(array, "ndim", 0) == 0:
+        # torch.compile makes a tensor of a NumPy scalar, and cannot trace reading its dtype.
+        torch = sys.modules.get("torch")
+        if torch is not None and torch.compiler.is_compiling():
+            return False
+    return getattr(getattr(array, "dtype", None), "kind", None) in ("M", "m")
 
 
 def integer_range(fmt: Format) -> tuple[int, int]:

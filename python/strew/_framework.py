@@ -36,6 +36,7 @@ class ShapeDtype(NamedTuple):
 class Framework(ABC):
     xp: Any  # It is the library's module, for the functions that have one name in them all.
     formats: dict[Any, Format]
+    has_times = False  # It says whether the library has datetime64 and timedelta64.
 
     @abstractmethod
     def array(self, name: str, value: object, beside: Array = None) -> Array:
@@ -135,6 +136,18 @@ class Framework(ABC):
     @abstractmethod
     def read_integer(self, compute: Callable[[], Array], beside: Array, instead: str) -> int:
         """Reads a size from the device. If it cannot, the error asks for the argument `instead`."""
+
+    def to_numpy(self, array: Array, instead: str) -> Array:
+        """Reads an array on the host. If it cannot, the error asks for the argument `instead`."""
+        return array
+
+    @abstractmethod
+    def to_device(self, array: Array, device: Any) -> Array:
+        """Moves an array. One that is on the device already may be returned as it is."""
+
+    def needs_host_bins(self, samples: object, bins: object = None, limits: object = None) -> bool:
+        """Whether a histogram's edges have one of the dtypes of _host_bins.py."""
+        return False
 
     def dtype(self, name: str) -> Any:
         """The library's dtype of that name, or the nearest that it has."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from strew import _abi as abi
@@ -16,7 +17,7 @@ from strew._arguments import (
     check_sum_mean_or_extreme,
     choose,
 )
-from strew._dtypes import COMPLEX, FLOAT, INTEGER
+from strew._dtypes import COMPLEX, FLOAT, INTEGER, is_time
 from strew._framework import Array, Framework
 from strew._frameworks import framework_of
 from strew._options import Options, make_spec
@@ -36,14 +37,21 @@ def gather(
     """Takes `result[e, ...] = src[index[e], ...]` along `dim`, or zero where the index is dropped.
 
     The index takes the forms of `scatter`'s. `exact` applies to the gradient, which is a sum.
+    For datetime64 and timedelta64, a dropped entry gives NaT.
 
     >>> strew.gather(np.array([10, 20, 30]), np.array([2, 2, 7]), bounds="drop")
     array([30, 30,  0])
     """
+    on = framework_of(src)
     if getattr(src, "ndim", 0) != 0:
-        taken: ArrayT | None = framework_of(src).gather_fast_path(src, index, dim, bounds, exact)
+        taken: ArrayT | None = on.gather_fast_path(src, index, dim, bounds, exact)
         if taken is not None:
             return taken
+    if on.has_times and is_time(src):
+        # This is imported late, because it imports NumPy.
+        from strew._time_reductions import gather_times
+
+        return gather_times(partial(gather, index=index, dim=dim, bounds=bounds), src)  # type: ignore[no-any-return]
     on, values = framework_and_src(src, index, None, None)
     if values.ndim == 0:
         row = gather(values[None], index, dim, bounds=bounds, exact=exact)

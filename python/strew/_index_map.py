@@ -5,7 +5,7 @@ from typing import Any
 
 from strew import _abi as abi
 from strew._framework import Array, Framework
-from strew._specs import Gather, Scatter, Shape, Statistic, plain_scatter, resized
+from strew._specs import Gather, Scatter, Shape, SpecT, Statistic, plain_scatter, replaced, resized
 
 
 class IndexMap:
@@ -59,6 +59,11 @@ class IndexMap:
         numbers = self.on.arange(size, self.index) + 1
         numbers = numbers.reshape(resized((1,) * len(self.slot_shape), dim, size))
         return compact.gather(self.on.xp.broadcast_to(numbers, compact.slot_shape)) - 1
+
+    def without(self, spec: SpecT, mask: Array) -> tuple[SpecT, Array]:
+        """Returns the spec and the element-wise index of a call that drops the masked updates."""
+        places = self.on.xp.where(mask, -1, self.slots())
+        return replaced(spec, form=abi.INDEX_TENSOR, bounds=abi.BOUNDS_DROP, sorted=False), places
 
     def positions(self) -> Array:
         """Numbers the updates, in the order in which "assign" applies them."""

@@ -2,11 +2,13 @@
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from strew import _kernels, _native
+from strew._dtypes import COMPLEX, is_time
 from strew._framework import Array, Framework, Operand, ShapeDtype
 from strew._specs import Shape
 
@@ -15,12 +17,19 @@ _HOST = (-1, 0, 0, 0, None, 0)
 
 class NumPy(Framework):
     xp: Any = np
+    has_times = True
+    dtype = staticmethod(cache(np.dtype))
 
     def __init__(self) -> None:
         self.formats = {}
 
     def array(self, name: str, value: object, beside: Array = None) -> Array:
-        if type(value) is not np.ndarray:
+        if type(value) is np.ndarray:
+            # Most calls end here. A dtype that has been taken before is in native byte order.
+            known = self.formats.get(value.dtype)
+            if known is not None and known.kind != COMPLEX and value.flags.aligned:
+                return value
+        else:
             is_list = isinstance(value, (list, tuple, range, int, float, np.generic))
             is_foreign = hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)
             is_array = hasattr(value, "__array__") and not isinstance(value, np.ma.MaskedArray)
@@ -86,6 +95,15 @@ class NumPy(Framework):
 
     def read_integer(self, compute: Callable[[], Array], beside: Array, instead: str) -> int:
         return int(compute())
+
+    def to_device(self, array: Array, device: Any) -> Array:
+        if str(device) != "cpu":
+            raise ValueError(f"device is {device!r}, but NumPy's arrays can only be on 'cpu'")
+        return array
+
+    def needs_host_bins(self, samples: object, bins: object = None, limits: object = None) -> bool:
+        given = bins if type(bins) is np.ndarray and bins.ndim > 0 else limits
+        return is_time(samples) or (type(given) is np.ndarray and given.dtype.char == "g")
 
 
 def _is_usable(array: Array) -> bool:

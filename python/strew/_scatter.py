@@ -4,22 +4,38 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from strew import _abi as abi
 from strew import _scratch
-from strew._arguments import ArrayT, Reduce, as_axis, as_size
+from strew._arguments import (
+    BOUNDS,
+    REDUCTIONS,
+    ArrayT,
+    CompositeReduce,
+    Reduce,
+    as_axis,
+    as_size,
+    choose,
+)
+from strew._composites import COMPOSITES, SUMMARIES, composite_spec
+from strew._dtypes import is_time
 from strew._framework import Array, Framework
 from strew._frameworks import framework_of
+from strew._index_map import IndexMap
 from strew._integer_to_float import apply_reduction
 from strew._options import Options, make_spec
 from strew._plan import index_and_form, slots_of
 from strew._scalars import broadcast_scalar, framework_and_src
 from strew._sizes import check_not_stray, given_slots, size_from_index
-from strew._specs import resized
+from strew._specs import Gather, Shape, resized
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+# For each element of its result, `_flattened` holds about this many numbers.
+_NUMBERS_WHEN_FLATTENED = 4
 
 
 def scatter(
@@ -27,7 +43,7 @@ def scatter(
     index: Any,
     dim: int = 0,
     dim_size: int | None = None,
-    reduce: Reduce = "sum",
+    reduce: Reduce | CompositeReduce = "sum",
     *,
     out: ArrayT | None = None,
     **options: Unpack[Options],
@@ -38,20 +54,23 @@ def scatter(
     Floats narrower than float32 accumulate in float32, and are rounded once.
 
     Args:
-        src: The updates. A number, or an array with no axes, is used for every update.
+        src: The updates. A number, or an array with no axes, is used for every update. In NumPy's
+            datetime64 and timedelta64, NaT acts as NaN does.
         index: The slot of each update. It is 1-D and lies along `dim`, or is a `Plan`, or
             broadcasts to the shape of `src` once any missing axes are appended.
         dim: The axis that is reduced.
         dim_size: The number of slots. Without it or `out`, the largest index plus one, which on a
             GPU waits for the device.
-        reduce: "sum", "mul", "mean", "min", "max", or "assign", in which the last update wins.
+        reduce: "sum", "mul", "mean", "min", "max"; "first" or "last" by position, of which the
+            latter is also named "assign"; "count", which gives int64; or "any" or "all", which
+            give bool.
         out: An array to accumulate into and return. Slots that receive nothing keep their bits.
 
     Keyword Args:
         include_self: True by default. If false, a slot of `out` that receives something forgets its
             old value.
         fill: What an empty slot holds when there is no `out`: a number, or "identity". By default
-            it is 0, or 1 for "mul".
+            it is 0, or 1 for "mul" and "all". For times it is NaT, except in a sum.
         dtype: The result's dtype, by default that of `src`. It may be a wider one of the same kind,
             or any float if `src` holds integers.
         exact: If true, a sum or mean is the true one rounded once, and a product has a fixed order.
@@ -220,7 +239,7 @@ def scatter_nd(
     src: ArrayT,
     index: Any,
     shape: Sequence[int] | None = None,
-    reduce: Reduce = "sum",
+    reduce: Reduce | CompositeReduce = "sum",
     *,
     out: ArrayT | None = None,
     **options: Unpack[Options],
@@ -235,7 +254,28 @@ def scatter_nd(
     array([[0, 5],
            [2, 0]])
     """
-    on, values = framework_and_src(src, index, out, options.get("dtype"))
+    if is_time(src):
+        # This is imported late, because it imports NumPy.
+        from strew._time_reductions import scatter_times
+
+        scatter_ticks = partial(_to_coordinates, index=index, shape=shape)
+        return scatter_times(scatter_ticks, src, reduce, out, options)  # type: ignore[no-any-return]
+    return _to_coordinates(src, reduce, out, options, None, index, shape)  # type: ignore[no-any-return]
+
+
+def _to_coordinates(
+    src: Array,
+    reduce: object,
+    out: Array,
+    options: Options,
+    skipped: Array,
+    index: Any,
+    shape: Sequence[int] | None,
+) -> Array:
+    if getattr(src, "ndim", 0) == 0:
+        src = _as_array(src, index, reduce, out, options)
+    on = framework_of(src)
+    values = on.array("src", src)
     target = None if out is None else on.output("out", out)
     index = on.index("index", index, values)
     if index.ndim == 0:
@@ -255,14 +295,55 @@ def scatter_nd(
         sizes += tuple(values.shape[index.ndim - 1 :])
     if target is not None and sizes != tuple(target.shape):
         raise ValueError(f"the result has shape {sizes}, but out has {tuple(target.shape)}")
+    if skipped is not None or not (isinstance(reduce, str) and reduce in REDUCTIONS):
+        if shape is None and target is None:
+            check_not_stray(
+                math.prod(sizes[:named]),
+                math.prod(index.shape[:-1]),
+                (*sizes[named:], _NUMBERS_WHEN_FLATTENED),
+                "shape",
+            )
+        return _flattened(on, values, index, sizes, reduce, target, options, skipped)
     spec = make_spec(on, values, target, sizes, reduce, options, form=abi.INDEX_COORDINATES)
     if shape is None and target is None:
         each = _scratch.of_scatter(
             on, "scatter", spec, values.dtype, math.prod(sizes[named:]), True
         )
         check_not_stray(math.prod(sizes[:named]), math.prod(index.shape[:-1]), (each,), "shape")
-    result: ArrayT = apply_reduction(on, "scatter", spec, target, values, index)
-    return result
+    return apply_reduction(on, "scatter", spec, target, values, index)
+
+
+def _flattened(
+    on: Framework,
+    src: Array,
+    coordinates: Array,
+    shape: Shape,
+    reduce: object,
+    out: Array,
+    options: Options,
+    skipped: Array,
+) -> Array:
+    """Scatters to coordinates by numbering the places that they name, which gives a 1-D index."""
+    leading, named = tuple(coordinates.shape[:-1]), coordinates.shape[-1]
+    row = shape[named:]
+    if len(shape) < named or tuple(src.shape) != (*leading, *row):
+        raise ValueError(
+            f"src has shape {tuple(src.shape)}, which does not fit an index of shape "
+            f"{tuple(coordinates.shape)} and a result of shape {shape}"
+        )
+    slots, updates = math.prod(shape[:named]), math.prod(leading)
+    bounds = choose("bounds", options.get("bounds", "error"), BOUNDS)
+    reading = Gather(0, abi.INDEX_COORDINATES, bounds, False, leading)
+    numbers = (on.arange(slots, src) + 1).reshape(shape[:named])
+    index = on.apply("gather", reading, numbers, coordinates).reshape((updates,)) - 1
+    if skipped is not None:
+        skipped = on.xp.broadcast_to(skipped, src.shape).reshape((updates, *row))
+    rows, old = src.reshape((updates, *row)), None if out is None else out.reshape((slots, *row))
+    dropping: Options = {**options, "bounds": "drop", "sorted": False}
+    result = _along_dim("scatter", rows, index, 0, slots, reduce, old, dropping, skipped)
+    if out is None:
+        return result.reshape(shape)
+    return out if on.is_contiguous(out) else on.assign(out, result.reshape(shape))
 
 
 def _along_dim(
@@ -274,21 +355,25 @@ def _along_dim(
     reduce: object,
     out: Array,
     options: Options,
+    skipped: Array = None,
 ) -> Any:
-    if getattr(src, "ndim", 0) == 0:
-        src = framework_and_src(src, index, out, options.get("dtype"))[1]
+    """`skipped` is a mask of updates to leave out, for integers that stand for NaT."""
+    if getattr(src, "ndim", 0) == 0 and not is_time(src):
+        src = _as_array(src, index, reduce, out, options)
     on = framework_of(src)
     if op == "scatter":
         result = on.scatter_fast_path(src, index, dim, dim_size, reduce, out, options)
         if result is not None:
             return result
+    if on.has_times and is_time(src):
+        return _times_along_dim(op, src, index, dim, dim_size, reduce, out, options)
     src = on.array("src", src)
     out = None if out is None else on.output("out", out)
     shape = src.shape
     if len(shape) == 0:
         if out is not None and out.ndim == 0:
             slot = out[None]
-            result = _along_dim(op, src, index, dim, dim_size, reduce, slot, options)
+            result = _along_dim(op, src, index, dim, dim_size, reduce, slot, options, skipped)
             values, *rest = result if op == "scatter_arg" else (result,)
             values = out if values is slot else values.reshape(())
             return (values, rest[0].reshape(())) if rest else values
@@ -296,22 +381,57 @@ def _along_dim(
         shape = src.shape
     dim = as_axis("dim", dim, len(shape))
     slots = given_slots(src, out, dim, dim_size)
-    if _keeps_bytes(on, src, index, out, options):
+    is_native = isinstance(reduce, str) and reduce in REDUCTIONS
+    if is_native and skipped is None and _keeps_bytes(on, src, index, out, options):
         entries, form = on.array("index", index, src), abi.INDEX_TENSOR
     else:
         entries, form = index_and_form(on, "index", index, src, shape[dim], slots)
     size = slots_of(on, index, entries, shape, dim) if slots is None else slots
     result_shape = resized(shape, dim, size) if out is None else out.shape
-    spec = make_spec(on, src, out, result_shape, reduce, options, dim, form)
+    if is_native:
+        spec = make_spec(on, src, out, result_shape, reduce, options, dim, form)
+    else:
+        spec = composite_spec(on, src, out, result_shape, reduce, options, dim, form)
     if slots is None:
         _scratch.check_scatter(on, op, spec, src, entries, shape[dim], "dim_size")
-    return apply_reduction(on, op, spec, out, src, entries)
+    if skipped is not None:
+        spec, entries = IndexMap(on, spec, entries, result_shape, shape).without(spec, skipped)
+    if is_native:
+        return apply_reduction(on, op, spec, out, src, entries)
+    return COMPOSITES[str(reduce)].run(on, spec, out, src, entries)
+
+
+def _times_along_dim(
+    op: str,
+    src: Array,
+    index: object,
+    dim: int,
+    dim_size: object,
+    reduce: object,
+    out: Array,
+    options: Options,
+) -> Any:
+    # This is imported late, because it imports NumPy.
+    from strew._time_reductions import scatter_times
+
+    def scatter_ticks(ticks: Array, how: str, old: Array, given: Options, skipped: Array) -> Any:
+        return _along_dim(op, ticks, index, dim, dim_size, how, old, given, skipped)
+
+    return scatter_times(scatter_ticks, src, reduce, out, options)
+
+
+def _as_array(src: Any, index: object, reduce: object, out: Array, options: Options) -> Array:
+    """A number takes the dtype of the result, unless it is only counted or tested."""
+    if reduce in SUMMARIES:
+        return framework_and_src(src, index if out is None else out, None, None)[1]
+    return framework_and_src(src, index, out, options.get("dtype"))[1]
 
 
 def _keeps_bytes(on: Framework, src: Array, index: Any, out: Array, options: Options) -> bool:
     """Whether an index of uint8 can go to the kernels as it is, which saves a wider copy."""
     return bool(
-        getattr(index, "dtype", None) == on.dtype("uint8")
+        getattr(index, "itemsize", 1) == 1  # Looking up the dtype takes longer.
+        and getattr(index, "dtype", None) == on.dtype("uint8")
         and options.get("dtype") is None
         and (out is None or out.dtype == src.dtype)
         and on.can_launch_in_place(out, (src, index))

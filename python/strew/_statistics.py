@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from strew import _abi as abi
 from strew import _scratch
-from strew import _specs as specs
 from strew._arguments import (
     BOUNDS,
     SKIPS_NAN,
@@ -17,7 +16,7 @@ from strew._arguments import (
     choose,
     result_dtype,
 )
-from strew._dtypes import FLOAT, INTEGER
+from strew._dtypes import FLOAT, INTEGER, is_time
 from strew._framework import Array, Framework
 from strew._index_map import IndexMap
 from strew._integer_to_float import holds, in_signed_order
@@ -94,6 +93,61 @@ def scatter_var(
     return _statistic(abi.VARIANCE, src, index, dim, dim_size, fill, correction, options)
 
 
+def scatter_std(
+    src: ArrayT,
+    index: Any,
+    dim: int = 0,
+    dim_size: int | None = None,
+    *,
+    correction: float = 0,
+    fill: Any = 0.0,
+    **options: Unpack[StatisticOptions],
+) -> ArrayT:
+    """The standard deviation of each slot: the root of `scatter_var`, whose arguments it takes.
+
+    Where a slot's values are all equal, their gradient is 0. Times give a timedelta64.
+
+    >>> strew.scatter_std(np.array([1.0, 5.0, 5.0]), np.array([0, 0, 1]))
+    array([2., 0.])
+    """
+
+    def std(values: Array, fill: float | None, options: Any, skipped: Array) -> Any:
+        on, values = framework_and_src(values, index, None, options.get("dtype"), is_real=True)
+        wanted = _float_dtype(on, values, options.get("dtype"))
+        # A narrow float may hold the root but not the variance.
+        is_integer = on.format_of("src", values.dtype).kind == INTEGER
+        wide = on.dtype("float64") if is_integer else on.wide_dtype(wanted)
+        empty = 0.0 if fill is None else as_real("fill", fill)
+        options = {**options, "dtype": wide}
+        # No variance is negative, so -1 marks an empty slot.
+        variances = _statistic(
+            abi.VARIANCE, values, index, dim, dim_size, -1.0, correction, options, skipped
+        )
+        # The root's slope is infinite at 0, which would make the gradient NaN.
+        where, has_no_root = on.xp.where, variances <= 0
+        roots = where(has_no_root, 0, on.xp.sqrt(where(has_no_root, 1, variances)))
+        return on.cast(where(variances < 0, empty, roots), wanted)
+
+    if is_time(src):
+        # This is imported late, because it imports NumPy.
+        from strew._time_reductions import std_of_times
+
+        return std_of_times(std, src, fill, options)  # type: ignore[no-any-return]
+    return std(src, fill, options, None)  # type: ignore[no-any-return]
+
+
+def _float_dtype(on: Framework, src: Array, dtype: object) -> Any:
+    """Returns the dtype of a statistic of `src`."""
+    if dtype is None and on.wants_float32(src):
+        dtype = on.wide_dtype(src.dtype)
+    wanted = result_dtype(on, src, None, dtype)
+    if on.format_of("dtype", wanted).kind != FLOAT:
+        is_integer = on.format_of("src", src.dtype).kind == INTEGER
+        hint = ", or dtype must be a float" if is_integer else ""
+        raise TypeError(f"src has dtype {src.dtype}, but must hold floats{hint}")
+    return wanted
+
+
 def _statistic(
     kind: int,
     src: ArrayT,
@@ -103,19 +157,16 @@ def _statistic(
     fill: float | None,
     correction: float,
     options: StatisticOptions,
+    skipped: Array = None,
 ) -> ArrayT:
+    """`skipped` is a mask of updates to leave out, for integers that stand for NaT."""
     given = with_defaults(options, STATISTIC_DEFAULTS)
     dtype, exact = given["dtype"], given["exact"]
     on, values = framework_and_src(src, index, None, dtype, is_real=True)
     if values.ndim == 0:
         values = broadcast_scalar(on, values, index, dim, None)
-    if dtype is None and on.wants_float32(values):
-        dtype = on.wide_dtype(values.dtype)
-    wanted = computed = result_dtype(on, values, None, dtype)
+    wanted = computed = _float_dtype(on, values, dtype)
     is_integer = on.format_of("src", values.dtype).kind == INTEGER
-    if on.format_of("dtype", wanted).kind != FLOAT:
-        hint = ", or dtype must be a float" if is_integer else ""
-        raise TypeError(f"src has dtype {values.dtype}, but must hold floats{hint}")
     if is_integer:
         computed = on.dtype("float64")
     dim = as_axis("dim", dim, values.ndim)
@@ -140,10 +191,13 @@ def _statistic(
     if size is None and form == abi.INDEX_TENSOR:
         each = _scratch.of_statistic(spec, skips_nan)
         check_not_stray(slots, values.shape[dim], (each,), "dim_size")
+    if skips_nan and not is_integer:
+        skipped = on.xp.isnan(on.widened(values))
+    if skipped is not None:
+        index_map = IndexMap(on, spec, entries, resized(values.shape, dim, slots), values.shape)
+        spec, entries = index_map.without(spec, skipped)
     if is_integer:
         return on.cast(_of_integers(on, spec, values, entries), wanted)  # type: ignore[no-any-return]
-    if skips_nan:
-        spec, entries = _without_nan(on, spec, values, entries)
     result: ArrayT = on.apply("statistic", spec, values, entries)
     return result
 
@@ -170,12 +224,3 @@ def _of_integers(on: Framework, spec: Statistic, src: Array, index: Array) -> Ar
     if spec.kind != abi.LOGSUMEXP:
         return result
     return result + (on.cast(largest, spec.dtype) if fmt.signed else as_unsigned(largest ^ offset))
-
-
-def _without_nan(
-    on: Framework, spec: Statistic, src: Array, index: Array
-) -> tuple[Statistic, Array]:
-    """Returns a spec and an element-wise index that drop the updates which are NaN."""
-    index_map = IndexMap(on, spec, index, resized(src.shape, spec.dim, spec.slots), src.shape)
-    places = on.xp.where(on.xp.isnan(on.widened(src)), -1, index_map.slots())
-    return specs.replaced(spec, form=abi.INDEX_TENSOR, bounds=abi.BOUNDS_DROP, sorted=False), places

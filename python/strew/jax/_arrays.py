@@ -72,6 +72,14 @@ class Arrays(Framework):
         except jax.errors.ConcretizationTypeError:
             raise ValueError(f"{instead} must be given under jit, vmap and shard_map") from None
 
+    def to_numpy(self, array: Array, instead: str) -> Array:
+        if isinstance(array, jax.core.Tracer):
+            raise ValueError(f"{instead} must be given under jit, vmap and shard_map")
+        return np.asarray(array)
+
+    def to_device(self, array: Array, device: Any) -> Array:
+        return jax.device_put(array, jax.devices(device)[0] if isinstance(device, str) else device)
+
     def dtype(self, name: str) -> Any:
         return jax.dtypes.canonicalize_dtype(name)
 

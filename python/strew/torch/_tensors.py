@@ -77,6 +77,21 @@ class Tensors(Framework):
                 raise ValueError(f"{instead} must be given where values cannot be read") from error
             raise
 
+    def to_numpy(self, array: Array, instead: str) -> Array:
+        if torch.compiler.is_compiling() or torch.jit.is_tracing():
+            raise ValueError(f"{instead} must be given under torch.compile, export and trace")
+        if array.is_cuda and torch.cuda.is_current_stream_capturing():
+            raise ValueError(f"{instead} must be given while a CUDA graph is captured")
+        try:
+            return array.numpy(force=True)
+        except RuntimeError as error:
+            if array.is_meta or "storage" in str(error):
+                raise ValueError(f"{instead} must be given where values cannot be read") from error
+            raise
+
+    def to_device(self, array: Array, device: Any) -> Array:
+        return self.array("the moved array", array.to(device=device))
+
     def dtype(self, name: str) -> Any:
         return getattr(torch, name)
 
