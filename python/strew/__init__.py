@@ -15,7 +15,7 @@ from strew import atomic, compat, distributed
 from strew._bags import gather_reduce
 from strew._faults import check, checked_replays
 from strew._gather import gather, gather_scatter
-from strew._histogram import bincount, histogram, histogram2d, histogramdd
+from strew._histogram import bincount, histogram, histogram2d, histogram_bin_edges, histogramdd
 from strew._plan import Plan
 from strew._scatter import (
     scatter,
@@ -47,6 +47,7 @@ __all__ = [
     "get_num_threads",
     "histogram",
     "histogram2d",
+    "histogram_bin_edges",
     "histogramdd",
     "scatter",
     "scatter_add",

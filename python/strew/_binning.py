@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from strew import _abi as abi
 from strew._arguments import as_size
 from strew._bins import Bins, is_sequence, lacks_64_bit, listed_bins
+from strew._errors import TypeValueError
 from strew._framework import Array, Framework
 from strew._ranges import even_bins, float_bits
 from strew._specs import EvenBins
@@ -17,17 +19,13 @@ def make_bins(
     Giving `point_bits` selects the rules of histogramdd. It is the width of the float in which that
     function stores automatic edges.
     """
-    if isinstance(bins, str):
-        raise ValueError(f"bins is {bins!r}, but Strew has no estimators: give a number or edges")
     if is_sequence(bins):
         if lacks_64_bit(on):
             from strew.jax._bins import listed_bins as wide_listed_bins
 
             return wide_listed_bins(on, samples, bins)
         return listed_bins(on, samples, bins)
-    size = as_size("bins", bins)
-    if size == 0:
-        raise ValueError("bins is 0, but there must be at least one")
+    size = number_of_bins(bins)
     fmt = on.format_of("x", samples.dtype)
     if limits is None:
         bits = point_bits or float_bits([fmt])
@@ -38,7 +36,25 @@ def make_bins(
 
             return automatic_bins(on, samples, spec)
         return Bins(size, on.apply("edges", spec, samples))
-    if not is_sequence(limits) or len(limits) != 2:
-        raise ValueError(f"range is {limits!r}, but must be (low, high)")
+    check_pair(limits)
     even, own = even_bins(limits, size, fmt, point_bits is not None)
     return Bins(size, on.apply("edges", even, samples), even, own)
+
+
+def number_of_bins(bins: Any) -> int:
+    if type(bins) is int and 0 < bins <= abi.MAX_SLOTS:
+        return bins
+    if isinstance(bins, (str, float)):
+        raise TypeValueError(
+            f"bins is {bins!r}, but must be an integer or edges. Only strew.histogram and "
+            "strew.histogram_bin_edges take the name of an estimator"
+        )
+    size = as_size("bins", bins)
+    if size == 0:
+        raise ValueError("bins is 0, but there must be at least one")
+    return size
+
+
+def check_pair(limits: Any) -> None:
+    if not is_sequence(limits) or len(limits) != 2:
+        raise TypeValueError(f"range is {limits!r}, but must be (low, high)")

@@ -9,6 +9,8 @@ from strew._framework import Array, Framework
 from strew._ranges import float_bits
 from strew._specs import EvenBins
 
+_SEQUENCES = (list, tuple, range)
+
 
 class Bins(NamedTuple):
     size: int
@@ -17,13 +19,13 @@ class Bins(NamedTuple):
     even: EvenBins | None = None
     # Samples outside these limits are dropped. None means that the outer edges are the limits.
     limits: tuple[float, float] | None = None
-    # The last two are set only if the library lacks float64, so that `edges` had to be rounded.
+    # The last two are set only if `edges` are not the ones that samples are compared with.
     halves: Array = None  # These are the float64 edges, each as two int32.
     widths: Callable[[], Array] | None = None
 
 
 def is_sequence(value: Any) -> bool:
-    return isinstance(value, (list, tuple, range)) or getattr(value, "ndim", 0) > 0
+    return isinstance(value, _SEQUENCES) or getattr(value, "ndim", 0) > 0
 
 
 def lacks_64_bit(on: Framework) -> bool:

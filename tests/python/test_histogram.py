@@ -119,7 +119,7 @@ def test_bincount_is_numpys(library, rng, minlength, weighted):
     ("samples", "arguments", "message"),
     [
         ([1.0], {"bins": 0}, "bins is 0"),
-        ([1.0], {"bins": "auto"}, "bins is 'auto'"),
+        ([1.0], {"bins": "best"}, "bins is 'best'"),
         ([1.0], {"bins": [2.0, 1.0]}, "edge"),
         ([1.0], {"range": (2, 1)}, r"range is \(2, 1\)"),
         ([1.0], {"range": (0, np.inf)}, "range is .*inf"),
