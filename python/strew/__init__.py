@@ -16,6 +16,7 @@ from strew._bags import gather_reduce
 from strew._faults import check, checked_replays
 from strew._gather import gather, gather_scatter
 from strew._histogram import bincount, histogram, histogram2d, histogram_bin_edges, histogramdd
+from strew._partial_sums import partial_add, partial_merge, partial_round
 from strew._plan import Plan
 from strew._scatter import (
     scatter,
@@ -49,6 +50,9 @@ __all__ = [
     "histogram2d",
     "histogram_bin_edges",
     "histogramdd",
+    "partial_add",
+    "partial_merge",
+    "partial_round",
     "scatter",
     "scatter_add",
     "scatter_logsumexp",
