@@ -108,6 +108,24 @@ class Plan:
         """The number of slots."""
         return self._dim_size
 
+    def to(self, device: Any) -> Plan:
+        """Returns this plan on another device of its library, and leaves it unchanged.
+
+        Devices group a plan differently, so this moves only the index, and sorts it there.
+
+        >>> strew.Plan(torch.tensor([1, 0, 1]), 2).to("cpu")
+        Plan(updates=3, dim_size=2)
+        """
+        # This is imported late, because it imports NumPy and the native module.
+        from strew._saved_plans import index_in, regroup
+
+        storage = self._checked_storage()
+        on, index = framework_of(storage), index_in(storage, self._updates)
+        moved = on.to_device(index, device)
+        if moved is index:
+            return self
+        return unflatten([regroup(on, moved, self._dim_size)], (self._updates, self._dim_size))
+
     def __repr__(self) -> str:
         return f"Plan(updates={self._updates}, dim_size={self._dim_size})"
 

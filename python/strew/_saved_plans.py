@@ -25,13 +25,25 @@ _PIECE_BYTES = 2**30
 _DAMAGED = "the saved Plan is damaged: build it again from its index"
 
 
+def index_in(storage: Array, updates: int) -> Array:
+    """The slot of each update. One that was dropped is outside the slots."""
+    start = plan_index_start(updates)
+    return storage[..., start : start + updates]
+
+
+def regroup(on: Framework, index: Array, slots: int) -> Array:
+    """Builds a plan's storage from `index_in`, on the device of that index."""
+    if index.ndim > 1:  # A batch of plans, from vmap.
+        return on.xp.stack([regroup(on, row, slots) for row in index])
+    return on.apply("plan", Grouping(abi.INDEX_TENSOR, abi.BOUNDS_DROP, len(index), slots), index)
+
+
 def state_of(on: Framework, storage: Array, updates: int, slots: int) -> dict[str, Any]:
     """Returns what to pickle.
 
     The index is stored as bytes, since a loader may fill in arrays only after it has made the plan.
     """
-    start = plan_index_start(updates)
-    index = _to_host(storage[..., start : start + updates]).astype("<i4")
+    index = _to_host(index_in(storage, updates)).astype("<i4")
     data = index.tobytes()
     return {
         "index": [data[k : k + _PIECE_BYTES] for k in range(0, len(data), _PIECE_BYTES)],
@@ -84,13 +96,11 @@ def rebuild(on: Framework, storage: Array, sizes: tuple[int, int] | None = None)
     own = found.pop()
     if own is None or found or sizes not in (None, own):
         raise ValueError(_DAMAGED)
-    (updates, slots), start = own, plan_index_start(own[0])
-    return _build(on, words[..., start : start + updates].copy(), slots, storage)
+    updates, slots = own
+    return _build(on, index_in(words, updates).copy(), slots, storage)
 
 
 def _build(on: Framework, index: Words, slots: int, beside: Array) -> Array:
-    if index.ndim > 1:  # A batch of plans, from vmap.
-        return on.xp.stack([_build(on, row, slots, beside) for row in index])
     if hasattr(beside, "new_tensor"):
         entries = beside.new_tensor(index, dtype=on.dtype("int32"))
     elif hasattr(beside, "set"):
@@ -98,7 +108,7 @@ def _build(on: Framework, index: Words, slots: int, beside: Array) -> Array:
         entries.set(np.ascontiguousarray(index))
     else:
         entries = on.xp.asarray(index)
-    return on.apply("plan", Grouping(abi.INDEX_TENSOR, abi.BOUNDS_DROP, len(index), slots), entries)
+    return regroup(on, entries, slots)
 
 
 def _to_host(array: Array) -> Words:
