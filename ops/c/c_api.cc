@@ -1,6 +1,7 @@
 #include "strew/ops/c_api.h"
 
 #include <algorithm>
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <new>
@@ -29,10 +30,20 @@ struct strew_context final : strew::Allocator, strew::Executor {
     return options.grain_bytes != 0 ? options.grain_bytes : Executor::grain_bytes();
   }
   void run(int count, const std::function<void(int)>& task) override {
-    if (options.run == nullptr) return strew::detail::process_pool().run(count, task);
+    if (options.run == nullptr) return run_on_own_threads(count, task);
     using Task = const std::function<void(int)>;
     const auto call = [](void* data, std::int32_t number) { (*static_cast<Task*>(data))(number); };
     options.run(options.pool, count, call, const_cast<void*>(static_cast<const void*>(&task)));
+  }
+
+  // The pool would give each task a thread, so where the tasks are many, they share a few.
+  void run_on_own_threads(int count, const std::function<void(int)>& task) const {
+    auto& pool = strew::detail::process_pool();
+    if (count <= options.threads) return pool.run(count, task);
+    std::atomic<int> next{0};
+    pool.run(options.threads, [&](int /*thread*/) {
+      for (int number = next++; number < count; number = next++) task(number);
+    });
   }
 
   strew::Context open() {
