@@ -74,11 +74,15 @@ _IMPOSSIBLE = [
     "*/Demo.*",
 ]
 
-# The other dtypes have one of each width.
-_OTHER_DTYPES = [
-    "*_f16*",
-    "*_f8e5m2*",
-    "*fnuz*",
+# CI runs most suites in f32 alone, and a few of small inputs in every dtype.
+_FOR_CI = [
+    "*/gpu",
+    "*/gpu_automatic",
+    "*/gpu_f32*",
+    "*/Cases.*/gpu*",
+    "*/Epilogue.*/gpu*",
+    "*/NarrowScatter.*/gpu*",
+    "*/Scattering.*/gpu*",
 ]
 
 # Their inputs are sized to fill a real card.
@@ -86,13 +90,14 @@ _LONG = [
     "*.EachHardshipAlone/*",
     "*.ManyRowsOfOddWidths/*",
     "*.MillionsOfTermsInOneSlot/*",
-    "*.OneBinCountsPastTheReachOfF32/*",
     "*.PositionsAmongManyUpdates/*",
     "*.ScalarsIntoManySlots/*",
     "*.ShareAPlanAndThePool/*",
     "*/Concurrency.*",
     "*/LongFusedSums.*",
     "*/LongSums.*",
+    "*/SameBits.*x24",
+    "*/ScatterScale.*_direct",
 ]
 
 [
@@ -102,14 +107,21 @@ _LONG = [
         srcs = ["reach_every_kernel.sh"],
         args = [
             "$(rootpath //tests:strew_test)",
-            "'--gtest_filter=*/gpu*-{}'".format(":".join(_IMPOSSIBLE + left_out)),
+            "'--gtest_filter={}-{}'".format(
+                ":".join(chosen),
+                ":".join(_IMPOSSIBLE + left_out),
+            ),
         ],
         data = ["//tests:strew_test"],
         tags = ["manual"],
         target_compatible_with = _ONLY_WHEN_CHOSEN,
     )
-    for name, left_out in {
-        "ops_test": [],
-        "quick_ops_test": _OTHER_DTYPES + _LONG,
-    }.items()
+    for name, chosen, left_out in [
+        (
+            "ops_test",
+            ["*/gpu*"],
+            [],
+        ),
+        ("quick_ops_test", _FOR_CI, _LONG),
+    ]
 ]
