@@ -83,6 +83,9 @@ _FOR_CI = [
     "*/Epilogue.*/gpu*",
     "*/NarrowScatter.*/gpu*",
     "*/Scattering.*/gpu*",
+    # Only narrow floats reach the kernels of long carries and of touched slots.
+    "*/ScatterScale.*/gpu_bf16_segmented",
+    "*/SparseScatter.*/gpu*",
 ]
 
 # Their inputs are sized to fill a real card.
