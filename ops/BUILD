@@ -21,6 +21,7 @@ strew_library(
         "statistics.h",
         "status.h",
         "thread_pool.h",
+        "unique.h",
         "view.h",
     ],
     visibility = ["//ops:__subpackages__"],
@@ -45,6 +46,7 @@ strew_library(
         "scatter_gradients.cc",
         "statistic_gradients.cc",
         "statistics.cc",
+        "unique.cc",
     ],
     implementation_deps = [
         "//kernels/common",

@@ -129,6 +129,23 @@ typedef struct {
 strew_status strew_scatter(const strew_context* context, const DLTensor* out, strew_index index,
                            const DLTensor* src, const strew_scatter_options* options);
 
+typedef struct {
+  const DLTensor* keys;
+  const DLTensor* count;
+} strew_distinct_keys;
+
+typedef struct {
+  size_t size;
+  int64_t waits;
+} strew_unique_options;
+
+strew_status strew_unique(const strew_context* context, strew_distinct_keys distinct,
+                          const DLTensor* ranks, const DLTensor* keys,
+                          const strew_unique_options* options);
+strew_status strew_scatter_unique(const strew_context* context, const DLTensor* out,
+                                  strew_distinct_keys distinct, const DLTensor* keys,
+                                  const DLTensor* src, const strew_scatter_options* options);
+
 /* A `src_index` whose tensor is null is absent. */
 strew_status strew_gather_scatter(const strew_context* context, const DLTensor* out,
                                   strew_index index, const DLTensor* src, strew_index src_index,

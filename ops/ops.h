@@ -15,4 +15,5 @@
 #include "strew/ops/statistics.h"
 #include "strew/ops/status.h"
 #include "strew/ops/thread_pool.h"
+#include "strew/ops/unique.h"
 #include "strew/ops/view.h"

@@ -1,15 +1,9 @@
 #include "strew/ops/scatter.h"
 
-#include <optional>
-
 #include "strew/ops/internal/arguments.h"
-#include "strew/ops/internal/errors.h"
 #include "strew/ops/internal/index_form.h"
-#include "strew/ops/internal/layout.h"
 #include "strew/ops/internal/reduction_checks.h"
-#include "strew/ops/lowering/along_dim.h"
-#include "strew/ops/lowering/reduction.h"
-#include "strew/ops/lowering/route.h"
+#include "strew/ops/lowering/scatter_steps.h"
 
 namespace strew {
 namespace detail {
@@ -34,28 +28,8 @@ Status scatter(const char* op, const Context& context, const View& out, const In
   }
   if (!status.ok()) return status;
 
-  const View target = as_reals(out);
-  const ConstView source = as_reals(src);
-  const Route route = lower({target.dtype, source.dtype, reduce, options},
-                            ContextAccess::backend(context), form, target, source);
-  form = form_for(route, form, target, source);
-
-  return execute(context, op, [&](OpExecutor& exec) {
-    const Placement placement = place(exec, route, form);
-    if (route.layout != Route::Layout::rows) {
-      return fold_along_dim(exec, route, placement, form.dim(), target, source,
-                            {options.strategy, options.chosen});
-    }
-    const std::optional<Elements> repeating =
-        route.values_repeat ? as_repeating_rows(source, form.update_axes()) : std::nullopt;
-    RowReduction reduction{options, placement, exec.output(target, form.slot_axes()),
-                           repeating ? *repeating : exec.input(source, form.update_axes()),
-                           grid_of(source, form.update_axes())};
-    if (options.positions) reduction.positions = exec.output(*options.positions, form.slot_axes());
-    reduction.position_step = form.position_step();
-    reduction.position_count = form.position_count();
-    reduce_rows(exec, route, reduction);
-  });
+  const ScatterSteps steps(context, form, out, src, reduce, options);
+  return execute(context, op, [&](OpExecutor& exec) { steps.run(exec); });
 }
 
 }  // namespace

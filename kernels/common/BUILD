@@ -24,6 +24,7 @@ strew_library(
         "slot_maps.h",
         "sources.h",
         "strided_copy.h",
+        "unique.h",
     ],
     visibility = [
         "//bench/refit:__pkg__",

@@ -16,6 +16,7 @@
 namespace strew::detail {
 
 struct ElementwiseKernel;
+struct UniqueProblem;
 
 class Backend {
  public:
@@ -48,6 +49,9 @@ class Backend {
   // Lists the updates of an IndexMap by slot, in group_bytes() of memory, in a layout that only
   // this kind of back end knows. The sort must be stable only for InOrder. It is called twice too.
   virtual Fault group(const Problem& problem, void* groups, Arena& arena) const = 0;
+
+  // Finds the distinct keys and ranks every key. It is called twice too.
+  virtual Fault unique(const UniqueProblem& problem, Arena& arena) const = 0;
 
   // Needs a grid that is not empty.
   [[nodiscard]] virtual Fault run(const ElementwiseKernel& kernel) const = 0;

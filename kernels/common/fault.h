@@ -20,7 +20,8 @@ struct Fault {
     bad_range,
     device,
     unimplemented,
-    overflow
+    overflow,
+    over_capacity
   };
 
   Kind kind = none;

@@ -9,6 +9,7 @@ strew_library(
         "//kernels/cpu/elementwise",
         "//kernels/cpu/primitives",
         "//kernels/cpu/simd",
+        "//kernels/cpu/sort",
         "//kernels/cpu/strategies",
     ],
     visibility = ["//ops/runtime:__pkg__"],

@@ -11,6 +11,7 @@
 #include "strew/kernels/cpu/elementwise/elementwise.h"
 #include "strew/kernels/cpu/primitives/tasks.h"
 #include "strew/kernels/cpu/simd/slot_loops.h"
+#include "strew/kernels/cpu/sort/unique.h"
 #include "strew/kernels/cpu/strategies/grouping.h"
 #include "strew/kernels/cpu/strategies/index_check.h"
 #include "strew/kernels/cpu/strategies/strategies.h"
@@ -55,6 +56,10 @@ class CpuBackend final : public Backend {
                   static_cast<Update*>(groups) + mine.begin);
     });
     return {};
+  }
+
+  Fault unique(const UniqueProblem& problem, Arena& arena) const override {
+    return run_unique(machine_, problem, arena);
   }
 
   [[nodiscard]] Fault run(const ElementwiseKernel& kernel) const override {

@@ -24,6 +24,7 @@ gpu_library(
         "//kernels/gpu/runtime",
         "//kernels/gpu/segmented",
         "//kernels/gpu/sort",
+        "//kernels/gpu/unique",
     ],
 )
 

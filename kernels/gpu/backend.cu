@@ -14,6 +14,7 @@
 #include "strew/kernels/gpu/runtime/stream_allocator.h"
 #include "strew/kernels/gpu/segmented/segmented.h"
 #include "strew/kernels/gpu/sort/ordering.h"
+#include "strew/kernels/gpu/unique/unique.h"
 
 namespace strew::detail::gpu {
 namespace {
@@ -103,6 +104,10 @@ class GpuBackend final : public Backend {
                         arena);
       if (!arena.measuring()) ordering.run(static_cast<std::uint32_t*>(groups));
     });
+  }
+
+  Fault unique(const UniqueProblem& problem, Arena& arena) const override {
+    return with_queue([&](Queue& queue) { run_unique(queue, problem, arena); });
   }
 
   [[nodiscard]] Fault run(const ElementwiseKernel& kernel) const override {

@@ -103,6 +103,10 @@ class SyclBackend final : public Backend {
     return {};
   }
 
+  Fault unique(const UniqueProblem& /*problem*/, Arena& /*arena*/) const override {
+    return {Fault::unimplemented, "unique and scatter_unique are not implemented on SYCL"};
+  }
+
   [[nodiscard]] Fault run(const ElementwiseKernel& kernel) const override {
     return with_queue([&](Queue& queue) { run_elementwise(queue, kernel); });
   }

@@ -147,6 +147,10 @@ ScatterOptions convert(CArguments& in, const strew_scatter_options& given) {
           in.optional("fallbacks", given.fallbacks)};
 }
 
+DistinctKeys convert(CArguments& in, const strew_distinct_keys& given) {
+  return {in.tensor("distinct keys", given.keys), in.tensor("count", given.count)};
+}
+
 MessageFactors convert(CArguments& in, const strew_message_factors& given) {
   return {in.optional("by_slot", given.by_slot), in.optional("by_source", given.by_source),
           in.optional("by_update", given.by_update)};
@@ -246,6 +250,27 @@ strew_status strew_scatter(const strew_context* context, const DLTensor* out, st
     if (given.scales != nullptr) in.refuse("only gather_scatter takes scales");
     return later_choosing(scatter, on, convert(in, given), given.chosen, in.tensor("out", out),
                           in.index(on, index), in.tensor("src", src), reduce_of(in, given.reduce));
+  });
+}
+
+strew_status strew_unique(const strew_context* context, strew_distinct_keys distinct,
+                          const DLTensor* ranks, const DLTensor* keys,
+                          const strew_unique_options* options) {
+  return call("unique", context, [&](CArguments& in, const Context& on) {
+    return later(strew::unique, on, convert(in, distinct), in.tensor("ranks", ranks),
+                 in.tensor("keys", keys), UniqueOptions{in.options(options).waits != 0});
+  });
+}
+
+strew_status strew_scatter_unique(const strew_context* context, const DLTensor* out,
+                                  strew_distinct_keys distinct, const DLTensor* keys,
+                                  const DLTensor* src, const strew_scatter_options* options) {
+  return call("scatter_unique", context, [&](CArguments& in, const Context& on) {
+    const strew_scatter_options given = in.options(options);
+    if (given.scales != nullptr) in.refuse("only gather_scatter takes scales");
+    return later_choosing(scatter_unique, on, convert(in, given), given.chosen,
+                          in.tensor("out", out), convert(in, distinct), in.tensor("keys", keys),
+                          in.tensor("src", src), reduce_of(in, given.reduce));
   });
 }
 

@@ -61,6 +61,9 @@ inline Status to_status(const Fault& fault) {
     case Fault::overflow:
       return invalid(fault.text, "element ", fault.position, " of the result is ", fault.value,
                      ", which i32 cannot hold: use i64, for which JAX needs jax_enable_x64");
+    case Fault::over_capacity:
+      return invalid(fault.text, "there are more distinct keys than the capacity of ", fault.size,
+                     "; give a larger one, which need not exceed the number of keys");
     case Fault::device: return error(Status::Code::device_error, "device runtime", fault.text);
     case Fault::unimplemented: return {Status::Code::unimplemented, fault.text};
     case Fault::none: break;

@@ -51,6 +51,13 @@ class IndexForm {
   // The same for coordinates, which need to be packed.
   [[nodiscard]] std::optional<IndexForm> by_coordinates() const;
 
+  // The same index at another address.
+  [[nodiscard]] IndexForm moved_to(const void* entries) const {
+    IndexForm form = *this;
+    form.entries_.data = entries;
+    return form;
+  }
+
   [[nodiscard]] RowAxes slot_axes() const { return slot_axes_; }
   [[nodiscard]] RowAxes update_axes() const { return update_axes_; }
   [[nodiscard]] Grid slot_grid() const { return slot_grid_; }

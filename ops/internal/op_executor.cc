@@ -129,6 +129,10 @@ Placement OpExecutor::group(Placement placement, bool stable, void* memory) {
   return placement;
 }
 
+void OpExecutor::unique(const UniqueProblem& problem) {
+  if (status_.ok()) note(arena_.temporarily([&] { return backend_.unique(problem, arena_); }));
+}
+
 void OpExecutor::refuse(const char* reason) {
   if (status_.ok()) status_ = error(Status::Code::unimplemented, op_, reason);
 }

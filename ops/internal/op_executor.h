@@ -104,6 +104,8 @@ class OpExecutor {
   // InOrder ones need it to be `stable`, which costs more.
   Placement group(Placement placement, bool stable, void* memory = nullptr);
 
+  void unique(const UniqueProblem& problem);
+
   // Fails the op. That happens while it is measured, so it has written nothing.
   void refuse(const char* reason);
 

@@ -11,6 +11,7 @@ strew_library(
         "reduction.cc",
         "route.cc",
         "sample.cc",
+        "scatter_steps.cc",
     ],
     hdrs = [
         "along_dim.h",
@@ -21,6 +22,7 @@ strew_library(
         "reduction.h",
         "route.h",
         "sample.h",
+        "scatter_steps.h",
     ],
     visibility = [
         "//ops:__pkg__",

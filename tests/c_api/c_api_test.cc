@@ -221,6 +221,25 @@ TEST_P(CApi, ExactAndPartialSums) {
             Values{expected[0] / 4});
 }
 
+TEST_P(CApi, ReductionsByKey) {
+  auto* const keys = longs({70, -5, 70});
+  const strew_distinct_keys distinct{longs({1, 1, 1}), longs({0})};
+  auto* const ranks = make(DType::i32, {0, 0, 0});
+  auto given = defaults<strew_unique_options>();
+  given.waits = 1;
+  EXPECT_EQ(after(strew_unique(handle, distinct, ranks, keys, &given), ranks), (Values{1, 0, 1}));
+  EXPECT_EQ(after(STREW_OK, distinct.keys), (Values{-5, 70, 1}));
+  EXPECT_EQ(after(STREW_OK, distinct.count), Values{2});
+
+  auto* const out = floats({9, 9, 9});
+  auto mean = defaults<strew_scatter_options>();
+  mean.reduce = STREW_MEAN;
+  EXPECT_EQ(after(strew_scatter_unique(handle, out, distinct, keys, floats({1, 2, 4}), &mean), out),
+            (Values{2, 2.5, 0}));
+  EXPECT_TRUE(fails(strew_unique(handle, {distinct.keys, nullptr}, ranks, keys, nullptr),
+                    STREW_INVALID_ARGUMENT, "count"));
+}
+
 TEST_P(CApi, Histograms) {
   auto* const samples = floats({0, 1, 1, 4});
   auto* const edges = floats({0, 0, 0});

@@ -6,6 +6,7 @@
 namespace strew::test {
 
 void fuzz_scatter(Random& random);
+void fuzz_scatter_unique(Random& random);
 void fuzz_gather(Random& random);
 void fuzz_gather_scatter(Random& random);
 void fuzz_contraction(Random& random);

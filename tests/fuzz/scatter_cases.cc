@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <string>
 
 #include "strew/tests/fuzz/call.h"
@@ -124,6 +125,45 @@ void fuzz_scatter(Random& random) {
   if (given.positions == nullptr) return;
   require(testing::AssertionResult(call.result(given.positions).values() == winners)
           << "the positions differ");
+}
+
+void fuzz_scatter_unique(Random& random) {
+  Call call(random);
+  const DType key_dtype = random.among({DType::i8, DType::u16, DType::i32, DType::i64, DType::u64});
+  const std::int64_t updates = random.below(200);
+  Tensor keys = random_layout(random, key_dtype, {updates}, true);
+  const auto shift = random.below(64);
+  for (std::int64_t e = 0; e < updates; ++e) keys.set_bits(e, random() >> shift);
+  std::map<long double, std::vector<Term>> terms_of;
+  const Tensor src = random_values(random, DType::i32, {updates}, true);
+  for (std::int64_t e = 0; e < updates; ++e) terms_of[keys.value(e)].push_back({src.value(e), e});
+
+  const auto present = static_cast<std::int64_t>(terms_of.size());
+  const std::int64_t capacity = std::max<std::int64_t>(present + random.below(5) - 1, 0);
+  if (capacity < present) call.must_fail();
+  const Reduce reduce = random.among({Reduce::sum, Reduce::min, Reduce::assign});
+  const strew_scatter_options given = in_c(call, reduce, {});
+  const Tensor before = random_values(random, DType::i32, {capacity}, false);
+  const DLTensor* const out = call.output(before);
+  const strew_distinct_keys distinct{
+      call.output(random_layout(random, key_dtype, {capacity}, false)),
+      call.output(Tensor(DType::i64, {1}))};
+  if (!call.run([&, by = call.input(keys), from = call.input(src)](const strew_context* on) {
+        return strew_scatter_unique(on, out, distinct, by, from, &given);
+      })) {
+    return;
+  }
+  Terms terms;
+  for (const auto& [key, of_key] : terms_of) {
+    const long double found =
+        call.result(distinct.keys).value(static_cast<std::int64_t>(terms.size()));
+    require(testing::AssertionResult(found == key) << "key " << key << " came as " << found);
+    terms.push_back(of_key);
+  }
+  terms.resize(capacity);
+  ScatterOptions options;
+  options.fill = 0;
+  require_reduced(call.result(out), before, "keys", terms, reduce, options);
 }
 
 void fuzz_gather(Random& random) {

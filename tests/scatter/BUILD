@@ -24,6 +24,7 @@ test_library(
         "batched_index_test.cc",
         "properties_test.cc",
         "reductions_scale_test.cc",
+        "unique_test.cc",
     ],
 )
 

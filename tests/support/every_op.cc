@@ -141,6 +141,12 @@ std::vector<OpCall> every_op(const support::Device& device, std::int64_t updates
   });
   if (!has_strategies) return ops;
 
+  // The count is the last element of the keys' half.
+  add("scatter_unique", {DType::i64, {2, kSlots + 1}}, [=](const Context& on, const View& out) {
+    auto* const keys = static_cast<std::int64_t*>(half_of(out, 1).data);
+    return scatter_unique(on, view(static_cast<std::int64_t*>(out.data), {kSlots}),
+                          {view(keys, {kSlots}), view(keys + kSlots, {1})}, in->index, in->sorted);
+  });
   add("gather_scatter", reversed(DType::f32, kSlots), [=](const Context& on, const View& out) {
     return gather_scatter(on, out, in->index, in->by_slot.view(), {in->sorted, in->weights.view()});
   });

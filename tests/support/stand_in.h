@@ -35,6 +35,9 @@ class StandIn final : public detail::Backend {
   Fault group(const Problem& /*problem*/, void* /*groups*/, Arena& /*arena*/) const override {
     return {};
   }
+  Fault unique(const detail::UniqueProblem& /*problem*/, Arena& /*arena*/) const override {
+    return {};
+  }
   [[nodiscard]] Fault run(const detail::ElementwiseKernel& /*kernel*/) const override { return {}; }
   [[nodiscard]] Fault validate(const Problem& /*problem*/) const override { return {}; }
   [[nodiscard]] Fault copy(const detail::StridedCopy& /*copy*/) const override { return {}; }

@@ -29,7 +29,10 @@ strew_library(
         "sorted_updates.h",
         "strategies.h",
     ],
-    implementation_deps = ["//atomics"],
+    implementation_deps = [
+        "//atomics",
+        "//kernels/cpu/sort",
+    ],
     visibility = [
         "//kernels/cpu:__pkg__",
         "//kernels/cpu/dispatch:__pkg__",

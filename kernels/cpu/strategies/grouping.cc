@@ -1,22 +1,18 @@
 #include "strew/kernels/cpu/strategies/grouping.h"
 
 #include <algorithm>
-#include <array>
-#include <cstddef>
-#include <numeric>
 #include <utility>
 #include <variant>
 
 #include "strew/atomics/atomics.h"
 #include "strew/kernels/cpu/primitives/prefetch.h"
 #include "strew/kernels/cpu/simd/slot_loops.h"
+#include "strew/kernels/cpu/sort/radix.h"
 #include "strew/kernels/cpu/strategies/index_check.h"
 
 namespace strew::detail::cpu {
 namespace {
 
-// Each bucket is written through one cache line, and 2^11 of those still fit beside the cursors.
-constexpr int kMaxDigitBits = 11;
 constexpr std::int64_t kUpdatesPerLine = 64 / sizeof(Update);
 
 }  // namespace
@@ -121,7 +117,7 @@ void Grouping::sort_digit(Source source, int shift) {
     std::fill_n(counts, buckets(), 0);
     source(mine, [=](Update update) { ++counts[digit(update)]; });
   });
-  counts_to_offsets();
+  counts_to_offsets(cursors_, buckets(), threads_, buckets());
   in_shares([&](int thread, Range mine) {
     source(mine, [digit, to = spare_, cursors = cursors_ + thread * buckets()](Update update) {
       Update* const place = to + cursors[digit(update)]++;
@@ -131,22 +127,6 @@ void Grouping::sort_digit(Source source, int shift) {
     });
   });
   std::swap(updates_, spare_);
-}
-
-// An exclusive sum by bucket and then by thread, in an order that reads memory in sequence.
-void Grouping::counts_to_offsets() {
-  std::array<std::uint32_t, std::size_t{1} << kMaxDigitBits> next{};
-  const auto for_each_count = [&](auto body) {
-    for (int thread = 0; thread < threads_; ++thread) {
-      std::uint32_t* const counts = cursors_ + thread * buckets();
-      for (std::int64_t bucket = 0; bucket < buckets(); ++bucket)
-        body(next[bucket], counts[bucket]);
-    }
-  };
-  for_each_count([](std::uint32_t& total, std::uint32_t count) { total += count; });
-  std::exclusive_scan(next.begin(), next.begin() + buckets(), next.begin(), std::uint32_t{0});
-  for_each_count(
-      [](std::uint32_t& offset, std::uint32_t& count) { offset += std::exchange(count, offset); });
 }
 
 }  // namespace strew::detail::cpu

@@ -33,7 +33,6 @@ class Grouping {
   [[nodiscard]] std::int64_t first_descent() const;
   template <class Source>
   void sort_digit(Source source, int shift);
-  void counts_to_offsets();
   [[nodiscard]] std::int64_t buckets() const { return std::int64_t{1} << digit_bits_; }
 
   const Machine& machine_;

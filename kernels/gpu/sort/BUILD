@@ -7,6 +7,7 @@ kernel_library(
         "counting_sort.cu",
         "grouping.cu",
         "ordering.cu",
+        "pair_sort.cu",
     ],
     hdrs = [
         "bucket_walk.h",
@@ -15,12 +16,14 @@ kernel_library(
         "grouping.h",
         "groups.h",
         "ordering.h",
+        "pair_sort.h",
         "tile_sort.h",
     ],
     visibility = [
         "//kernels/gpu:__pkg__",
         "//kernels/gpu/atomic:__pkg__",
         "//kernels/gpu/segmented:__pkg__",
+        "//kernels/gpu/unique:__pkg__",
     ],
     deps = [
         "//atomics",

@@ -1,4 +1,3 @@
-#define STREW_VENDOR_SORT
 #include <algorithm>
 #include <cstdint>
 
@@ -65,29 +64,26 @@ Ordering::Ordering(Queue& queue, const Problem& problem, Options options, bool h
     : queue_(queue),
       problem_(problem),
       count_(round_up<std::int64_t>(problem.updates, Groups::kStep)) {
-  const auto take_lists = [&](int i) {
-    const auto places = round_up<std::int64_t>(count_, kVectorBytes);
-    slots_[i] = arena.take<Slot>(places);
-    positions_[i] = arena.take<std::uint32_t>(places);
-  };
-  if (!has_room) take_lists(0);
+  const auto places = round_up<std::int64_t>(count_, kVectorBytes);
+  if (!has_room) {
+    slots_ = arena.take<Slot>(places);
+    positions_ = arena.take<std::uint32_t>(places);
+  }
   if (!options.may_sort) {
     hint_flags_ = arena.take<SortedHintFlags>(1);
   } else if (!problem.is<InOrder>() && CountingSort::suits(queue.properties(), problem)) {
     counting_sort_.emplace(queue.properties(), problem, options.may_repeat_slots, arena);
   } else {
-    take_lists(1);
-    sort_stably(nullptr);
-    sort_scratch_ = arena.take<std::byte>(static_cast<std::int64_t>(sort_bytes_));
+    stable_sort_.emplace(queue, count_, slot_bits(problem.slots), arena);
   }
 }
 
 Groups Ordering::run(std::uint32_t* room) {
   if (room != nullptr) {
-    slots_[0] = room;
-    positions_[0] = room + count_;
+    slots_ = room;
+    positions_ = room + count_;
   }
-  Listing listing{slots_[0], positions_[0], {}, nullptr};
+  Listing listing{slots_, positions_, {}, nullptr};
   DeviceFlag moved;
   if (hint_flags_ != nullptr) {
     fill(queue_, hint_flags_, 1);
@@ -104,31 +100,22 @@ Groups Ordering::run(std::uint32_t* room) {
   queue_.launch_persistent(list_updates,
                            ceil_div<std::int64_t>(count_ / Groups::kStep, kBlockThreads), {}, index,
                            problem_.updates, listing);
-  if (counting_sort_) counting_sort_->run(queue_, index, slots_[0], positions_[0], count_);
-  if (sort_scratch_ != nullptr) sort_stably(sort_scratch_);
-  if (room != nullptr && slots_[0] != room) {
-    for (const auto& [to, from] :
-         {std::pair(room, slots_[0]), std::pair(room + count_, positions_[0])}) {
+  if (counting_sort_) counting_sort_->run(queue_, index, slots_, positions_, count_);
+  if (stable_sort_) stable_sort_->run(slots_, positions_, count_);
+  if (room != nullptr && slots_ != room) {
+    for (const auto& [to, from] : {std::pair(room, slots_), std::pair(room + count_, positions_)}) {
       queue_.enqueue([&, to = to, from = from](vendor::Stream stream) {
         return vendor::copy_async(to, from, count_ * sizeof *from, stream);
       });
     }
   }
-  return {slots_[0],
-          positions_[0],
+  return {slots_,
+          positions_,
           count_,
           problem_.slots,
           listing.unsorted,
           moved,
           static_cast<std::uint32_t>(problem_.updates - 1)};
-}
-
-void Ordering::sort_stably(void* scratch) {
-  queue_.enqueue([&](vendor::Stream stream) {
-    return vendor::sort_pairs(scratch, sort_bytes_, slots_, positions_,
-                              static_cast<std::uint32_t>(count_), slot_bits(problem_.slots),
-                              stream);
-  });
 }
 
 }  // namespace strew::detail::gpu

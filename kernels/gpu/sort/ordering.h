@@ -1,13 +1,13 @@
 // Lists the updates in order of slot. It knows nothing of dtypes or reductions.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 
 #include "strew/kernels/common/arena.h"
 #include "strew/kernels/gpu/sort/counting_sort.h"
 #include "strew/kernels/gpu/sort/groups.h"
+#include "strew/kernels/gpu/sort/pair_sort.h"
 
 namespace strew::detail::gpu {
 
@@ -35,17 +35,14 @@ class Ordering {
   Groups run(std::uint32_t* room = nullptr);
 
  private:
-  void sort_stably(void* scratch);
-
   Queue& queue_;
   const Problem& problem_;
   std::int64_t count_;
-  Slot* slots_[2] = {};
-  std::uint32_t* positions_[2] = {};
+  Slot* slots_ = nullptr;
+  std::uint32_t* positions_ = nullptr;
   SortedHintFlags* hint_flags_ = nullptr;
   std::optional<CountingSort> counting_sort_;
-  void* sort_scratch_ = nullptr;
-  std::size_t sort_bytes_ = 0;
+  std::optional<PairSort> stable_sort_;
 };
 
 }  // namespace strew::detail::gpu
