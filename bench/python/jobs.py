@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import histogram_jobs
+import key_jobs
 import random_jobs
 import scatter_jobs
 import torch
 from job import Data, Job, agrees, bytes_of, milliseconds
 
-JOBS = scatter_jobs.JOBS | histogram_jobs.JOBS
+JOBS = scatter_jobs.JOBS | key_jobs.JOBS | histogram_jobs.JOBS
 
 
 def bytes_per_millisecond(data: Data, runs: int) -> float:

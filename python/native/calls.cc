@@ -200,6 +200,16 @@ strew_status plan(const strew_context* context, Arguments& in) {
              : in.invoke(strew_plan_build, context, storage, index, slots, bounds);
 }
 
+strew_status unique(const strew_context* context, Arguments& in) {
+  auto options = defaults<strew_unique_options>();
+  options.waits = in.integer("waits");
+  in.ignore("capacity");
+  const strew_distinct_keys distinct{in.tensor(), in.tensor()};
+  const DLTensor* const ranks = result(in);
+  const DLTensor* const keys = in.tensor();
+  return in.invoke(strew_unique, context, distinct, ranks, keys, &options);
+}
+
 // Which tensor of a bincount holds each int64 as two int32.
 enum class Split : std::uint8_t { neither, counts, weights };
 
@@ -362,6 +372,7 @@ constexpr Call kCalls[] = {
     {"statistic", statistic},
     {"statistic_gradient", statistic_gradient},
     {"plan", plan},
+    {"unique", unique},
     {"bincount", bincount<Split::neither>},
     {"sum_to_halves", bincount<Split::counts>},
     {"sum_of_halves", bincount<Split::weights>},

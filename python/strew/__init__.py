@@ -30,6 +30,7 @@ from strew._scatter import (
 )
 from strew._statistics import scatter_logsumexp, scatter_softmax, scatter_std, scatter_var
 from strew._threads import get_num_threads, set_num_threads
+from strew._unique import scatter_unique, unique
 
 __version__ = "0.1.0"
 
@@ -64,8 +65,10 @@ __all__ = [
     "scatter_softmax",
     "scatter_std",
     "scatter_sum",
+    "scatter_unique",
     "scatter_var",
     "set_num_threads",
+    "unique",
 ]
 
 

@@ -20,6 +20,7 @@ from strew._specs import (
     Places,
     Scatter,
     Statistic,
+    Unique,
 )
 
 
@@ -80,6 +81,13 @@ def plan(on: Framework, spec: Grouping, index: Array) -> Array:
         ShapeDtype((plan_words(spec.updates),), on.dtype("int32")), index, zeroed=True
     )
     return on.launch("plan", spec, (storage,), (index,))[0]
+
+
+def unique(on: Framework, spec: Unique, keys: Array) -> tuple[Array, ...]:
+    """Returns the distinct keys, their count, and the rank of each key."""
+    likes = ((spec.capacity,), keys.dtype), ((), on.xp.int64), (tuple(keys.shape), on.xp.int32)
+    outputs = [on.allocate(ShapeDtype(*like), keys) for like in likes]
+    return tuple(on.launch("unique", spec, outputs, (keys,)))
 
 
 def bincount(
@@ -174,6 +182,7 @@ KERNELS: dict[str, Callable[..., Any]] = {
     "contract": contract,
     "statistic": statistic,
     "plan": plan,
+    "unique": unique,
     "bincount": bincount,
     "sum_to_halves": sum_to_halves,
     "sum_of_halves": sum_of_halves,
@@ -188,3 +197,4 @@ KERNELS: dict[str, Callable[..., Any]] = {
 ACCUMULATING = frozenset(
     ("scatter", "scatter_arg", "gather_scatter", "bincount", "histogram", "partial_merge")
 )
+WITH_SEVERAL_RESULTS = frozenset(("scatter_arg", "unique"))

@@ -51,7 +51,7 @@ def check_not_stray(slots: int, updates: int, row: Shape, instead: str) -> None:
     if is_sparse(slots, updates) and slots * math.prod(row) > _ALWAYS_AFFORDABLE:
         raise IndexError(
             f"the index implies {slots} slots for {updates} updates, so it may have a stray entry; "
-            f"if that size is meant, give {instead}"
+            f"if that size is meant, give {instead}. For sparse keys, there is scatter_unique"
         )
 
 

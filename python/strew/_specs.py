@@ -95,6 +95,11 @@ class Grouping(NamedTuple):
     slots: Size
 
 
+class Unique(NamedTuple):
+    capacity: Size
+    waits: bool  # If true, the count will be read, and no key past it will.
+
+
 class Bincount(NamedTuple):
     bounds: int
     length: Size

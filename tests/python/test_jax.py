@@ -172,6 +172,8 @@ def test_without_x64_and_with_the_deterministic_flag():
             assert (array.tolist(), array.dtype) == (values, dtype), array
         x = jnp.array([0, 2, 2])
         same(strew.bincount(x), [1, 0, 2])
+        same(strew.scatter_unique(x, -x)[0], [-2, 0])
+        same(strew.scatter_unique(x, x, capacity=3)[2], 2)
         same(jax.jit(lambda x: strew.bincount(x, x, out=x))(x), [0, 2, 6])
         same(strew.histogram(x, 2, (0, 2), out=x[:2])[0], [1, 4])
         same(strew.histogram(x, 2)[1], [0, 1, 2], "float32")

@@ -19,6 +19,7 @@ CALLS = {
     "bags": lambda table, src, index: strew.gather_reduce(table, index[:, None][:, [0, 0]]),
     "variance": lambda table, src, index: strew.scatter_var(src, index, 0, table.shape[0]),
     "softmax": lambda table, src, index: strew.scatter_softmax(src, index, 0, 9),
+    "by key": lambda table, src, index: strew.scatter_unique(src, index, capacity=src.shape[0])[1],
     "bincount": lambda table, src, index: strew.bincount(index, length=table.shape[0]),
     "histogram": lambda table, src, index: strew.histogram(src, 3, (-1, 1))[0],
 }

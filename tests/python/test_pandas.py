@@ -47,6 +47,21 @@ def test_reductions(dtype, reduce, nan):
         assert_same(result[present], wanted)
 
 
+@pytest.mark.parametrize("reduce", ["sum", "mean", "min", "max", "first", "last", "count"])
+@pytest.mark.parametrize("dtype", ["float64", "m8[s]"])
+def test_sparse_keys(dtype, reduce):
+    for seed in SEEDS:
+        numbers, is_missing, slots = problem(seed)
+        keys = np.random.default_rng(seed).integers(-(2**63), 2**63, SLOTS)[slots]
+        values = (numbers * 232_792_560).astype(dtype)
+        values[is_missing] = np.nan if dtype == "float64" else "NaT"
+        wanted, present = grouped(values, keys, reduce)
+        fill = np.nan if dtype == "float64" and reduce not in ("sum", "count") else None
+        found, result = strew.scatter_unique(values, keys, reduce, nan="skip", fill=fill)
+        assert_same(found, present)
+        assert_same(result, wanted)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "M8[ns]"])
 def test_count_is_size_and_with_skip_count(dtype):
     for seed in SEEDS:

@@ -12,7 +12,7 @@ from strew._framework import Array, Framework
 from strew.jax._primitive import Call
 
 # The kernels take these sizes from their arrays, except in the cases that `_is_read` lists.
-_SIZES = ("updates", "slots", "sources", "length", "bins")
+_SIZES = ("updates", "slots", "sources", "length", "bins", "capacity")
 
 
 def declare_stable(target: str) -> None:

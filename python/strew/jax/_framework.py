@@ -6,6 +6,7 @@ import jax
 
 from strew import _pytrees
 from strew._framework import Array
+from strew._kernels import WITH_SEVERAL_RESULTS
 from strew.jax import _eager, _lowering, _transforms
 from strew.jax._arrays import Arrays
 from strew.jax._primitive import bind
@@ -14,7 +15,7 @@ from strew.jax._primitive import bind
 class Jax(Arrays):
     def apply(self, op: str, spec: Any, *arrays: Array) -> Any:
         results = bind(op, spec, arrays)
-        return tuple(results) if op == "scatter_arg" else results[0]
+        return tuple(results) if op in WITH_SEVERAL_RESULTS else results[0]
 
 
 def _register_pytree(node: _pytrees.Node) -> None:

@@ -36,5 +36,7 @@ def narrowed_edges(edges: Array, dtype: Any) -> Array:
 
 def _must_fit(op: str, operands: Sequence[Array]) -> bool:
     """Whether the sizes alone bound the result, as they do with no weights and no `out`."""
-    is_bounded = op == "scatter_arg" or (op in ("bincount", "histogram") and len(operands) == 1)
+    is_bounded = op in ("scatter_arg", "unique") or (
+        op in ("bincount", "histogram") and len(operands) == 1
+    )
     return is_bounded and all(isinstance(x.size, int) and x.size < 2**31 for x in operands)

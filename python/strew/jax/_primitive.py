@@ -9,6 +9,7 @@ from jax.extend.core import Primitive
 from jax.sharding import NamedSharding, PartitionSpec
 
 from strew._framework import Array, Framework
+from strew._kernels import WITH_SEVERAL_RESULTS
 from strew.jax._arrays import SHAPES
 
 
@@ -31,7 +32,7 @@ class Call:
 
     def results(self, on: Framework, operands: Sequence[Any]) -> list[Any]:
         result = on.apply(self.op, self.spec, *self.with_absent(operands))
-        return list(result) if self.op == "scatter_arg" else [result]
+        return list(result) if self.op in WITH_SEVERAL_RESULTS else [result]
 
     def __repr__(self) -> str:
         return f"{self.op} {self.key}"

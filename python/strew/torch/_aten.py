@@ -281,6 +281,15 @@ def plan(spec: Any, index: Tensor) -> Tensor:
     return torch.nn.functional.pad(slots.int(), (start, padding))
 
 
+def unique(spec: Any, keys: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    ordered, order = keys.sort()
+    starts = (ordered != ordered.roll(1)) | (torch.arange(keys.shape[0], device=keys.device) == 0)
+    ranks, count = starts.cumsum(0) - 1, starts.sum()
+    torch._assert_async(count <= spec.capacity, "unique: the capacity is too small")
+    padding = keys.new_full((spec.capacity,), torch.iinfo(keys.dtype).max)
+    return padding.scatter(0, ranks, ordered), count, ranks.scatter(0, order, ranks).int()
+
+
 def bincount(spec: Any, old: Tensor | None, index: Tensor) -> Tensor:
     slots = _bounded(index, spec.length, spec.bounds)
     counts = slots.new_zeros(spec.length + 1).scatter_add(0, slots, torch.ones_like(slots))

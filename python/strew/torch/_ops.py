@@ -72,6 +72,7 @@ OPS = (
     ),
     Op("statistic", "src index", specs.Statistic),
     Op("plan", "index", specs.Grouping),
+    Op("unique", "keys", specs.Unique, "(Tensor, Tensor, Tensor)"),
     Op("bincount", "old? index", specs.Bincount),
     Op("histogram", "old? samples", specs.EvenBins),
     Op("edges", "samples", specs.EvenBins),

@@ -29,10 +29,12 @@ def _register(op: Op) -> None:
                 overload(*[x[i] if batched[k] else x for k, x in enumerate(arrays)], *spec)
                 for i in range(info.batch_size)
             ]
-            is_pair = isinstance(each[0], tuple)
+            has_several = isinstance(each[0], tuple)
             results = (
-                tuple(map(torch.stack, zip(*each, strict=True))) if is_pair else torch.stack(each)
+                tuple(map(torch.stack, zip(*each, strict=True)))
+                if has_several
+                else torch.stack(each)
             )
-        return results, (0, 0) if isinstance(results, tuple) else 0
+        return results, (0,) * len(results) if isinstance(results, tuple) else 0
 
     torch.library.register_vmap(overload, run_batch, lib=LIBRARY)
