@@ -99,6 +99,19 @@ TEST_F(Manual, Fetching) {
   EXPECT_EQ(array, (Floats{4, 7}));
 }
 
+TEST_F(Manual, SparseKeys) {
+  const Longs keys{1LL << 50, -3, 1LL << 50};
+  src = {1, 2, 4};
+  Longs present(slots);
+  Longs count(1);
+  std::vector<std::int32_t> ranks(3);
+  status = strew::scatter_unique(context, out, {present, count}, keys, src, strew::Reduce::max);
+  status = strew::unique(context, {present, count}, ranks, keys);
+  EXPECT_EQ(out, (Floats{2, 4}));
+  EXPECT_EQ(present, (Longs{-3, 1LL << 50}));
+  EXPECT_EQ(ranks, (std::vector<std::int32_t>{1, 0, 1}));
+}
+
 TEST_F(Manual, Contexts) {
   CUstream_st* const stream = nullptr;
   const strew::Context cpu = strew::Context::cpu();

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scripts import needs_checkout
 
 import strew
 
@@ -48,6 +49,25 @@ def test_the_manual(page, tmp_path):
         pytest.skip("this PyTorch cannot replace a kernel")
     (tmp_path / "page.py").write_text(source)
     subprocess.run([sys.executable, tmp_path / "page.py"], check=True)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@needs_checkout
+def test_links_lead_somewhere():
+    pages, linked = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")], set()
+    for page in pages:
+        prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.S)
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+            target = (page.parent / path if path else page).resolve()
+            assert target.exists(), (page.name, path)
+            assert not anchor or anchor in anchors_of(target), (page.name, path, anchor)
+            if page.name == "README.md":
+                linked.add(target)
+    assert {page.resolve() for page in ROOT.glob("docs/*.md")} <= linked
 
 
 def run_example(name):

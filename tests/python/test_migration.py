@@ -11,7 +11,7 @@ from reference import assert_same
 
 import strew
 
-PAGE = (Path(__file__).parents[2] / "docs/python.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/migrating.md").read_text()
 TABLE = re.search(r"^\| from \| to \|.*?\n\n", PAGE, re.S | re.M)[0].splitlines()[2:-1]
 ROWS = [[cell.strip(" `") for cell in line.split("|")[1:4]] for line in TABLE]
 RNG = np.random.default_rng(0)
