@@ -21,15 +21,15 @@ inline void require(STREW_GPU(Error_t) error) {
   if (error != STREW_GPU(Success)) throw std::runtime_error(STREW_GPU(GetErrorString)(error));
 }
 
-// As kernel<<<blocks, threads>>>(arguments...), which the simulated GPU's compiler cannot parse.
+// As kernel<<<grid, block>>>(arguments...), which the simulated GPU's compiler cannot parse.
 template <class... Parameters>
-void launch(void (*kernel)(Parameters...), dim3 blocks, dim3 threads,
+void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block,
             std::decay_t<Parameters>... arguments) {
   void* pointers[] = {static_cast<void*>(&arguments)...};
 #ifdef __HIP__
-  require(hipLaunchKernel(reinterpret_cast<const void*>(kernel), blocks, threads, pointers, 0, {}));
+  require(hipLaunchKernel(reinterpret_cast<const void*>(kernel), grid, block, pointers, 0, {}));
 #else
-  require(cudaLaunchKernel(kernel, blocks, threads, pointers, 0, {}));
+  require(cudaLaunchKernel(kernel, grid, block, pointers, 0, {}));
 #endif
 }
 

@@ -53,8 +53,8 @@ class Unique : public OnBackends<> {
     const auto any = [&] {
       return static_cast<std::uint64_t>(random.below(1LL << 32)) << 32 | random.below(1LL << 32);
     };
-    constexpr std::uint64_t kLeast = std::numeric_limits<T>::min();
     constexpr std::uint64_t kMost = std::numeric_limits<T>::max();
+    constexpr std::uint64_t kLeast = kMost + 1;  // It wraps.
     const std::function<std::uint64_t()> laws[] = {
         any, [&] { return random.below(41) - 20; },
         [&] { return random.among<std::uint64_t>({kLeast, kMost, kMost - 1, 0, 1, ~0ULL}); },

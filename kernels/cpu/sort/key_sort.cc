@@ -29,27 +29,72 @@ std::int64_t cursors_of_all_levels(std::int64_t entries) {
 KeySort::KeySort(Executor& executor, int threads, std::int64_t most_entries, Arena& arena)
     : executor_(executor),
       threads_(threads),
-      buffers_{arena.take<KeyAndId>(most_entries), arena.take<KeyAndId>(most_entries)},
       stack_size_(cursors_of_all_levels(most_entries)),
-      stacks_(arena.take<std::uint32_t>(threads * stack_size_)) {}
+      stacks_(arena.take<std::uint32_t>(threads * stack_size_)) {
+  for (KeyAndId*& buffer : buffers_) buffer = arena.take<KeyAndId>(most_entries);
+}
 
-void KeySort::run(std::int64_t count) const { sort({{0, count}, 0, threads_, stacks_}); }
+void KeySort::run(std::int64_t count) const { sort_together({{0, count}, 0, threads_, stacks_}); }
 
-// NOLINTNEXTLINE(misc-no-recursion): each level takes at least five of the 64 bits.
-void KeySort::sort(Job job) const {
-  const Range range = job.range;
-  if (range.size() <= kSmallBucket) return insert_each(range, job.buffer);
-  if (job.threads > 1)
-    job.threads = std::min(job.threads, threads_for(executor_, range.size() * kBytesForEach));
-  const auto [least, most] = span_of(job);
-  if (least == most) return insert_each(range, job.buffer);
+// NOLINTBEGIN(misc-no-recursion): each level takes at least five of the 64 bits.
 
+// All the threads sort each bucket that is a large part of the range. They take the others a few at
+// a time, as they become free, so the work stays even under any skew.
+void KeySort::sort_together(Job job) const {
+  constexpr std::int64_t kAtOnce = 4;
+  job.threads = std::min(job.threads, threads_for(executor_, job.range.size() * kBytesForEach));
+  if (job.threads == 1) return sort_alone(job);
+  const Buckets buckets = split(job);
+  std::uint32_t* const cursors = job.cursors + buckets.count;
+  const std::int64_t large = std::max(job.range.size() / 8 / job.threads, kSmallBucket);
+  for (std::int64_t i = 0; i < buckets.count; ++i) {
+    if (buckets[i].size() > large)
+      sort_together({buckets[i], buckets.buffer, job.threads, cursors});
+  }
+  std::int64_t next = 0;
+  run_tasks(executor_, job.threads, [&](int thread) {
+    for (std::int64_t first = 0; (first = atomic_fetch_add(&next, kAtOnce)) < buckets.count;) {
+      sort_each(buckets, {first, std::min(first + kAtOnce, buckets.count)}, large,
+                cursors + thread * stack_size_);
+    }
+  });
+}
+
+void KeySort::sort_alone(const Job& job) const {
+  const Buckets buckets = split(job);
+  sort_each(buckets, {0, buckets.count}, job.range.size(), job.cursors + buckets.count);
+}
+
+// Sorts those of the chosen buckets that have up to `most_entries`. One pass of insertion covers a
+// whole run of small ones.
+void KeySort::sort_each(const Buckets& buckets, Range chosen, std::int64_t most_entries,
+                        std::uint32_t* cursors) const {
+  std::int64_t done = buckets.start_of(chosen.begin);
+  for (std::int64_t i = chosen.begin; i < chosen.end; ++i) {
+    const Range range = buckets[i];
+    if (range.size() <= kSmallBucket) continue;
+    insert_each({done, range.begin}, buckets.buffer);
+    if (range.size() <= most_entries) sort_alone({range, buckets.buffer, 1, cursors});
+    done = range.end;
+  }
+  insert_each({done, buckets.start_of(chosen.end)}, buckets.buffer);
+}
+
+// NOLINTEND(misc-no-recursion)
+
+// If the range needs no further level, this finishes it, and gives no buckets.
+KeySort::Buckets KeySort::split(const Job& job) const {
+  const auto [least, most] = job.range.size() > kSmallBucket ? span_of(job) : Span{};
+  if (least == most) {
+    insert_each(job.range, job.buffer);
+    return {};
+  }
   const int span_bits = 64 - __builtin_clzll(most - least);
-  const int shift = std::max(span_bits - digit_bits_for(range.size()), 0);
-  const auto buckets = static_cast<std::int64_t>((most - least) >> shift) + 1;
-  distribute(job, least, shift, buckets);
-  job.buffer ^= 1;
-  sort_buckets(job, buckets);
+  const int shift = std::max(span_bits - digit_bits_for(job.range.size()), 0);
+  const auto count = static_cast<std::int64_t>((most - least) >> shift) + 1;
+  distribute(job, least, shift, count);
+  // The last thread's cursors have come to rest at the ends of the buckets.
+  return {count, job.buffer ^ 1, job.range.begin, job.cursors + (job.threads - 1) * stack_size_};
 }
 
 KeySort::Span KeySort::span_of(const Job& job) const {
@@ -88,44 +133,6 @@ void KeySort::distribute(const Job& job, Key least, int shift, std::int64_t buck
                      prefetch_at(place, kLineBytes);
                      *place = entry;
                    });
-  });
-}
-
-// All the threads sort each bucket that is a large part of the range. The other buckets are shared
-// out among them, so the work stays even under any skew.
-// NOLINTNEXTLINE(misc-no-recursion)
-void KeySort::sort_buckets(const Job& job, std::int64_t buckets) const {
-  // The last thread's cursors have come to rest at the ends of the buckets.
-  const std::uint32_t* const ends = job.cursors + (job.threads - 1) * stack_size_;
-  const auto start_of = [&](std::int64_t i) {
-    return job.range.begin + (i == 0 ? 0 : ends[i - 1]);
-  };
-  const auto bucket = [&](std::int64_t i) { return Range{start_of(i), start_of(i + 1)}; };
-  const std::int64_t large = job.threads == 1
-                                 ? job.range.size()
-                                 : std::max(job.range.size() / 8 / job.threads, kSmallBucket);
-
-  for (std::int64_t i = 0; job.threads > 1 && i < buckets; ++i) {
-    if (bucket(i).size() > large) sort({bucket(i), job.buffer, job.threads, job.cursors + buckets});
-  }
-  // Threads take a few buckets at a time, as they become free.
-  const std::int64_t step = job.threads == 1 ? buckets : 4;
-  std::int64_t next = 0;
-  run_tasks(executor_, job.threads, [&](int thread) {  // NOLINT(misc-no-recursion)
-    std::uint32_t* const cursors = job.cursors + thread * stack_size_ + buckets;
-    for (std::int64_t first = 0; (first = atomic_fetch_add(&next, step)) < buckets;) {
-      const std::int64_t last = std::min(first + step, buckets);
-      // One pass of insertion covers a whole run of small buckets.
-      std::int64_t done = start_of(first);
-      for (std::int64_t i = first; i < last; ++i) {
-        const Range range = bucket(i);
-        if (range.size() <= kSmallBucket) continue;
-        insert_each({done, range.begin}, job.buffer);
-        if (range.size() <= large) sort({range, job.buffer, 1, cursors});
-        done = range.end;
-      }
-      insert_each({done, start_of(last)}, job.buffer);
-    }
   });
 }
 

@@ -38,16 +38,31 @@ class KeySort {
     Key least;
     Key most;
   };
+  // A range after one level, with its buckets in order.
+  struct Buckets {
+    std::int64_t count;
+    int buffer;
+    std::int64_t begin;
+    const std::uint32_t* ends;  // They count from `begin`.
 
-  void sort(Job job) const;
+    [[nodiscard]] std::int64_t start_of(std::int64_t i) const {
+      return begin + (i == 0 ? 0 : ends[i - 1]);
+    }
+    Range operator[](std::int64_t i) const { return {start_of(i), start_of(i + 1)}; }
+  };
+
+  void sort_together(Job job) const;
+  void sort_alone(const Job& job) const;
+  void sort_each(const Buckets& buckets, Range chosen, std::int64_t most_entries,
+                 std::uint32_t* cursors) const;
+  [[nodiscard]] Buckets split(const Job& job) const;
   [[nodiscard]] Span span_of(const Job& job) const;
   void distribute(const Job& job, Key least, int shift, std::int64_t buckets) const;
-  void sort_buckets(const Job& job, std::int64_t buckets) const;
   void insert_each(Range range, int buffer) const;
 
   Executor& executor_;
   int threads_;
-  KeyAndId* buffers_[2];
+  KeyAndId* buffers_[2] = {};
   std::int64_t stack_size_;
   std::uint32_t* stacks_;  // For each thread, the cursors of each level of the recursion.
 };
