@@ -199,6 +199,7 @@ typedef struct {
   double fill;
   double correction;
   int64_t exact;
+  int64_t skip_nan;
 } strew_statistic_options;
 
 strew_status strew_scatter_softmax(const strew_context* context, const DLTensor* out,

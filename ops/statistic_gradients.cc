@@ -78,6 +78,7 @@ Status scatter_softmax_gradient(const Context& context, const View& of_src,
   ConstView by_slot;
   if (call.status.ok()) call.status = check_same_shape(kOp, {"gradient", gradient}, saved);
   if (call.status.ok()) call.status = softmax_slots(kOp, index, saved, options.dim, slots, by_slot);
+  if (call.status.ok()) call.status = check_nan_policy(kOp, options.nan, /*is_variance=*/false);
   if (!call.analyse({"the slots", by_slot}, options)) return call.status;
 
   ConstView terms_like = of_src;
@@ -111,8 +112,11 @@ Status scatter_logsumexp_gradient(const Context& context, const View& of_src,
                                   const ConstView& gradient, const Index& index,
                                   const ConstView& src, const StatisticOptions& options) {
   using namespace detail;
+  constexpr const char* kOp = "scatter_logsumexp_gradient";
+  if (Status status = check_nan_policy(kOp, options.nan, /*is_variance=*/false); !status.ok())
+    return status;
   return from_samples(
-      "scatter_logsumexp_gradient", context, of_src, gradient, index, src, options,
+      kOp, context, of_src, gradient, index, src, options,
       [](const Sample& sample, const Formulas& formulas, const Elements& to, const Operand& given) {
         // It is the softmax times the slot's gradient, which is put into the softmax's divisor.
         const Exponentials found = sample.exponentials(/*wants_empty=*/true);
@@ -125,10 +129,13 @@ Status scatter_var_gradient(const Context& context, const View& of_src, const Co
                             const Index& index, const ConstView& src,
                             const StatisticOptions& options) {
   using namespace detail;
-  return from_samples("scatter_var_gradient", context, of_src, gradient, index, src, options,
+  constexpr const char* kOp = "scatter_var_gradient";
+  if (Status status = check_nan_policy(kOp, options.nan, /*is_variance=*/true); !status.ok())
+    return status;
+  return from_samples(kOp, context, of_src, gradient, index, src, options,
                       [&](const Sample& sample, const Formulas& formulas, const Elements& to,
                           const Operand& given) {
-                        const Means means = sample.means();
+                        const Means means = sample.means(options.nan);
                         const Elements slopes = formulas.by_slot();
                         formulas.over_slots(slopes, Formula::variance_slope,
                                             {given, {means.counts}}, options.correction);
@@ -137,6 +144,9 @@ Status scatter_var_gradient(const Context& context, const View& of_src, const Co
                                                {sample.values()},
                                                formulas.table(means.centres),
                                                formulas.table(means.offsets)});
+                        if (options.nan == Nan::skip)
+                          formulas.over_updates(to, Formula::where_number,
+                                                {{{sample.values()}, {to}}});
                       });
 }
 

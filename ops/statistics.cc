@@ -46,6 +46,7 @@ Status scatter_softmax(const Context& context, const View& out, const Index& ind
   const ConstView out_view = out;
   ConstView by_slot;
   Status status = check_arguments(kOp, context, {{"out", out_view}}, {{"src", src}});
+  if (status.ok()) status = check_nan_policy(kOp, options.nan, /*is_variance=*/false);
   if (status.ok()) status = softmax_slots(kOp, index, {"src", src}, options.dim, slots, by_slot);
   if (status.ok()) status = check_same_shape(kOp, {"out", out_view}, {"src", src});
   if (!status.ok()) return status;
@@ -60,7 +61,10 @@ Status scatter_softmax(const Context& context, const View& out, const Index& ind
 Status scatter_logsumexp(const Context& context, const View& out, const Index& index,
                          const ConstView& src, const StatisticOptions& options) {
   using namespace detail;
-  return compute("scatter_logsumexp", context, out, index, src, out, options,
+  constexpr const char* kOp = "scatter_logsumexp";
+  if (Status status = check_nan_policy(kOp, options.nan, /*is_variance=*/false); !status.ok())
+    return status;
+  return compute(kOp, context, out, index, src, out, options,
                  [&](OpExecutor& exec, const Sample& sample, const Elements& to) {
                    const auto [maxima, sums] = sample.exponentials(/*wants_empty=*/true);
                    exec.for_each(sample.slot_grid(),
@@ -71,10 +75,13 @@ Status scatter_logsumexp(const Context& context, const View& out, const Index& i
 Status scatter_var(const Context& context, const View& out, const Index& index,
                    const ConstView& src, const StatisticOptions& options) {
   using namespace detail;
-  return compute("scatter_var", context, out, index, src, out, options,
+  constexpr const char* kOp = "scatter_var";
+  if (Status status = check_nan_policy(kOp, options.nan, /*is_variance=*/true); !status.ok())
+    return status;
+  return compute(kOp, context, out, index, src, out, options,
                  [&](OpExecutor& exec, const Sample& sample, const Elements& to) {
-                   const auto [centres, offsets, counts] = sample.means();
-                   const Elements squares = sample.sums(Centring::square, centres);
+                   const auto [centres, offsets, counts] = sample.means(options.nan);
+                   const Elements squares = sample.sums(Centring::square, centres, options.nan);
                    exec.for_each(sample.slot_grid(),
                                  FinishVariance{to, squares, offsets, counts, options.correction,
                                                 options.fill});

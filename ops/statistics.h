@@ -18,8 +18,9 @@ struct StatisticOptions {
   bool sorted = false;
   double fill = 0;        // For logsumexp and variance: what an empty slot holds.
   double correction = 0;  // For variance: the divisor is the count less this, as with NumPy's ddof.
-  bool logarithm = false;  // For softmax: gives log-softmax.
-  bool exact = false;      // Fixes the order of evaluation, so that results repeat on a device.
+  bool logarithm = false;    // For softmax: gives log-softmax.
+  bool exact = false;        // Fixes the order of evaluation, so that results repeat on a device.
+  Nan nan = Nan::propagate;  // For variance. Skipping takes a copy of `src` in scratch memory.
 };
 
 // `out` has the shape of `src`, and there are `slots` along `dim`. A dropped update gets

@@ -69,10 +69,11 @@ struct Dots {
 
 // Each value becomes a function of its distance from its slot's centre. For sums of floats.
 struct Centring {
-  enum Function : std::uint8_t { distance, square, exponential };
+  enum Function : std::uint8_t { distance, square, exponential, one };
 
   Function function;
-  const void* centres;  // Packed, of the accumulator's type and the output's shape.
+  const void* centres;     // Packed, of the accumulator's type and the output's shape.
+  bool skips_nan = false;  // A value that is NaN gives 0. The exponential ignores it.
 
   // An infinite maximum is no use as a centre: it would turn infinities into NaN.
   template <class Acc>
@@ -83,7 +84,9 @@ struct Centring {
   template <class Acc>
   STREW_INLINE Acc operator()(Acc value, Acc centre) const {
     if (function == exponential) return std::exp(value - finite_or_zero(centre));
-    return function == square ? (value - centre) * (value - centre) : value - centre;
+    if (skips_nan && value != value) return 0;
+    const Acc gap = function == one ? 1 : value - centre;
+    return function == square ? gap * gap : gap;
   }
 };
 

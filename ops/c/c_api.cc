@@ -167,8 +167,10 @@ ContractOptions convert(CArguments& in, const strew_contract_options& given) {
 }
 
 StatisticOptions convert(CArguments& in, const strew_statistic_options& given) {
-  return {given.dim,        bounds_of(in, given.bounds), given.sorted != 0, given.fill,
-          given.correction, given.logarithm != 0,        given.exact != 0};
+  return {given.dim,         bounds_of(in, given.bounds),
+          given.sorted != 0, given.fill,
+          given.correction,  given.logarithm != 0,
+          given.exact != 0,  given.skip_nan != 0 ? Nan::skip : Nan::propagate};
 }
 
 HistogramOptions convert(CArguments& in, const strew_histogram_options& given) {

@@ -27,17 +27,31 @@ Sample::Sample(OpExecutor& exec, const Placement& placement, const Elements& src
 
 Elements Sample::maxima() const { return reduce(Fold::max, -HUGE_VAL, {}); }
 
-Elements Sample::sums(Centring::Function function, const Elements& centres) const {
-  return reduce(Fold::sum, -0.0, Centring{function, centres.data});
+// Only sums can skip a value as they read it, so this reads a copy.
+Elements Sample::maxima_of_numbers() const {
+  const Elements found = exec_.filled(wide_, grid_, -HUGE_VAL);
+  exec_.temporarily([&] {
+    const Grid updates{grid_.batches, placement_.updates, grid_.width};
+    const Elements numbers = exec_.scratch(wide_, updates);
+    exec_.for_each(updates, Widen<double>{numbers, values_, /*replaces_nan=*/true, -HUGE_VAL});
+    exec_.reduce(folding_problem(exec_.op(), Fold::max, placement_, grid_.batches, grid_.width,
+                                 found, numbers));
+  });
+  return found;
+}
+
+Elements Sample::sums(Centring::Function function, const Elements& centres, Nan nan) const {
+  return reduce(Fold::sum, -0.0, Centring{function, centres.data, nan == Nan::skip});
 }
 
 // A sum's error grows with the size of its terms. So the mean starts at one of the values, and
 // moves by the mean distance from there: twice, since that value may be an outlier.
-Means Sample::means() const {
-  Means found{{}, {}, count_updates(exec_, placement_)};
-  found.centres = maxima();
+Means Sample::means(Nan nan) const {
+  const bool skips = nan == Nan::skip;
+  Means found{skips ? maxima_of_numbers() : maxima(), {}, {}};
+  found.counts = skips ? sums(Centring::one, found.centres, nan) : count_updates(exec_, placement_);
   for (int round = 0; round < 2; ++round) {
-    found.offsets = sums(Centring::distance, found.centres);
+    found.offsets = sums(Centring::distance, found.centres, nan);
     exec_.for_each(grid_, Recentre{found.centres, found.offsets, found.counts});
   }
   return found;
@@ -119,6 +133,12 @@ void Samples::for_each(OpExecutor& exec, DType wide, bool exact,
     exec.temporarily(
         [&] { steps(Sample(exec, own, src, grid, group * grid.batches, wide, exact)); });
   }
+}
+
+Status check_nan_policy(const char* op, Nan nan, bool is_variance) {
+  if (nan > Nan::skip) return invalid(op, "unknown NaN policy ", static_cast<int>(nan));
+  if (nan == Nan::propagate || is_variance) return {};
+  return invalid(op, "it cannot skip NaN; give those updates an index that is dropped");
 }
 
 Status softmax_slots(const char* op, const Index& index, const Argument& by_update, int dim,

@@ -40,8 +40,9 @@ class Sample {
   [[nodiscard]] const Placement& placement() const { return placement_; }
   [[nodiscard]] const Elements& values() const { return values_; }
 
-  [[nodiscard]] Elements sums(Centring::Function function, const Elements& centres) const;
-  [[nodiscard]] Means means() const;
+  [[nodiscard]] Elements sums(Centring::Function function, const Elements& centres,
+                              Nan nan = Nan::propagate) const;
+  [[nodiscard]] Means means(Nan nan) const;
 
   // The sum of an empty slot is -0 if `wants_empty`, and is otherwise unspecified.
   [[nodiscard]] Exponentials exponentials(bool wants_empty) const;
@@ -51,6 +52,7 @@ class Sample {
 
  private:
   [[nodiscard]] Elements maxima() const;
+  [[nodiscard]] Elements maxima_of_numbers() const;
   [[nodiscard]] Problem problem_into(Fold fold, const Elements& accs) const;
   [[nodiscard]] Problem problem_of(Fold fold, const Elements& accs,
                                    std::optional<Centring> centring) const;
@@ -82,6 +84,9 @@ class Samples {
   const ConstView& src_;
   bool has_groups_ = false;
 };
+
+// Only the variance can skip NaN.
+Status check_nan_policy(const char* op, Nan nan, bool is_variance);
 
 // A softmax has no tensor with a row for each slot. This gives `by_slot` the shape of one.
 Status softmax_slots(const char* op, const Index& index, const Argument& by_update, int dim,

@@ -161,8 +161,10 @@ struct StatisticSpec {
   std::int64_t slots;
 };
 
+template <bool SkipsNan>
 strew_status statistic(const strew_context* context, Arguments& in) {
-  const auto [options, kind, slots] = StatisticSpec(in);
+  auto [options, kind, slots] = StatisticSpec(in);
+  options.skip_nan = SkipsNan;
   const DLTensor* const out = result(in);
   const DLTensor* const src = in.tensor();
   const strew_index index{in.int32("form"), in.tensor(), extent(src, options.dim), slots};
@@ -369,7 +371,8 @@ constexpr Call kCalls[] = {
     {"gather_scatter", gather_scatter},
     {"gather_scatter_gradients", gather_scatter_gradients},
     {"contract", contract},
-    {"statistic", statistic},
+    {"statistic", statistic<false>},
+    {"statistic_skipping_nan", statistic<true>},
     {"statistic_gradient", statistic_gradient},
     {"plan", plan},
     {"unique", unique},

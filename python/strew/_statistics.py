@@ -17,7 +17,7 @@ from strew._arguments import (
     result_dtype,
 )
 from strew._dtypes import FLOAT, INTEGER, is_time
-from strew._framework import Array, Framework
+from strew._framework import Array, Framework, ShapeDtype
 from strew._index_map import IndexMap
 from strew._integer_to_float import holds, in_signed_order
 from strew._options import STATISTIC_DEFAULTS, StatisticOptions, with_defaults
@@ -192,6 +192,16 @@ def _statistic(
         each = _scratch.of_statistic(spec, skips_nan)
         check_not_stray(slots, values.shape[dim], (each,), "dim_size")
     if skips_nan and not is_integer:
+        # The kernels can skip, but the derivatives need an index that drops each NaN. That adds in
+        # another order, so an exact call uses it whether or not it has a gradient.
+        if (
+            kind == abi.VARIANCE
+            and not spec.exact
+            and on.can_launch_in_place(None, (values, entries))
+        ):
+            variances: ArrayT = on.allocate(ShapeDtype(spec.shape, spec.dtype), values)
+            on.launch_in_place("statistic_skipping_nan", spec, (variances,), (values, entries))
+            return variances
         skipped = on.xp.isnan(on.widened(values))
     if skipped is not None:
         index_map = IndexMap(on, spec, entries, resized(values.shape, dim, slots), values.shape)

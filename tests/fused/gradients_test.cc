@@ -1,6 +1,7 @@
 // The gradients of the scatters and statistics, against their definitions.
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -138,6 +139,53 @@ TEST_P(Gradients, OfLogSumExpAndVariance) {
                             ? reference_variance_gradient(index, gradient, src, options.correction)
                             : reference_logsumexp_gradient(index, gradient, src)));
   }
+}
+
+// The reference sees each NaN as an update that is dropped.
+TEST_P(Gradients, OfAVarianceThatSkipsNan) {
+  for (int trial = 0; trial < kTrials; ++trial) {
+    const RandomIndex index = index_for(trial, IndexKind::coordinates);
+    SCOPED_TRACE(testing::Message() << "trial " << trial << ", " << index.describe());
+    const StatisticOptions options{
+        index.dim, index.bounds,  index.sorted, 7, static_cast<double>(below(2)),
+        false,     below(3) == 0, Nan::skip};
+    Tensor src = finite(dtype(), index.update_shape);
+    for (std::int64_t i = 0; i < src.size(); ++i) {
+      if (below(1 + trial % 4) == 0) src.set_bits(i, Tensor::of(dtype(), {NAN}).bits(0));
+    }
+    RandomIndex dropping = index;
+    for (std::int64_t i = 0; i < src.size(); ++i) {
+      if (std::isnan(src.value(i))) dropping.targets[i] = -1;
+    }
+    const Tensor gradient = finite(dtype(), index.slot_shape);
+    const DeviceTensor on[] = {{device(), src}, {device(), gradient}};
+    const DeviceIndex on_device(device(), index);
+    const DeviceTensor result = blank(index.slot_shape);
+    const DeviceTensor of_src = blank(index.update_shape);
+    ASSERT_TRUE(
+        is_ok(scatter_var(context(), result.view(), on_device.get(), on[0].view(), options)));
+    ASSERT_TRUE(is_ok(settle(scatter_var_gradient(context(), of_src.view(), on[1].view(),
+                                                  on_device.get(), on[0].view(), options))));
+    ASSERT_TRUE(
+        is_near(result.to_host(), reference_variance(dropping, src, 7, options.correction)));
+    ASSERT_TRUE(is_near(of_src.to_host(),
+                        reference_variance_gradient(dropping, gradient, src, options.correction)));
+  }
+}
+
+TEST(GradientErrors, OnlyTheVarianceSkipsNan) {
+  const Context context = Context::cpu();
+  const std::vector<float> src = {1};
+  const std::vector<std::int64_t> index = {0};
+  std::vector<float> out = {7};
+  StatisticOptions options;
+  options.nan = Nan::skip;
+  for (const Status& status : {scatter_softmax(context, out, index, src, 1, options),
+                               scatter_logsumexp(context, out, index, src, options),
+                               scatter_softmax_gradient(context, out, src, index, src, 1, options),
+                               scatter_logsumexp_gradient(context, out, src, index, src, options)})
+    EXPECT_TRUE(is_error(status, Status::Code::invalid_argument, "cannot skip NaN"));
+  EXPECT_EQ(out[0], 7);
 }
 
 TEST(GradientErrors, NameWhatIsMissingAndWriteNothing) {

@@ -262,7 +262,8 @@ void fuzz_statistics(Random& random) {
                                         random.one_in(2),
                                         /*fill=*/7,
                                         /*correction=*/static_cast<double>(random.below(2)),
-                                        /*exact=*/random.below(2)};
+                                        /*exact=*/random.below(2),
+                                        /*skip_nan=*/0};
   const Tensor src = random_values(random, dtype, index.update_shape, true);
   const DLTensor* const out =
       call.output(random_layout(random, random_out_dtype(random, dtype),

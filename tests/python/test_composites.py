@@ -131,6 +131,23 @@ def test_std_needs_no_room_for_the_variance_or_the_mean(library, values, dtype, 
     assert_same(library.get(result), np.float16([root]))
 
 
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("shape", [(50_000,), (3000, 40)])
+def test_skipping_keeps_the_digits_of_a_small_spread(library, shape, exact):
+    rng = np.random.default_rng(0)
+    src, index = np.float32(1e6 + rng.normal(size=shape)), rng.integers(7, size=shape[0])
+    src[rng.random(shape) < 0.3] = np.nan
+    wanted = [np.nanstd(src[index == slot].astype(float), 0) for slot in range(7)]
+    result = strew.scatter_std(library.put(src), library.put(index), nan="skip", exact=exact)
+    np.testing.assert_allclose(library.get(result), wanted, rtol=1e-4)
+
+
+def test_skipping_nan_does_not_skip_infinity(library):
+    src, index = np.array([np.inf, np.nan, 1, -np.inf, np.nan]), np.array([0, 0, 0, 1, 2])
+    result = strew.scatter_var(library.put(src), library.put(index), nan="skip", fill=5)
+    assert_same(library.get(result), [np.nan, np.nan, 5])
+
+
 def everything(src, index):
     """The results that have a gradient come first."""
     results = [strew.scatter_std(src, index, 0, 4, nan="skip")]

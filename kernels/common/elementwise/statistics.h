@@ -38,6 +38,12 @@ struct Normalize {
   }
 };
 
+// Counts are i64, except that those which skip NaN are sums of ones in the accumulator's type.
+STREW_INLINE double count_at(const Elements& counts, Place at) {
+  if (counts.dtype == DType::i64) return static_cast<double>(counts.get<std::int64_t>(at));
+  return counts.dtype == DType::f32 ? counts.get<float>(at) : counts.get<double>(at);
+}
+
 // The next three kernels run over the slots.
 
 struct FinishLogSumExp {
@@ -65,7 +71,7 @@ struct Recentre {
   Elements counts;
 
   STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
-    const auto count = static_cast<double>(counts.get<std::int64_t>(at));
+    const auto count = count_at(counts, at);
     if (count == 0) return;
     const auto before = centres.load<double>(at);
     const double move = distances.load<double>(at) / count;
@@ -87,7 +93,7 @@ struct FinishVariance {
   }
 
   [[nodiscard]] STREW_INLINE double result(Place at) const {
-    const auto count = static_cast<double>(counts.get<std::int64_t>(at));
+    const auto count = count_at(counts, at);
     const double freedom = count > correction ? count - correction : 0;
     const auto sum = squares.load<double>(at);
     const auto offset = offsets.load<double>(at);

@@ -194,10 +194,9 @@ struct FoldedSums : AccumulatorRows<R> {
     if constexpr (std::is_floating_point_v<Acc> && std::is_same_v<R, Sum<T>>) {
       constexpr std::int64_t kLongRun = 256;  // It is part of a stream, and not a lone row.
       Acc* const sums = static_cast<Acc*>(accs);
-      for_each_vector<Acc>(count, [=, function = centring.function](auto d,
-                                                                    std::int64_t i) HWY_ATTR {
+      for_each_vector<Acc>(count, [=](auto d, std::int64_t i) HWY_ATTR {
         if (count > kLongRun) prefetch_stream(static_cast<const T*>(values) + i);
-        const auto term = centre_lanes(d, function, load_wide(d, static_cast<const T*>(values) + i),
+        const auto term = centre_lanes(d, centring, load_wide(d, static_cast<const T*>(values) + i),
                                        hn::LoadU(d, static_cast<const Acc*>(centres) + i));
         hn::StoreU(hn::Add(hn::LoadU(d, sums + i), term), d, sums + i);
       });

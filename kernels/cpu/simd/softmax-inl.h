@@ -30,10 +30,11 @@ HWY_INLINE V power_lanes(D d, V value, V maximum) {
 }
 
 template <class D, class V>
-HWY_INLINE V centre_lanes(D d, Centring::Function function, V value, V centre) {
-  if (function == Centring::exponential) return power_lanes(d, value, centre);
-  const V distance = hn::Sub(value, centre);
-  return function == Centring::square ? hn::Mul(distance, distance) : distance;
+HWY_INLINE V centre_lanes(D d, const Centring& centring, V value, V centre) {
+  if (centring.function == Centring::exponential) return power_lanes(d, value, centre);
+  V gap = centring.function == Centring::one ? hn::Set(d, 1) : hn::Sub(value, centre);
+  if (centring.skips_nan) gap = hn::IfThenZeroElse(hn::IsNaN(value), gap);
+  return centring.function == Centring::square ? hn::Mul(gap, gap) : gap;
 }
 
 template <class T>
