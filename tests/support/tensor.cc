@@ -1,6 +1,7 @@
 #include "strew/tests/support/tensor.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <numeric>
 #include <utility>
@@ -17,10 +18,12 @@ std::int64_t size_of(const Sizes& shape) {
 }
 
 const NumberFormat& format_of(DType dtype) {
-  static constexpr NumberFormat kFormats[] = {kF64,  kF32, kF16,  kBf16,     kE4m3,
-                                              kE5m2, kI32, kI64,  kI8,       kU8,
-                                              kI16,  kU16, kBool, kE4m3Fnuz, kE5m2Fnuz};
-  return kFormats[static_cast<int>(dtype)];
+  static constexpr std::array kFormats{kF64, kF32, kF16, kBf16, kE4m3, kE5m2,     kI32,     kI64,
+                                       kI8,  kU8,  kI16, kU16,  kBool, kE4m3Fnuz, kE5m2Fnuz};
+  if (dtype == DType::u32) return kU32;
+  if (dtype == DType::u64) return kU64;
+  // Complex numbers have no format, so they throw.
+  return kFormats.at(static_cast<std::size_t>(dtype));
 }
 
 Tensor::Tensor(DType dtype, Sizes shape, Sizes strides, std::int64_t misalign)
