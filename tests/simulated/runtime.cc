@@ -205,18 +205,17 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const voi
   return cudaSuccess;
 }
 
-cudaError_t cudaLaunchKernel(const void* kernel, dim3 blocks, dim3 threads, void** arguments,
+cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
                              std::size_t shared_bytes, cudaStream_t stream) {
   const std::size_t granted =
       with_state([&](State& state) { return state.granted_shared_bytes[kernel]; });
-  const unsigned size = threads.x * threads.y * threads.z;
-  if (blocks.x == 0 || size == 0 || size > kMostThreads ||
+  const unsigned size = block.x * block.y * block.z;
+  if (grid.x == 0 || size == 0 || size > kMostThreads ||
       shared_bytes > std::max(granted, card().default_shared_bytes)) {
     return cudaErrorInvalidValue;
   }
   const auto& [address, bind] = *static_cast<const Kernel*>(kernel);
-  enqueue(stream, [=, thread = bind(address, arguments)] {
-    run_grid(blocks, threads, shared_bytes, thread);
-  });
+  enqueue(stream,
+          [=, thread = bind(address, arguments)] { run_grid(grid, block, shared_bytes, thread); });
   return cudaSuccess;
 }

@@ -65,21 +65,21 @@ struct Warp {
 
 class Scheduler {
  public:
-  void run_grid(dim3 blocks, dim3 threads, const std::function<void()>& kernel,
+  void run_grid(dim3 grid, dim3 block, const std::function<void()>& kernel,
                 const std::function<void()>& before_block) {
     kernel_ = &kernel;
-    gridDim = blocks;
-    blockDim = threads;
-    size_ = threads.x * threads.y * threads.z;
+    gridDim = grid;
+    blockDim = block;
+    size_ = block.x * block.y * block.z;
     // With its own seed, a launch has the same order whichever tests ran before it.
-    random_.seed(seed_ + std::uint64_t{blocks.x} * size_);
+    random_.seed(seed_ + std::uint64_t{grid.x} * size_);
     for (unsigned number = 0; number < size_; ++number) prepare(number);
 
-    std::vector<std::uint64_t> order(std::uint64_t{blocks.x} * blocks.y * blocks.z);
+    std::vector<std::uint64_t> order(std::uint64_t{grid.x} * grid.y * grid.z);
     std::iota(order.begin(), order.end(), 0);
     std::shuffle(order.begin(), order.end(), random_);
     for (const std::uint64_t number : order) {
-      blockIdx = coordinates(number, blocks);
+      blockIdx = coordinates(number, grid);
       before_block();
       run_block();
     }
@@ -269,14 +269,14 @@ thread_local bool is_in_kernel = false;
 
 }  // namespace
 
-void run_grid(dim3 blocks, dim3 threads, std::size_t shared_bytes,
+void run_grid(dim3 grid, dim3 block, std::size_t shared_bytes,
               const std::function<void()>& kernel) {
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   if (scheduler == nullptr) scheduler = new Scheduler;
   shared_block = operator new(shared_bytes, kSharedAlignment);
   is_in_kernel = true;
-  scheduler->run_grid(blocks, threads, kernel, [&] {
+  scheduler->run_grid(grid, block, kernel, [&] {
     std::fill_n(static_cast<std::uint8_t*>(shared_block), shared_bytes, kJunk & 0xFF);
   });
   is_in_kernel = false;

@@ -28,8 +28,7 @@ inline constexpr unsigned kMostThreads = 1024;
 using Lanes = std::uint64_t;
 
 // Host threads take turns, so only one grid runs at a time.
-void run_grid(dim3 blocks, dim3 threads, std::size_t shared_bytes,
-              const std::function<void()>& kernel);
+void run_grid(dim3 grid, dim3 block, std::size_t shared_bytes, const std::function<void()>& kernel);
 
 // The rest is for the threads of a kernel.
 
