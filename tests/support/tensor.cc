@@ -1,9 +1,9 @@
 #include "strew/tests/support/tensor.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <numeric>
+#include <stdexcept>
 #include <utility>
 
 namespace strew::test {
@@ -18,12 +18,28 @@ std::int64_t size_of(const Sizes& shape) {
 }
 
 const NumberFormat& format_of(DType dtype) {
-  static constexpr std::array kFormats{kF64, kF32, kF16, kBf16, kE4m3, kE5m2,     kI32,     kI64,
-                                       kI8,  kU8,  kI16, kU16,  kBool, kE4m3Fnuz, kE5m2Fnuz};
-  if (dtype == DType::u32) return kU32;
-  if (dtype == DType::u64) return kU64;
-  // Complex numbers have no format, so they throw.
-  return kFormats.at(static_cast<std::size_t>(dtype));
+  switch (dtype) {
+    case DType::f64: return kF64;
+    case DType::f32: return kF32;
+    case DType::f16: return kF16;
+    case DType::bf16: return kBf16;
+    case DType::f8e4m3: return kE4m3;
+    case DType::f8e5m2: return kE5m2;
+    case DType::f8e4m3fnuz: return kE4m3Fnuz;
+    case DType::f8e5m2fnuz: return kE5m2Fnuz;
+    case DType::boolean: return kBool;
+    case DType::i8: return kI8;
+    case DType::u8: return kU8;
+    case DType::i16: return kI16;
+    case DType::u16: return kU16;
+    case DType::i32: return kI32;
+    case DType::u32: return kU32;
+    case DType::i64: return kI64;
+    case DType::u64: return kU64;
+    case DType::c64:
+    case DType::c128: break;
+  }
+  throw std::invalid_argument("Only real dtypes have a number format.");
 }
 
 Tensor::Tensor(DType dtype, Sizes shape, Sizes strides, std::int64_t misalign)
