@@ -2,13 +2,13 @@
 
 import math
 import operator
-import sys
 from collections.abc import Mapping
 from typing import Any, Literal, TypeVar, get_args
 
 from strew import _abi as abi
 from strew._dtypes import FLOAT, INTEGER, Format, has_infinity, integer_range, overflow_of, widens
 from strew._framework import Array, Framework
+from strew._loaded import loaded
 
 ArrayT = TypeVar("ArrayT")
 Reduce = Literal[
@@ -64,7 +64,7 @@ def as_integer(name: str, value: Any) -> int:
 
 def _is_traced_size(value: Any) -> bool:
     """Under torch.jit.trace a size is a tensor, which converting would make a constant."""
-    torch = sys.modules.get("torch")
+    torch = loaded.torch
     if torch is None or not isinstance(value, torch.Tensor) or not torch.jit.is_tracing():
         return False
     return bool(value.ndim == 0 and value.dtype in (torch.int64, torch.int32))

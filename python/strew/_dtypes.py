@@ -1,10 +1,10 @@
 """Dtypes by name, so that one table serves every framework."""
 
 import math
-import sys
 from typing import NamedTuple
 
 from strew import _abi as abi
+from strew._loaded import loaded
 
 # A dtype of one kind can be converted to one of a later kind.
 INTEGER, FLOAT, COMPLEX = range(3)
@@ -48,7 +48,7 @@ def is_time(array: object) -> bool:
     """Whether it holds datetime64 or timedelta64, which only NumPy has."""
     if getattr(array, "ndim", 0) == 0:
         # torch.compile makes a tensor of a NumPy scalar, and cannot trace reading its dtype.
-        torch = sys.modules.get("torch")
+        torch = loaded.torch
         if torch is not None and torch.compiler.is_compiling():
             return False
     return getattr(getattr(array, "dtype", None), "kind", None) in ("M", "m")

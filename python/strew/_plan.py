@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import sys
 from typing import Any
 
 from strew import _abi as abi
@@ -11,6 +10,7 @@ from strew import _pytrees
 from strew._arguments import BOUNDS, Bounds, as_size, choose
 from strew._framework import Array, Framework
 from strew._frameworks import framework_of
+from strew._loaded import loaded
 from strew._sizes import slots_from_index
 from strew._specs import Grouping, Shape
 
@@ -148,7 +148,7 @@ class Plan:
 
     def _checked_storage(self) -> Array:
         # In a compiled function the op itself makes the check.
-        if self._is_unchecked and not sys.modules["torch"].compiler.is_compiling():
+        if self._is_unchecked and not loaded.torch.compiler.is_compiling():
             from strew._saved_plans import rebuild
 
             on = framework_of(self._storage)

@@ -1,12 +1,12 @@
 """NumPy's rules for the dtypes of even bins, which depend on those of the range's ends."""
 
-import sys
 from collections.abc import Sequence
 from math import copysign, frexp, inf
 from typing import Any, NamedTuple
 
 from strew._arguments import as_real
 from strew._dtypes import COMPLEX, FLOAT, FORMATS, INTEGER, Format
+from strew._loaded import loaded
 from strew._specs import EvenBins
 
 _NUMBERS = (int, float)
@@ -46,7 +46,7 @@ def _rounded(value: float, bits: int) -> float:
 def _as_end(value: Any) -> End:
     if type(value) in _NUMBERS:
         return End(value, None)
-    torch = sys.modules.get("torch")
+    torch = loaded.torch
     if torch is not None and (torch.compiler.is_compiling() or torch.jit.is_tracing()):
         from strew.torch._host_numbers import range_end
 

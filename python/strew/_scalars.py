@@ -1,6 +1,5 @@
 """A number, or an array with no axes, as `src`: it is the value of every update."""
 
-import sys
 from typing import Any
 
 from strew import _abi as abi
@@ -8,6 +7,7 @@ from strew._arguments import as_axis, asked_dtype, check_holds
 from strew._dtypes import COMPLEX, FLOAT, INTEGER, widens
 from strew._framework import Array, Framework
 from strew._frameworks import framework_of
+from strew._loaded import loaded
 from strew._plan import Plan, flatten
 from strew._specs import Gather, Shape, resized
 
@@ -22,7 +22,7 @@ def framework_and_src(
     A number takes the library, device and dtype of the result. If no dtype is given and `is_real`
     is true, an integer becomes a float.
     """
-    numpy = sys.modules.get("numpy")
+    numpy = loaded.numpy
     is_numpys = numpy is not None and isinstance(src, (numpy.ndarray, numpy.generic))
     is_number = isinstance(src, NUMBERS)
     if not is_number and not (is_numpys and src.ndim == 0):

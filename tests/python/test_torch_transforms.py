@@ -311,3 +311,10 @@ def test_forward_mode_within_a_compiled_function():
 def test_a_gradient_that_is_all_zeros_and_has_no_memory(device):
     x, _, index = inputs(device)
     assert not torch.autograd.grad(strew.scatter_add(x, index).sgn().sum(), x)[0].any()
+
+
+def test_tracing_does_not_walk_the_imported_modules():
+    """That walk fails if it imports anything itself."""
+    traced = torch._dynamo.explain(lambda x, i: strew.scatter_add(x, i, 0, 2))
+    names = [guard.name for guard in traced(torch.ones(3), torch.tensor([0, 1, 1])).out_guards]
+    assert names and not [name for name in names if "sys" in name and ".modules" in name]
