@@ -91,7 +91,37 @@ def test_explicit_axes_and_a_second_mesh():
     check(call, put(SRC, "x"), put(INDEX, "x"), put(SRC, "y", name="y"))
 
 
+@pytest.mark.skipif(jax.__version_info__ < (0, 7, 2), reason="explicit axes need JAX 0.7.2")
+@pytest.mark.parametrize("axes", [("x",), (None, "x")])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, i: strew.scatter_mean(x, i, 0, 4),
+        lambda x, i: strew.scatter_max(x, i, 0, 4),
+        lambda x, i: strew.scatter_mul(1 + x / 100, i, 0, 4),
+        lambda x, i: strew.gather(x, i),
+        lambda x, i: strew.scatter_softmax(x, i, 0, 4),
+        lambda x, i: strew.gather_scatter(x, i, i, 4, weights=x.sum(1)),
+    ],
+)
+def test_a_gradient_has_the_explicit_sharding_of_its_input(call, axes):
+    explicit = {"axis_types": (jax.sharding.AxisType.Explicit,)}
+    arrays = put(SRC, *axes, **explicit), put(INDEX, *axes[:1], **explicit)
+    gradient = jax.grad(lambda x, i: (call(x, i) ** 2).sum())
+    check(gradient, *arrays)
+    with jax.set_mesh(arrays[0].sharding.mesh):
+        assert gradient(*arrays).sharding.is_equivalent_to(arrays[0].sharding, 2)
+
+
+@pytest.mark.skipif(jax.__version_info__ < (0, 7, 2), reason="explicit axes need JAX 0.7.2")
+def test_the_gradient_of_split_updates_is_not_gathered():
+    explicit = {"axis_types": (jax.sharding.AxisType.Explicit,)}
+    gradient = jax.grad(lambda x, i: (strew.scatter_add(x, i, 0, 4) ** 2).sum())
+    assert check(gradient, put(SRC, "x", **explicit), put(INDEX, "x", **explicit)) < len(INDEX)
+
+
 def test_an_export_of_sharded_arrays():
     arrays = put(SRC, "x"), put(INDEX, "x")
-    function = jax.export.export(jax.jit(lambda x, i: strew.scatter_add(x, i, 0, 4)))(*arrays)
+    add = jax.jit(lambda x, i: strew.scatter_add(x, i, 0, 4))
+    function = jax.export.export(add, platforms=["cpu"])(*arrays)
     np.testing.assert_allclose(function.call(*arrays), strew.scatter_add(SRC, INDEX, 0, 4))

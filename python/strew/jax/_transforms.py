@@ -1,6 +1,6 @@
 """Gives JAX the rules for derivatives and for vmap."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -29,10 +29,26 @@ def _jvp(on: Framework, primals: Sequence[Array], tangents: Sequence[Any], *, ca
     tangent_out = [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in results]
     given = [None if type(x) is ad.Zero or x.dtype == jax.dtypes.float0 else x for x in tangents]
     if call.op in RULES and any(x is not None for x in given):
-        inputs = call.with_absent(primals)
-        rule = RULES[call.op](on, call.spec, inputs, _likes(inputs), results[0])
-        tangent_out[0] = rule.jvp(call.with_absent(given))
+
+        def derivative(inputs: list[Array], result: Array, of_inputs: list[Array]) -> Array:
+            return RULES[call.op](on, call.spec, inputs, _likes(inputs), result).jvp(of_inputs)
+
+        arrays = call.with_absent(primals), results[0], call.with_absent(given)
+        tangent_out[0] = _with_auto_axes(derivative, primals, results[0])(*arrays)
     return results, tangent_out
+
+
+def _with_auto_axes(function: Callable[..., Array], inputs: Sequence[Array], like: Array) -> Any:
+    """Leaves the function's shardings to XLA, where the inputs' types have them.
+
+    The rules mix split arrays with whole results, which explicit axes refuse. Transposing this also
+    gives each gradient the sharding of its input.
+    """
+    if not any(any(jax.typeof(x).sharding.spec) for x in inputs):
+        return function
+    sharding = jax.typeof(like).sharding
+    axes = sharding.mesh.explicit_axes
+    return jax.sharding.auto_axes(function, axes=axes, out_sharding=sharding)
 
 
 def _transpose(on: Framework, cotangents: Sequence[Any], *operands: Any, call: Call) -> list[Any]:
