@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "strew/atomics/arithmetic.h"
 #include "strew/atomics/scatter_task.h"
 #include "strew/atomics/slot_caches.h"
 
@@ -28,6 +29,16 @@ class CpuThreads {
   void for_each(std::int64_t count, const Body& body) const {
     split(count, kElementsPerThread, [&](std::int64_t begin, std::int64_t end, std::uint32_t) {
       for (std::int64_t i = begin; i < end; ++i) body(i);
+    });
+  }
+
+  // Raises *most to the greatest of body(i), which is an unsigned integer.
+  template <class Body, class Word>
+  void raise(std::int64_t count, const Body& body, Word* most) const {
+    split(count, kItemsPerThread, [&](std::int64_t begin, std::int64_t end, std::uint32_t) {
+      Word own = 0;
+      for (std::int64_t i = begin; i < end; ++i) own = std::max(own, body(i));
+      atomic_max(most, own);
     });
   }
 

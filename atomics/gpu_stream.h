@@ -20,6 +20,9 @@
 #include <stdexcept>
 #include <string>
 
+#include "strew/atomics/access.h"
+#include "strew/atomics/arithmetic.h"
+#include "strew/atomics/lane_groups.h"
 #include "strew/atomics/scatter_task.h"
 #include "strew/atomics/slot_caches.h"
 
@@ -36,6 +39,31 @@ __global__ void __launch_bounds__(kPassThreads) visit_elements(Body body, std::i
        i += stride) {
     body(i);
   }
+}
+
+template <class Body, class Word>
+struct Raising {
+  Body body;
+  Word* most;
+};
+
+inline constexpr unsigned kRaisingDepth = 8;
+
+// Blocks stride over tiles. A whole tile needs no test for each element, so its loads overlap.
+template <class Body, class Word>
+__global__ void __launch_bounds__(kPassThreads)
+    raise_to_elements(Raising<Body, Word> work, std::int64_t count) {
+  constexpr std::int64_t kTile = std::int64_t{kRaisingDepth} * kPassThreads;
+  Word own = 0;
+  std::int64_t i = blockIdx.x * kTile + threadIdx.x;
+  for (; i - threadIdx.x + kTile <= count; i += gridDim.x * kTile) {
+#pragma unroll
+    for (unsigned k = 0; k < kRaisingDepth; ++k)
+      own = op::Max{}(own, work.body(i + k * kPassThreads));
+  }
+  for (; i < count; i += kPassThreads) own = op::Max{}(own, work.body(i));
+  if (leads_lane_group(0U, op::Max{}, own) && own > atomic_load(work.most))
+    atomic_max(work.most, own);
 }
 
 // A block owns a tile of consecutive items, and a cache in shared memory. A thread owns the tile's
@@ -74,6 +102,15 @@ class GpuStream {
     if (count == 0) return;
     const std::int64_t blocks = divide_up(count, detail::kPassThreads);
     launch(detail::visit_elements<Body>, std::min(blocks, std::int64_t{kMaxBlocks}), body, count);
+  }
+
+  // Raises *most to the greatest of body(i), which is an unsigned integer.
+  template <class Body, class Word>
+  void raise(std::int64_t count, const Body& body, Word* most) const {
+    if (count == 0) return;
+    const std::int64_t tiles = divide_up(count, detail::kRaisingDepth * detail::kPassThreads);
+    launch(detail::raise_to_elements<Body, Word>, std::min(tiles, std::int64_t{kMaxTiles}),
+           {body, most}, count);
   }
 
   template <class Function, class Reducer>

@@ -15,10 +15,10 @@
 #include "strew/atomics/cpu_threads.h"
 #include "strew/atomics/fixed_point.h"
 #include "strew/atomics/gpu_stream.h"
-#include "strew/atomics/reducers.h"
 #include "strew/atomics/reproducible_view.h"
 #include "strew/atomics/scatter_report.h"
 #include "strew/atomics/scatter_task.h"
+#include "strew/atomics/update_loop.h"
 
 namespace strew {
 namespace detail {
@@ -57,9 +57,9 @@ struct RoundSum {
   ScatterReport* report;
 };
 
-// Turns a function that emits terms into one that emits, to slot 0, a bound on each item's terms.
+// Turns a function that emits terms into one that returns the bits of a bound on an item's terms.
 template <class T, class Function>
-struct EmitBound {
+struct BoundOfItem {
   struct Tracker {
     template <class Slot, class Value>
     STREW_INLINE void operator()(Slot slot, Value value) const {
@@ -72,12 +72,11 @@ struct EmitBound {
     std::int64_t slots;
   };
 
-  template <class Emit>
-  STREW_INLINE void operator()(std::int64_t item, const Emit& emit) const {
+  STREW_INLINE Bits<T> operator()(std::int64_t item) const {
     Bits<T> bound = 0;
     const Tracker tracker{bound, slots};
     function(item, tracker);
-    emit(0, bit_cast<T>(bound));
+    return bound;
   }
 
   Function function;
@@ -88,8 +87,7 @@ struct EmitBound {
 template <class Device, class Function, class T>
 void raise_bound(const Device& device, std::int64_t items, const Function& function,
                  std::int64_t slots, T* bound) {
-  using Task = ScatterTask<EmitBound<T, Function>, BuiltinReducer<op::Max, T>>;
-  device.scatter(Task{items, {function, slots}, {}, bound, 1, nullptr});
+  device.raise(items, BoundOfItem<T, Function>{function, slots}, words(bound));
 }
 
 template <class Value>

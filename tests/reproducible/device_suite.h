@@ -194,6 +194,8 @@ TYPED_TEST_P(Passes, FindBoundCoversTheFiniteValues) {
   values[8] = -std::numeric_limits<float>::infinity();
   values.back() = -5;
   EXPECT_EQ(bound_of(values), std::nextafter(8.0F, 0.0F));
+  values[values.size() / 3] = 9;
+  EXPECT_EQ(bound_of(values), std::nextafter(16.0F, 0.0F));
   EXPECT_EQ(bound_of({1e-44F}), std::nextafter(std::numeric_limits<float>::min(), 0.0F));
   EXPECT_EQ(bound_of({}), 0);
 }
