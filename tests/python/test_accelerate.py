@@ -248,3 +248,26 @@ def test_a_maximum_of_zero_gets_all_its_gradient(device):
     x = torch.tensor([[0.0], [-1.0]], device=device, requires_grad=True)
     largest = accelerate(nn.MaxAggregation())(x, torch.tensor([0, 0], device=device))
     assert gradients(largest, x)[0].tolist() == [[1], [0]]
+
+
+@pytest.mark.parametrize("aggr", ["max", "mean"])
+@pytest.mark.parametrize("flow", ["source_to_target", "target_to_source"])
+def test_edge_conv_writes_its_inputs_in_one_pass(device, aggr, flow):
+    layers = pair(nn.EdgeConv(torch.nn.Linear(8, 3), aggr, flow=flow), device)
+    large = graph(device, 3000, 1 << 18)
+    assert is_fused(layers[0], *large)
+    assert_alike(layers, *large)
+    x, edge_index = large
+    for arguments in (graph(device), ((x, 2 * x), edge_index)):
+        assert not is_fused(layers[0], *arguments)
+        assert_alike(layers, *arguments)
+
+
+@pytest.mark.parametrize("row", [0, 1])
+@pytest.mark.parametrize("node", [-1, 3000])
+def test_edge_conv_refuses_a_bad_edge(row, node):
+    fast, _ = pair(nn.EdgeConv(torch.nn.Linear(8, 3)), "cpu")
+    x, edge_index = graph("cpu", 3000, 1 << 18)
+    edge_index[row, 5] = node
+    with pytest.raises(IndexError, match="edge_index"):
+        fast(x, edge_index)

@@ -292,7 +292,7 @@ def test_a_write_before_the_backward_pass_does_not_reach_it(device, any_graph_is
 def test_the_report_and_undoing_it(device):
     layers = {
         "gat": nn.GATConv(4, 4),
-        "edge": nn.EdgeConv(torch.nn.Linear(8, 4)),
+        "simple": nn.SimpleConv(),
         "several": nn.SAGEConv(4, 4, aggr=["mean", "std"]),
         "median": nn.SAGEConv(4, 4, aggr="median"),
     }
@@ -300,7 +300,7 @@ def test_the_report_and_undoing_it(device):
     other = "its aggregation is not a sum, mean, minimum or maximum"
     assert ours.report(fast) == {
         "gat": "fused",
-        "edge": "aggregation only: Strew has no fused EdgeConv",
+        "simple": "aggregation only: Strew has no fused SimpleConv",
         "several": f"aggregation only: {other}",
         "median": f"left: {other}",
     }

@@ -1,7 +1,7 @@
 """Runs a PyTorch Geometric layer's `propagate` as one `strew.gather_scatter`.
 
-The functions of this file and of _pyg_attention.py take a method's arguments. Each returns its
-result, or a string that says why the layer's own code must run.
+The functions of this file, _pyg_attention.py and _pyg_edge_conv.py take a method's arguments.
+Each returns its result, or a string that says why the layer's own code must run.
 """
 
 from typing import Any

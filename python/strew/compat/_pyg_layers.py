@@ -16,6 +16,7 @@ from torch_geometric import nn, utils
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 from strew.compat import _pyg_attention as attention
+from strew.compat import _pyg_edge_conv as edge_conv
 from strew.compat import _pyg_fusion as fusion
 from strew.compat import _pyg_graphs as graphs
 from strew.compat._pyg_checks import is_supported, is_the_librarys, reduction_of, why_not_fusable
@@ -30,6 +31,7 @@ _PROPAGATES: dict[type, Step] = {
     **dict.fromkeys(_PLAIN_LAYERS, fusion.propagate),
     **dict.fromkeys((nn.GATConv, nn.GATv2Conv), attention.weighted_sum),
     nn.TransformerConv: attention.transformer,
+    nn.EdgeConv: edge_conv.propagate,
 }
 _EDGE_UPDATERS: dict[type, Step] = {
     nn.GATConv: attention.gat_shares,
