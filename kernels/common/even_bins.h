@@ -83,7 +83,8 @@ struct EvenBins {
     const double rounded = (sample - low) * scale + kRounder;
     const auto nearest = static_cast<std::uint32_t>(to_bits(rounded));
     const std::uint32_t found = nearest - (sample < edge<Edge>(rounded - kRounder));
-    return covers(sample) ? (found < count - 1 ? found : count - 1) : count;
+    const std::uint32_t inside = found < count - 1 ? found : count - 1;
+    return covers(sample) ? inside : count;
   }
 
   // The first few probes walk from the edge that scaling finds, and two are nearly always enough.

@@ -22,17 +22,16 @@ __device__ void load_block_strided(const Elements& column, Place first, int left
     if constexpr (sizeof(Number) == 8 || std::is_same_v<Wide<T>, float>) {
       const Stored* next = &column.get<Stored>(first);
       const std::int64_t step = blockDim.x * column.row_stride;
-      Stored loaded[N] = {};
+      const auto load = [&](auto is_inside) {
 #pragma unroll
-      for (int i = 0; i < N; ++i, next += step) {
-        if (i * static_cast<int>(blockDim.x) < left) loaded[i] = *next;
-      }
-#pragma unroll
-      for (int i = 0; i < N; ++i) {
-        // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8_t is a number here.
-        const auto number = static_cast<Number>(static_cast<Wide<T>>(loaded[i]));
-        numbers[i] = i * static_cast<int>(blockDim.x) < left ? number : otherwise;
-      }
+        for (int i = 0; i < N; ++i, next += step) {
+          // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8_t is a number here.
+          numbers[i] = is_inside(i) ? static_cast<Number>(static_cast<Wide<T>>(*next)) : otherwise;
+        }
+      };
+      const auto is_inside = [&](int i) { return i * static_cast<int>(blockDim.x) < left; };
+      // Only the last tile pays for a test of each row.
+      is_inside(N - 1) ? load([](int /*i*/) { return true; }) : load(is_inside);
     }
   });
 }

@@ -105,8 +105,10 @@ class GridUpdates {
     load_block_strided(axis.samples, first, left, static_cast<Edge>(NAN), samples);
     std::uint32_t found[kDepth];
     if (axis.is_even) {
+      // Without this copy, each sample would branch around its own loads of the parameters.
+      const EvenBins even = axis.even;
 #pragma unroll
-      for (int i = 0; i < kDepth; ++i) found[i] = axis.even.bin_by_scaling(samples[i]);
+      for (int i = 0; i < kDepth; ++i) found[i] = even.bin_by_scaling(samples[i]);
     } else {
       axis.guide.find(samples, found);
     }

@@ -226,19 +226,24 @@ class IndexedUpdates {
   template <int Count, class Table, class Cell>
   __device__ void add(Table& table, const Cursor& cursor, std::int64_t step,
                       Cell first_cell) const {
-    const auto load = [&](int i) {
-      return load_values<T, N>(
-          values_.data, cursor.value + i * step * values_.row_stride, [](const auto* pack) {
-            // Beside bytes, a value usually serves a whole row.
-            return Kind == Entries::bytes ? *pack : vendor::load_streaming(pack);
-          });
+    const auto load = [](const auto* pack) {
+      // Beside bytes, a value usually serves a whole row.
+      return Kind == Entries::bytes ? *pack : vendor::load_streaming(pack);
     };
+    // Products in 64 bits would take most of the instructions. A walk that has several updates in
+    // flight has a few waves of threads, so its steps are short.
+    const auto left =
+        static_cast<std::uint32_t>(std::clamp<std::int64_t>(cursor.left, 0, UINT32_MAX));
+    const auto short_step = static_cast<std::uint32_t>(step);
+    const std::int64_t value_step = step * values_.row_stride;
     bool live[Count];
     Values<T, N> loaded[Count] = {};
+    std::int64_t offset = cursor.value;
 #pragma unroll
-    for (int i = 0; i < Count; ++i) {
-      live[i] = i * step < cursor.left;
-      if (live[i] || std::is_same_v<T, One>) loaded[i] = load(i);
+    for (int i = 0; i < Count; ++i, offset += value_step) {
+      live[i] = i * short_step < left;
+      if (live[i] || std::is_same_v<T, One>)
+        loaded[i] = load_values<T, N>(values_.data, offset, load);
     }
     std::int64_t entries[Count];
     if constexpr (kHasCoordinates) {
