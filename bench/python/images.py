@@ -25,15 +25,17 @@ def calls_of(data: Data) -> dict[str, Call]:
     image, volume = data.normal(8, 32, 256, 256), data.normal(4, 16, 32, 64, 64)
     target = data.uniform(32, 8 * 256 * 256).view(8, 256, 256)
 
-    def sampled(x: Tensor, mode: str) -> Call:
-        """The grid turns and stretches the image a little."""
+    def sampled(x: Tensor, mode: str, jitter: float = 0) -> Call:
+        """The grid turns and stretches the image a little. `jitter` is in pixels."""
         rank = x.ndim - 2
         warp = torch.eye(rank, rank + 1, device=x.device) + data.normal(len(x), rank, rank + 1) / 10
         grid = F.affine_grid(warp, list(x.shape), align_corners=False)
+        grid += 2 * jitter / x.shape[-1] * data.normal(*grid.shape)
         return backward_of(lambda y, at: F.grid_sample(y, at, mode, align_corners=False), x, grid)
 
     return {
         "grid_sample": sampled(image, "bilinear"),
+        "grid_sample, jittered": sampled(image, "bilinear", jitter=4),
         "grid_sample, nearest": sampled(image, "nearest"),
         "grid_sample, bicubic": sampled(image, "bicubic"),
         "grid_sample, 3-D": sampled(volume, "bilinear"),

@@ -26,13 +26,14 @@ struct GivenIndex {
       for (int i = 0; i < N; ++i) {
         const std::int64_t entry = entries[positions[i]];
         are_plain &= is_slot(entry, size);
-        slots[i] = static_cast<Slot>(entry);
+        slots[i] = is_slot(entry, size) ? static_cast<Slot>(entry) : size;
       }
     };
     const void* const data = index.entries.data;
     index.entries.dtype == DType::i64 ? load(static_cast<const std::int64_t*>(data))
                                       : load(static_cast<const std::int32_t*>(data));
-    if (__builtin_expect(are_plain, 1)) return;
+    // Bags are often padded with entries to drop.
+    if (__builtin_expect(are_plain || index.bounds == Bounds::drop, 1)) return;
 #pragma unroll
     for (int i = 0; i < N; ++i) slots[i] = by_policy(positions[i]);
   }

@@ -45,6 +45,20 @@ bool suits_bags(const Properties& device, const Problem& problem, const Bags& ba
          problem.updates <= std::min(kMostWithOffsets, most_each / 2 * problem.slots);
 }
 
+// A thread that takes only one short bag spends much of its time starting. That matters least where
+// it folds wide values that come from memory.
+std::int64_t bags_each(const Properties& device, const Problem& problem, const Bags& bags,
+                       std::int64_t lanes) {
+  if (bags.has_offsets || bags.fan_in == 0) return 1;
+  constexpr std::int64_t kLeastWaves = 4;
+  const bool waits_for_memory =
+      problem.is<PlainFold>() && size_of(problem.dtype) > 1 &&
+      problem.updates <= 2 * std::int64_t{problem.gathering().source_rows};
+  const std::int64_t terms = waits_for_memory ? 8 : 32;
+  const std::int64_t waves = problem.batches * problem.slots * lanes / device.resident_threads();
+  return std::max<std::int64_t>(std::min(terms / bags.fan_in, waves / kLeastWaves), 1);
+}
+
 bool suits_scanning(const Properties& device, const Problem& problem) {
   const LaunchTuning& tuning = device.tuning.launches;
   const std::int64_t least_blocks =
@@ -78,7 +92,9 @@ OwnersPlan plan_owners(const Properties& device, const Problem& problem, int pie
   const std::int64_t teams = kBlockThreads / panel_lanes;
 
   auto shares = ceil_div<std::int64_t>(problem.slots, teams);
-  if (!problem.is<Bags>()) {
+  if (const auto* const bags = problem.get_if<Bags>()) {
+    shares = ceil_div(shares, bags_each(device, problem, *bags, lanes));
+  } else {
     // A block should have a slot for each team, or else enough updates for its teams to share.
     const std::int64_t useful =
         std::max(shares, std::min<std::int64_t>(problem.slots, problem.updates / kLongSegment));

@@ -19,7 +19,10 @@ constexpr std::int64_t kPanelLanes = 32;
 std::int64_t cached_lines(const Properties& device, const Problem& problem) {
   const auto* const gathering = problem.get_if<Gathering>();
   if (gathering == nullptr || problem.updates < 4 * std::int64_t{gathering->source_rows}) return 0;
-  return device.l2_bytes / 2 / kLineBytes / std::max<Slot>(gathering->source_rows, 1);
+  const std::int64_t lines =
+      device.l2_bytes / 2 / kLineBytes / std::max<Slot>(gathering->source_rows, 1);
+  // An exact segment is costly to finish, so a warp that has fewer tiles gains more than L2 loses.
+  return lines == 1 && problem.is<RoundedSegments>() ? 2 : lines;
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 """Stand-ins for the gradients of the poolings and of bicubic resizing, and for the 2-D NLL loss."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from math import prod
 from typing import Any
 
@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from strew import _abi as abi
+from strew._specs import Scatter
 from strew.torch._eager import new_result
 from strew.torch._takeover import calls, filters, policy
 from strew.torch._takeover.policy import NOT_ACCUMULATING, UNUSUAL
@@ -44,13 +45,25 @@ def max_pool_backward(rank: int, gradient: Tensor, image: Tensor, *rest: Any) ->
 def _transposed(
     filter_: Filter, size: int, outputs: int, dtype: torch.dtype, device: torch.device
 ) -> list[Tensor]:
-    """A bag for each pixel: the bags' offsets, the outputs that read it, and their weights."""
+    """A bag for each pixel: the outputs that read it, padded with -1, and their weights."""
     pixels, weights = np.broadcast_arrays(*filter_[0](size, outputs, *filter_[1:]))
     readers, _ = taps = np.nonzero(pixels >= 0)
     order = np.argsort(pixels[taps], kind="stable")
-    offsets = np.searchsorted(pixels[taps][order], np.arange(size + 1))
-    bags = [torch.tensor(x, device=device) for x in (offsets, readers[order])]
-    return [*bags, torch.tensor(weights[taps][order], dtype=dtype, device=device)]
+    bags = pixels[taps][order]
+    ranks = np.arange(len(bags)) - np.searchsorted(bags, bags)
+    shape = size, ranks.max(initial=0) + 1
+    padded, factors = np.full(shape, -1), np.zeros(shape)
+    padded[bags, ranks], factors[bags, ranks] = readers[order], weights[taps][order]
+    return [
+        torch.tensor(padded.ravel(), device=device),
+        torch.tensor(factors.ravel(), dtype=dtype, device=device),
+    ]
+
+
+@lru_cache(1024)
+def _bag_sums(axis: int, updates: int) -> Scatter:
+    options = {"bounds": abi.BOUNDS_DROP, "form": abi.INDEX_FAN_IN, "is_new": True}
+    return calls.reduction(axis, abi.SUM, exact=True, **options)._replace(updates=updates)
 
 
 def _separable_backward(
@@ -66,11 +79,10 @@ def _separable_backward(
     planes = gradient.flatten(0, -rank - 1).movedim(0, -1)
     x = new_result(gradient, planes.shape, policy.widened(gradient.dtype)).copy_(planes)
     for axis, (filter_, size) in enumerate(zip(of_axes, shape[-rank:], strict=True)):
-        offsets, readers, weights = _transposed(filter_, size, x.shape[axis], x.dtype, x.device)
-        spec = calls.reduction(axis, abi.SUM, True, form=abi.INDEX_OFFSETS, is_new=True)
+        readers, weights = _transposed(filter_, size, x.shape[axis], x.dtype, x.device)
         sums = new_result(x, (*x.shape[:axis], size, *x.shape[axis + 1 :]))
-        arrays = [sums, x, offsets, readers, weights]
-        if refusal := calls.call("gather_scatter", spec._replace(updates=len(readers)), arrays):
+        arrays = [sums, x, readers, readers, weights]
+        if refusal := calls.call("gather_scatter", _bag_sums(axis, readers.numel()), arrays):
             return refusal
         x = sums
     planes = x.movedim(-1, 0)
