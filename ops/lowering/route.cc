@@ -108,8 +108,10 @@ class Shortcuts {
     return takes(problem);
   }
 
-  // Gives the route an epilogue if the back end takes one, over bags if it can.
-  void try_epilogue(Route& route, const IndexForm& form, const Source& source) const {
+  // Gives the route an epilogue if the back end takes one, over bags if it can. `use` says which
+  // form this is.
+  void try_epilogue(Route& route, const IndexForm& form, const Source& source,
+                    IndexUse use = IndexUse::as_given) const {
     if (!can_have_epilogue(request_, route)) return;
     Problem problem = outline(form, fold_of(route.reduce));
     problem.source = source;
@@ -127,7 +129,7 @@ class Shortcuts {
       return true;
     };
     if (!form.has_bags() || form.has_bytes() || !takes_with(form.outline_of_bags(), IndexUse::bags))
-      takes_with(form.outline(), IndexUse::as_given);
+      takes_with(form.outline(), use);
   }
 
   // Coordinates are left to a single fold, unless a pass that checks them would read them again.
@@ -246,9 +248,13 @@ Route lower(const Request& request, const Backend& backend, const IndexForm& for
       route.index = is_by_element ? IndexUse::by_element : IndexUse::as_given;
     }
   }
-  if (route.index != IndexUse::by_element && has_only_plain_folds(request, route)) {
-    const std::optional<IndexForm> by_batch = form.by_batch(out, src);
-    if (by_batch && shortcuts.takes_fold(*by_batch, fold)) route.index = IndexUse::by_batch;
+  if (const std::optional<IndexForm> by_batch = form.by_batch(out, src)) {
+    shortcuts.try_epilogue(route, *by_batch, PlainValues{}, IndexUse::by_batch);
+    route.values_repeat &= !route.has_epilogue;
+    if (route.index != IndexUse::by_element && has_only_plain_folds(request, route) &&
+        shortcuts.takes_fold(*by_batch, fold)) {
+      route.index = IndexUse::by_batch;
+    }
   }
   const bool is_line = route.index == IndexUse::resolved || route.index == IndexUse::as_given;
   if (is_line && !is_along_dim) shortcuts.try_epilogue(route, form, PlainValues{});

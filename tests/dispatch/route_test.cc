@@ -128,6 +128,17 @@ TEST_F(Routes, AnIndexForEachBatchIsKept) {
   EXPECT_EQ(on_cpu(Reduce::mean), "exact mean in f32, counts, index resolved, rows");
 }
 
+TEST_F(Routes, ManyBatchesOfScalarsEndInAnEpilogue) {
+  out = tensor(DType::f32, {8, 64, 32'768});
+  src = tensor(DType::f32, {8, 64, kUpdates});
+  index = tensor(DType::i64, {8, 1, kUpdates});
+  options.dim = 2;
+  options.fill = 0;
+  EXPECT_EQ(on_gpu(Reduce::mean), "fold mean in f32, epilogue, index by batch, rows");
+  options.exact = true;
+  EXPECT_EQ(on_gpu(Reduce::sum), "exact sum in f32, epilogue, index by batch, rows");
+}
+
 TEST_F(Routes, WideRowsEndInAnEpilogue) {
   out = tensor(DType::f32, {kUpdates / 4, 512});
   src = tensor(DType::f32, {kUpdates, 512});

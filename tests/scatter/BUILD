@@ -12,6 +12,7 @@ test_library(
         "integer_values_test.cc",
         "layout_test.cc",
         "long_sums_test.cc",
+        "many_batches_test.cc",
         "scale_test.cc",
         "values_test.cc",
     ],

@@ -93,6 +93,7 @@ _LONG = [
     "*.EachHardshipAlone/*",
     "*.ManyRowsOfOddWidths/*",
     "*.MillionsOfTermsInOneSlot/*",
+    "*.MillionsOfTermsKeepTheirPrecision/*",
     "*.PositionsAmongManyUpdates/*",
     "*.ScalarsIntoManySlots/*",
     "*.ShareAPlanAndThePool/*",

@@ -11,6 +11,7 @@
 #include "strew/kernels/gpu/dispatch/cost_model.h"
 #include "strew/kernels/gpu/plans/dot_parts.h"
 #include "strew/kernels/gpu/plans/grid_axes.h"
+#include "strew/kernels/gpu/plans/owned_tables.h"
 #include "strew/kernels/gpu/plans/owners.h"
 #include "strew/kernels/gpu/tuning/limits.h"
 
@@ -43,8 +44,8 @@ class Selector {
       return by_segments;
 
     // Direct is quickest if even the hottest index could not slow it by more than a launch.
-    const bool is_safe =
-        has_short_queue(device_, problem) || is_worth_aggregating(device_, problem);
+    const bool is_safe = has_short_queue(device_, problem) ||
+                         (is_worth_aggregating(device_, problem) && !repays_tables(problem));
     return is_safe ? Strategy::direct : by_atomics;
   }
 
@@ -64,7 +65,7 @@ class Selector {
       return !problem.has_byte_index() && takes_arg_reduce(problem, requested);
     if (problem.is<SoftmaxSums>()) return problem.can_group() && !is_too_narrow_to_sort(problem);
     if (problem.is<Gathering>())
-      return requested != Strategy::automatic || !is_too_narrow_to_sort(problem);
+      return requested != Strategy::automatic || !is_too_narrow_to_gather(problem);
     if (problem.is<IndexByBatch>()) return takes_index_by_batch(problem, requested);
     if (problem.is<IndexByCoordinates>()) return takes_coordinates(problem, requested);
     if (problem.has_byte_index()) return takes_bytes(problem, requested);
@@ -85,7 +86,8 @@ class Selector {
     const Epilogue& epilogue = problem.its_epilogue();
     if (epilogue.mean && epilogue.include_self && !problem.is<RoundedSegments>())
       return {Strategy::direct, nullptr, true};
-    if ((is_automatic || requested == Strategy::direct) && suits_owners(device_, problem)) {
+    if ((is_automatic || requested == Strategy::direct) &&
+        (suits_owners(device_, problem) || suits_owned_tables(device_, problem))) {
       Selection owners{Strategy::direct};
       owners.is_self_contained = true;
       return owners;
@@ -124,6 +126,13 @@ class Selector {
     return has_few_updates(problem) && problem.value_elements() <= few_elements();
   }
 
+  // Each batch's queues may be short, and yet all their atomics together take long.
+  [[nodiscard]] bool repays_tables(const Problem& problem) const {
+    const auto plain_waves = static_cast<double>(device_.tuning.launches.plain_atomic_waves);
+    return problem.batches * problem.updates > waves(plain_waves) &&
+           columns_held(device_, problem) != 0;
+  }
+
   [[nodiscard]] bool segments_win(const Problem& problem, Strategy by_atomics) const {
     if (!is_ordered(problem)) {
       return by_atomics != Strategy::partitioned &&
@@ -146,6 +155,14 @@ class Selector {
            problem.batches * problem.accumulator_row_bytes() <= 2 * kSectorBytes;
   }
 
+  // Even with a plan, putting the sources of scalars in order costs more than storing the messages.
+  [[nodiscard]] bool is_too_narrow_to_gather(const Problem& problem) const {
+    const bool has_scalars = problem.batches * problem.width == 1 && problem.is<PlainFold>();
+    return is_too_narrow_to_sort(problem) ||
+           (problem.is<Grouped>() && has_scalars && problem.gathering().has_rows &&
+            problem.updates > few_elements());
+  }
+
   static bool suits_centring_by_atomics(const Problem& problem) {
     return problem.is<Centring>() && problem.is<PlainFold>() && !problem.wide_out &&
            problem.in_place() && is_too_narrow_to_sort(problem);
@@ -154,7 +171,7 @@ class Selector {
   [[nodiscard]] bool walk_gains_by_epilogue(const Problem& problem) const {
     const Epilogue& epilogue = problem.its_epilogue();
     const Problem plain = problem.without_epilogue();
-    if (problem.is<Gathering>() && is_too_narrow_to_sort(problem)) return false;
+    if (problem.is<Gathering>() && is_too_narrow_to_gather(problem)) return false;
     const bool walks_anyway = is_segmented(fastest(plain));
     if (problem.is<RoundedSegments>() || epilogue.dtype != plain.typed_out().dtype) {
       return walks_anyway;

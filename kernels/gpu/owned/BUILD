@@ -3,11 +3,15 @@ load("//kernels/types:value_types.bzl", "FLOAT_TYPES")
 
 kernel_library(
     name = "owned",
+    srcs = ["batch_index.cu"],
     hdrs = [
+        "batch_index.h",
+        "cell_set.h",
         "listing.h",
         "offsets.h",
         "owned.h",
         "results.h",
+        "tables.h",
         "terms.h",
     ],
     typed_src = "reduce.cu",
@@ -17,6 +21,7 @@ kernel_library(
         "//atomics",
         "//kernels/common",
         "//kernels/common/elementwise",
+        "//kernels/gpu/atomic/tables",
         "//kernels/gpu/exact",
         "//kernels/gpu/plans",
         "//kernels/gpu/primitives",

@@ -3,7 +3,8 @@
 // offsets, and no sort or atomics on the output.
 //
 // Fast for short bags at any size, since those updates need no finding. For an index,
-// every block reads all of it, so it is fast only for a few thousand updates.
+// every block reads all of it, so it is fast only for a few thousand updates, or for the batches of
+// scalars that tables.h takes.
 #pragma once
 
 #include "strew/kernels/common/arena.h"
@@ -12,7 +13,8 @@
 
 namespace strew::detail::gpu {
 
-// For a problem that suits_owners(). Defined in one translation unit for each float T.
+// For a problem that suits_owners() or suits_owned_tables(). Defined in one translation unit for
+// each float T.
 template <class T>
 void reduce_by_owners(Queue& queue, const Problem& problem, Arena& arena);
 

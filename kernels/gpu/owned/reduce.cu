@@ -9,6 +9,7 @@
 #include "strew/kernels/gpu/owned/offsets.h"
 #include "strew/kernels/gpu/owned/owned.h"
 #include "strew/kernels/gpu/owned/results.h"
+#include "strew/kernels/gpu/owned/tables.h"
 #include "strew/kernels/gpu/owned/terms.h"
 #include "strew/kernels/gpu/segmented/folded_piece.h"
 #include "strew/kernels/gpu/segmented/launch.h"
@@ -158,6 +159,8 @@ void reduce_in_pieces(Queue& queue, const Problem& problem, const OwnedTerms<T>&
 
 template <class T>
 void reduce_by_owners(Queue& queue, const Problem& problem, Arena& arena) {
+  if (suits_owned_tables(queue.properties(), problem))
+    return reduce_in_owned_tables<T>(queue, problem, arena);
   using Vector = VectorPiece<T, 8>;
   const auto terms = OwnedTerms<T>::of(queue, problem);
   // Scratch memory is measured before its addresses are known, but it is always aligned.

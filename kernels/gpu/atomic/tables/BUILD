@@ -16,6 +16,7 @@ kernel_library(
     visibility = [
         "//kernels/gpu/atomic:__pkg__",
         "//kernels/gpu/exact:__pkg__",
+        "//kernels/gpu/owned:__pkg__",
     ],
     deps = [
         "//atomics",

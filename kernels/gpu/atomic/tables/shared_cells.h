@@ -14,6 +14,7 @@
 #include <type_traits>
 
 #include "strew/atomics/atomics.h"
+#include "strew/kernels/common/exact/estimate.h"
 #include "strew/kernels/common/long_sums.h"
 #include "strew/kernels/common/reductions.h"
 #include "strew/kernels/gpu/atomic/plans/table_plans.h"
@@ -30,11 +31,23 @@ __device__ T element_at(const T (&array)[N], unsigned i) {
   return element;
 }
 
+// An add in f64 that gives NaN if it has to round. So a sum that is not NaN is exact.
+struct AddOrSpoil {
+  template <class T>
+  static constexpr T kIdentity = -0.0;
+
+  __device__ double operator()(double a, double b) const {
+    const TwoSum both = two_sum(a, b);
+    return both.error == 0 ? both.sum : NAN;
+  }
+};
+
 template <class R>
 class SharedCells {
   using Acc = typename R::Acc;
   using Word = Bits<Acc>;
-  static constexpr bool kAdds = std::is_same_v<typename R::Combine, op::Add>;
+  static constexpr bool kSpoils = std::is_same_v<typename R::Combine, AddOrSpoil>;
+  static constexpr bool kAdds = std::is_same_v<typename R::Combine, op::Add> || kSpoils;
 
  public:
   static constexpr bool kReplicatesHot =
@@ -87,7 +100,8 @@ class SharedCells {
     __syncthreads();
   }
 
-  // Skips cells that are `none`. If it evicts the ith cell, it calls take_evicted(i, sum).
+  // Skips cells that are `none`. If it evicts the ith cell, it calls take_evicted(i, sum). If that
+  // is null, it evicts nothing.
   template <int N, class TakeEvicted>
   __device__ void add(const std::uint32_t (&cells)[N], const Acc (&values)[N], std::uint32_t none,
                       [[maybe_unused]] TakeEvicted take_evicted) const {
@@ -109,7 +123,7 @@ class SharedCells {
     for (int i = 0; i < N; ++i) {
       if (cells[i] != none) add_at(accs() + places[i], values[i]);
     }
-    if constexpr (is_f32_sum<R>) {
+    if constexpr (is_f32_sum<R> && !std::is_null_pointer_v<TakeEvicted>) {
       const unsigned i = draws_.template below<kSharedEvictionPeriod>();
       if (__builtin_expect(i < N, 0) && element_at(cells, i) != none) {
         Acc* const acc = accs() + element_at(places, i);
@@ -129,16 +143,15 @@ class SharedCells {
   // Calls sink(cell, total) for each that is not the identity.
   template <class Sink>
   __device__ void flush_to(Sink sink) const {
-    if constexpr (kReplicatesHot) {
-      if (groups_ != 0) __syncthreads();
-      if (const unsigned group = threadIdx.x; group < groups_) {
-        Acc total = R::kIdentity;
-        for (unsigned i = 0; i < kGroupSize; ++i)
-          total += accs()[group * kGroupSize + (group + i) % kGroupSize];
-        accs()[owners()[group]] = total;
-      }
-    }
+    gather_spares();
     cells_.flush_to(sink);
+  }
+
+  // In place of flush_to(), for cells that have one replica.
+  [[nodiscard]] __device__ Acc* totals() const {
+    gather_spares();
+    __syncthreads();
+    return accs() + kSpares;
   }
 
  private:
@@ -158,6 +171,18 @@ class SharedCells {
     return kSpares + cell * replicas_ + (threadIdx.x & (replicas_ - 1));
   }
 
+  __device__ void gather_spares() const {
+    if constexpr (kReplicatesHot) {
+      if (groups_ != 0) __syncthreads();
+      if (const unsigned group = threadIdx.x; group < groups_) {
+        Acc total = R::kIdentity;
+        for (unsigned i = 0; i < kGroupSize; ++i)
+          total = combine<R>(total, accs()[group * kGroupSize + (group + i) % kGroupSize]);
+        accs()[owners()[group]] = total;
+      }
+    }
+  }
+
   __device__ static void add_at(Acc* acc, Acc value) {
     if constexpr (kAdds && std::is_integral_v<Acc> && sizeof(Acc) == 8) {
       auto* const halves = reinterpret_cast<std::uint32_t*>(acc);
@@ -165,6 +190,9 @@ class SharedCells {
       const bool carries = atomic_fetch_add<MemoryScope::block>(halves, low) > ~low;
       const auto high = static_cast<std::uint32_t>(to_bits(value) >> 32) + carries;
       if (high != 0) atomic_add<MemoryScope::block>(halves + 1, high);
+    } else if constexpr (kSpoils) {
+      const Acc before = atomic_fetch_add<MemoryScope::block>(acc, value);
+      if (two_sum(before, value).error != 0) atomic_store<MemoryScope::block>(acc, Acc{NAN});
     } else {
       apply_atomically<MemoryScope::block>(typename R::Combine{}, acc, value);
     }
