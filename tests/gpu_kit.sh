@@ -59,7 +59,7 @@ sanitize() {
     # It takes seconds for each test, so it gets one dtype, and none of the largest inputs.
     chosen='*/gpu_f32*:*/gpu:All/Cases.*/gpu*:All/Counting.*/gpu*:gpu_shared/Conformance.*/f32'
     chosen+=':gpu/BlockAcc*'
-    left_out+=':*Scale.*:*/Demo.*:*.OneBinCounts*'
+    left_out+=':*Scale.*:*/Demo.*:*.OneBinCounts*:*/ManyBatches.*'
     # It loses track of kernels that several threads launch at once, and stalls.
     left_out+=':*/Concurrency.*:*/GpuStreams.*:*ThreadsShare*'
     # It takes atomic stores for races, cuda::atomic_ref's too.
