@@ -37,6 +37,7 @@ strew_library(
         "fetch.cc",
         "gather.cc",
         "gather_scatter.cc",
+        "gather_scatter_gradients.cc",
         "histogram.cc",
         "histogram_bins.cc",
         "message_gradients.cc",

@@ -163,22 +163,16 @@ typedef struct {
   int32_t bounds;
   strew_message_factors winners_of;
   int64_t exact;
-  const DLTensor* relu_by_slot; /* These three are ContractOptions::rectified_by, or null. */
+  const DLTensor* relu_by_slot; /* These four are ContractOptions::rectified_by, or null. */
   const DLTensor* relu_by_source;
   double relu_slope;
+  int64_t relu_takes_value;
 } strew_contract_options;
 
 strew_status strew_contract_messages(const strew_context* context, const DLTensor* out,
                                      int32_t side, strew_index index, strew_index src_index,
                                      strew_message_factors factors,
                                      const strew_contract_options* options);
-
-/* A `src_index` whose tensor is null is absent. */
-strew_status strew_gather_scatter_gradients(const strew_context* context, const DLTensor* of_src,
-                                            const DLTensor* of_weights, const DLTensor* gradient,
-                                            strew_index index, const DLTensor* src,
-                                            strew_index src_index, const DLTensor* weights,
-                                            const strew_contract_options* options);
 
 typedef struct {
   size_t size;
@@ -230,6 +224,13 @@ strew_status strew_scatter_gradients(const strew_context* context, const DLTenso
                                      const DLTensor* of_out, const DLTensor* gradient,
                                      strew_index index,
                                      const strew_scatter_gradient_options* options);
+
+/* A `src_index` whose tensor is null is absent. So may `of_weights` and `weights` be. */
+strew_status strew_gather_scatter_gradients(const strew_context* context, const DLTensor* of_src,
+                                            const DLTensor* of_weights, const DLTensor* of_out,
+                                            const DLTensor* gradient, strew_index index,
+                                            strew_index src_index, const DLTensor* weights,
+                                            const strew_scatter_gradient_options* options);
 
 strew_status strew_scatter_softmax_gradient(const strew_context* context, const DLTensor* of_src,
                                             const DLTensor* gradient, strew_index index,

@@ -20,7 +20,8 @@ struct ScatterGradients {
 };
 
 // What a scatter read and wrote. A minimum or maximum needs them all, but `old` only if the old
-// values took part. A sum or mean needs only `src`, and only if it skipped NaNs.
+// values took part. A product needs the same without `result`. A sum or mean needs only `src`, and
+// only if it skipped NaNs.
 struct ScatterTensors {
   std::optional<ConstView> src = {};
   std::optional<ConstView> result = {};
@@ -35,7 +36,7 @@ struct ScatterGradientOptions {
   bool exact = false;  // Ties are then counted exactly, even where there are over 2^24.
 };
 
-// For a sum, mean, minimum or maximum. Values that tie for an extreme share its gradient evenly.
+// For any reduction but assign. Values that tie for an extreme share its gradient evenly.
 Status scatter_gradients(const Context& context, const ScatterGradients& out,
                          const ConstView& gradient, const Index& index, Reduce reduce,
                          const ScatterTensors& forward = {},

@@ -61,12 +61,14 @@ Status histogram_edges(const Context& context, const View& edges, const ConstVie
   return execute(context, kEdges, [&](OpExecutor& exec) {
     const Elements column = exec.input(samples, {0, samples.rank});
     const double* const range = find_range(exec, {column, count});
-    // On the CPU, a fault then stops the op before `edges` changes.
+    // On the CPU, a fault must stop the op before `edges` changes.
+    const bool is_staged = exec.backend().kind() == Backend::Kind::cpu;
     const Grid grid{1, bins + 1, 1};
-    const Elements made = exec.scratch(edges.dtype, grid);
+    const Elements to = exec.output(edges, {0, 1});
+    const Elements made = is_staged ? exec.scratch(edges.dtype, grid) : to;
     exec.for_each(grid, SpreadEdges{kEdges, made, bins, range});
     exec.for_each({1, bins, 1}, CheckEdges{kEdges, made, Compared::f64, /*strictly=*/true});
-    exec.convert(exec.output(edges, {0, 1}), made, grid);
+    if (is_staged) exec.convert(to, made, grid);
   });
 }
 

@@ -10,6 +10,7 @@
 
 #include "strew/kernels/types/policies.h"
 #include "strew/ops/context.h"
+#include "strew/ops/gradients.h"
 #include "strew/ops/index.h"
 #include "strew/ops/scatter.h"
 #include "strew/ops/status.h"
@@ -31,6 +32,7 @@ struct LeakyRelu {
   ConstView by_slot;
   ConstView by_source;
   double slope;
+  bool takes_value = false;  // The factor is then the function itself, and not its derivative.
 };
 
 struct ContractOptions {
@@ -46,8 +48,8 @@ struct ContractOptions {
 
 // Writes `out`, which stands for the factor on one side. That factor must be absent, and any other
 // that is absent counts as 1, though the factors, `out` and `winners_of` must show the number of
-// slots and of sources between them. It stores 16 columns of the messages at a time, or as many as
-// fit in 32 MiB.
+// slots and of sources between them. It stores at most 16 columns of the messages at a time, or as
+// many as fit in 32 MiB.
 //
 // With winners or a leaky ReLU, an `out` for slots or sources is f64 if their `by_slot` is, and
 // else f32.
@@ -57,14 +59,17 @@ Status contract_messages(const Context& context, const View& out, MessageSide si
 
 struct MessageGradients {
   View of_src;
-  View of_weights;
+  std::optional<View> of_weights = {};
+  std::optional<View> of_out = {};  // Of the old values, if the reduction accumulated into some.
 };
 
-// Writes both gradients of a weighted sum of messages, given the gradient of its result. They are
-// the contractions for the sides `source` and `update`, but a GPU finds both in one pass over the
-// rows. `messages` has weights and no scales, and the options have no winners or ReLU.
+// The first derivatives of a gather_scatter that had no scales, in one call. The arguments are as
+// for scatter_gradients, and `of_weights` needs the forward pass's `src`. For a sum or mean, a GPU
+// finds both gradients in one pass over the rows.
 Status gather_scatter_gradients(const Context& context, const MessageGradients& out,
-                                const ConstView& gradient, const Index& index, const ConstView& src,
-                                const Messages& messages, const ContractOptions& options = {});
+                                const ConstView& gradient, const Index& index,
+                                const Messages& messages, Reduce reduce = Reduce::sum,
+                                const ScatterTensors& forward = {},
+                                const ScatterGradientOptions& options = {});
 
 }  // namespace strew

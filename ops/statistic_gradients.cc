@@ -53,11 +53,12 @@ Status from_samples(const char* op, const Context& context, const View& of_src,
                     const StatisticOptions& options, Steps steps) {
   Call call(op, context, of_src, gradient, index, {"src", src});
   if (!call.analyse({"gradient", gradient}, options)) return call.status;
-  const Samples samples(ContextAccess::backend(context), call.form, gradient, src);
+  const Samples samples(ContextAccess::backend(context), call.form, gradient, src, call.wide,
+                        options.exact);
   return execute(context, op, [&](OpExecutor& exec) {
     const Elements to = exec.output(of_src, samples.form().update_axes());
     const Elements given = exec.input(gradient, samples.form().slot_axes());
-    samples.for_each(exec, call.wide, options.exact, [&](const Sample& sample) {
+    samples.for_each(exec, [&](const Sample& sample) {
       steps(sample, Formulas(exec, sample.placement(), sample.slot_grid(), call.wide),
             sample.part_of(to), Operand{sample.part_of(given)});
     });
@@ -132,22 +133,24 @@ Status scatter_var_gradient(const Context& context, const View& of_src, const Co
   constexpr const char* kOp = "scatter_var_gradient";
   if (Status status = check_nan_policy(kOp, options.nan, /*is_variance=*/true); !status.ok())
     return status;
-  return from_samples(kOp, context, of_src, gradient, index, src, options,
-                      [&](const Sample& sample, const Formulas& formulas, const Elements& to,
-                          const Operand& given) {
-                        const Means means = sample.means(options.nan);
-                        const Elements slopes = formulas.by_slot();
-                        formulas.over_slots(slopes, Formula::variance_slope,
-                                            {given, {means.counts}}, options.correction);
-                        formulas.over_updates(to, Formula::scaled_distance,
-                                              {formulas.table(slopes),
-                                               {sample.values()},
-                                               formulas.table(means.centres),
-                                               formulas.table(means.offsets)});
-                        if (options.nan == Nan::skip)
-                          formulas.over_updates(to, Formula::where_number,
-                                                {{{sample.values()}, {to}}});
-                      });
+  return from_samples(
+      kOp, context, of_src, gradient, index, src, options,
+      [&](const Sample& sample, const Formulas& formulas, const Elements& to,
+          const Operand& given) {
+        const Means means = sample.means(options.nan);
+        const Elements slopes = formulas.by_slot();
+        formulas.over_slots(
+            slopes, Formula::variance_slope,
+            {given, {means.counts.numbers, /*is_table=*/false, means.counts.batches_each}},
+            options.correction);
+        formulas.over_updates(to, Formula::scaled_distance,
+                              {formulas.table(slopes),
+                               {sample.values()},
+                               formulas.table(means.centres),
+                               formulas.table(means.offsets)});
+        if (options.nan == Nan::skip)
+          formulas.over_updates(to, Formula::where_number, {{{sample.values()}, {to}}});
+      });
 }
 
 }  // namespace strew

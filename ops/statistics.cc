@@ -27,12 +27,12 @@ Status compute(const char* op, const Context& context, const View& out, const In
   status = form.analyse(op, context, index, {"out", by_slot}, src_argument,
                         {options.dim, options.bounds, options.sorted});
   if (!status.ok()) return status;
-  const Samples samples(ContextAccess::backend(context), form, by_slot, src);
+  const Samples samples(ContextAccess::backend(context), form, by_slot, src,
+                        accumulator_for(out.dtype, Reduce::sum), options.exact);
   return execute(context, op, [&](OpExecutor& exec) {
     // Only coordinates give the slots other axes than the updates, and a softmax has none.
     const Elements to = exec.output(out, samples.form().slot_axes());
-    samples.for_each(exec, accumulator_for(out.dtype, Reduce::sum), options.exact,
-                     [&](const Sample& sample) { steps(exec, sample, sample.part_of(to)); });
+    samples.for_each(exec, [&](const Sample& sample) { steps(exec, sample, sample.part_of(to)); });
   });
 }
 

@@ -85,6 +85,8 @@ struct BinGrid {
   int rank;
   Axis axes[kMaxRank];
 
+  [[nodiscard]] bool is_batched() const { return grid.size() != grid.rows; }
+
   // The sample's place in the flattened counts, or `slots` if it has none.
   [[nodiscard]] STREW_INLINE std::int64_t slot(Place at) const {
     std::int64_t flat = at.batch * grid.width + at.column;

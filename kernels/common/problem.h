@@ -54,6 +54,8 @@ struct Problem {
   std::optional<Epilogue> epilogue;
   // For a sum with weights and an epilogue.
   std::optional<Dots> dots;
+  // For a gathered sum with an epilogue.
+  std::optional<Gate> gate;
 
   // If this flag is clear, the problem is skipped. Only IntoDigits has one. It cannot then be
   // partitioned, because a partition's own flag would take the place of this one.
@@ -120,6 +122,11 @@ struct Problem {
   // For a source that does not gather, this is a Gathering that changes nothing.
   [[nodiscard]] Gathering gathering() const {
     return is<Gathering>() ? get<Gathering>() : Gathering{static_cast<Slot>(updates), width};
+  }
+
+  // Whether few rows of the values can be read twice, so that they come from memory.
+  [[nodiscard]] bool has_cold_rows() const {
+    return updates <= 2 * std::int64_t{gathering().source_rows};
   }
 
   [[nodiscard]] std::int64_t value_column_stride() const {
@@ -196,6 +203,7 @@ struct Problem {
   // NOLINTBEGIN(bugprone-unchecked-optional-access)
   [[nodiscard]] const Epilogue& its_epilogue() const { return *epilogue; }
   [[nodiscard]] const Dots& its_dots() const { return *dots; }
+  [[nodiscard]] const Gate& its_gate() const { return *gate; }
   // NOLINTEND(bugprone-unchecked-optional-access)
 
   // Whether the fold alone would give another result than its epilogue does.

@@ -20,8 +20,8 @@ struct Selection {
 
   // Some forms of problem are shortcuts, which ops/ can do without by taking more steps. They are
   // IndexByElement, IndexByBatch, IndexByCoordinates, Bags, GridMap, Columns, Gathering, ArgReduce,
-  // SoftmaxSums, RoundedSegments, IntoEstimates, an epilogue and dots. This says that the back end
-  // lacks the problem's shortcut, or is quicker without it.
+  // SoftmaxSums, RoundedSegments, IntoEstimates, an epilogue, dots and a gate. This says that the
+  // back end lacks the problem's shortcut, or is quicker without it.
   bool declines_shortcut = false;
 
   // For IntoEstimates: each of the three parts has an array of its own.

@@ -67,6 +67,41 @@ struct Dots {
   Elements to;   // A row for each update, with a column for each head.
 };
 
+// Whether a value has a share in the gradient of a minimum or maximum.
+template <class Acc>
+STREW_INLINE bool ties(Acc value, Acc best) {
+  return value == best || (is_nan(value) && is_nan(best));
+}
+
+// Changes the terms of a Gathering of f32. Each gathered value is only compared with its slot's
+// own, and that decides how much passes of the weight, times any gathered factor. Such sums are the
+// gradients of an extreme of messages, and of GATv2's scores.
+struct Gate {
+  static constexpr int kElements = 4;  // All the rows are aligned packs of this many.
+
+  enum Kind : std::uint8_t {
+    own_is_best,       // All passes where the gathered value ties with the own one.
+    gathered_is_best,  // The same, but it is the own value that is offered.
+    rectifier,         // The derivative of a leaky ReLU, at their sum.
+  };
+
+  Kind kind;
+  bool weighs_terms;
+  bool weighs_offers;
+  float slope = 0;
+  Elements own = {};      // In the shape of the output.
+  Elements factors = {};  // Optional, in the shape of the values.
+
+  [[nodiscard]] STREW_INLINE float term(float mine, float gathered, float factor,
+                                        float weight) const {
+    const op::Mul times;
+    const float passing = weighs_terms ? times(factor, weight) : factor;
+    if (kind == rectifier) return mine + gathered > 0 ? passing : times(passing, slope);
+    const float offered = times(kind == own_is_best ? gathered : mine, weighs_offers ? weight : 1);
+    return ties(offered, kind == own_is_best ? mine : gathered) ? passing : 0;
+  }
+};
+
 // Each value becomes a function of its distance from its slot's centre. For sums of floats.
 struct Centring {
   enum Function : std::uint8_t { distance, square, exponential, one };

@@ -83,10 +83,10 @@ class CpuBackend final : public Backend {
  private:
   Fault run_strategy(const Problem& problem, Strategy strategy, Arena& arena) const {
     if (problem.is<IndexByElement>()) return run_by_element(machine_, problem, arena);
-    if (problem.epilogue)
-      return run_finished_segments(machine_, problem, strategy == Strategy::grouped, arena);
     if (strategy == Strategy::direct && suits_interleaving(machine_, problem))
       return run_interleaved(machine_, problem, arena);
+    if (problem.epilogue)
+      return run_finished_segments(machine_, problem, strategy == Strategy::grouped, arena);
     if (strategy == Strategy::direct) return run_direct(machine_, problem, arena);
     if (strategy == Strategy::privatized) return run_privatized(machine_, problem, arena);
     if (strategy == Strategy::partitioned) return run_partitioned(machine_, problem, arena);

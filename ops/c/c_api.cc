@@ -161,9 +161,20 @@ ContractOptions convert(CArguments& in, const strew_contract_options& given) {
                           convert(in, given.winners_of)};
   if (given.relu_by_slot != nullptr || given.relu_by_source != nullptr) {
     options.rectified_by = {in.tensor("relu_by_slot", given.relu_by_slot),
-                            in.tensor("relu_by_source", given.relu_by_source), given.relu_slope};
+                            in.tensor("relu_by_source", given.relu_by_source), given.relu_slope,
+                            given.relu_takes_value != 0};
   }
   return options;
+}
+
+ScatterGradientOptions convert(CArguments& in, const strew_scatter_gradient_options& given) {
+  return {given.dim, bounds_of(in, given.bounds), given.exclude_self == 0,
+          given.skip_nan != 0 ? Nan::skip : Nan::propagate, given.exact != 0};
+}
+
+ScatterTensors forward_of(CArguments& in, const strew_scatter_gradient_options& given) {
+  return {in.optional("src", given.src), in.optional("result", given.result),
+          in.optional("old", given.old)};
 }
 
 StatisticOptions convert(CArguments& in, const strew_statistic_options& given) {
@@ -301,22 +312,6 @@ strew_status strew_contract_messages(const strew_context* context, const DLTenso
   });
 }
 
-strew_status strew_gather_scatter_gradients(const strew_context* context, const DLTensor* of_src,
-                                            const DLTensor* of_weights, const DLTensor* gradient,
-                                            strew_index index, const DLTensor* src,
-                                            strew_index src_index, const DLTensor* weights,
-                                            const strew_contract_options* options) {
-  return call("gather_scatter_gradients", context, [&](CArguments& in, const Context& on) {
-    const strew_contract_options given = in.options(options);
-    Messages messages{{}, in.tensor("weights", weights)};
-    if (src_index.tensor != nullptr) messages.src_index = in.index(on, src_index, "src_index");
-    return later(gather_scatter_gradients, on,
-                 MessageGradients{in.tensor("of_src", of_src), in.tensor("of_weights", of_weights)},
-                 in.tensor("gradient", gradient), in.index(on, index), in.tensor("src", src),
-                 messages, convert(in, given));
-  });
-}
-
 strew_status strew_gather(const strew_context* context, const DLTensor* out, strew_index index,
                           const DLTensor* src, const strew_gather_options* options) {
   return call("gather", context, [&](CArguments& in, const Context& on) {
@@ -358,14 +353,28 @@ strew_status strew_scatter_gradients(const strew_context* context, const DLTenso
                                      const strew_scatter_gradient_options* options) {
   return call("scatter_gradients", context, [&](CArguments& in, const Context& on) {
     const strew_scatter_gradient_options given = in.options(options);
+    return later(scatter_gradients, on,
+                 ScatterGradients{in.tensor("of_src", of_src), in.optional("of_out", of_out)},
+                 in.tensor("gradient", gradient), in.index(on, index), reduce_of(in, given.reduce),
+                 forward_of(in, given), convert(in, given));
+  });
+}
+
+strew_status strew_gather_scatter_gradients(const strew_context* context, const DLTensor* of_src,
+                                            const DLTensor* of_weights, const DLTensor* of_out,
+                                            const DLTensor* gradient, strew_index index,
+                                            strew_index src_index, const DLTensor* weights,
+                                            const strew_scatter_gradient_options* options) {
+  return call("gather_scatter_gradients", context, [&](CArguments& in, const Context& on) {
+    const strew_scatter_gradient_options given = in.options(options);
+    Messages messages{{}, in.optional("weights", weights)};
+    if (src_index.tensor != nullptr) messages.src_index = in.index(on, src_index, "src_index");
     return later(
-        scatter_gradients, on,
-        ScatterGradients{in.tensor("of_src", of_src), in.optional("of_out", of_out)},
-        in.tensor("gradient", gradient), in.index(on, index), reduce_of(in, given.reduce),
-        ScatterTensors{in.optional("src", given.src), in.optional("result", given.result),
-                       in.optional("old", given.old)},
-        ScatterGradientOptions{given.dim, bounds_of(in, given.bounds), given.exclude_self == 0,
-                               given.skip_nan != 0 ? Nan::skip : Nan::propagate, given.exact != 0});
+        gather_scatter_gradients, on,
+        MessageGradients{in.tensor("of_src", of_src), in.optional("of_weights", of_weights),
+                         in.optional("of_out", of_out)},
+        in.tensor("gradient", gradient), in.index(on, index), messages, reduce_of(in, given.reduce),
+        forward_of(in, given), convert(in, given));
   });
 }
 

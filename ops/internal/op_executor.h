@@ -125,8 +125,8 @@ class OpExecutor {
   Status status_;
   DeviceFlag only_if_;
   std::int64_t largest_step_ = 0;
-  // An op has at most two outputs. A vector could fail to grow once an output was half written.
-  std::array<StridedCopy, 2> write_backs_;
+  // An op has at most three outputs. A vector could fail to grow once an output was half written.
+  std::array<StridedCopy, 3> write_backs_;
   int write_back_count_ = 0;
 };
 

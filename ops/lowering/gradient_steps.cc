@@ -1,7 +1,9 @@
 #include "strew/ops/lowering/gradient_steps.h"
 
 #include <algorithm>
+#include <cstdint>
 
+#include "strew/ops/internal/errors.h"
 #include "strew/ops/lowering/operands.h"
 #include "strew/ops/lowering/reduction.h"
 
@@ -13,6 +15,9 @@ Formulas::Formulas(OpExecutor& exec, const Placement& placement, Grid slot_grid,
       slot_grid_(slot_grid),
       update_grid_{slot_grid.batches, placement.updates, slot_grid.width},
       lookup_(lookup_for(exec.op(), placement, update_grid_)) {}
+
+Formulas::Formulas(OpExecutor& exec, Grid slot_grid, DType wide)
+    : exec_(exec), wide_(wide), slot_grid_(slot_grid) {}
 
 Operand Formulas::table(const Elements& by_slot) const {
   if (by_slot.dtype == wide_ && by_slot.is_packed(slot_grid_)) return {by_slot, /*is_table=*/true};
@@ -29,7 +34,15 @@ void Formulas::over_slots(const Elements& to, Formula formula, const Operands& o
 void Formulas::over_updates(const Elements& to, Formula formula, const Operands& operands) const {
   const bool has_tables = std::any_of(operands.begin(), operands.end(),
                                       [](const Operand& operand) { return operand.is_table; });
-  evaluate(update_grid_, {formula, to, {}, 0, has_tables, lookup_}, operands);
+  const bool keeps_zeros = formula == Formula::where_nonzero && operands[0].values.data == to.data;
+  evaluate(update_grid_, {formula, to, {}, 0, has_tables, lookup_, {}, keeps_zeros}, operands);
+}
+
+Elements Formulas::tally_over_updates(const Elements& to, Formula formula,
+                                      const Operands& operands) const {
+  const Elements tallies = exec_.filled(DType::i32, slot_grid_, std::int64_t{0});
+  evaluate(update_grid_, {formula, to, {}, 0, /*has_tables=*/true, lookup_, tallies}, operands);
+  return tallies;
 }
 
 void Formulas::evaluate(Grid grid, Evaluation kernel, const Operands& operands) const {
@@ -70,6 +83,62 @@ Elements SlotSums::sum(OpExecutor& exec, const Placement& placement, const Eleme
   exec.temporarily(
       [&] { reduce_rows(exec, route_, {options_, placement, sums, terms, form_.update_grid()}); });
   return sums;
+}
+
+Shares::Shares(OpExecutor& exec, Grid slot_grid, DType wide, const Elements& gradient,
+               const std::optional<Elements>& of_out, bool include_self)
+    : exec_(exec),
+      formulas_(exec, slot_grid, wide),
+      grid_(slot_grid),
+      gradient_{gradient},
+      of_out_(of_out),
+      include_self_(include_self) {}
+
+void Shares::of_sum(const std::function<Operand()>& count) const {
+  if (!of_out_) return;
+  include_self_ ? exec_.convert(*of_out_, gradient_.values, grid_) : pass_where_empty(count());
+}
+
+void Shares::of_mean(const Elements& shares, const Operand& counts) const {
+  const double self = include_self_ ? 1 : 0;
+  pass_where_empty(counts);
+  if (of_out_ && include_self_)
+    formulas_.over_slots(*of_out_, Formula::share, {gradient_, counts}, self);
+  formulas_.over_slots(shares, Formula::share, {gradient_, counts}, self);
+}
+
+void Shares::of_extreme(const Elements& shares, const Operand& winners, const Elements& best,
+                        const Elements& old) const {
+  Operand old_wins;
+  if (include_self_) {
+    old_wins.values = formulas_.by_slot();
+    formulas_.over_slots(old_wins.values, Formula::ties, {{{old}, {best}}});
+  }
+  pass_where_empty(winners);
+  formulas_.over_slots(shares, Formula::share, {gradient_, winners, old_wins});
+  if (of_out_ && include_self_)
+    formulas_.over_slots(*of_out_, Formula::where_nonzero, {old_wins, {shares}});
+}
+
+// An old value that took no part still stands in a slot that received nothing.
+void Shares::pass_where_empty(const Operand& counts) const {
+  if (of_out_ && !include_self_)
+    formulas_.over_slots(*of_out_, Formula::where_zero, {counts, gradient_});
+}
+
+Status check_forward(const char* op, Reduce reduce, const ScatterTensors& forward,
+                     const ScatterGradientOptions& options) {
+  if (options.nan > Nan::skip)
+    return invalid(op, "unknown NaN policy ", static_cast<int>(options.nan));
+  if (reduce >= Reduce::assign)
+    return invalid(op, "it has no gradient for reduction ", static_cast<int>(reduce));
+  if (is_extreme(reduce) && !(forward.src && forward.result))
+    return invalid(op, "a minimum or maximum needs the scatter's src and result");
+  if ((reduce == Reduce::mul || options.nan == Nan::skip) && !forward.src)
+    return invalid(op, "a product, and skipped NaNs, need the scatter's src");
+  if ((is_extreme(reduce) || reduce == Reduce::mul) && options.include_self && !forward.old)
+    return invalid(op, "include_self needs the old values. If the scatter had a fill, clear it");
+  return {};
 }
 
 }  // namespace strew::detail

@@ -135,11 +135,14 @@ void MessageReduction::reduce_stored(OpExecutor& exec, const Gathering& gatherin
   const Elements messages = exec.scratch(product_dtype(request()), grid);
   const Elements weights{const_cast<void*>(gathering.weights), route_.accumulator, 0,
                          gathering.heads};
-  exec.for_each(
-      grid, WriteMessages{messages, resolved, AxisIndex::of(exec.op(), slots_.name(), given.line()),
-                          AxisIndex::of(exec.op(), gathering.rows_name, gathering.rows),
-                          gathering.source_rows, exec.input(operands_.src, slots_.update_axes()),
-                          weights, gathering.head_width});
+  exec.for_each(grid,
+                WriteMessages{{resolved, AxisIndex::of(exec.op(), slots_.name(), given.line()),
+                               AxisIndex::of(exec.op(), gathering.rows_name, gathering.rows),
+                               gathering.source_rows},
+                              messages,
+                              exec.input(operands_.src, slots_.update_axes()),
+                              weights,
+                              gathering.head_width});
   reduce_rows(exec, route_,
               {options_,
                {resolved.map(), given.updates, given.slots},

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <variant>
 
+#include "strew/ops/internal/index_form.h"
+
 namespace strew::detail {
 namespace {
 
@@ -45,6 +47,15 @@ Elements fold_marks(OpExecutor& exec, const Placement& placement, std::int64_t b
 
 Elements count_updates(OpExecutor& exec, const Placement& placement, std::int64_t batches) {
   return fold_marks(exec, placement, batches, Fold::sum, std::nullopt, 0);
+}
+
+Elements count_messages(OpExecutor& exec, const Placement& placement, const AxisIndex& rows,
+                        Slot sources) {
+  const ResolvedIndex kept = resolved_index(exec, placement.updates, placement.slots);
+  exec.for_each(
+      {1, placement.updates, 1},
+      DropSourceless{kept, AxisIndex::of(exec.op(), nullptr, placement.line()), rows, sources});
+  return count_updates(exec, {kept.map(), placement.updates, placement.slots});
 }
 
 SlotLookup lookup_for(const char* op, const Placement& placement, Grid grid) {

@@ -24,6 +24,10 @@ Elements fold_marks(OpExecutor& exec, const Placement& placement, std::int64_t b
 // How many updates each slot receives, in that form.
 Elements count_updates(OpExecutor& exec, const Placement& placement, std::int64_t batches = 1);
 
+// The same for an index along one axis, without the updates that have no source.
+Elements count_messages(OpExecutor& exec, const Placement& placement, const AxisIndex& rows,
+                        Slot sources);
+
 // How an elementwise kernel over the updates in `grid` reads the index. It has no bags or bins.
 SlotLookup lookup_for(const char* op, const Placement& placement, Grid grid);
 

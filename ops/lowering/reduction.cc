@@ -27,10 +27,6 @@ class Steps {
         out_grid_{rows.value_grid.batches, rows.placement.slots, rows.value_grid.width} {}
 
   void take() {
-    // Counting the sources and reducing them share one sort.
-    if (rows_.may_lack_sources && route_.needs_counts && is_mean() &&
-        options_.strategy == Strategy::automatic)
-      placement_ = exec_.group(placement_, /*stable=*/false);
     switch (route_.method) {
       case Route::Method::fold: return fold();
       case Route::Method::arg_reduce: return arg_reduce();
@@ -199,15 +195,10 @@ class Steps {
     if (route_.skips_nan) return reduce_marks(Fold::sum);
     if (!rows_.gathering || !rows_.may_lack_sources)
       return count_updates(exec_, placement_, out_grid_.batches);
-    // An update whose source is dropped or bad does not count, so this gathers from rows of ones.
-    Elements ones = exec_.filled(DType::i64, {1, 1, 1}, std::int64_t{1});
-    ones.row_stride = 0;
-    const Elements received = exec_.filled(DType::i64, {1, out_grid_.rows, 1}, std::int64_t{0});
-    Problem problem = folding_problem(exec_.op(), Fold::sum, placement_, 1, 1, received, ones);
-    problem.source =
-        Gathering{rows_.gathering->source_rows, 1, /*has_rows=*/true, rows_.gathering->rows};
-    exec_.reduce(problem);
-    return for_each_slot(received);
+    const Gathering& gathering = *rows_.gathering;
+    return count_messages(exec_, placement_,
+                          AxisIndex::of(exec_.op(), gathering.rows_name, gathering.rows),
+                          gathering.source_rows);
   }
 
   void fill_first() {
@@ -220,7 +211,7 @@ class Steps {
   const Route& route_;
   const RowReduction& rows_;
   const ScatterOptions& options_;
-  Placement placement_;
+  const Placement& placement_;
   Fold fold_;
   Choice choice_;
   Grid out_grid_;

@@ -90,6 +90,9 @@ class Shortcuts {
  public:
   Shortcuts(const Request& request, const Backend& backend)
       : request_(request), backend_(backend) {}
+  Shortcuts(const Request& request, const Backend& backend, const ConstView& out,
+            const ConstView& src)
+      : request_(request), backend_(backend), out_(&out), src_(&src) {}
 
   [[nodiscard]] bool takes_fold(const IndexForm& form, Fold fold) const {
     return takes(outline(form, fold));
@@ -116,6 +119,8 @@ class Shortcuts {
     Problem problem = outline(form, fold_of(route.reduce));
     problem.source = source;
     problem.epilogue = epilogue_for(request_);
+    problem.out.row_stride = row_stride(out_, form.slot_axes());
+    problem.values.row_stride = row_stride(src_, form.update_axes());
     if (route.method == Method::exact_sum) problem.mode = RoundedSegments{};
     const auto takes_with = [&](const Placement& placement, IndexUse index) {
       problem.map = placement.slot_map();
@@ -169,12 +174,19 @@ class Shortcuts {
                            {nullptr, request_.out}, {nullptr, request_.values});
   }
 
+  // It is zero if it is not known.
+  static std::int64_t row_stride(const ConstView* view, RowAxes axes) {
+    return view != nullptr ? as_rows(*view, axes).value_or(Elements{}).row_stride : 0;
+  }
+
   [[nodiscard]] bool takes(const Problem& problem) const {
     return !backend_.select(problem, request_.options.strategy).declines_shortcut;
   }
 
   const Request& request_;
   const Backend& backend_;
+  const ConstView* out_ = nullptr;
+  const ConstView* src_ = nullptr;
 };
 
 }  // namespace
@@ -217,6 +229,13 @@ Route lower(const Request& request) {
   return route;
 }
 
+Route lower(const Request& request, const Backend& backend, const IndexForm& form) {
+  Route route = lower(request);
+  if (form.update_grid().size() != 0 && form.slot_grid().size() != 0)
+    Shortcuts(request, backend).try_epilogue(route, form, PlainValues{});
+  return route;
+}
+
 Route lower(const Request& request, const Backend& backend, const IndexForm& form,
             const ConstView& out, const ConstView& src) {
   Route route = lower(request);
@@ -229,7 +248,7 @@ Route lower(const Request& request, const Backend& backend, const IndexForm& for
     route.index = IndexUse::as_given;
   if (element_count(out) == 0 || element_count(src) == 0) return route;
 
-  const Shortcuts shortcuts(request, backend);
+  const Shortcuts shortcuts(request, backend, out, src);
   if (is_along_dim) {
     route.layout = shortcuts.layout_along_dim(form, fold, out, src);
   } else if (route.method == Method::fold) {
@@ -251,8 +270,8 @@ Route lower(const Request& request, const Backend& backend, const IndexForm& for
   if (const std::optional<IndexForm> by_batch = form.by_batch(out, src)) {
     shortcuts.try_epilogue(route, *by_batch, PlainValues{}, IndexUse::by_batch);
     route.values_repeat &= !route.has_epilogue;
-    if (route.index != IndexUse::by_element && has_only_plain_folds(request, route) &&
-        shortcuts.takes_fold(*by_batch, fold)) {
+    if (!route.has_epilogue && route.index != IndexUse::by_element &&
+        has_only_plain_folds(request, route) && shortcuts.takes_fold(*by_batch, fold)) {
       route.index = IndexUse::by_batch;
     }
   }

@@ -95,6 +95,10 @@ Placement place(OpExecutor& exec, const Route& route, const IndexForm& form);
 // The route that every back end can take, for a resolved index and tensors that are rows.
 Route lower(const Request& request);
 
+// The same with any epilogue that the back end takes, for an index along one axis. It may be
+// resolved unless the route says bags.
+Route lower(const Request& request, const Backend& backend, const IndexForm& form);
+
 // The same for the user's own index and tensors, with any shortcuts that the back end takes.
 Route lower(const Request& request, const Backend& backend, const IndexForm& form,
             const ConstView& out, const ConstView& src);

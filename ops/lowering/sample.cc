@@ -1,6 +1,7 @@
 #include "strew/ops/lowering/sample.h"
 
 #include <cmath>
+#include <variant>
 
 #include "strew/ops/internal/errors.h"
 #include "strew/ops/lowering/operands.h"
@@ -24,6 +25,8 @@ Sample::Sample(OpExecutor& exec, const Placement& placement, const Elements& src
     placement_ = exec.group(placement_, /*stable=*/exact);
   }
 }
+
+const IndexByBatch* Sample::by_batch() const { return std::get_if<IndexByBatch>(&placement_.map); }
 
 Elements Sample::maxima() const { return reduce(Fold::max, -HUGE_VAL, {}); }
 
@@ -49,7 +52,9 @@ Elements Sample::sums(Centring::Function function, const Elements& centres, Nan 
 Means Sample::means(Nan nan) const {
   const bool skips = nan == Nan::skip;
   Means found{skips ? maxima_of_numbers() : maxima(), {}, {}};
-  found.counts = skips ? sums(Centring::one, found.centres, nan) : count_updates(exec_, placement_);
+  found.counts = skips ? Counts{sums(Centring::one, found.centres, nan)}
+                       : Counts{count_updates(exec_, placement_, grid_.batches),
+                                by_batch() != nullptr ? by_batch()->batches_each : 1};
   for (int round = 0; round < 2; ++round) {
     found.offsets = sums(Centring::distance, found.centres, nan);
     exec_.for_each(grid_, Recentre{found.centres, found.offsets, found.counts});
@@ -78,10 +83,13 @@ Exponentials Sample::exponentials(bool wants_empty) const {
 void Sample::normalize(const Elements& to, const Exponentials& found, bool logarithm) const {
   const bool aligned = to.holds_packs(4, grid_.width) && values_.holds_packs(4, grid_.width);
   visit_packs(wide_, aligned, [&](auto zero, auto count) {
-    exec_.for_each(
-        {grid_.batches, placement_.updates, grid_.width / count},
-        Normalize<decltype(zero), decltype(count)::value>{
-            to, values_, found.maxima, found.sums, placement_.line(), placement_.slots, logarithm});
+    const IndexByBatch* const groups = by_batch();
+    exec_.for_each({grid_.batches, placement_.updates, grid_.width / count},
+                   Normalize<decltype(zero), decltype(count)::value>{
+                       to, values_, found.maxima, found.sums,
+                       groups != nullptr ? IndexMap(*groups) : placement_.line(), placement_.slots,
+                       logarithm, groups != nullptr ? placement_.updates : 0,
+                       groups != nullptr ? groups->batches_each : 1});
   });
 }
 
@@ -104,22 +112,32 @@ Elements Sample::reduce(Fold fold, double identity, std::optional<Centring> cent
 }
 
 Samples::Samples(const Backend& backend, const IndexForm& form, const ConstView& by_slot,
-                 const ConstView& src)
-    : form_(form), src_(src) {
-  // Each group takes its own steps. On a GPU they are launches, which few groups would repay.
-  constexpr std::int64_t kLeastElements = 1 << 13;
+                 const ConstView& src, DType wide, bool exact)
+    : form_(form), src_(src), wide_(wide), exact_(exact) {
   const std::optional<IndexForm> by_batch = form.by_batch(by_slot, src);
-  if (!by_batch || backend.kind() != Backend::Kind::cpu) return;
+  if (!by_batch) return;
   const Grid grid = by_batch->update_grid();
-  has_groups_ = by_batch->batches_each() * grid.rows * grid.width >= kLeastElements;
-  if (has_groups_) form_ = *by_batch;
+  if (backend.kind() == Backend::Kind::cpu) {
+    // Each group takes its own steps.
+    constexpr std::int64_t kLeastElements = 1 << 13;
+    has_groups_ = by_batch->batches_each() * grid.rows * grid.width >= kLeastElements;
+  } else if (!exact) {
+    Problem centred = folding_problem("", Fold::sum, by_batch->outline(), grid.batches, grid.width,
+                                      {nullptr, wide}, {nullptr, src.dtype});
+    centred.source = Centring{};
+    keeps_index_ =
+        !centred.is_empty() && !backend.select(centred, Strategy::automatic).declines_shortcut;
+  }
+  if (has_groups_ || keeps_index_) form_ = *by_batch;
 }
 
-void Samples::for_each(OpExecutor& exec, DType wide, bool exact,
-                       const std::function<void(const Sample&)>& steps) const {
+void Samples::for_each(OpExecutor& exec, const std::function<void(const Sample&)>& steps) const {
   const Elements src = exec.input(src_, form_.update_axes());
   Grid grid = form_.slot_grid();
-  if (!has_groups_) return steps(Sample(exec, form_.resolve(exec), src, grid, 0, wide, exact));
+  if (!has_groups_) {
+    const Placement placement = keeps_index_ ? form_.as_given(exec) : form_.resolve(exec);
+    return steps(Sample(exec, placement, src, grid, 0, wide_, exact_));
+  }
 
   const Placement all = form_.as_given(exec);
   const SlotLookup lookup = lookup_for(exec.op(), all, form_.update_grid());
@@ -131,7 +149,7 @@ void Samples::for_each(OpExecutor& exec, DType wide, bool exact,
     const Placement own{IndexMap{entries.data, entries.dtype == DType::i64, lookup.index.bounds},
                         all.updates, all.slots};
     exec.temporarily(
-        [&] { steps(Sample(exec, own, src, grid, group * grid.batches, wide, exact)); });
+        [&] { steps(Sample(exec, own, src, grid, group * grid.batches, wide_, exact_)); });
   }
 }
 

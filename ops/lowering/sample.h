@@ -20,7 +20,7 @@ struct Exponentials {
 struct Means {
   Elements centres;
   Elements offsets;
-  Elements counts;
+  Counts counts;
 };
 
 // The values and their groups, for several reductions in turn.
@@ -51,6 +51,7 @@ class Sample {
   void normalize(const Elements& to, const Exponentials& found, bool logarithm) const;
 
  private:
+  [[nodiscard]] const IndexByBatch* by_batch() const;
   [[nodiscard]] Elements maxima() const;
   [[nodiscard]] Elements maxima_of_numbers() const;
   [[nodiscard]] Problem problem_into(Fold fold, const Elements& accs) const;
@@ -67,21 +68,24 @@ class Sample {
   Elements values_;
 };
 
-// A call is one sample, or one for each group of batches that has an index of its own. That needs
-// no flattened index, and a group's tables stay in the cache from one reduction to the next.
+// A call is one sample. Where groups of batches each have an index, a GPU reads those as they are.
+// The CPU makes a sample of each group, whose tables stay in the cache from one reduction to the
+// next.
 class Samples {
  public:
   Samples(const Backend& backend, const IndexForm& form, const ConstView& by_slot,
-          const ConstView& src);
+          const ConstView& src, DType wide, bool exact);
 
   [[nodiscard]] const IndexForm& form() const { return form_; }
 
-  void for_each(OpExecutor& exec, DType wide, bool exact,
-                const std::function<void(const Sample&)>& steps) const;
+  void for_each(OpExecutor& exec, const std::function<void(const Sample&)>& steps) const;
 
  private:
   IndexForm form_;
   const ConstView& src_;
+  DType wide_;
+  bool exact_;
+  bool keeps_index_ = false;
   bool has_groups_ = false;
 };
 

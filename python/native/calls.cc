@@ -64,12 +64,19 @@ strew_status scatter(const strew_context* context, Arguments& in) {
   return in.invoke(strew_scatter, context, out, index, src, &options);
 }
 
-strew_status scatter_gradients(const strew_context* context, Arguments& in) {
+strew_scatter_gradient_options gradient_options(Arguments& in) {
   auto options = index_options<strew_scatter_gradient_options>(in);
   options.exact = in.int32("exact");
   options.reduce = in.int32("reduce");
   options.exclude_self = in.integer("include_self") == 0 ? 1 : 0;
   options.skip_nan = in.int32("skip_nan");
+  return options;
+}
+
+strew_status scatter_gradients(const strew_context* context, Arguments& in) {
+  strew_scatter_gradient_options options = gradient_options(in);
+  in.ignore("src_form");
+  in.ignore("updates");
   const DLTensor* const of_src = result(in);
   const DLTensor* const of_out = result(in);
   const DLTensor* const gradient = in.tensor();
@@ -107,21 +114,24 @@ strew_status gather_scatter(const strew_context* context, Arguments& in) {
 }
 
 strew_status gather_scatter_gradients(const strew_context* context, Arguments& in) {
-  auto options = index_options<strew_contract_options>(in);
-  options.exact = in.integer("exact");
-  for (const char* const unused : {"side", "rectifies", "slope"}) in.ignore(unused);
+  strew_scatter_gradient_options options = gradient_options(in);
   const std::int64_t updates = in.integer("updates");
   const DLTensor* const of_src = result(in);
+  const DLTensor* const of_out = result(in);
   const DLTensor* const of_weights = in.tensor();
   const DLTensor* const gradient = in.tensor();
-  const DLTensor* const src = in.tensor();
-  const strew_index index{in.int32("form"), in.tensor(), updates, in.integer("slots")};
-  const strew_index src_index{in.int32("src_form"), in.tensor(), updates, in.integer("sources")};
+  options.old = in.tensor();
+  options.src = in.tensor();
+  const strew_index index{in.int32("form"), in.tensor(), updates, extent(gradient, options.dim)};
+  const strew_index src_index{in.int32("src_form"), in.tensor(), updates,
+                              extent(of_src, options.dim)};
   const DLTensor* const weights = in.tensor();
-  return in.invoke(strew_gather_scatter_gradients, context, of_src, of_weights, gradient, index,
-                   src, src_index, weights, &options);
+  options.result = in.tensor();
+  return in.invoke(strew_gather_scatter_gradients, context, of_src, of_weights, of_out, gradient,
+                   index, src_index, weights, &options);
 }
 
+template <bool TakesReluValue>
 strew_status contract(const strew_context* context, Arguments& in) {
   auto options = index_options<strew_contract_options>(in);
   options.exact = in.integer("exact");
@@ -137,6 +147,7 @@ strew_status contract(const strew_context* context, Arguments& in) {
   if (rectifies) {
     options.relu_by_slot = in.tensor();
     options.relu_by_source = in.tensor();
+    options.relu_takes_value = TakesReluValue;
   } else {
     options.winners_of = {in.tensor(), in.tensor(), in.tensor()};
   }
@@ -370,7 +381,8 @@ constexpr Call kCalls[] = {
     {"gather", gather},
     {"gather_scatter", gather_scatter},
     {"gather_scatter_gradients", gather_scatter_gradients},
-    {"contract", contract},
+    {"contract", contract<false>},
+    {"contract_with_relu", contract<true>},
     {"statistic", statistic<false>},
     {"statistic_skipping_nan", statistic<true>},
     {"statistic_gradient", statistic_gradient},

@@ -45,6 +45,8 @@ class ScatterGradients(NamedTuple):
     reduce: int
     include_self: bool  # It is false if there was no `out`.
     skip_nan: bool
+    src_form: int
+    updates: int
 
 
 class Gather(NamedTuple):

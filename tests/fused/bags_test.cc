@@ -179,7 +179,7 @@ TEST_P(Bagging, OffsetsOfEveryLength) {
 }
 
 TEST_P(Bagging, ExactSumsAndMeansOfHardTerms) {
-  constexpr std::int64_t kWidth = 16;
+  constexpr std::int64_t kWidth = 32;
   for (const std::int64_t each : {5, 90, 2'000}) {
     Tensor src(dtype(), {kHardships * each, kWidth});
     Terms terms(kHardships * kWidth);
@@ -194,15 +194,23 @@ TEST_P(Bagging, ExactSumsAndMeansOfHardTerms) {
     Sizes slots(kHardships * each);
     for (std::int64_t e = 0; e < kHardships * each; ++e) slots[e] = e / each;
     const auto listed = on(slots);
+    // The empty bags make the others seem short, so that a GPU gives them to owners.
+    Sizes starts(kHardships * each / 4, kHardships * each);
+    for (std::int64_t slot = 0; slot < kHardships; ++slot) starts[slot] = slot * each;
+    const auto offsets = on(starts);
     const DeviceTensor values(device(), src);
-    for (int trial = 0; trial < 8; ++trial) {
+    for (int trial = 0; trial < 12; ++trial) {
       ScatterOptions options;
       options.exact = true;
       if (trial % 2 == 0) options.fill = 0;
       const Reduce reduce = kReduces[trial / 2 % 2];
-      const Tensor out = numbers(out_dtype(), {kHardships, kWidth});
+      const std::int64_t rows =
+          trial < 8 ? kHardships : static_cast<std::int64_t>(starts.size()) - 1;
+      terms.resize(rows * kWidth);
+      const Tensor out = numbers(out_dtype(), {rows, kWidth});
       const DeviceTensor result(device(), out);
-      const Index index = trial < 4 ? Index::fan_in(each) : Index(listed);
+      const Index index =
+          trial < 4 ? Index::fan_in(each) : (trial < 8 ? Index(listed) : Index::offsets(offsets));
       ASSERT_TRUE(is_ok(settle(
           gather_scatter(context(), result.view(), index, values.view(), {}, reduce, options))));
       Tensor expected = out;
@@ -251,9 +259,9 @@ TEST_P(Bagging, BothGradientsOfAWeightedSum) {
                                {device(), weights}};
     Messages messages{{}, on[6].view()};
     if (gathers) messages.src_index = on[5].view();
-    ASSERT_TRUE(is_ok(settle(gather_scatter_gradients(context(), {on[0].view(), on[1].view()},
-                                                      on[2].view(), bags.index(on[3].view()),
-                                                      on[4].view(), messages, {0, Bounds::drop}))));
+    ASSERT_TRUE(is_ok(settle(gather_scatter_gradients(
+        context(), {on[0].view(), on[1].view()}, on[2].view(), bags.index(on[3].view()), messages,
+        Reduce::sum, {on[4].view()}, {0, Bounds::drop}))));
     ScatterOptions from_zero;
     from_zero.fill = 0;
     for (int k = 0; k < 2; ++k) {

@@ -1,6 +1,7 @@
 // The gradients of the scatters and statistics, against their definitions.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <vector>
@@ -53,15 +54,15 @@ INSTANTIATE_TEST_SUITE_P(All, Gradients,
                          JoinedName());
 
 TEST_P(Gradients, OfScatters) {
-  constexpr Reduce kReduces[] = {Reduce::sum, Reduce::mean, Reduce::min, Reduce::max};
+  constexpr Reduce kReduces[] = {Reduce::sum, Reduce::mean, Reduce::min, Reduce::max, Reduce::mul};
   for (int trial = 0; trial < kTrials; ++trial) {
     const RandomIndex index = index_for(trial, IndexKind::coordinates);
     SCOPED_TRACE(testing::Message() << "trial " << trial << ", " << index.describe());
-    const Reduce reduce = kReduces[trial % 4];
+    const Reduce reduce = kReduces[(trial + trial / 5) % 5];
     const ScatterGradientOptions options{index.dim, index.bounds, below(2) == 0,
                                          below(3) == 0 ? Nan::skip : Nan::propagate};
-    const Tensor src = values(dtype(), index.update_shape, true);
-    const Tensor old = values(out_dtype(), index.slot_shape, false);
+    const Tensor src = random_values(random, dtype(), index.update_shape, true, reduce);
+    const Tensor old = random_values(random, out_dtype(), index.slot_shape, false, reduce);
     const Tensor gradient = finite(old.dtype(), index.slot_shape);
     ScatterOptions forward;
     forward.include_self = options.include_self;
@@ -84,6 +85,43 @@ TEST_P(Gradients, OfScatters) {
     ASSERT_TRUE(is_near(of_src.to_host(), expected.of_src));
     ASSERT_TRUE(!out.of_out || is_near(of_out.to_host(), expected.of_out));
   }
+}
+
+// The first slot's partial products leave the range, the second's factors are nearly 1 and many,
+// and the rest have every mantissa.
+TEST_P(Gradients, OfProductsKeepTheirPrecisionAndRange) {
+  if (size_of(dtype()) < 4) GTEST_SKIP() << "its rounding would hide the error";
+  constexpr std::int64_t kEach = 20'000;
+  constexpr std::int64_t kSlots = 2 + kEach / 8;
+  const bool is_f64 = dtype() == DType::f64;
+  const long double huge = is_f64 ? 1e300L : 1e37L;
+  RandomIndex index{IndexKind::line, Bounds::error, 0,
+                    {kSlots},        {3 * kEach},   {DType::i64, {3 * kEach}}};
+  Tensor src(dtype(), index.update_shape);
+  for (std::int64_t i = 0; i < 3 * kEach; ++i) {
+    const std::int64_t slot = i < 20 ? 0 : (i < 2 * kEach ? 1 : 2 + below(kSlots - 2));
+    const long double factors[] = {i < 10 ? huge : 1 / huge, 1.0001L,
+                                   (below(1 << 30) - (1 << 29)) / 1e8L};
+    index.entries.set_bits(i, slot);
+    index.targets.push_back(slot);
+    src.set_bits(i, src.format().encode(factors[std::min<std::int64_t>(slot, 2)]));
+  }
+  Tensor gradient(dtype(), index.slot_shape);
+  gradient.fill([] { return 1; });
+  ScatterGradientOptions with_fill;
+  with_fill.include_self = false;
+  const DeviceTensor of_src = blank(index.update_shape);
+  ASSERT_TRUE(is_ok(
+      settle(scatter_gradients(context(), {of_src.view()}, DeviceTensor(device(), gradient).view(),
+                               DeviceIndex(device(), index).get(), Reduce::mul,
+                               {DeviceTensor(device(), src).view()}, with_fill))));
+  const std::vector<long double> expected =
+      reference_scatter_gradients(index, gradient, Reduce::mul, src, gradient, with_fill).of_src;
+  const Tensor found = of_src.to_host();
+  for (std::int64_t i = 0; i < found.size(); ++i)
+    ASSERT_LE(std::abs(found.value(i) - expected[i]),
+              std::abs(expected[i]) * (is_f64 ? 1e-14L : 1e-7L))
+        << i;
 }
 
 TEST_P(Gradients, OfSoftmax) {
@@ -202,12 +240,14 @@ TEST(GradientErrors, NameWhatIsMissingAndWriteNothing) {
     return scatter_gradients(context, {of_src}, gradient, index, reduce, forward, options);
   };
   constexpr auto kInvalid = Status::Code::invalid_argument;
-  EXPECT_TRUE(is_error(of(Reduce::mul, {}, {}), kInvalid, "sum, mean, min and max"));
+  EXPECT_TRUE(is_error(of(Reduce::assign, {}, {}), kInvalid, "no gradient for reduction"));
+  EXPECT_TRUE(is_error(of(Reduce::mul, {}, with_fill), kInvalid, "need the scatter's src"));
+  EXPECT_TRUE(is_error(of(Reduce::mul, {src}, {}), kInvalid, "needs the old values"));
   EXPECT_TRUE(is_error(of(Reduce::max, {src}, with_fill), kInvalid, "src and result"));
   EXPECT_TRUE(is_error(of(Reduce::max, {src, best}, {}), kInvalid, "needs the old values"));
   EXPECT_TRUE(is_error(of(Reduce::max, {best, best}, with_fill), kInvalid, "shape of of_src"));
   EXPECT_TRUE(is_error(of(Reduce::sum, {}, {0, Bounds::error, true, Nan::skip}), kInvalid, "src"));
-  for (const Reduce reduce : {Reduce::sum, Reduce::mean, Reduce::max}) {
+  for (const Reduce reduce : {Reduce::sum, Reduce::mean, Reduce::max, Reduce::mul}) {
     EXPECT_TRUE(
         is_error(of(reduce, {src, best}, with_fill), Status::Code::out_of_range, "index[2]"));
   }

@@ -9,14 +9,15 @@ namespace strew::test {
 void fuzz_scatter_gradients(Random& random) {
   Call call(random);
   const DType dtype = any_float(random);
-  const Reduce reduce = random.among({Reduce::sum, Reduce::mean, Reduce::min, Reduce::max});
+  const Reduce reduce =
+      random.among({Reduce::sum, Reduce::mean, Reduce::min, Reduce::max, Reduce::mul});
   const RandomIndex index = draw_index(random, call);
   ScatterOptions forward;
   forward.include_self = random.one_in(2);
   forward.nan = random.one_in(3) ? Nan::skip : Nan::propagate;
-  const Tensor src = random_values(random, dtype, index.update_shape, true);
+  const Tensor src = random_values(random, dtype, index.update_shape, true, reduce);
   const Tensor old =
-      random_values(random, random_out_dtype(random, dtype), index.slot_shape, false);
+      random_values(random, random_out_dtype(random, dtype), index.slot_shape, false, reduce);
   const Tensor gradient = random_values(random, dtype, index.slot_shape, true, Reduce::sum, false);
   Tensor result = old;
   reference_reduce(terms_of(index, src.values(), old.size()), reduce, forward, result);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "strew/tests/support/reference_statistics.h"
 
@@ -33,6 +34,18 @@ std::vector<bool> contributors(Reduce reduce, const Numbers& values) {
   return contributes;
 }
 
+// For each value, the product of the others.
+Numbers products_without(const Numbers& values) {
+  Numbers products(values.size(), 1);
+  long double before = 1;
+  long double after = 1;
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    products[k] *= std::exchange(before, before * values[k]);
+    products.rbegin()[k] *= std::exchange(after, after * values.rbegin()[k]);
+  }
+  return products;
+}
+
 }  // namespace
 
 ReferenceGradients reference_scatter_gradients(const RandomIndex& index, const Tensor& gradient,
@@ -51,6 +64,12 @@ ReferenceGradients reference_scatter_gradients(const RandomIndex& index, const T
     if (options.include_self || values.empty()) {
       values.push_back(old.value(slot));
       gradients.push_back(&found.of_out[slot]);
+    }
+    if (reduce == Reduce::mul) {
+      const Numbers others = products_without(values);
+      for (std::size_t k = 0; k < values.size(); ++k)
+        *gradients[k] = gradient.value(slot) * others[k];
+      continue;
     }
     const std::vector<bool> contributes = contributors(reduce, values);
     const auto shares =

@@ -4,6 +4,7 @@ strew_library(
     name = "elementwise",
     hdrs = [
         "exact_sums.h",
+        "factors.h",
         "fetch.h",
         "formulas.h",
         "gather.h",

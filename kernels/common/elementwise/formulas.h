@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "strew/atomics/pack.h"
+#include "strew/atomics/warp.h"
 #include "strew/kernels/common/elementwise/index.h"
 
 namespace strew::detail {
@@ -93,6 +94,11 @@ struct Evaluation {
   // With tables, the grid is that of the updates, and one that has no slot gets 0.
   bool has_tables = false;
   SlotLookup lookup = {};
+  // Optional, with tables. Each result that is not zero is counted in this table of i32, by
+  // atomics.
+  Elements tallies = {};
+  // `to` is the first operand, and is mostly zeros that the formula keeps. Those are not rewritten.
+  bool keeps_zeros = false;
 };
 
 // It takes N adjacent columns to a place, which must share their slot.
@@ -102,6 +108,7 @@ struct Evaluate : Evaluation {
 
   STREW_INLINE void operator()(Place at, const FaultRecord& faults) const {
     at.column *= N;
+    if (keeps_zeros && are_zeros(to.load_pack<Acc, N>(at))) return;
     const std::int64_t slot = has_tables ? lookup.slot(at, faults) : 0;
     Numbers results = {};
     if (!has_tables || is_slot(slot, lookup.slots)) {
@@ -117,15 +124,25 @@ struct Evaluate : Evaluation {
       });
     }
     to.store_pack(at, results);
+    for (int i = 0; i < N && tallies.data != nullptr; ++i) {
+      if (results.at[i] != 0) warp_atomic_add(&tallies.get<std::int32_t>(at.in_row(slot)) + i, 1);
+    }
   }
 
  private:
+  [[nodiscard]] STREW_INLINE static bool are_zeros(const Numbers& numbers) {
+    bool all = true;
+    for (const Acc number : numbers.at) all &= number == 0;
+    return all;
+  }
+
   [[nodiscard]] STREW_INLINE static Numbers load(const Operand& operand, Place at,
                                                  std::int64_t slot) {
     const Elements& values = operand.values;
     if (values.data == nullptr) return {};
     if (operand.is_table) return values.pack<Acc, N>(at.in_row(slot));
-    // The only integers are counts, which the columns of a row share.
+    // The only integers are tallies, and counts that the columns of a row share.
+    if (values.dtype == DType::i32) return values.pack<std::int32_t, N>(at).template as<Acc>();
     if (values.dtype == DType::i64)
       return Numbers::filled(static_cast<Acc>(values.get<std::int64_t>(operand.own_place(at))));
     return values.load_pack<Acc, N>(at);

@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "strew/kernels/common/elementwise/exact_sums.h"
+#include "strew/kernels/common/elementwise/factors.h"
 #include "strew/kernels/common/elementwise/fetch.h"
 #include "strew/kernels/common/elementwise/formulas.h"
 #include "strew/kernels/common/elementwise/gather.h"
@@ -35,11 +36,11 @@ struct ElementwiseKernel {
       Normalize<float, 4>, Normalize<float, 1>, Normalize<double, 1>, FinishLogSumExp, Recentre,
       FinishVariance,
       // Gradients.
-      Evaluate<float, 4>, Evaluate<float, 1>, Evaluate<double, 1>,
+      Evaluate<float, 4>, Evaluate<float, 1>, Evaluate<double, 1>, WriteLogarithms, FactorGradients,
       // Messages.
       WriteProducts<float, 4>, WriteProducts<float, 1>, WriteProducts<double, 1>,
       SumProducts<float, 4>, SumProducts<float, 1>, SumProducts<double, 1>, ScaleWeights,
-      WriteMessages,
+      DropSourceless, WriteMessages,
       // Histograms.
       CheckEdges, BinSamples, FindRange, SumBatches, SpreadEdges, ListEdges, Density, CheckNarrow>
       body;

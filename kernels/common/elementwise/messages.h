@@ -9,6 +9,7 @@
 #include "strew/kernels/common/fault_record.h"
 #include "strew/kernels/common/long_sums.h"
 #include "strew/kernels/common/slot_maps.h"
+#include "strew/kernels/common/sources.h"
 #include "strew/kernels/types/elements.h"
 
 namespace strew::detail {
@@ -29,28 +30,42 @@ struct ScaleWeights {
   }
 };
 
-// Runs over the messages, and writes them down with their slots. One that has no source is dropped.
-struct WriteMessages {
-  Elements to;
+// Runs over the updates, and resolves their slots. One that has no source is dropped.
+struct DropSourceless {
   ResolvedIndex resolved;
   AxisIndex index;
   AxisIndex rows;  // Without entries, update e has source e.
   Slot sources;
+
+  STREW_INLINE void operator()(Place at, const FaultRecord& faults) const {
+    resolve(at.row, is_slot(source_of(at.row, faults), sources), faults);
+  }
+
+  [[nodiscard]] STREW_INLINE std::int64_t source_of(std::int64_t update,
+                                                    const FaultRecord& faults) const {
+    return rows.entries.data != nullptr ? rows.slot({0, update, 0}, update, sources, faults)
+                                        : update;
+  }
+
+  STREW_INLINE void resolve(std::int64_t update, bool has_source, const FaultRecord& faults) const {
+    const std::int64_t slot =
+        index.slot({0, update, 0}, update, static_cast<Slot>(resolved.slots), faults);
+    resolved.set(update, has_source ? slot : -1);
+  }
+};
+
+// Does the same over the messages, and writes them down too.
+struct WriteMessages : DropSourceless {
+  Elements to;
   Elements values;
   Elements weights;  // Optional.
   std::int64_t head_width;
 
   STREW_INLINE void operator()(Place at, const FaultRecord& faults) const {
-    const Place entry{0, at.row, 0};
-    const std::int64_t source =
-        rows.entries.data != nullptr ? rows.slot(entry, at.row, sources, faults) : at.row;
+    const std::int64_t source = source_of(at.row, faults);
     const bool has_source = is_slot(source, sources);
     double message = has_source ? values.load<double>(at.in_row(source)) : 0;
-    if (at.batch == 0 && at.column == 0) {
-      const std::int64_t slot =
-          index.slot(entry, at.row, static_cast<Slot>(resolved.slots), faults);
-      resolved.set(at.row, has_source ? slot : -1);
-    }
+    if (at.batch == 0 && at.column == 0) resolve(at.row, has_source, faults);
     if (weights.data != nullptr)
       message *=
           weights.load<double>({0, at.row, at.column < head_width ? 0 : at.column / head_width});
@@ -79,13 +94,19 @@ struct MessageProducts {
   MessageTensors gates;
   bool rectifies = false;
   double slope = 0;
+  bool takes_value = false;  // Of the ReLU, in place of its derivative.
 
   [[nodiscard]] DType slot_dtype() const {
     return (gates.by_slot.data != nullptr ? gates : factors).by_slot.dtype;
   }
 
+  template <class Acc>
+  [[nodiscard]] STREW_INLINE Acc rectified(Acc input) const {
+    return (input > 0 ? 1 : static_cast<Acc>(slope)) * (takes_value ? input : 1);
+  }
+
   // The products for N adjacent columns of one head. They are zero where the message is dropped, or
-  // is not the min or max, and are scaled by the slope where a ReLU's input is not positive.
+  // is not the min or max, and are scaled by any ReLU.
   template <class Acc, int N>
   [[nodiscard]] STREW_INLINE Pack<Acc, N> of(Place at, std::int64_t head) const {
     using Numbers = Pack<Acc, N>;
@@ -106,15 +127,12 @@ struct MessageProducts {
     const Numbers best = row(gates.by_slot, slot);
     if (rectifies) {
       const Numbers other = row(gates.by_source, source);
-      for (int i = 0; i < N; ++i)
-        product.at[i] *= best.at[i] + other.at[i] > 0 ? 1 : static_cast<Acc>(slope);
+      for (int i = 0; i < N; ++i) product.at[i] *= rectified(best.at[i] + other.at[i]);
       return product;
     }
     const Numbers offered = rounded(weigh(row(gates.by_source, source), gates.by_update));
     for (int i = 0; i < N; ++i) {
-      const bool ties =
-          offered.at[i] == best.at[i] || (is_nan(offered.at[i]) && is_nan(best.at[i]));
-      if (!ties) product.at[i] = 0;
+      if (!ties(offered.at[i], best.at[i])) product.at[i] = 0;
     }
     return product;
   }

@@ -20,11 +20,15 @@ struct Normalize {
   IndexMap map;
   Slot slots;
   bool logarithm;
+  // With an index for each group of batches: its length, and the batches in a group.
+  std::int64_t entries_each = 0;
+  std::int64_t batches_each = 1;
 
   STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
     at.column *= N;
     Pack<Acc, N> numbers = values.load_pack<Acc, N>(at);
-    const Slot slot = map.slot(map.at(at.row), slots);
+    const Slot slot =
+        map.slot(map.at(group_of(at.batch, batches_each) * entries_each + at.row), slots);
     if (slot == slots) {
       return out.store_pack(at, Pack<Acc, N>::filled(logarithm ? -HUGE_VALF : 0));
     }
@@ -39,10 +43,16 @@ struct Normalize {
 };
 
 // Counts are i64, except that those which skip NaN are sums of ones in the accumulator's type.
-STREW_INLINE double count_at(const Elements& counts, Place at) {
-  if (counts.dtype == DType::i64) return static_cast<double>(counts.get<std::int64_t>(at));
-  return counts.dtype == DType::f32 ? counts.get<float>(at) : counts.get<double>(at);
-}
+struct Counts {
+  Elements numbers;
+  std::int64_t batches_each = 1;  // This many consecutive batches use each batch of them.
+
+  [[nodiscard]] STREW_INLINE double at(Place place) const {
+    place.batch = group_of(place.batch, batches_each);
+    if (numbers.dtype == DType::i64) return static_cast<double>(numbers.get<std::int64_t>(place));
+    return numbers.dtype == DType::f32 ? numbers.get<float>(place) : numbers.get<double>(place);
+  }
+};
 
 // The next three kernels run over the slots.
 
@@ -68,10 +78,10 @@ struct FinishLogSumExp {
 struct Recentre {
   Elements centres;
   Elements distances;
-  Elements counts;
+  Counts counts;
 
   STREW_INLINE void operator()(Place at, const FaultRecord& /*faults*/) const {
-    const auto count = count_at(counts, at);
+    const auto count = counts.at(at);
     if (count == 0) return;
     const auto before = centres.load<double>(at);
     const double move = distances.load<double>(at) / count;
@@ -84,7 +94,7 @@ struct FinishVariance {
   Elements out;
   Elements squares;
   Elements offsets;  // Of each mean from the centre that the squares are about.
-  Elements counts;
+  Counts counts;
   double correction;
   double fill;
 
@@ -93,7 +103,7 @@ struct FinishVariance {
   }
 
   [[nodiscard]] STREW_INLINE double result(Place at) const {
-    const auto count = count_at(counts, at);
+    const auto count = counts.at(at);
     const double freedom = count > correction ? count - correction : 0;
     const auto sum = squares.load<double>(at);
     const auto offset = offsets.load<double>(at);

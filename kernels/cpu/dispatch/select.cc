@@ -148,17 +148,19 @@ bool declines_shortcut(const Machine& machine, const Problem& problem, Strategy 
          (strategy != Strategy::privatized || !suits_panels(machine, problem));
 }
 
-// Only segments have an epilogue, and only for folds. Bags of narrow, stored rows are quicker in a
-// table.
+// Only segments and interleaved batches have an epilogue, and only for folds. Bags of narrow,
+// stored rows are quicker in a table.
 Selection select_with_epilogue(const Machine& machine, const Problem& problem, Strategy requested) {
   const bool is_automatic = requested == Strategy::automatic;
-  const bool is_fold = problem.is<PlainFold>() && !problem.dots;
+  const bool is_fold = problem.is<PlainFold>() && !problem.dots && !problem.gate;
   if (problem.is<Bags>()) {
     const bool is_wide = problem.is_fused() || problem.accumulator_row_bytes() >= 32;
     return {Strategy::direct, nullptr,
             !is_fold || !is_wide || problem.updates > kMaxGrouped ||
                 (!is_automatic && requested != Strategy::direct)};
   }
+  if ((is_automatic || requested == Strategy::direct) && suits_interleaving(machine, problem))
+    return {Strategy::direct};
   const Problem plain = problem.without_epilogue();
   const Strategy strategy = is_automatic ? fastest_strategy(machine, plain) : requested;
   const Strategy by_segments = problem.is<Grouped>() ? Strategy::segmented : Strategy::grouped;

@@ -111,6 +111,30 @@ template <class Piece, class Entry>
   return kBatches;
 }
 
+// For whole batches of a few scalars, each with an index of its own, as in a top-k. Returns the
+// first batch that has an entry which is not a slot.
+template <class Piece, class Entry>
+[[gnu::noinline]] std::int64_t take_short_batches(const TakeRows& body, std::int64_t rows,
+                                                  Range batches) {
+  const Place first{batches.begin, 0, 0};
+  Piece* to = &body.to.get<Piece>(first);
+  const Piece* from = &body.from.get<Piece>(first);
+  const Entry* entries = &body.index.entries.get<Entry>(first);
+  const std::int64_t to_stride = body.to.batch_stride;
+  const std::int64_t from_stride = body.from.batch_stride;
+  const Slot slots = body.slots;
+  for (std::int64_t batch = batches.begin; batch < batches.end; ++batch) {
+    for (std::int64_t row = 0; row < rows; ++row) {
+      if (!is_slot(entries[row], slots)) return batch;
+      to[row] = from[entries[row]];
+    }
+    to += to_stride;
+    from += from_stride;
+    entries += rows;
+  }
+  return batches.end;
+}
+
 template <class Piece, class Entry>
 void take_scalars(const TakeRows& body, const Share& share) {
   constexpr std::int64_t kNearBytes = 128 << 10;
@@ -120,6 +144,12 @@ void take_scalars(const TakeRows& body, const Share& share) {
   };
   const std::int64_t rows = share.grid.rows;
   const bool is_shared = body.index.entries.batch_stride == 0 || body.batches_each > 1;
+  const Range whole{ceil_div(share.numbers.begin, rows), share.numbers.end / rows};
+  if (!is_shared && rows < 64 && whole.size() > 0 && body.index.entries.batch_stride == rows) {
+    take_singly({share.numbers.begin, whole.begin * rows});
+    return take_singly(
+        {take_short_batches<Piece, Entry>(body, rows, whole) * rows, share.numbers.end});
+  }
   if (!is_shared || rows < 64 || body.slots * std::int64_t{sizeof(Piece)} > kNearBytes)
     return take_singly(share.numbers);
   for (std::int64_t begin = share.numbers.begin, end = 0; begin < share.numbers.end; begin = end) {

@@ -62,7 +62,8 @@ void evaluate_in_blocks(const Evaluation& kernel, Grid grid, Range numbers);
 template <class Acc, int N>
 void visit_share(const Evaluate<Acc, N>& body, const Share& share) {
   constexpr std::int64_t kFewPlaces = 32;
-  if (share.numbers.size() < kFewPlaces || (body.has_tables && body.lookup.slots == 0))
+  if (share.numbers.size() < kFewPlaces || body.tallies.data != nullptr ||
+      (body.has_tables && body.lookup.slots == 0))
     return visit_places(body, share);
   evaluate_in_blocks<Acc>(body, {share.grid.batches, share.grid.rows, N * share.grid.width},
                           {N * share.numbers.begin, N * share.numbers.end});

@@ -116,6 +116,7 @@ class RowProducts {
 
     HWY_INLINE void load_weights(const MessageProducts& products, Place at) {
       rectifies = products.rectifies;
+      takes_value = products.takes_value;
       slope = static_cast<Acc>(products.slope);
       if (products.factors.by_update.data != nullptr)
         weight = products.factors.by_update.load<Acc>(at);
@@ -138,8 +139,10 @@ class RowProducts {
       if (best == nullptr) return terms;
       auto mine = load_wide(d, offered + i);
       if (rectifies) {
-        const auto is_positive = hn::Gt(hn::Add(load_wide(d, best + i), mine), hn::Zero(d));
-        return hn::IfThenElse(is_positive, terms, hn::Mul(terms, hn::Set(d, slope)));
+        const auto input = hn::Add(load_wide(d, best + i), mine);
+        const auto one = hn::Set(d, 1);
+        const auto derivative = hn::IfThenElse(hn::Gt(input, hn::Zero(d)), one, hn::Set(d, slope));
+        return hn::Mul(terms, takes_value ? hn::Mul(derivative, input) : derivative);
       }
       if (offered_weight != 1) {
         T rounded[hn::MaxLanes(d)];
@@ -159,6 +162,7 @@ class RowProducts {
     Acc weight = 1;
     Acc offered_weight = 1;
     bool rectifies = false;
+    bool takes_value = false;
     Acc slope = 0;
   };
 

@@ -82,6 +82,12 @@ class Selector {
       if (problem.is<Bags>()) return {Strategy::direct, nullptr, problem.get<Bags>().fan_in != 1};
       return {segments_for(problem), nullptr, !can_walk_with_dots(problem)};
     }
+    if (problem.gate) {
+      return {
+          segments_for(problem), nullptr,
+          !problem.can_group() || is_too_narrow_to_sort(problem) ||
+              !problem.typed_out().holds_packs(Gate::kElements, problem.gathering().head_width)};
+    }
     // Such a mean is rounded once only by way of f64, for which the folds have no registers.
     const Epilogue& epilogue = problem.its_epilogue();
     if (epilogue.mean && epilogue.include_self && !problem.is<RoundedSegments>())
@@ -100,7 +106,10 @@ class Selector {
 
   // A partition needs its index written out.
   [[nodiscard]] Selection with_grid(const Problem& problem, Strategy requested) const {
-    const bool is_private = requested == Strategy::automatic ? !is_worth_partitioning(problem)
+    // A block's samples belong to a few batches, so only those need to fit in its table.
+    Problem one_batch = problem;
+    one_batch.slots /= problem.get<GridMap>().bins->grid.batches;
+    const bool is_private = requested == Strategy::automatic ? !is_worth_partitioning(one_batch)
                                                              : requested == Strategy::privatized;
     return {Strategy::privatized, nullptr,
             !is_private || !can_privatize(device_, problem) || problem.out_elements() > kMaxSlots ||
@@ -165,7 +174,7 @@ class Selector {
 
   static bool suits_centring_by_atomics(const Problem& problem) {
     return problem.is<Centring>() && problem.is<PlainFold>() && !problem.wide_out &&
-           problem.in_place() && is_too_narrow_to_sort(problem);
+           problem.in_place() && (problem.is<IndexByBatch>() || is_too_narrow_to_sort(problem));
   }
 
   [[nodiscard]] bool walk_gains_by_epilogue(const Problem& problem) const {
@@ -268,6 +277,10 @@ class Selector {
   [[nodiscard]] bool takes_index_by_batch(const Problem& problem, Strategy requested) const {
     if (requested != Strategy::automatic)
       return requested == Strategy::direct || requested == Strategy::privatized;
+    // Several passes repay a flattened index, unless each batch's slots stay in shared memory.
+    if (problem.is<Centring>() &&
+        (!suits_centring_by_atomics(problem) || columns_held(device_, problem) == 0))
+      return false;
     return problem.row_bytes() < kSectorBytes && !is_costly_to_widen(problem);
   }
 

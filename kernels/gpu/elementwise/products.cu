@@ -32,7 +32,7 @@ __global__ void __launch_bounds__(kBlockThreads)
 constexpr int kLoadsInFlight = 4;
 
 // For two rows of one type, in vectors of N. It may also write the slot's row times the weight.
-// If it `Rectifies`, there is one row, and the derivative of a leaky ReLU stands for the other.
+// If it `Rectifies`, there is one row, and a leaky ReLU or its derivative stands for the other.
 template <class T, int N, bool Rectifies>
 struct TypedDot {
   using Acc = Wide<T>;
@@ -51,12 +51,11 @@ struct TypedDot {
 
   [[nodiscard]] __device__ Acc dot(const Vector& first, const Vector& second,
                                    const Vector& third) const {
-    const auto slope = static_cast<Acc>(products.slope);
     Acc sum = 0;
     for (int k = 0; k < N; ++k) {
       const auto a = Acc(first.at[k]);
       const auto b = Acc(second.at[k]);
-      sum += Rectifies ? Acc(third.at[k]) * (a + b > 0 ? 1 : slope) : a * b;
+      sum += Rectifies ? Acc(third.at[k]) * products.rectified(a + b) : a * b;
     }
     return sum;
   }

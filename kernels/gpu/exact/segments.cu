@@ -10,6 +10,7 @@
 #include "strew/kernels/gpu/exact/exact.h"
 #include "strew/kernels/gpu/exact/fallback_sink.h"
 #include "strew/kernels/gpu/exact/proving_sink.h"
+#include "strew/kernels/gpu/segmented/gated_rows.h"
 #include "strew/kernels/gpu/segmented/launch.h"
 
 namespace strew::detail::gpu {
@@ -18,10 +19,11 @@ namespace {
 // A block owns one or more spans, and a thread owns one tile for one piece of the row.
 //
 // Five blocks on a multiprocessor leave a thread the 96 registers that a plain walk needs, and a
-// general sink needs more. The sink is a grid constant because it is passed on by reference, which
-// would copy an ordinary parameter to the stack.
+// general sink or a gate needs more. The sink is a grid constant because it is passed on by
+// reference, which would copy an ordinary parameter to the stack.
 template <class Piece, class Source, class Sink>
-__global__ void __launch_bounds__(Sink::kThreads, Sink::kIsGeneral ? 4 : 5)
+__global__ void __launch_bounds__(Sink::kThreads,
+                                  Sink::kIsGeneral || Source::kLeastBlocks < 3 ? 4 : 5)
     prove_segments(LaunchPredicate predicate, const Tiles tiles, const Source source,
                    const STREW_GRID_CONSTANT Sink sink) {
   if (predicate.wait_and_test()) walk_tiles<Piece>(tiles, source, sink);
@@ -29,19 +31,22 @@ __global__ void __launch_bounds__(Sink::kThreads, Sink::kIsGeneral ? 4 : 5)
 
 // A block owns one or more spans. A thread owns one tile for one column, and keeps its digits
 // in shared memory. It adds only to the elements that are marked as unproven.
-template <class T, class Sink = FallbackSink<Wide<T>>>
+template <class T, class Source, class Sink = FallbackSink<Wide<T>>>
 __global__ void __launch_bounds__(Sink::kThreads)
-    recompute_segments(LaunchPredicate predicate, const Tiles tiles,
-                       const GatheredRows<Sum<T>> source, const STREW_GRID_CONSTANT Sink sink) {
+    recompute_segments(LaunchPredicate predicate, const Tiles tiles, const Source source,
+                       const STREW_GRID_CONSTANT Sink sink) {
   if (predicate.wait_and_test()) walk_tiles<VectorPiece<T, 1>>(tiles, source, sink);
 }
 
-template <class T, class Piece, class Source>
+template <class T, class Piece, bool General, class Source>
 void round_segments_from(Queue& queue, const Problem& problem, const Source& source,
                          WrittenSlots written, bool may_sort, Arena& arena) {
   using Fallback = FallbackSink<Wide<T>>;
   const auto& goal = problem.get<RoundedSegments>();
-  using Sink = ProvingSink<T, std::is_same_v<Source, GatheredRows<Sum<T>>>>;
+  using Sink = ProvingSink<T, General>;
+  using Reread =
+      std::conditional_t<std::is_same_v<Source, GatedRows<Sum<T>>>, Source, GatheredRows<Sum<T>>>;
+  const auto recompute = recompute_segments<T, Reread>;
   const auto prove = prove_segments<Piece, Source, Sink>;
   Grouping grouping(queue, problem, {may_sort}, arena);
   Tiles tiles = tiles_for<Piece>(queue, problem, prove, Sink::kThreads,
@@ -49,9 +54,9 @@ void round_segments_from(Queue& queue, const Problem& problem, const Source& sou
   // This kernel's arithmetic is long enough to hide a prefetch, on any row of a cache line or more.
   tiles.looks_ahead = tiles.lanes >= 8;
   const BlockShape block{Fallback::kThreads};
-  Tiles fallback_tiles = cut_tiles(
-      queue.properties(), problem,
-      {queue.resident_threads(recompute_segments<T>, block), 1, block.threads, /*least_size=*/64});
+  Tiles fallback_tiles =
+      cut_tiles(queue.properties(), problem,
+                {queue.resident_threads(recompute, block), 1, block.threads, /*least_size=*/64});
   const auto row_marks = round_up<std::int64_t>(tiles.lanes, sizeof(std::uint32_t));
   const std::int64_t batch_marks = problem.slots * row_marks;
   const Rows<std::uint8_t> marks{arena.take<std::uint8_t>(problem.batches * batch_marks),
@@ -76,8 +81,8 @@ void round_segments_from(Queue& queue, const Problem& problem, const Source& sou
 
   const Fallback fallback{estimates, wide_carries, aside, problem.slots};
   queue.only_if(goal.needs_fallback, [&] {
-    queue.launch(recompute_segments<T>, fallback_tiles.blocks() * block.threads, block,
-                 fallback_tiles, GatheredRows<Sum<T>>::of(problem), fallback);
+    queue.launch(recompute, fallback_tiles.blocks() * block.threads, block, fallback_tiles,
+                 Reread::of(problem), fallback);
     join_carries(queue, fallback_tiles, wide_carries, fallback);
   });
 }
@@ -86,22 +91,30 @@ void round_segments_from(Queue& queue, const Problem& problem, const Source& sou
 
 template <class T>
 void round_segments(Queue& queue, const Problem& problem, bool may_sort, Arena& arena) {
-  const auto from = [&](const auto& source) {
-    using Vector = VectorPiece<T, 8>;
-    with_fill(queue, problem, arena, [&](WrittenSlots written) {
-      if (has_packs(problem, Vector::kElements)) {
-        round_segments_from<T, Vector>(queue, problem, source, written, may_sort, arena);
-      } else {
-        round_segments_from<T, VectorPiece<T, 1>>(queue, problem, source, written, may_sort, arena);
-      }
-    });
-  };
+  using Vector = VectorPiece<T, 8>;
+  using Gathered = GatheredRows<Sum<T>>;
   const Rounding& rounding = problem.get<RoundedSegments>().rounding;
-  if (!problem.is_fused() && !rounding.mean && rounding.is_plain(dtype_of<T>())) {
-    from(PlainRows<Sum<T>>{{problem.values, sizeof(T)}});
-  } else {
-    from(GatheredRows<Sum<T>>::of(problem));
-  }
+  const bool is_plain_sum = !rounding.mean && rounding.is_plain(dtype_of<T>());
+  const bool has_vectors = has_packs(problem, Vector::kElements);
+  with_fill(queue, problem, arena, [&](WrittenSlots written) {
+    const auto in_vectors = [&](auto general, const auto& source) {
+      round_segments_from<T, Vector, decltype(general)::value>(queue, problem, source, written,
+                                                               may_sort, arena);
+    };
+    const auto from = [&](auto general, const auto& source) {
+      if (has_vectors) return in_vectors(general, source);
+      round_segments_from<T, VectorPiece<T, 1>, decltype(general)::value>(queue, problem, source,
+                                                                          written, may_sort, arena);
+    };
+    if (is_plain_sum && !problem.is_fused())
+      return from(std::false_type(), PlainRows<Sum<T>>{{problem.values, sizeof(T)}});
+    // Products of f32 are f32 again, so they need no general sink.
+    if constexpr (std::is_same_v<T, float>) {
+      if (problem.gate) return in_vectors(std::false_type(), GatedRows<Sum<T>>::of(problem));
+      if (is_plain_sum && has_vectors) return in_vectors(std::false_type(), Gathered::of(problem));
+    }
+    from(std::true_type(), Gathered::of(problem));
+  });
 }
 #define STREW_INSTANTIATE(T) template void round_segments<T>(Queue&, const Problem&, bool, Arena&);
 STREW_VALUE_TYPES(STREW_INSTANTIATE)

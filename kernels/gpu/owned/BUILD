@@ -7,9 +7,11 @@ kernel_library(
     hdrs = [
         "batch_index.h",
         "cell_set.h",
+        "fan_in.h",
         "listing.h",
         "offsets.h",
         "owned.h",
+        "reducers.h",
         "results.h",
         "tables.h",
         "terms.h",

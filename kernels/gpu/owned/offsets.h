@@ -13,7 +13,6 @@
 #include "strew/kernels/gpu/owned/results.h"
 #include "strew/kernels/gpu/owned/terms.h"
 #include "strew/kernels/gpu/plans/owners.h"
-#include "strew/kernels/gpu/segmented/folded_piece.h"
 
 namespace strew::detail::gpu {
 
@@ -123,13 +122,12 @@ __device__ void reduce_share(Partial& partial, const OffsetBags& bags, const Own
 
 // A thread keeps to one piece of the row. In the first round, each team takes its own item if that
 // is short. Each later round is an item that all the teams share.
-template <class Piece, class T, class R>
-__global__ void __launch_bounds__(kBlockThreads, 4)
+template <class Piece, class T, class Reducer, class Partial>
+__global__ void __launch_bounds__(kBlockThreads, Reducer::kBlocksEach)
     reduce_offset_bags(LaunchPredicate predicate, const STREW_GRID_CONSTANT OffsetBags bags,
                        const STREW_GRID_CONSTANT OwnedTerms<T> terms,
-                       FoldedPiece<R, Piece::kElements>* chunk_results, const bool takes_chunks,
-                       const ByteRows out, const Epilogue epilogue) {
-  using Partial = FoldedPiece<R, Piece::kElements>;
+                       const STREW_GRID_CONSTANT Reducer reducer, Partial* chunk_results,
+                       const bool takes_chunks, const ByteRows out, const Epilogue epilogue) {
   __shared__ bool is_for_block[kBlockThreads];
   if (!predicate.wait_and_test()) return;
   const BlockItems items(bags, takes_chunks);
@@ -166,7 +164,7 @@ __global__ void __launch_bounds__(kBlockThreads, 4)
     if (takes_chunks) {
       of_chunks[std::int64_t{number} * lanes] = partial;
     } else if (partial.count() != 0) {
-      partial.write(epilogue, Piece(0, 0, 0), to);
+      reducer.template finish<Piece>(partial, epilogue, to, at.in_row(number), terms, whole);
     } else {
       write_empty<Piece, T>(epilogue, to);
     }
@@ -174,10 +172,10 @@ __global__ void __launch_bounds__(kBlockThreads, 4)
   if (!takes_chunks && terms.gathering.has_rows) bags.check_outside(terms.rows);
 }
 
-template <class Piece, class R, class T>
+template <class Piece, class T, class Reducer>
 void reduce_by_offsets(Queue& queue, const Problem& problem, const OwnedTerms<T>& terms,
-                       Arena& arena) {
-  using Partial = FoldedPiece<R, Piece::kElements>;
+                       const Reducer& reducer, Arena& arena) {
+  using Partial = typename Reducer::template Partial<Piece>;
   const OwnersPlan plan = plan_owners(queue.properties(), problem, Piece::kElements);
   const OffsetBags bags{plan,
                         plan_chunks(queue.properties(), problem, plan),
@@ -189,9 +187,9 @@ void reduce_by_offsets(Queue& queue, const Problem& problem, const OwnedTerms<T>
   if (arena.measuring()) return;
   for (const bool takes_chunks : {true, false}) {
     const std::int64_t shares = takes_chunks ? bags.chunks.blocks : plan.shares;
-    queue.launch(reduce_offset_bags<Piece, T, R>,
+    queue.launch(reduce_offset_bags<Piece, T, Reducer, Partial>,
                  problem.batches * shares * plan.panels * kBlockThreads,
-                 {kBlockThreads, kBlockThreads * sizeof(Partial)}, bags, terms, results,
+                 {kBlockThreads, kBlockThreads * sizeof(Partial)}, bags, terms, reducer, results,
                  takes_chunks, ByteRows(problem.typed_out()), problem.its_epilogue());
   }
 }

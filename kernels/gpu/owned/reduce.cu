@@ -3,64 +3,18 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "strew/atomics/exact_accumulator.h"
-#include "strew/kernels/gpu/exact/proved_piece.h"
+#include "strew/kernels/gpu/owned/fan_in.h"
 #include "strew/kernels/gpu/owned/listing.h"
 #include "strew/kernels/gpu/owned/offsets.h"
 #include "strew/kernels/gpu/owned/owned.h"
+#include "strew/kernels/gpu/owned/reducers.h"
 #include "strew/kernels/gpu/owned/results.h"
 #include "strew/kernels/gpu/owned/tables.h"
 #include "strew/kernels/gpu/owned/terms.h"
-#include "strew/kernels/gpu/segmented/folded_piece.h"
 #include "strew/kernels/gpu/segmented/launch.h"
 
 namespace strew::detail::gpu {
 namespace {
-
-// A Reducer has a type for a thread's partial result, and finishes one that has a term or more.
-template <class R>
-struct Folding {
-  static constexpr int kBlocksEach = 4;
-  template <class Piece>
-  using Partial = FoldedPiece<R, Piece::kElements>;
-
-  template <class Piece, class Terms>
-  __device__ static void finish(Partial<Piece>& partial, const Epilogue& epilogue, void* out,
-                                Place /*first*/, const Terms& /*terms*/, Segment /*segment*/) {
-    partial.write(epilogue, Piece(0, 0, 0), out);
-  }
-};
-
-// The thread that cannot prove a result sums its whole segment again, in digits.
-template <class T>
-struct Proving {
-  static constexpr int kBlocksEach = 3;
-  template <class Piece>
-  using Partial = ProvedPiece<T, Piece::kElements, /*General=*/true>;
-
-  RoundedSegments goal;
-
-  template <class Piece>
-  __device__ void finish(Partial<Piece>& partial, const Epilogue& /*epilogue*/, void* out,
-                         Place first, const OwnedTerms<T>& terms, Segment segment) const {
-    const unsigned unproven =
-        partial.round_into(goal.rounding, /*is_inline=*/true, out, [&] { return first; });
-    if (__builtin_expect(unproven != 0, 0)) recompute(unproven, first, terms, segment);
-  }
-
-  __device__ __attribute__((noinline)) void recompute(unsigned unproven, Place first,
-                                                      const OwnedTerms<T>& terms,
-                                                      Segment segment) const {
-    if (goal.needs_fallback.flag != nullptr) goal.needs_fallback.raise();
-    for (Place at = first; unproven != 0; unproven /= 2, ++at.column) {
-      if (unproven % 2 == 0) continue;
-      ExactAccumulator<Wide<T>> sum = {};
-      terms.template for_each<VectorPiece<T, 1>, 4>(segment, at,
-                                                    [&](auto value) { sum.add(value(0)); });
-      goal.rounding.from_digits(at, sum.words, full_layout<Wide<T>>());
-    }
-  }
-};
 
 // A block owns a share of the slots, for one panel of columns of one batch. A team of its threads
 // takes one slot at a time, with one piece of the row each. Afterwards, all the teams together take
@@ -143,16 +97,24 @@ void launch_owners(Queue& queue, const Problem& problem, const OwnedTerms<T>& te
 template <class Piece, class T>
 void reduce_in_pieces(Queue& queue, const Problem& problem, const OwnedTerms<T>& terms,
                       Arena& arena) {
-  if (const auto* const goal = problem.get_if<RoundedSegments>())
-    return launch_owners<Piece>(queue, problem, terms, Proving<T>{*goal}, arena);
-  const auto fold = [&](auto reduction) {
-    using R = decltype(reduction);
-    if (problem.is<Bags>() && problem.get<Bags>().has_offsets)
-      return reduce_by_offsets<Piece, R>(queue, problem, terms, arena);
-    launch_owners<Piece>(queue, problem, terms, Folding<R>{}, arena);
+  const auto* const bags = problem.get_if<Bags>();
+  const auto reduce = [&](const auto& reducer) {
+    if constexpr (!std::is_same_v<decltype(reducer), const Proving<double>&>) {
+      if (bags != nullptr && bags->has_offsets)
+        return reduce_by_offsets<Piece>(queue, problem, terms, reducer, arena);
+    }
+    launch_owners<Piece>(queue, problem, terms, reducer, arena);
   };
-  if (problem.fold == Fold::sum) return fold(Sum<T>{});
-  problem.fold == Fold::min ? fold(Min<T>{}) : fold(Max<T>{});
+  if (const auto* const goal = problem.get_if<RoundedSegments>()) return reduce(Proving<T>{*goal});
+  if (problem.fold != Fold::sum)
+    return problem.fold == Fold::min ? reduce(Folding<Min<T>>{}) : reduce(Folding<Max<T>>{});
+  if constexpr (Piece::kElements > 1) {
+    if (bags != nullptr && !bags->has_offsets) {
+      if (!arena.measuring()) sum_by_fan_in<Piece>(queue, problem, terms);
+      return;
+    }
+  }
+  reduce(Folding<Sum<T>>{});
 }
 
 }  // namespace

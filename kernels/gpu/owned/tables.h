@@ -89,7 +89,6 @@ class OwnedRange {
 template <class R>
 class OwnedTable {
   using Acc = typename R::Acc;
-  static_assert(SharedCells<R>::kSpares <= kMostSpareCells);
 
  public:
   template <class T>
@@ -261,7 +260,7 @@ __global__ void __launch_bounds__(kMaxBlockThreads)
   if (__builtin_expect(__syncthreads_or(has_unproven) == 0, 1)) return;
   if (goal.needs_fallback.flag != nullptr) goal.needs_fallback.raise();
   const unsigned room =
-      (given.slots_each + kMostSpareCells) * sizeof(double) / sizeof(ExactAccumulator<float>);
+      (given.slots_each + kSpareCells) * sizeof(double) / sizeof(ExactAccumulator<float>);
   recompute_cells(range, room, unproven, goal.rounding);
 }
 

@@ -97,6 +97,12 @@ struct OwnedTerms {
   // the piece that begins at `first`. The loads of `Depth` updates are in flight together.
   template <class Piece, int Depth, class Add>
   __device__ void for_each(const Segment& segment, Place first, Add add) const {
+    for_each<Piece, Depth>(segment, first, add, [] {});
+  }
+
+  // The same, and calls passed() after each update, with a source or not.
+  template <class Piece, int Depth, class Add, class Passed>
+  __device__ void for_each(const Segment& segment, Place first, Add add, Passed passed) const {
     const Column column(values, first.batch, first.column);
     const auto number = static_cast<std::uint32_t>(first.column);
     const auto heads = static_cast<std::uint32_t>(gathering.heads);
@@ -136,6 +142,7 @@ struct OwnedTerms {
       for (int i = 0; i < Depth; ++i) {
         if (present[i])
           add([&](int k) { return gathering.term(Acc(loaded[i].at[k]), factors[i]); });
+        if (done + i < segment.count) passed();
       }
     }
   }

@@ -15,7 +15,6 @@ strew_library(
     visibility = ["//kernels/gpu:__subpackages__"],
     deps = [
         "//kernels/common",
-        "//kernels/gpu/atomic/plans",
         "//kernels/gpu/tuning",
     ],
 )

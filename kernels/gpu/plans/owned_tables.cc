@@ -4,8 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "strew/kernels/gpu/atomic/plans/table_plans.h"
-
 namespace strew::detail::gpu {
 namespace {
 
@@ -20,7 +18,7 @@ std::int64_t log_size(const Problem& problem) {
 }
 
 std::int64_t bytes_beside_cells(const Problem& problem) {
-  return (problem.fold == Fold::sum ? kMostSpareCells * cell_bytes(problem) : 0) +
+  return (problem.fold == Fold::sum ? kSpareCells * cell_bytes(problem) : 0) +
          log_size(problem) * std::int64_t{sizeof(LoggedSum)};
 }
 

@@ -13,9 +13,6 @@ namespace strew::detail::gpu {
 // A table has no more cells than this, whatever the card's shared memory.
 inline constexpr unsigned kMostOwnedCells = 1 << 15;
 
-// A table of sums also has this many for its hot cells.
-inline constexpr unsigned kMostSpareCells = 2048;
-
 // An f32 sum keeps what it evicts in a log, and adds that back at the end. With this many updates
 // or fewer, the log is short enough that its sums need no eviction of their own.
 inline constexpr std::int64_t kMostLoggedUpdates = 1 << 19;

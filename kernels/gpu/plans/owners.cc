@@ -40,8 +40,10 @@ bool suits_bags(const Properties& device, const Problem& problem, const Bags& ba
   const std::int64_t most_each = fills_device ? 2 * kEvictionPeriod : kLongSegment;
   if (problem.updates > kMaxGrouped || problem.width > INT32_MAX) return false;
   if (!bags.has_offsets) return bags.fan_in <= most_each;
-  // An exact result that cannot be proved is summed again by one thread, however long its bag.
-  return !problem.is<RoundedSegments>() && problem.row_bytes() >= 2 * kSectorBytes &&
+  // An exact result that cannot be proved is summed again by one thread, however long its bag. A
+  // long sum of f64 is too often such a one.
+  return !(problem.is<RoundedSegments>() && problem.dtype == DType::f64) &&
+         problem.row_bytes() >= 2 * kSectorBytes &&
          problem.updates <= std::min(kMostWithOffsets, most_each / 2 * problem.slots);
 }
 
@@ -52,8 +54,7 @@ std::int64_t bags_each(const Properties& device, const Problem& problem, const B
   if (bags.has_offsets || bags.fan_in == 0) return 1;
   constexpr std::int64_t kLeastWaves = 4;
   const bool waits_for_memory =
-      problem.is<PlainFold>() && size_of(problem.dtype) > 1 &&
-      problem.updates <= 2 * std::int64_t{problem.gathering().source_rows};
+      problem.is<PlainFold>() && size_of(problem.dtype) > 1 && problem.has_cold_rows();
   const std::int64_t terms = waits_for_memory ? 8 : 32;
   const std::int64_t waves = problem.batches * problem.slots * lanes / device.resident_threads();
   return std::max<std::int64_t>(std::min(terms / bags.fan_in, waves / kLeastWaves), 1);

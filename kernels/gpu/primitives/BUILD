@@ -9,6 +9,7 @@ kernel_library(
     ],
     hdrs = [
         "block_scan.h",
+        "divisor.h",
         "evictions.h",
         "fill.h",
         "fill_unmarked.h",

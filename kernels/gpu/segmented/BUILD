@@ -13,6 +13,7 @@ kernel_library(
         "dotted_rows.h",
         "epilogue_sink.h",
         "folded_piece.h",
+        "gated_rows.h",
         "launch.h",
         "row_piece.h",
         "row_sources.h",

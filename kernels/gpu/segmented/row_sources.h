@@ -67,13 +67,11 @@ struct GatheredRows {
   using Acc = typename R::Acc;
   ByteRows values;
   Gathering gathering;
-  bool rows_are_cold;  // Few rows are gathered twice, so they are worth prefetching.
+  bool rows_are_cold;  // They are then worth prefetching.
 
   static GatheredRows of(const Problem& problem) {
     const Gathering gathering = problem.gathering();
-    return {{problem.values, sizeof(typename R::Value)},
-            gathering,
-            problem.updates <= 2 * std::int64_t{gathering.source_rows}};
+    return {{problem.values, sizeof(typename R::Value)}, gathering, problem.has_cold_rows()};
   }
 
   template <class Piece>

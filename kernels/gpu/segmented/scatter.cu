@@ -8,6 +8,7 @@
 #include "strew/kernels/gpu/segmented/atomic_sink.h"
 #include "strew/kernels/gpu/segmented/dotted_rows.h"
 #include "strew/kernels/gpu/segmented/epilogue_sink.h"
+#include "strew/kernels/gpu/segmented/gated_rows.h"
 #include "strew/kernels/gpu/segmented/launch.h"
 #include "strew/kernels/gpu/segmented/segmented.h"
 #include "strew/kernels/gpu/segmented/summary_sink.h"
@@ -70,6 +71,13 @@ void fold_segments(Queue& queue, const Problem& problem, bool may_sort, Arena& a
           out, problem.epilogue.value_or(Epilogue{problem.typed_out().dtype}), written};
       if constexpr (std::is_same_v<R, Sum<T>> && sizeof(T) > 1) {
         if (problem.dots) return fold_with_dots(queue, problem, sink, may_sort, arena);
+      }
+      if constexpr (std::is_same_v<R, Sum<float>>) {
+        if (problem.gate) {
+          launch_walk<VectorPiece<T, GatedRows<R>::kMostElements>>(
+              queue, problem, GatedRows<R>::of(problem), sink, may_sort, arena);
+          return;
+        }
       }
       fold_segments<R>(queue, problem, sink, may_sort, arena);
     });

@@ -16,6 +16,13 @@ inline constexpr std::int64_t kSectorBytes = 32;
 // What a kernel with dynamic shared memory may have in arrays of its own.
 inline constexpr std::size_t kMaxStaticSharedBytes = 13 << 10;
 
+// A table of float sums in shared memory has this many cells more, for copies of its hot ones.
+inline constexpr unsigned kSpareCells = 2048;
+
+// The sums that blocks evict from a few slots all queue on one line of L2, so shared memory evicts
+// half as often as long_sums.h does.
+inline constexpr int kSharedEvictionPeriod = 512;
+
 // How many floats one vector atomic adds.
 inline constexpr int kAtomicVector = 4;
 

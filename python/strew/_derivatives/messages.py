@@ -7,7 +7,7 @@ product (SDDMM).
 The op `contract` computes all three. Each message has three sides: its slot, its source and the
 update itself. `contract` multiplies the factors on two sides, and sums the products into the third.
 So the derivatives of a `contract` are `contract`s into its other two sides. An eager backward pass
-that needs both gradients gets them from one call, which reads the rows once.
+gets all its gradients from one call.
 """
 
 from collections.abc import Sequence
@@ -98,10 +98,8 @@ class GatherScatterRule(ReductionRule):
         return self.total([from_messages, from_out], self.spec.dtype)
 
     def vjp(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
-        if wanted[SRC] and wanted[WEIGHTS] and (both := self.in_one_pass(gradient, wanted)):
-            return both
-        if not (wanted[OUT] or wanted[WEIGHTS]) and self.can_transpose(gradient):
-            return {SRC: self.transposed(gradient)}
+        if wanted[SRC] and gradient.dtype == self.like(SRC).dtype and self.can_fuse(gradient):
+            return self.fused("gather_scatter_gradients", gradient, wanted, (SRC, OUT, WEIGHTS))
         messages = self.messages()
         jacobian = self.jacobian(messages)
         by_slot = self.on.cast(jacobian.of_slots(gradient), self.spec.dtype)
@@ -111,42 +109,6 @@ class GatherScatterRule(ReductionRule):
             if wanted[position]:
                 gradients[position] = messages.contract(side, factors, self.like(position))
         return {k: self.on.cast(values, self.like(k).dtype) for k, values in gradients.items()}
-
-    def can_transpose(self, gradient: Array) -> bool:
-        return (
-            self.spec.reduce == abi.SUM
-            and self.spec.form != abi.INDEX_OFFSETS
-            and gradient.dtype == self.like(SRC).dtype
-            and self.is_untraced(gradient)
-        )
-
-    def transposed(self, gradient: Array) -> Array:
-        """The same sum with its two indices exchanged. Neither is written out if it is a fan-in."""
-        spec, (_, _, index, src_index, weights) = self.spec, self.inputs
-        form = abi.INDEX_FAN_IN if src_index is None else spec.src_form
-        sums = specs.plain_scatter(spec, tuple(self.like(SRC).shape), gradient.dtype)
-        sums = sums._replace(form=form, src_form=spec.form, updates=spec.updates)
-        sources = index if src_index is None else src_index  # A fan-in ignores its array.
-        return self.on.apply("gather_scatter", sums, None, gradient, sources, index, weights)
-
-    def in_one_pass(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
-        """Both gradients of a weighted sum from one call, or none if that call does not apply."""
-        on, spec, (_, src, index, src_index, weights) = self.on, self.spec, self.inputs
-        arrays = (gradient, src, index, src_index, weights)
-        if (
-            spec.reduce != abi.SUM
-            or (wanted[OUT] and not spec.include_self)
-            or not self.is_untraced(gradient)
-            or gradient.dtype != src.dtype
-            or on.wide_dtype(weights.dtype) != on.wide_dtype(src.dtype)
-        ):
-            return {}
-        results = on.allocate(self.like(SRC), src), on.allocate(self.like(WEIGHTS), src)
-        on.launch_in_place(
-            "gather_scatter_gradients", self.contract_spec(spec.form), results, arrays
-        )
-        gradients = {SRC: results[0], WEIGHTS: results[1]}
-        return {OUT: gradient, **gradients} if wanted[OUT] else gradients
 
     def contract_spec(self, form: int) -> Contract:
         spec = self.spec

@@ -26,13 +26,21 @@ def products_of(
     on: Framework, index_map: IndexMap, factors: Array, old: Array
 ) -> "Products | Quotients":
     """`old` is one more factor for each slot, or None."""
-    is_plain = all(on.is_free_to_read(x) for x in (factors, old) if x is not None)
-    if is_plain and math.prod(factors.shape) * math.prod(index_map.slot_shape) != 0:
-        most = int(index_map.count().max()) * _largest_exponent(factors)
-        most += 0 if old is None else _largest_exponent(old)
-        if most < _SAFE_EXPONENTS[on.format_of("src", factors.dtype).name]:
-            return Quotients(index_map, factors, old)
+    if suits_quotients(on, index_map, factors, old):
+        return Quotients(index_map, factors, old)
     return Products(on, index_map, factors, old)
+
+
+def suits_quotients(on: Framework, index_map: IndexMap, factors: Array, old: Array) -> bool:
+    """Whether the factors are free to read, and no product of them can leave the range."""
+    given = [x for x in (factors, old) if x is not None]
+    if not all(map(on.is_free_to_read, given)):
+        return False
+    if math.prod(factors.shape) * math.prod(index_map.slot_shape) == 0:
+        return False
+    largest = [_largest_exponent(on.widened(x)) for x in given]
+    most = int(index_map.count().max()) * largest[0] + sum(largest[1:])
+    return most < _SAFE_EXPONENTS[on.format_of("src", on.wide_dtype(factors.dtype)).name]
 
 
 def _largest_exponent(factors: Array) -> float:

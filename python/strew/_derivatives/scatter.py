@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from strew import _abi as abi
-from strew._derivatives.products import products_of
+from strew._derivatives.products import products_of, suits_quotients
 from strew._derivatives.rule import Rule, ties
 from strew._dtypes import FLOAT
 from strew._framework import Array
@@ -50,6 +50,27 @@ class ReductionRule(Rule):
 
     def includes_out(self) -> bool:
         return self.likes[OUT] is not None and bool(self.spec.include_self)
+
+    def can_fuse(self, gradient: Array) -> bool:
+        spec = self.spec
+        return (
+            spec.reduce != abi.ASSIGN
+            and not spec.saturate
+            and self.on.format_of("dtype", spec.dtype).kind == FLOAT
+            and self.is_untraced(gradient)
+        )
+
+    def fused(
+        self, call: str, gradient: Array, wanted: Sequence[bool], positions: Sequence[int]
+    ) -> dict[int, Array]:
+        """Finds the gradients in one native call, which writes them in the order of `positions`."""
+        on, given = self.on, self.spec
+        options = (self.includes_out(), given.skip_nan, given.src_form, given.updates)
+        spec = ScatterGradients._make((*given[:5], *options))
+        found = {k: on.allocate(self.like(k), gradient) for k in positions if wanted[k]}
+        outputs = [found.get(k) for k in positions]
+        on.launch_in_place(call, spec, outputs, (gradient, *self.inputs, self.result))
+        return found
 
     def kept_if_empty(self, count: Callable[[], Array]) -> Scaling:
         if self.includes_out():
@@ -101,8 +122,8 @@ class ScatterRule(ReductionRule):
         return self.total([jacobian.of_slots(sums), from_out], self.spec.dtype)
 
     def vjp(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
-        if wanted[SRC] and self.can_fuse(gradient):
-            return self.fused(gradient, wanted[OUT])
+        if wanted[SRC] and self.can_fuse(gradient) and not self.is_quicker_in_steps():
+            return self.fused("scatter_gradients", gradient, wanted, (SRC, OUT))
         jacobian = self.jacobian()
         gradients = {}
         if wanted[OUT]:
@@ -119,32 +140,12 @@ class ScatterRule(ReductionRule):
             )
         return gradients
 
-    def can_fuse(self, gradient: Array) -> bool:
-        spec = self.spec
-        return (
-            spec.reduce not in (abi.MUL, abi.ASSIGN)
-            and not spec.saturate
-            and self.on.format_of("dtype", spec.dtype).kind == FLOAT
-            and self.is_untraced(gradient)
-        )
-
-    def fused(self, gradient: Array, wants_out: bool) -> dict[int, Array]:
-        on = self.on
-        given = self.spec
-        spec = ScatterGradients(
-            given.dim,
-            given.form,
-            given.bounds,
-            given.exact,
-            given.reduce,
-            self.includes_out(),
-            given.skip_nan,
-        )
-        of_src = on.allocate(self.like(SRC), gradient)
-        of_out = on.allocate(self.like(OUT), gradient) if wants_out else None
-        inputs = (gradient, *self.inputs, self.result)
-        on.launch_in_place("scatter_gradients", spec, (of_src, of_out), inputs)
-        return {SRC: of_src, OUT: of_out} if wants_out else {SRC: of_src}
+    def is_quicker_in_steps(self) -> bool:
+        """The fused gradient of a product takes a logarithm of each factor, which a CPU feels."""
+        if self.spec.reduce != abi.MUL or self.spec.skip_nan:
+            return False
+        old = self.inputs[OUT] if self.includes_out() else None
+        return suits_quotients(self.on, self.index_map(), self.inputs[SRC], old)
 
     def jacobian(self) -> Jacobian:
         index_map, reduce = self.index_map(), self.spec.reduce

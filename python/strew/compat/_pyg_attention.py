@@ -4,11 +4,13 @@ Each layer scores its edges, takes the softmax over each target's edges, and sum
 features with those weights. _pyg_fusion.py says what the functions return.
 """
 
+from collections.abc import Sequence
 from math import sqrt
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.compiler import is_compiling
 from torch.nn import functional
 
 import strew
@@ -20,6 +22,9 @@ from strew._plan import index_and_form
 from strew._specs import Contract
 from strew.compat._pyg_checks import UNSUPPORTED, is_supported
 from strew.compat._pyg_fusion import Edges, reduce_messages, why_not_reduced
+from strew.torch._autograd import bare_apply
+from strew.torch._eager import launch, new_result
+from strew.torch._state import are_plain, is_intercepted
 
 _HAS_EDGE_FEATURES = "its edge features are as large as its messages"
 # With fewer features than this in all, more launches would cost more than they save.
@@ -34,27 +39,65 @@ def _why_not(layer: Any, edge_index: Tensor, *features: Any) -> str | None:
     return None if all([is_supported(x) for x in features]) else UNSUPPORTED
 
 
-def _dot_products(
-    edges: Edges, of_targets: Any, of_sources: Any, relu: tuple[Tensor, Tensor, float] | None = None
-) -> Tensor:
-    """For each edge and head, the sum of the products of its ends' features, in at least float32.
+def _messages(
+    edges: Edges, given: Sequence[Tensor], relu: tuple[Tensor, Tensor, float] | None = None
+) -> Messages:
+    """For contractions of the `given` features, which have a row for each node and head.
 
-    Either side may be None. With `relu`, each product is multiplied by the derivative of a leaky
-    ReLU of that slope, at the sum of those features of the target and of the source.
+    With `relu`, each product is multiplied by the derivative of a leaky ReLU of that slope, at the
+    sum of those features of the target and of the source.
     """
-    given = [x for x in (of_targets, of_sources) if x is not None]
-    on, like = framework_of(given[0]), ShapeDtype((edges.count, given[0].shape[1]), given[0].dtype)
+    on, shape = framework_of(given[0]), (edges.count, given[0].shape[1])
     targets, form = index_and_form(on, "index", edges.targets(), given[0], None, None)
     sources, src_form = index_and_form(on, "src_index", edges.sources(*given), given[0], None, None)
-    sizes = (edges.count, edges.target_count, edges.source_count)
-    exact = on.is_deterministic()
-    spec = Contract(0, form, abi.BOUNDS_ERROR, exact, abi.SIDE_UPDATE, src_form, *sizes, *like)
-    gates: tuple[Any, ...] = (None, None, None)
-    if relu is not None:
-        spec = Contract(*spec[:-2], True, float(relu[2]))
-        gates = (relu[0].detach(), relu[1].detach(), None)
-    messages = Messages(on, spec, (targets, sources), gates)
+    options = (abi.BOUNDS_ERROR, on.is_deterministic(), abi.SIDE_UPDATE)
+    sizes = (edges.count, edges.target_count, edges.source_count, shape)
+    spec = Contract(0, form, *options, src_form, *sizes, on.wide_dtype(given[0].dtype))
+    if relu is None:
+        return Messages(on, spec, (targets, sources), (None, None, None))
+    spec = Contract(*spec[:-2], True, float(relu[2]))
+    return Messages(on, spec, (targets, sources), (relu[0].detach(), relu[1].detach(), None))
+
+
+def _dot_products(messages: Messages, of_targets: Any, of_sources: Any) -> Tensor:
+    """For each edge and head, the sum of the products of its ends' features, in at least float32.
+
+    Either side may be None.
+    """
+    like = ShapeDtype(messages.spec.shape, messages.spec.dtype)
     return messages.contract(abi.SIDE_UPDATE, (of_targets, of_sources, None), like)  # type: ignore[no-any-return]
+
+
+class StrewRectifiedScores(torch.autograd.Function):
+    """GATv2's scores in one pass over the edges. The ReLU's slopes are constants to its gradient."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, messages: Messages, att: Tensor, of_targets: Tensor, of_sources: Tensor
+    ) -> Tensor:
+        spec = messages.spec
+        scores: Tensor = new_result(att, spec.shape, spec.dtype)
+        inputs = (of_targets, of_sources)
+        arrays = [scores, att.expand(of_targets.shape), None, None, *messages.indices, *inputs]
+        launch("contract_with_relu", spec, arrays, arrays)
+        ctx.spec = spec
+        ctx.save_for_backward(att, *inputs, *messages.indices)
+        return scores
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
+        att, *ends, targets, sources = ctx.saved_tensors
+        gates = (ends[0].detach(), ends[1].detach(), None)
+        messages = Messages(framework_of(att), ctx.spec, (targets, sources), gates)
+        slopes = [
+            messages.contract(side, (None, None, gradient), ShapeDtype(x.shape, x.dtype))
+            for side, x in zip((abi.SIDE_SLOT, abi.SIDE_SOURCE), ends, strict=True)
+        ]
+        of_att = sum((slope * x).sum_to_size(att.shape) for slope, x in zip(slopes, ends, strict=True))
+        return None, of_att, slopes[0] * att, slopes[1] * att
+
+
+_rectified_scores = bare_apply(StrewRectifiedScores)
 
 
 def _softmax(edges: Edges, scores: Tensor, dtype: torch.dtype) -> Tensor:
@@ -120,13 +163,17 @@ def gatv2_shares(
     if why := _why_not(layer, edge_index, *x):
         return why
     edges, (of_sources, of_targets) = Edges(layer, edge_index, x, size), x
-    # A leaky ReLU is its input times its derivative, so the score has a term for each end.
     relu = (of_targets, of_sources, layer.negative_slope)
-    weighted = of_sources * layer.att
-    scores = _dot_products(edges, None, weighted, relu)
-    weighted = weighted if of_targets is of_sources else of_targets * layer.att
-    scores = scores + _dot_products(edges, weighted, None, relu)
-    return _dropout(layer, _softmax(edges, scores, weighted.dtype))
+    learned = (layer.att, of_targets, of_sources)
+    messages = _messages(edges, (of_sources, layer.att, of_targets), relu)
+    if not (is_compiling() or is_intercepted()) and are_plain(learned, may_need_gradient=True):
+        scores = _rectified_scores(messages, *learned)
+    else:
+        # A leaky ReLU is its input times its derivative, so the score has a term for each end.
+        scores = _dot_products(messages, None, of_sources * layer.att)
+        scores = scores + _dot_products(messages, of_targets * layer.att, None)
+    dtype = torch.promote_types(of_sources.dtype, layer.att.dtype)
+    return _dropout(layer, _softmax(edges, scores, dtype))
 
 
 def weighted_sum(
@@ -152,7 +199,7 @@ def transformer(
     if why:
         return why
     edges = Edges(layer, edge_index, (key, query), size)
-    scores = _dot_products(edges, query, key) / sqrt(layer.out_channels)
+    scores = _dot_products(_messages(edges, (query, key)), query, key) / sqrt(layer.out_channels)
     # The layer's `forward` returns this if it is asked for the attention weights.
     layer._alpha = shares = _softmax(edges, scores, torch.promote_types(query.dtype, key.dtype))
     return reduce_messages(layer, edges, value, _dropout(layer, shares))

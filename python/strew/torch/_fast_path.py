@@ -182,7 +182,7 @@ def gather_reduce(
     spec = specs.Scatter._make((0, form, *spec[2:-3], listed.numel(), result_shape, src.dtype))
     needs_gradient = src.requires_grad or (weights is not None and weights.requires_grad)
     if needs_gradient and torch.is_grad_enabled():
-        return _direct.record("gather_scatter", spec, (None, src, entries, rows, weights))
+        return _record_messages(spec, src, entries, rows, weights)
     result = new_result(src, result_shape)
     inputs = [src, entries, rows, weights]
     launch("gather_scatter", spec, [result, *inputs], [None, *inputs])
@@ -226,9 +226,13 @@ def gather_scatter(
     learns_weights = weights is not None and weights.requires_grad
     if not ((src.requires_grad or learns_weights) and torch.is_grad_enabled()):
         return _linear.messages(spec, src, index, src_index, weights)
-    # PyTorch cannot divide fp8.
-    is_linear = spec.reduce == abi.SUM or (spec.reduce == abi.MEAN and dtype.itemsize > 1)
-    if is_linear and not learns_weights:
+    return _record_messages(spec, src, index, src_index, weights)
+
+
+def _record_messages(
+    spec: specs.Scatter, src: Array, index: Array, src_index: Array, weights: Array
+) -> Array:
+    if spec.reduce in (abi.SUM, abi.MEAN) and (weights is None or not weights.requires_grad):
         return _linear.record_messages(spec, src, index, src_index, weights)
     return _direct.record("gather_scatter", spec, (None, src, index, src_index, weights))
 

@@ -8,14 +8,15 @@ from typing import Any
 
 import torch
 
-from strew import _abi as abi
 from strew import _specs as specs
-from strew._framework import Array
-from strew.torch._autograd import Call, bare_apply
+from strew._derivatives.messages import GatherScatterRule
+from strew._derivatives.scatter import SRC
+from strew._framework import Array, ShapeDtype
+from strew.torch._autograd import Call, bare_apply, likes_of
 from strew.torch._eager import launch, new_result
 from strew.torch._state import can_skip_dispatcher
 
-_MOST_ONES = 1 << 24  # A sum of this many in float32 is exact in any order.
+_ONLY_SRC = (False, True, False, False, False)
 
 
 def _sum(spec: specs.Scatter, out: Array, src: Array, index: Array) -> Array:
@@ -76,14 +77,8 @@ def messages(spec: specs.Scatter, src: Array, *edges: Array) -> Array:
     return result
 
 
-def _sum_messages(is_plain: bool, spec: specs.Scatter, *arrays: Array) -> Array:
-    if is_plain:
-        return messages(spec, *arrays)
-    return Call.on.apply("gather_scatter", spec, None, *arrays)
-
-
 class StrewMessageSum(torch.autograd.Function):
-    """A sum or mean whose weights need no gradient. Its transpose exchanges the two indices."""
+    """A sum or mean whose weights need no gradient."""
 
     @staticmethod
     def forward(ctx: Any, spec: specs.Scatter, src: Array, *edges: Array) -> Array:
@@ -93,21 +88,16 @@ class StrewMessageSum(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Array) -> tuple[Array, ...]:
-        (given, shape), (index, src_index, weights) = ctx.summing, ctx.saved_tensors
-        is_plain = can_skip_dispatcher((gradient, index, src_index, weights))
-        dim, options = given.dim, (abi.SUM, *given[5:-4])
-        if given.reduce == abi.MEAN:
-            # Either index may be a plan that drops some messages, so the counts are a sum too.
-            wide = torch.promote_types(given.dtype, torch.float32)
-            exact = given.exact and given.updates > _MOST_ONES
-            sizes = (given.src_form, given.updates, (given.shape[dim],), wide)
-            spec = specs.Scatter._make((0, given.form, given.bounds, exact, *options, *sizes))
-            ones = torch.ones(shape[dim], dtype=wide, device=gradient.device)
-            counts = _sum_messages(is_plain, spec, ones, index, src_index, None).clamp(min=1)
-            gradient = (gradient / counts.view(-1, *[1] * (len(shape) - dim - 1))).to(given.dtype)
-        sizes = (given.form, given.updates, shape, given.dtype)
-        spec = specs.Scatter._make((dim, given.src_form, *given[2:4], *options, *sizes))
-        of_src = _sum_messages(is_plain, spec, gradient, src_index, index, weights)
+        (given, shape), edges = ctx.summing, ctx.saved_tensors
+        inputs = (None, None, *edges)
+        if not can_skip_dispatcher((gradient, *edges)):
+            likes = (None, ShapeDtype(shape, given.dtype), *likes_of(edges))
+            rule = GatherScatterRule(Call.on, given, inputs, likes, None)
+            return None, rule.vjp(gradient, _ONLY_SRC)[SRC], None, None, None
+        spec = specs.ScatterGradients._make((*given[:5], False, False, *given[-4:-2]))
+        of_src = new_result(gradient, shape)
+        arrays = [of_src, None, None, gradient, *inputs]
+        launch("gather_scatter_gradients", spec, arrays, arrays)
         return None, of_src, None, None, None
 
 

@@ -12,10 +12,6 @@
 
 namespace strew::detail::gpu {
 
-// The sums that blocks evict from a few slots all queue on one line of L2, so shared memory evicts
-// half as often as long_sums.h does.
-inline constexpr int kSharedEvictionPeriod = 2 * kEvictionPeriod;
-
 struct TableNeeds {
   std::size_t element_bytes;  // With all the words of its accumulator.
   std::size_t spare_bytes;    // For the hot cells that shared_cells.h splits, or zero if none is.

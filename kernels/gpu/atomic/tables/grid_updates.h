@@ -12,12 +12,14 @@
 #include "strew/kernels/gpu/atomic/tables/guide_tables.h"
 #include "strew/kernels/gpu/atomic/tables/updates.h"
 #include "strew/kernels/gpu/plans/grid_axes.h"
+#include "strew/kernels/gpu/primitives/divisor.h"
 #include "strew/kernels/gpu/primitives/strided_loads.h"
 
 namespace strew::detail::gpu {
 
 // A block takes a tile of consecutive samples at a time, and a thread kDepth of those. Each choice
-// of dtype or kind of bins is then made once for all of a thread's samples.
+// of dtype or kind of bins is then made once for all of a thread's samples. Where there are several
+// histograms, a block's tiles are consecutive too, so that its table meets only a few of them.
 class GridUpdates {
   static constexpr int kDepth = 8;
 
@@ -31,6 +33,11 @@ class GridUpdates {
     const BinGrid& bins = *problem.get<GridMap>().bins;
     rank_ = bins.rank;
     flow_ = bins.flow;
+    is_batched_ = bins.is_batched();
+    if (is_batched_) {
+      columns_ = Divisor(bins.grid.width);
+      rows_ = Divisor(bins.grid.rows);
+    }
     const auto listed = std::count_if(bins.axes, bins.axes + rank_,
                                       [](const BinGrid::Axis& axis) { return !axis.bins.is_even; });
     const int table_bits = floor_log2(bit_ceil(std::max<std::int64_t>(listed, 1)));
@@ -39,6 +46,7 @@ class GridUpdates {
       const GuideTable guide{axis.bins.edges.data, static_cast<std::uint32_t>(axis.bins.count),
                              static_cast<unsigned>(tables), table_bits};
       axes_[k] = {axis.samples, axis.bins.even, guide, axis.bins.is_even, compares_in_f32(axis)};
+      if (is_batched_) axes_[k].samples.row_stride = 1;
       tables += axis.bins.is_even ? 0 : 1;
       sizes_[k] = size_of(axis.samples.dtype);
     }
@@ -67,16 +75,15 @@ class GridUpdates {
 
   template <class Table>
   __device__ void sample(Table& table) const {
-    add_tile(table, std::int64_t{blockIdx.x} * blockDim.x * kDepth);
+    add_tile(table, own_tiles().first);
   }
 
   template <class Table>
   __device__ void for_each(Table& table) const {
-    const std::int64_t round = thread_count() * kDepth;
+    const OwnTiles tiles = own_tiles();
 #pragma unroll 1
-    for (std::int64_t first = std::int64_t{blockIdx.x} * blockDim.x * kDepth; first < samples_;
-         first += round) {
-      prefetch_tile(first + round);
+    for (std::int64_t first = tiles.first; first < tiles.end; first += tiles.step) {
+      prefetch_tile(first + tiles.step);
       add_tile(table, first);
     }
   }
@@ -89,6 +96,27 @@ class GridUpdates {
     bool is_even;
     bool in_f32;
   };
+
+  // In samples.
+  struct OwnTiles {
+    std::int64_t first;
+    std::int64_t end;
+    std::int64_t step;
+  };
+
+  [[nodiscard]] __device__ OwnTiles own_tiles() const {
+    const std::int64_t tile = blockDim.x * kDepth;
+    if (!is_batched_) return {blockIdx.x * tile, samples_, gridDim.x * tile};
+    const std::int64_t each =
+        ceil_div(static_cast<unsigned>(samples_), gridDim.x * blockDim.x * kDepth) * tile;
+    return {blockIdx.x * each, std::min((blockIdx.x + 1) * each, samples_), tile};
+  }
+
+  [[nodiscard]] __device__ Slot histogram_of(std::uint32_t sample) const {
+    const std::uint32_t column = columns_.take_from(sample);
+    rows_.take_from(sample);
+    return sample * columns_.value() + column;
+  }
 
   // A thread loads one axis at a time, so without this too few loads would be in flight.
   __device__ void prefetch_tile(std::int64_t first) const {
@@ -134,6 +162,10 @@ class GridUpdates {
     const auto left =
         static_cast<int>(std::clamp<std::int64_t>(samples_ - first.row, 0, INT32_MAX));
     Slot slots[kDepth] = {};
+    if (is_batched_) {
+#pragma unroll
+      for (int i = 0; i < kDepth; ++i) slots[i] = histogram_of(first.row + i * blockDim.x);
+    }
 #pragma unroll 1
     for (int k = 0; k < rank_; ++k) {
       const Axis& axis = axes_[k];
@@ -170,6 +202,9 @@ class GridUpdates {
   unsigned width_;
   int rank_;
   bool flow_;
+  bool is_batched_;
+  Divisor columns_{1};
+  Divisor rows_{1};
 };
 
 // A Split that changes nothing, but has the block build its guide tables first.

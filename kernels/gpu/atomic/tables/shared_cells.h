@@ -52,9 +52,9 @@ class SharedCells {
  public:
   static constexpr bool kReplicatesHot =
       kAdds && std::is_floating_point_v<Acc> && !vendor::kAddsSharedFloats;
-  static constexpr unsigned kGroups = kReplicatesHot ? 64 : 0;
+  static constexpr unsigned kSpares = kReplicatesHot ? kSpareCells : 0;
   static constexpr unsigned kGroupSize = 32;
-  static constexpr unsigned kSpares = kGroups * kGroupSize;
+  static constexpr unsigned kGroups = kSpares / kGroupSize;
 
   // The spares and then the cells begin the block's dynamic shared memory. Every thread constructs
   // them, and flushes them.

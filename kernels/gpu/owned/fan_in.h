@@ -1,0 +1,59 @@
+// Sums bags that all have one length. A team takes a few consecutive bags as one run of updates, so
+// it has as many loads in flight for bags of one or two as for long ones.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "strew/kernels/gpu/owned/results.h"
+#include "strew/kernels/gpu/owned/terms.h"
+#include "strew/kernels/gpu/plans/owners.h"
+#include "strew/kernels/gpu/segmented/folded_piece.h"
+
+namespace strew::detail::gpu {
+
+// A block owns a share of the slots, for one panel of columns of one batch. A thread keeps to one
+// piece of the row.
+template <class Piece, class T>
+__global__ void __launch_bounds__(kBlockThreads, 4)
+    sum_equal_bags(LaunchPredicate predicate, const OwnersPlan plan, const Slot slots,
+                   const std::uint32_t fan_in, const STREW_GRID_CONSTANT OwnedTerms<T> terms,
+                   const ByteRows out, const Epilogue epilogue) {
+  const unsigned share = blockIdx.x / plan.panels % plan.shares;
+  const unsigned batch = blockIdx.x / plan.panels / plan.shares;
+  const unsigned team = threadIdx.x / plan.panel_lanes;
+  const unsigned lane =
+      blockIdx.x % plan.panels * plan.panel_lanes + threadIdx.x % plan.panel_lanes;
+  const unsigned bags_each = ceil_div(plan.slots_each, plan.teams());
+  const std::int64_t begin = std::int64_t{share} * plan.slots_each;
+  const std::int64_t first = begin + std::int64_t{team} * bags_each;
+  const std::int64_t end =
+      std::min({first + bags_each, begin + plan.slots_each, std::int64_t{slots}});
+  if (!predicate.wait_and_test() || first >= end || lane >= plan.lanes) return;
+
+  const Place at{batch, 0, std::int64_t{lane} * Piece::kElements};
+  std::byte* to = Column(out, batch, at.column).at<std::byte>(first);
+  FoldedPiece<Sum<T>, Piece::kElements> sums;
+  sums.clear();
+  std::uint32_t left = fan_in;
+  terms.template for_each<Piece, 4>(
+      Segment::between(first * fan_in, end * fan_in), at, [&](auto value) { sums.add(value); },
+      [&] {
+        if (--left != 0) return;
+        sums.count() != 0 ? sums.write(epilogue, Piece(0, 0, 0), to)
+                          : write_empty<Piece, T>(epilogue, to);
+        sums.clear();
+        left = fan_in;
+        to += out.row_stride;
+      });
+}
+
+template <class Piece, class T>
+void sum_by_fan_in(Queue& queue, const Problem& problem, const OwnedTerms<T>& terms) {
+  const OwnersPlan plan = plan_owners(queue.properties(), problem, Piece::kElements);
+  queue.launch(sum_equal_bags<Piece, T>, plan.blocks(problem.batches) * kBlockThreads, {}, plan,
+               problem.slots, static_cast<std::uint32_t>(problem.get<Bags>().fan_in), terms,
+               ByteRows(problem.typed_out()), problem.its_epilogue());
+}
+
+}  // namespace strew::detail::gpu
