@@ -92,6 +92,20 @@ def two_axes(data: Data, bins: int, dtype: Any) -> Job:
     )
 
 
+def batched(data: Data, rows: int, bins: int) -> Job:
+    """Each row of samples has a histogram."""
+    x = data.normal(rows, data.scaled(SAMPLES) // rows)
+    edges = torch.linspace(-4, 4, bins + 1, device=data.device)
+
+    def by_offsets() -> Tensor:
+        starts = torch.arange(rows, device=data.device)[:, None] * (bins + 2)
+        places = torch.bucketize(x, edges, right=True) + starts
+        return torch.bincount(places.view(-1), minlength=rows * (bins + 2)).view(rows, -1)[:, 1:-1]
+
+    own = lambda: strew.histogram(x, bins, (-4, 4), axis=1)[0]  # noqa: E731
+    return Job(own, {"PyTorch": by_offsets}, bytes_of(x), 20 * TOLERANCE)
+
+
 def boosting(data: Data) -> Job:
     """Sums each row's gradient into the bin that each of its 64 features has."""
     rows, features, bins = data.scaled(4 << 20), 64, 256
@@ -111,6 +125,7 @@ JOBS: dict[str, Callable[[Data], Job]] = {
     "histogram-uneven-f64": partial(uneven_bins, bins=20, dtype=torch.float64),
     "histogram-weighted": partial(weighted, bins=200, dtype=torch.float32),
     "histogram-weighted-f64": partial(weighted, bins=1000, dtype=torch.float64),
+    "histogram-batched": partial(batched, rows=512, bins=256),
     "histogram2d": partial(two_axes, bins=128, dtype=torch.float32),
     "histogram2d-f64": partial(two_axes, bins=50, dtype=torch.float64),
     "boosting": boosting,

@@ -70,9 +70,11 @@ def expert_loop(data: Data, experts: int, each: int, width: int) -> Job:
     return with_backward(job, data, rows)
 
 
-def moe_combine(data: Data, tokens: int, width: int, mode: str = "", has_map: bool = False) -> Job:
-    """Each token takes the weighted rows of eight experts. The peers are given the inverse map."""
-    tokens, fan_in = data.scaled(tokens), 8
+def moe_combine(
+    data: Data, tokens: int, width: int, mode: str = "", has_map: bool = False, fan_in: int = 8
+) -> Job:
+    """Each token takes the weighted rows of a few experts. The peers are given the inverse map."""
+    tokens = data.scaled(tokens)
     rows = data.normal(tokens * fan_in, width, dtype=torch.bfloat16)
     weights, order = data.normal(tokens * fan_in), data.permutation(tokens * fan_in)
     inverse, index = order.view(tokens, fan_in), order.argsort() // fan_in
@@ -141,9 +143,11 @@ def graph(data: Data, values: str = "") -> tuple[Tensor, Tensor, Tensor]:
     return x, data.uniform(nodes, edges), data.skewed(nodes, edges)
 
 
-def message_passing(data: Data, reduce: Any, exact: bool = False, values: str = "") -> Job:
+def message_passing(
+    data: Data, reduce: Any, exact: bool = False, values: str = "", trains: bool = False
+) -> Job:
     x, sources, targets = graph(data, values)
-    return Job(
+    job = Job(
         lambda: strew.gather_scatter(x, sources, targets, len(x), reduce, exact=exact),
         eager_and_compiled(
             data, lambda x: reduced(x[sources], targets[:, None], 0, len(x), reduce), x
@@ -151,6 +155,7 @@ def message_passing(data: Data, reduce: Any, exact: bool = False, values: str = 
         bytes_of(x, x, sources, targets),
         promises_more=exact,
     )
+    return with_backward(job, data, [x]) if trains else job
 
 
 def stored_messages(data: Data, reduce: Any, exact: bool = False, values: str = "") -> Job:
@@ -291,6 +296,7 @@ JOBS: dict[str, Callable[[Data], Job]] = {
     "moe-map-exact": partial(moe_combine, tokens=8192, width=7168, mode="exact", has_map=True),
     "moe-map-fp8": partial(moe_fp8, tokens=8192, width=7168),
     "moe-map-medium": partial(moe_combine, tokens=4096, width=2048, has_map=True),
+    "moe-map-top-2": partial(moe_combine, tokens=32_768, width=4096, has_map=True, fan_in=2),
     "moe-map-decode": partial(moe_combine, tokens=64, width=7168, has_map=True),
     "moe-map-training": partial(
         moe_combine, tokens=4096, width=2048, mode="training", has_map=True
@@ -300,6 +306,7 @@ JOBS: dict[str, Callable[[Data], Job]] = {
     "moe-training": partial(moe_combine, tokens=4096, width=2048, mode="training"),
     **{f"graph-{r}": partial(message_passing, reduce=r) for r in ("sum", "mean", "max")},
     **{f"graph-{r}-exact": partial(message_passing, reduce=r, exact=True) for r in ("sum", "mean")},
+    "graph-max-training": partial(message_passing, reduce="max", trains=True),
     "graph-weighted-training": weighted_training,
     **{f"stored-{r}": partial(stored_messages, reduce=r) for r in ("sum", "mean")},
     **{

@@ -124,6 +124,9 @@ TEST_F(Routes, AnIndexForEachBatchIsKept) {
   options.dim = 2;
   EXPECT_EQ(on_cpu(Reduce::mean), "fold and finish mean in f32, counts, index by batch, rows");
   EXPECT_EQ(on_gpu(Reduce::mean), "fold and finish mean in f32, counts, index by batch, rows");
+  options.fill = 0;
+  EXPECT_EQ(on_cpu(Reduce::mean), "fold mean in f32, epilogue, index by batch, rows");
+  options.fill.reset();
   options.exact = true;
   EXPECT_EQ(on_cpu(Reduce::mean), "exact mean in f32, counts, index resolved, rows");
 }

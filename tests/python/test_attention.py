@@ -281,6 +281,37 @@ def test_a_changed_graph_is_grouped_again(device, name, any_graph_is_kept):
     assert_trains_alike([layer.float() for layer in layers], x.float(), edges)
 
 
+@pytest.mark.parametrize("name", MODELS)
+def test_a_steady_graph_is_guessed_and_a_wrong_guess_is_redone(device, name, any_graph_is_kept):
+    if device == "cpu":
+        pytest.skip("only a GPU has anything to wait for")
+    layers = pair(MODELS[name](), device)
+    x, edges = graph(device)
+    for written in (edges.data, torch.from_dlpack(edges)):
+        for _ in range(2):
+            assert_trains_alike(layers, x, edges)
+        assert "aten::equal" not in events_of(lambda: layers[0](x, edges))
+        written[1] = (written[1] + 3) % 9
+    assert_trains_alike(layers, x, edges)
+    assert_trains_alike(layers, x, edges)
+    # The kept edges would be out of range for fewer nodes.
+    edges.data.remainder_(4)
+    assert_trains_alike(layers, x[:4], edges)
+
+
+def test_a_hook_never_sees_a_wrong_guess(device, any_graph_is_kept):
+    layers, seen = pair(nn.SAGEConv(4, 4), device), ([], [])
+    x, edges = graph(device)
+    for layer, inputs in zip(layers, seen, strict=True):
+        layer.lin_l.register_forward_pre_hook(lambda _, given, into=inputs: into.append(given[0]))
+    for step in range(4):
+        if step == 3:
+            edges.data[1] = (edges[1] + 3) % 9
+        for layer in layers:
+            layer(x, edges)
+    assert_close(*seen)
+
+
 def test_a_write_before_the_backward_pass_does_not_reach_it(device, any_graph_is_kept):
     x, edges = graph(device)
     fast, model = pair(MODELS["sage"](), device)

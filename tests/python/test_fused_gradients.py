@@ -68,15 +68,45 @@ def test_both_paths_agree_with_pytorch_in_float64(device, name, form, dtype):
         torch.testing.assert_close(found.cpu().double(), expected, rtol=0, atol=tolerance)
 
 
+def calls_in_backward(result):
+    gradient = torch.ones_like(result)
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        result.backward(gradient)
+    return [event.name for event in profile.events() if event.name.startswith("strew::")]
+
+
 @pytest.mark.parametrize("name", OPS)
 def test_an_eager_backward_pass_is_one_call(name):
     own, _, call = OPS[name]
     result = own(torch.ones(4, requires_grad=True), torch.tensor([0, 1, 1, 0]), 0, 2)
-    gradient = torch.ones_like(result)
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
-        result.backward(gradient)
-    names = [event.name for event in profile.events()]
-    assert [x for x in names if x.startswith("strew::")] == [f"strew::{call}"]
+    assert calls_in_backward(result) == [f"strew::{call}"]
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean", "max"])
+@pytest.mark.parametrize("learns_weights", [False, True])
+def test_that_of_messages_is_one_call_too(reduce, learns_weights):
+    ends, weights = torch.tensor([0, 1, 1, 0]), torch.ones(4, requires_grad=learns_weights)
+    src = torch.ones(2, 3, requires_grad=True)
+    result = strew.gather_scatter(src, ends, ends, 2, reduce, weights=weights)
+    assert calls_in_backward(result) == ["strew::gather_scatter_gradients"]
+
+
+@pytest.mark.parametrize("form", INDEX_SHAPES)
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.bfloat16], ids=str)
+def test_a_product_with_zeros_agrees_with_pytorch_in_float64(device, form, dtype):
+    generator = torch.Generator().manual_seed(4)
+    values = torch.randint(-40, 41, SHAPE, generator=generator).double() / 16
+    old = torch.randint(4, (*SHAPE[:2], SLOTS), generator=generator).double()
+    index = torch.randint(SLOTS, INDEX_SHAPES[form], generator=generator)
+    given = [x.to(device, dtype, copy=True).requires_grad_() for x in (values, old)]
+    result = strew.scatter(given[0], index.to(device), 2, reduce="mul", out=given[1].clone())
+    assert "strew::scatter_gradients" in calls_in_backward(result)
+    exact = [x.requires_grad_() for x in (values, old)]
+    old.scatter_reduce(2, index.expand(SHAPE), values, "prod").sum().backward()
+    # PyTorch's own product of about 40 factors is rounded as often.
+    tolerance = torch.finfo(dtype).eps + 64 * torch.finfo(torch.float64).eps
+    for found, expected in zip(given, exact, strict=True):
+        torch.testing.assert_close(found.grad.cpu().double(), expected.grad, rtol=tolerance, atol=0)
 
 
 def test_chained_extremes_into_one_out_keep_their_gradients(device):

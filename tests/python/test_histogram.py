@@ -41,6 +41,23 @@ def test_two_coordinates(library):
     assert_same(library.get(counts), np.histogram2d(x, y, (3, 4))[0].astype(np.int64))
 
 
+@pytest.mark.parametrize("shape", [(37, 9001, 1), (3, 7001, 11), (9001, 33, 1), (1, 301, 900)])
+@pytest.mark.parametrize("bins", [8, 256])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_many_histograms_of_many_samples(library, shape, bins, is_weighted):
+    rng = np.random.default_rng(bins)
+    places = rng.integers(-2, bins + 2, shape)
+    weights = rng.integers(1, 5, shape).astype("float32") if is_weighted else None
+    samples, options = library.put((places + 0.5).astype("float32")), {"axis": 1}
+    if is_weighted:
+        options["weights"] = library.put(weights)
+    counts, _ = strew.histogram(samples, bins, (0, bins), **options)
+    expected = np.zeros((shape[0], shape[2], bins + 4))
+    batches, _, columns = np.indices(shape)
+    np.add.at(expected, (batches, columns, places + 2), weights if is_weighted else 1)
+    np.testing.assert_array_equal(library.get(counts), expected[..., 2:-2])
+
+
 @pytest.mark.parametrize("axis", [0, 1, -1])
 def test_a_histogram_along_an_axis(library, axis):
     samples = draw_samples(np.random.default_rng(0), (4, 30, 5), "float32")

@@ -112,16 +112,8 @@ struct Evaluate : Evaluation {
     const std::int64_t slot = has_tables ? lookup.slot(at, faults) : 0;
     Numbers results = {};
     if (!has_tables || is_slot(slot, lookup.slots)) {
-      const Numbers a = load(operands[0], at, slot);
-      const Numbers b = load(operands[1], at, slot);
-      const Numbers c = load(operands[2], at, slot);
-      const Numbers d = load(operands[3], at, slot);
-      visit_formula(formula, [&](auto known) {
-        for (int i = 0; i < N; ++i) {
-          results.at[i] = evaluate<decltype(known)::value>(a.at[i], b.at[i], c.at[i], d.at[i],
-                                                           static_cast<Acc>(constant));
-        }
-      });
+      results = results_of(load(operands[0], at, slot), load(operands[1], at, slot),
+                           load(operands[2], at, slot), load(operands[3], at, slot));
     }
     to.store_pack(at, results);
     for (int i = 0; i < N && tallies.data != nullptr; ++i) {
@@ -129,13 +121,25 @@ struct Evaluate : Evaluation {
     }
   }
 
- private:
+  [[nodiscard]] STREW_INLINE Numbers results_of(const Numbers& a, const Numbers& b,
+                                                const Numbers& c, const Numbers& d) const {
+    Numbers results = {};
+    visit_formula(formula, [&](auto known) {
+      for (int i = 0; i < N; ++i) {
+        results.at[i] = evaluate<decltype(known)::value>(a.at[i], b.at[i], c.at[i], d.at[i],
+                                                         static_cast<Acc>(constant));
+      }
+    });
+    return results;
+  }
+
   [[nodiscard]] STREW_INLINE static bool are_zeros(const Numbers& numbers) {
     bool all = true;
     for (const Acc number : numbers.at) all &= number == 0;
     return all;
   }
 
+ private:
   [[nodiscard]] STREW_INLINE static Numbers load(const Operand& operand, Place at,
                                                  std::int64_t slot) {
     const Elements& values = operand.values;

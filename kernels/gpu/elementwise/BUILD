@@ -5,6 +5,7 @@ kernel_library(
     srcs = [
         "copies.cu",
         "elementwise.cu",
+        "formulas.cu",
         "products.cu",
         "typed.cu",
     ],

@@ -11,7 +11,11 @@
 
 namespace strew::detail::gpu {
 
+// For a grid of under 2^31 places.
 struct FlatGrid {
+  explicit FlatGrid(Grid grid)
+      : size(static_cast<std::uint32_t>(grid.size())), rows(grid.rows), width(grid.width) {}
+
   std::uint32_t size;
   Divisor rows;
   Divisor width;
@@ -22,6 +26,10 @@ struct FlatGrid {
     return {number, row, column};
   }
 };
+
+inline std::int64_t threads_in_flight(Grid grid, int places_each) {
+  return ceil_div<std::int64_t>(grid.size(), places_each * kBlockThreads) * kBlockThreads;
+}
 
 // A block owns consecutive places, and a thread kInFlight of them, a block's size apart. Stages are
 // load(place), which returns what it loaded; follow(place, loaded), for loads that depend on those;
@@ -57,12 +65,8 @@ __global__ void __launch_bounds__(kBlockThreads)
 template <class Stages>
 bool launch_in_stages(Queue& queue, Grid grid, const Stages& stages) {
   if (grid.size() > INT32_MAX) return false;
-  const FlatGrid flat{static_cast<std::uint32_t>(grid.size()), Divisor(grid.rows),
-                      Divisor(grid.width)};
-  queue.launch(
-      visit_in_stages<Stages>,
-      ceil_div<std::int64_t>(grid.size(), Stages::kInFlight * kBlockThreads) * kBlockThreads, {},
-      stages, flat, queue.faults());
+  queue.launch(visit_in_stages<Stages>, threads_in_flight(grid, Stages::kInFlight), {}, stages,
+               FlatGrid(grid), queue.faults());
   return true;
 }
 

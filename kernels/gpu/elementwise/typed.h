@@ -19,6 +19,8 @@ bool launch_typed(Queue& queue, Grid grid, const Finish<double>& body);
 bool launch_typed(Queue& queue, Grid grid, const FindRange& body);
 
 // These take any arguments.
+bool launch_typed(Queue& queue, Grid grid, const Evaluate<float, 4>& body);
+bool launch_typed(Queue& queue, Grid grid, const Evaluate<float, 1>& body);
 bool launch_typed(Queue& queue, Grid grid, const SumProducts<float, 4>& body);
 bool launch_typed(Queue& queue, Grid grid, const SumProducts<float, 1>& body);
 bool launch_typed(Queue& queue, Grid grid, const SumProducts<double, 1>& body);

@@ -8,17 +8,17 @@
 #include "strew/kernels/gpu/owned/results.h"
 #include "strew/kernels/gpu/owned/terms.h"
 #include "strew/kernels/gpu/plans/owners.h"
-#include "strew/kernels/gpu/segmented/folded_piece.h"
 
 namespace strew::detail::gpu {
 
 // A block owns a share of the slots, for one panel of columns of one batch. A thread keeps to one
 // piece of the row.
-template <class Piece, class T>
-__global__ void __launch_bounds__(kBlockThreads, 4)
+template <class Piece, class T, class Reducer>
+__global__ void __launch_bounds__(kBlockThreads, Reducer::kBlocksEach)
     sum_equal_bags(LaunchPredicate predicate, const OwnersPlan plan, const Slot slots,
                    const std::uint32_t fan_in, const STREW_GRID_CONSTANT OwnedTerms<T> terms,
-                   const ByteRows out, const Epilogue epilogue) {
+                   const STREW_GRID_CONSTANT Reducer reducer, const ByteRows out,
+                   const Epilogue epilogue) {
   const unsigned share = blockIdx.x / plan.panels % plan.shares;
   const unsigned batch = blockIdx.x / plan.panels / plan.shares;
   const unsigned team = threadIdx.x / plan.panel_lanes;
@@ -32,28 +32,34 @@ __global__ void __launch_bounds__(kBlockThreads, 4)
   if (!predicate.wait_and_test() || first >= end || lane >= plan.lanes) return;
 
   const Place at{batch, 0, std::int64_t{lane} * Piece::kElements};
-  std::byte* to = Column(out, batch, at.column).at<std::byte>(first);
-  FoldedPiece<Sum<T>, Piece::kElements> sums;
+  const Column results(out, batch, at.column);
+  typename Reducer::template Partial<Piece> sums;
   sums.clear();
+  auto slot = static_cast<Slot>(first);
   std::uint32_t left = fan_in;
   terms.template for_each<Piece, 4>(
       Segment::between(first * fan_in, end * fan_in), at, [&](auto value) { sums.add(value); },
       [&] {
         if (--left != 0) return;
-        sums.count() != 0 ? sums.write(epilogue, Piece(0, 0, 0), to)
-                          : write_empty<Piece, T>(epilogue, to);
+        if (sums.count() != 0) {
+          reducer.template finish<Piece>(sums, epilogue, results.at<void>(slot), at.in_row(slot),
+                                         terms, {nullptr, slot * fan_in, fan_in});
+        } else {
+          write_empty<Piece, T>(epilogue, results.at<void>(slot));
+        }
         sums.clear();
         left = fan_in;
-        to += out.row_stride;
+        ++slot;
       });
 }
 
-template <class Piece, class T>
-void sum_by_fan_in(Queue& queue, const Problem& problem, const OwnedTerms<T>& terms) {
+template <class Piece, class T, class Reducer>
+void sum_by_fan_in(Queue& queue, const Problem& problem, const OwnedTerms<T>& terms,
+                   const Reducer& reducer) {
   const OwnersPlan plan = plan_owners(queue.properties(), problem, Piece::kElements);
-  queue.launch(sum_equal_bags<Piece, T>, plan.blocks(problem.batches) * kBlockThreads, {}, plan,
-               problem.slots, static_cast<std::uint32_t>(problem.get<Bags>().fan_in), terms,
-               ByteRows(problem.typed_out()), problem.its_epilogue());
+  queue.launch(sum_equal_bags<Piece, T, Reducer>, plan.blocks(problem.batches) * kBlockThreads, {},
+               plan, problem.slots, static_cast<std::uint32_t>(problem.get<Bags>().fan_in), terms,
+               reducer, ByteRows(problem.typed_out()), problem.its_epilogue());
 }
 
 }  // namespace strew::detail::gpu

@@ -105,16 +105,18 @@ void reduce_in_pieces(Queue& queue, const Problem& problem, const OwnedTerms<T>&
     }
     launch_owners<Piece>(queue, problem, terms, reducer, arena);
   };
-  if (const auto* const goal = problem.get_if<RoundedSegments>()) return reduce(Proving<T>{*goal});
-  if (problem.fold != Fold::sum)
-    return problem.fold == Fold::min ? reduce(Folding<Min<T>>{}) : reduce(Folding<Max<T>>{});
-  if constexpr (Piece::kElements > 1) {
-    if (bags != nullptr && !bags->has_offsets) {
-      if (!arena.measuring()) sum_by_fan_in<Piece>(queue, problem, terms);
-      return;
+  const auto sum = [&](const auto& reducer) {
+    if constexpr (Piece::kElements > 1) {
+      if (bags != nullptr && !bags->has_offsets) {
+        if (!arena.measuring()) sum_by_fan_in<Piece>(queue, problem, terms, reducer);
+        return;
+      }
     }
-  }
-  reduce(Folding<Sum<T>>{});
+    reduce(reducer);
+  };
+  if (const auto* const goal = problem.get_if<RoundedSegments>()) return sum(Proving<T>{*goal});
+  if (problem.fold == Fold::sum) return sum(Folding<Sum<T>>{});
+  problem.fold == Fold::min ? reduce(Folding<Min<T>>{}) : reduce(Folding<Max<T>>{});
 }
 
 }  // namespace

@@ -69,7 +69,7 @@ def _dot_products(messages: Messages, of_targets: Any, of_sources: Any) -> Tenso
 
 
 class StrewRectifiedScores(torch.autograd.Function):
-    """GATv2's scores in one pass over the edges. The ReLU's slopes are constants to its gradient."""
+    """GATv2's scores in one pass over the edges. To its gradient, the slopes are constants."""
 
     @staticmethod
     def forward(
@@ -93,7 +93,9 @@ class StrewRectifiedScores(torch.autograd.Function):
             messages.contract(side, (None, None, gradient), ShapeDtype(x.shape, x.dtype))
             for side, x in zip((abi.SIDE_SLOT, abi.SIDE_SOURCE), ends, strict=True)
         ]
-        of_att = sum((slope * x).sum_to_size(att.shape) for slope, x in zip(slopes, ends, strict=True))
+        of_att = sum(
+            (slope * x).sum_to_size(att.shape) for slope, x in zip(slopes, ends, strict=True)
+        )
         return None, of_att, slopes[0] * att, slopes[1] * att
 
 

@@ -2,6 +2,9 @@
 
 A tensor's version does not show a write through NumPy, `.data` or another library's kernel. So a
 graph is kept as a copy, and a layer reuses it only if its own edges are equal to that.
+
+On a GPU, waiting for that comparison would stop the host from running ahead. So a layer whose edges
+have stayed the same may guess that they still are, and ask only once its own work is enqueued.
 """
 
 import weakref
@@ -35,6 +38,7 @@ class Graph:
         self.kind = _kind_of(edges)
         self.last_use = next(_clock)
         self.origin: Callable[[], Tensor | None] = lambda: None
+        self.steady_nodes = -1  # Their number, once a layer has found these edges again.
         self._derived: dict[Hashable, Any] = {}
 
     def derive(self, key: Hashable, make: Callable[[], Derived]) -> Derived:
@@ -43,6 +47,12 @@ class Graph:
             with torch.inference_mode(False), torch.no_grad():
                 self._derived[key] = make()
         return self._derived[key]  # type: ignore[no-any-return]
+
+    def marked_edges(self) -> Tensor:
+        """The edges, for code that is not a user's. They lead back here with no comparing."""
+        marked = self.edges.detach()
+        vars(marked)["_strew_graph"] = self
+        return marked
 
     def index(self, row: int, nodes: int, sorts_anyway: bool = False) -> Any:
         """One row of the edges, as a plan if the op that it is for would sort it."""
@@ -67,28 +77,57 @@ def can_keep(edge_index: Tensor) -> bool:
     )
 
 
-def keep(layer: Any, edge_index: Tensor) -> Graph:
-    """The graph with these edges. On a GPU, finding one that is known waits for the device."""
+def suits_guess(edge_index: Tensor) -> bool:
+    """Only a large graph gives a GPU enough work for the host to run ahead of it."""
+    return (
+        type(edge_index) is Tensor
+        and edge_index.is_cuda
+        and edge_index.shape[1] >= _LEAST_TO_COMPARE
+    )
+
+
+def _likeliest(edge_index: Tensor) -> Graph | None:
     kind = _kind_of(edge_index)
     alike = [known for known in _kept.copy().values() if known.kind == kind]
-    graph = max(alike, key=lambda g: (g.origin() is edge_index, g.last_use), default=None)
+    return max(alike, key=lambda g: (g.origin() is edge_index, g.last_use), default=None)
+
+
+def _use(layer: Any, graph: Graph, edge_index: Tensor) -> None:
+    graph.origin, graph.last_use = weakref.ref(edge_index), next(_clock)
+    _kept[layer] = graph
+
+
+def keep(layer: Any, edge_index: Tensor, nodes: int = -1) -> Graph:
+    """The graph with these edges. On a GPU, finding one that is known waits for the device."""
+    graph = _likeliest(edge_index)
     if graph is None or not torch.equal(graph.edges, edge_index):
         with torch.inference_mode(False):
             graph = Graph(edge_index.clone(memory_format=torch.contiguous_format))
-    graph.origin, graph.last_use = weakref.ref(edge_index), next(_clock)
-    _kept[layer] = graph
+    elif nodes >= 0 and _kept.get(layer) is graph:
+        graph.steady_nodes = nodes
+    _use(layer, graph, edge_index)
     return graph
+
+
+def with_guess(
+    layer: Any, edge_index: Tensor, nodes: int, run: Callable[[Graph], Tensor]
+) -> Tensor:
+    """Returns `run(keep(...))`. If it guesses wrong, it has first called `run` on another graph."""
+    graph = _likeliest(edge_index)
+    # With as many nodes as before, even the wrong edges are in range.
+    if graph is not None and graph.origin() is edge_index and graph.steady_nodes == nodes:
+        differs = torch.ne(graph.edges, edge_index).any().to("cpu", non_blocking=True)
+        compared = torch.cuda.current_stream(edge_index.device).record_event()
+        result = run(graph)
+        compared.synchronize()
+        if not differs:
+            _use(layer, graph, edge_index)
+            return result
+    return run(keep(layer, edge_index, nodes))
 
 
 def forget(layer: Any) -> None:
     _kept.pop(layer, None)
-
-
-def as_private(edges: Tensor) -> Tensor:
-    """Marks edges that no user's code will see, so that their graph needs no comparing."""
-    marked = edges.detach()
-    vars(marked)["_strew_graph"] = Graph(edges)
-    return marked
 
 
 def graph_of(layer: Any, edges: Tensor) -> Graph | None:

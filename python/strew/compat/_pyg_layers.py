@@ -19,7 +19,15 @@ from strew.compat import _pyg_attention as attention
 from strew.compat import _pyg_edge_conv as edge_conv
 from strew.compat import _pyg_fusion as fusion
 from strew.compat import _pyg_graphs as graphs
-from strew.compat._pyg_checks import is_supported, is_the_librarys, reduction_of, why_not_fusable
+from strew.compat._pyg_checks import (
+    MODULE_HOOKS,
+    has_hooks,
+    is_supported,
+    is_the_librarys,
+    reduction_of,
+    why_not_fusable,
+)
+from strew.torch._state import may_have_saving_hooks
 
 Step = Callable[..., Tensor | str]
 
@@ -82,38 +90,64 @@ def edge_updater(layer: Any, edge_index: Any, *arguments: Any, **inputs: Any) ->
     return _run(layer, "edge_updater", step, edge_index, *arguments, **inputs)
 
 
-def _with_loops(layer: Any, x: Tensor, edge_index: Tensor) -> Any:
-    if not layer.add_self_loops:
-        return None
-    graph = graphs.keep(layer, edge_index)
+def _on_twin(layer: Any, option: str, x: Tensor, *graph: Tensor) -> Tensor:
+    """Runs the layer with an option off. Another thread may be using it, so that takes a twin."""
+    twin = object.__new__(type(layer))
+    vars(twin).update(vars(layer), **{option: False})
+    return type(layer).forward(twin, x, *graph)  # type: ignore[no-any-return]
 
+
+def _with_loops(layer: Any, x: Tensor, graph: graphs.Graph) -> Tensor:
     def add_loops() -> Tensor:
         others = utils.remove_self_loops(graph.edges)[0]
-        return graphs.as_private(utils.add_self_loops(others, num_nodes=len(x))[0])
+        return graphs.Graph(utils.add_self_loops(others, num_nodes=len(x))[0]).marked_edges()
 
-    return "add_self_loops", (graph.derive(("loops", len(x)), add_loops),)
+    edges = graph.derive(("loops", len(x)), add_loops)
+    if type(layer) is nn.GATConv and attention.suits_gat_forward(layer, x):
+        return attention.gat_forward(layer, x, edges)
+    return _on_twin(layer, "add_self_loops", x, edges)
 
 
-def _normalized(layer: Any, x: Tensor, edge_index: Tensor) -> Any:
-    if not layer.normalize or layer.cached or layer._cached_edge_index is not None:
-        return None
-    graph = graphs.keep(layer, edge_index)
+def _normalized(layer: Any, x: Tensor, graph: graphs.Graph) -> Tensor:
     options = (x.size(layer.node_dim), layer.improved, layer.add_self_loops, layer.flow, x.dtype)
 
     def normalize() -> tuple[Tensor, Tensor]:
         edges, weights = gcn_norm(graph.edges, None, *options)
-        return graphs.as_private(edges), weights
+        return graphs.Graph(edges).marked_edges(), weights
 
-    return "normalize", graph.derive(("normalized", options), normalize)
+    return _on_twin(layer, "normalize", x, *graph.derive(("normalized", options), normalize))
 
 
-# These layers derive a graph of their own in each call. Each function gives the option that makes
-# the layer do so, and the arguments that it can be given instead. It gives None if that is off.
-_PREPARATIONS: dict[type, Callable[[Any, Tensor, Tensor], Any]] = {
-    nn.GCNConv: _normalized,
-    nn.GATConv: _with_loops,
-    nn.GATv2Conv: _with_loops,
-}
+def _as_given(layer: Any, x: Tensor, graph: graphs.Graph) -> Tensor:
+    return type(layer).forward(layer, x, graph.marked_edges())  # type: ignore[no-any-return]
+
+
+def _way_of(layer: Any, edge_index: Tensor) -> Callable[[Any, Tensor, graphs.Graph], Tensor] | None:
+    """How to run the whole layer on a kept graph, or None if that would gain nothing."""
+    kind = _kind_of(layer)
+    if kind is nn.GCNConv:
+        is_derived = layer.normalize and not layer.cached and layer._cached_edge_index is None
+        return _normalized if is_derived else None
+    if kind in _EDGE_UPDATERS:
+        return _with_loops if layer.add_self_loops else None
+    return _as_given if graphs.suits_guess(edge_index) else None
+
+
+# The first three derive a graph of their own in each call. None has state that a call changes.
+_WITH_FORWARD = (nn.GCNConv, nn.GATConv, nn.GATv2Conv, nn.SAGEConv, nn.GraphConv)
+
+
+def _can_repeat(layer: Any) -> bool:
+    """Whether nothing would notice a run whose result is thrown away.
+
+    A checkpoint's second run must draw the random numbers and save the tensors of its first.
+    """
+    parts = [x for name, x in layer._modules.items() if x is not None and name != "aggr_module"]
+    return (
+        all(type(x) is nn.Linear and not has_hooks(x, MODULE_HOOKS) for x in parts)
+        and not (layer.training and getattr(layer, "dropout", 0))
+        and not may_have_saving_hooks()
+    )
 
 
 def _are_defaults(forward: Any, arguments: tuple[Any, ...], inputs: dict[str, Any]) -> bool:
@@ -126,7 +160,7 @@ def _are_defaults(forward: Any, arguments: tuple[Any, ...], inputs: dict[str, An
 
 
 class Forward:
-    """Calls a layer's own `forward`, with a derived graph that all such layers share.
+    """Calls a layer's own `forward`, with a graph that all such layers share.
 
     To TorchScript, torch.compile and `inspect`, it is the method that it replaces.
     """
@@ -145,26 +179,22 @@ class Forward:
 
     def __call__(self, x: Any, edge_index: Any, *arguments: Any, **inputs: Any) -> Any:
         layer, kind = self.__self__, type(self.__self__)
-        prepared = None
         if (
-            not is_compiling()
-            and _are_defaults(kind.forward, arguments, inputs)
-            and is_supported(x)
-            and x.dim() >= 2
-            and why_not_fusable(layer, edge_index) is None
-            and _is_ours(vars(layer).get("propagate"))
-            and graphs.can_keep(edge_index)
+            is_compiling()
+            or not (isinstance(edge_index, Tensor) and edge_index.dim() == 2)
+            or (way := _way_of(layer, edge_index)) is None
+            or not _are_defaults(kind.forward, arguments, inputs)
+            or not (is_supported(x) and x.dim() >= 2)
+            or why_not_fusable(layer, edge_index) is not None
+            or not _is_ours(vars(layer).get("propagate"))
+            or not graphs.can_keep(edge_index)
         ):
-            prepared = _PREPARATIONS[_kind_of(layer)](layer, x, edge_index)
-        if prepared is None:
             return kind.forward(layer, x, edge_index, *arguments, **inputs)
-        option, graph = prepared
-        if kind is nn.GATConv and attention.suits_gat_forward(layer, x):
-            return attention.gat_forward(layer, x, *graph)
-        # Another thread may be using the layer, so the option is turned off in a twin.
-        twin = object.__new__(kind)
-        vars(twin).update(vars(layer), **{option: False})
-        return kind.forward(twin, x, *graph)
+        if graphs.suits_guess(edge_index) and _can_repeat(layer):
+            return graphs.with_guess(
+                layer, edge_index, x.size(layer.node_dim), partial(way, layer, x)
+            )
+        return way(layer, x, graphs.keep(layer, edge_index))
 
 
 # A copy of a layer must not keep steps that are bound to the first. The next four functions give
@@ -232,7 +262,7 @@ def _add_steps(layer: Any) -> None:
     own["__reduce_ex__"] = partial(_reduce, layer)
     if kind in _EDGE_UPDATERS:
         own["edge_updater"] = partial(edge_updater, layer)
-    if kind in _PREPARATIONS and "forward" not in own:
+    if kind in _WITH_FORWARD and "forward" not in own:
         own["forward"] = Forward(layer)
 
 
