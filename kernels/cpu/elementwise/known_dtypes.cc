@@ -37,24 +37,22 @@ void visit_with_dtype(const Body& body, const Share& share, DType dtype, Tensors
   if (!is_done) visit_places(body, share);
 }
 
-// Lists a kernel's results, in place of storing them.
-template <class Body>
-struct Listing {
-  Body body;
+// Lists the kernel's results, in place of storing them.
+struct ListLogSumExp {
+  FinishLogSumExp body;
   double* next;
 
   void operator()(Place at, const FaultRecord& /*faults*/) { *next++ = body.result(at); }
 };
 
-// Rounding an f64 to a narrow float takes many branches, unless it is done on vectors.
-template <class Body, class Tensors>
-void round_in_blocks(const Body& body, const Share& share, DType accumulator, Tensors tensors) {
+// Rounding an f64 to a narrow float takes many branches, unless it is done on vectors. So
+// list(block, results) writes a block of them, which this then stores.
+template <class List>
+void round_in_blocks(const Elements& out, const Share& share, List list) {
   std::array<double, 512> results;
   for_each_piece(share.numbers, results.size(), [&](Range block) {
-    visit_with_dtype(
-        Listing<Body>{body, results.data()}, share.part(block), accumulator,
-        [tensors](auto& listing, auto /*values*/, auto sums) { tensors(listing.body, sums); });
-    store_places(body.out, results.data(), DType::f64, share.grid, block);
+    list(block, results.data());
+    store_places(out, results.data(), DType::f64, share.grid, block);
   });
 }
 
@@ -90,23 +88,22 @@ void visit_share(const Finish<double>& body, const Share& share) {
 }
 
 void visit_share(const FinishLogSumExp& body, const Share& share) {
-  round_in_blocks(body, share, body.sums.dtype, [](auto& kernel, auto sums) {
-    sums(kernel.maxima);
-    sums(kernel.sums);
+  round_in_blocks(body.out, share, [&](Range block, double* results) {
+    visit_with_dtype(ListLogSumExp{body, results}, share.part(block), body.sums.dtype,
+                     [](auto& listing, auto /*values*/, auto sums) {
+                       sums(listing.body.maxima);
+                       sums(listing.body.sums);
+                     });
   });
 }
 
 void visit_share(const Recentre& body, const Share& share) {
-  visit_with_dtype(body, share, body.centres.dtype, [](auto& kernel, auto /*values*/, auto sums) {
-    sums(kernel.centres);
-    sums(kernel.distances);
-  });
+  recentre(body, share.grid, share.numbers);
 }
 
 void visit_share(const FinishVariance& body, const Share& share) {
-  round_in_blocks(body, share, body.squares.dtype, [](auto& kernel, auto sums) {
-    sums(kernel.squares);
-    sums(kernel.offsets);
+  round_in_blocks(body.out, share, [&](Range block, double* results) {
+    list_variances(body, share.grid, block, results);
   });
 }
 

@@ -27,6 +27,7 @@ strew_library(
         "simd-inl.h",
         "slot_loops.h",
         "softmax-inl.h",
+        "variance-inl.h",
     ],
     # Highway has each source include itself once for each target.
     textual_hdrs = [

@@ -16,6 +16,7 @@
 #include "strew/kernels/cpu/simd/finish-inl.h"
 #include "strew/kernels/cpu/simd/row_products-inl.h"
 #include "strew/kernels/cpu/simd/simd-inl.h"
+#include "strew/kernels/cpu/simd/variance-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace strew::detail::cpu::HWY_NAMESPACE {
@@ -111,6 +112,17 @@ bool finish_any(const Finish<double>& kernel, Grid grid, Range numbers) {
   return finished;
 }
 
+void recentre_any(const Recentre& kernel, Grid grid, Range numbers) {
+  kernel.centres.dtype == DType::f64 ? VariancePasses<double>::recentre(kernel, grid, numbers)
+                                     : VariancePasses<float>::recentre(kernel, grid, numbers);
+}
+
+void list_any_variances(const FinishVariance& kernel, Grid grid, Range numbers, double* results) {
+  kernel.squares.dtype == DType::f64
+      ? VariancePasses<double>::finish(kernel, grid, numbers, results)
+      : VariancePasses<float>::finish(kernel, grid, numbers, results);
+}
+
 bool sum_any_products(const MessageProducts& products, std::int64_t batches, const Elements& to,
                       DType accumulator, Grid grid, Range numbers) {
   bool summed = false;
@@ -198,6 +210,8 @@ namespace strew::detail::cpu {
 HWY_EXPORT(convert_any);
 HWY_EXPORT(store_any);
 HWY_EXPORT(finish_any);
+HWY_EXPORT(recentre_any);
+HWY_EXPORT(list_any_variances);
 HWY_EXPORT(sum_any_products);
 HWY_EXPORT(write_any_products);
 HWY_EXPORT(extremes_of_any);
@@ -212,6 +226,14 @@ void store_places(const Elements& to, const void* from, DType dtype, Grid grid, 
 
 bool finish_floats(const Finish<double>& kernel, Grid grid, Range numbers) {
   return HWY_DYNAMIC_DISPATCH(finish_any)(kernel, grid, numbers);
+}
+
+void recentre(const Recentre& kernel, Grid grid, Range numbers) {
+  HWY_DYNAMIC_DISPATCH(recentre_any)(kernel, grid, numbers);
+}
+
+void list_variances(const FinishVariance& kernel, Grid grid, Range numbers, double* results) {
+  HWY_DYNAMIC_DISPATCH(list_any_variances)(kernel, grid, numbers, results);
 }
 
 bool sum_row_products(const MessageProducts& products, std::int64_t batches, const Elements& to,

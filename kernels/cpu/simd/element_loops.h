@@ -2,6 +2,7 @@
 #pragma once
 
 #include "strew/kernels/common/elementwise/messages.h"
+#include "strew/kernels/common/elementwise/statistics.h"
 #include "strew/kernels/common/elementwise/values.h"
 #include "strew/kernels/cpu/primitives/tasks.h"
 #include "strew/kernels/types/elements.h"
@@ -18,6 +19,10 @@ void store_places(const Elements& to, const void* from, DType dtype, Grid grid, 
 // Runs the kernel at those places, with the same result to the bit. It returns false, and does
 // nothing, if the kernel has options or strides that the vectors do not take.
 bool finish_floats(const Finish<double>& kernel, Grid grid, Range numbers);
+
+// These two give the same bits too. The second lists its results, in place of storing them.
+void recentre(const Recentre& kernel, Grid grid, Range numbers);
+void list_variances(const FinishVariance& kernel, Grid grid, Range numbers, double* results);
 
 // SumProducts, with one place for each head, and in an order that depends only on the sizes. It too
 // returns whether it ran.

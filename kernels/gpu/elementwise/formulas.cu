@@ -11,10 +11,9 @@
 namespace strew::detail::gpu {
 namespace {
 
-constexpr int kOperands = Evaluation::kOperands;
-
-template <int N>
-constexpr int kInFlight = N == 1 ? 4 : 2;
+// It is what their registers allow.
+template <int N, int Operands>
+constexpr int kInFlight = N * Operands <= 8 ? 4 : 2;
 
 // Where each place lies in the tables, in packs. It is -1 if its entry is not a slot as it stands.
 template <int Count>
@@ -53,21 +52,22 @@ __device__ void tally(std::int32_t* tallies, const std::int64_t (&cells)[Count],
   }
 }
 
-// A block owns consecutive places, and a thread a few of them, a block's size apart.
-template <class T, int N>
+// A block owns consecutive places, and a thread a few of them, a block's size apart. Only the first
+// `Operands` can be present.
+template <class T, int N, int Operands>
 __global__ void __launch_bounds__(kBlockThreads)
     evaluate_packed(LaunchPredicate predicate, const STREW_GRID_CONSTANT Evaluate<float, N> body,
                     const FlatGrid grid, const Divisor batches_each, FaultRecord faults) {
   using Numbers = Pack<float, N>;
-  constexpr int kCount = kInFlight<N>;
+  constexpr int kCount = kInFlight<N, Operands>;
   if (!predicate.wait_and_test()) return;
   const std::uint32_t first = blockIdx.x * (kCount * kBlockThreads) + threadIdx.x;
   std::uint32_t numbers[kCount];
   for (int i = 0; i < kCount; ++i) numbers[i] = std::min(first + i * kBlockThreads, grid.size - 1);
 
-  Pack<T, N> streamed[kOperands][kCount] = {};
+  Pack<T, N> streamed[Operands][kCount] = {};
 #pragma unroll
-  for (int k = 0; k < kOperands; ++k) {
+  for (int k = 0; k < Operands; ++k) {
     const auto* const packs = static_cast<const Pack<T, N>*>(body.operands[k].values.data);
     if (packs == nullptr || body.operands[k].is_table) continue;
     for (int i = 0; i < kCount; ++i) streamed[k][i] = vendor::load_streaming(packs + numbers[i]);
@@ -75,16 +75,16 @@ __global__ void __launch_bounds__(kBlockThreads)
   std::int64_t cells[kCount] = {};
   if (body.has_tables) locate(body.lookup, grid, batches_each, numbers, cells);
 
-  Numbers given[kOperands][kCount];
+  Numbers given[Evaluation::kOperands][kCount] = {};
   bool is_due[kCount];
 #pragma unroll
   for (int i = 0; i < kCount; ++i) {
-    for (int k = 0; k < kOperands; ++k) given[k][i] = streamed[k][i].template as<float>();
+    for (int k = 0; k < Operands; ++k) given[k][i] = streamed[k][i].template as<float>();
     is_due[i] =
         first + i * kBlockThreads < grid.size && !(body.keeps_zeros && body.are_zeros(given[0][i]));
   }
 #pragma unroll
-  for (int k = 0; k < kOperands; ++k) {
+  for (int k = 0; k < Operands; ++k) {
     const auto* const table = static_cast<const Numbers*>(body.operands[k].values.data);
     if (!body.operands[k].is_table) continue;
     // A place that needs nothing loads the first pack, because a branch would serialise the loads.
@@ -119,7 +119,7 @@ bool launch_packed(Queue& queue, Grid grid, const Evaluate<float, N>& body) {
            (values.dtype == body.to.dtype && values.is_packed(elements));
   };
   if (grid.size() > INT32_MAX || !is_usable({body.to}) ||
-      !std::all_of(body.operands, body.operands + kOperands, is_usable) ||
+      !std::all_of(body.operands, body.operands + Evaluation::kOperands, is_usable) ||
       (body.has_tables && body.lookup.slots == 0)) {
     return false;
   }
@@ -127,9 +127,15 @@ bool launch_packed(Queue& queue, Grid grid, const Evaluate<float, N>& body) {
   visit_dtype(body.to.dtype, [&](auto entry) {
     using T = TypeOf<decltype(entry)>;
     if constexpr (std::is_same_v<Wide<T>, float> && sizeof(T) > 1) {
-      queue.launch(evaluate_packed<T, N>, threads_in_flight(grid, kInFlight<N>), {}, body,
-                   FlatGrid(grid), Divisor(body.has_tables ? body.lookup.batches_each : 1),
-                   queue.faults());
+      const auto launch = [&](auto operands) {
+        constexpr int kOperands = decltype(operands)::value;
+        queue.launch(evaluate_packed<T, N, kOperands>,
+                     threads_in_flight(grid, kInFlight<N, kOperands>), {}, body, FlatGrid(grid),
+                     Divisor(body.has_tables ? body.lookup.batches_each : 1), queue.faults());
+      };
+      body.operands[2].values.data == nullptr&& body.operands[3].values.data == nullptr
+          ? launch(std::integral_constant<int, 2>())
+          : launch(std::integral_constant<int, 4>());
       launched = true;
     }
   });
