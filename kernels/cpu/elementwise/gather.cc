@@ -181,18 +181,18 @@ void copy_row(Piece* to, const Piece* from, std::int64_t count) {
   }
 }
 
-// The pieces of a row share one entry.
-template <class Piece, class Entry>
-[[gnu::flatten]] void take_whole_rows(const TakeRows& given, const Share& share) {
+// The pieces of a row share one entry. `width` may be a constant.
+template <class Piece, class Entry, class Width>
+[[gnu::flatten]] void take_whole_rows(const TakeRows& given, const Share& share, Width width) {
   const TakeRows body = given;  // The compiler knows that no store changes a copy.
-  const std::int64_t width = share.grid.width;
   const std::int64_t row_bytes = width * static_cast<std::int64_t>(sizeof(Piece));
   // A long row takes so long to copy that a prefetch would be evicted again.
   const bool is_far = lies_far<Piece>(body, share) && row_bytes <= kStreamAhead;
   const std::int64_t ahead = is_far ? rows_ahead(row_bytes) : share.grid.rows;
   const IndexMap policy{nullptr, false, body.index.bounds};
   // A thread takes whole rows: those whose first piece is in its share.
-  const Range mine{ceil_div(share.numbers.begin, width), ceil_div(share.numbers.end, width)};
+  const Range mine{ceil_div(share.numbers.begin, share.grid.width),
+                   ceil_div(share.numbers.end, share.grid.width)};
   for_each_run({share.grid.batches, share.grid.rows, 1}, mine,
                [&](Place first, std::int64_t count) {
                  const Entry* const entries = &body.index.entries.get<Entry>(body.entry_for(first));
@@ -213,8 +213,14 @@ template <class Piece, class Entry>
 
 template <class Piece, class Entry>
 void take(const TakeRows& body, const Share& share) {
-  if (share.grid.width > 1 && body.index.entries.column_stride == 0)
-    return take_whole_rows<Piece, Entry>(body, share);
+  if (share.grid.width > 1 && body.index.entries.column_stride == 0) {
+    const auto in_rows_of = [&](auto width) { take_whole_rows<Piece, Entry>(body, share, width); };
+    // Choosing the moves for a short row would take longer than making them.
+    if (share.grid.width == 2) return in_rows_of(std::integral_constant<std::int64_t, 2>());
+    if (share.grid.width == 3) return in_rows_of(std::integral_constant<std::int64_t, 3>());
+    if (share.grid.width == 4) return in_rows_of(std::integral_constant<std::int64_t, 4>());
+    return in_rows_of(share.grid.width);
+  }
   if (stride_in_run(body.to, share.grid) != 1) return visit_places(body, share);
   if (share.grid.width == 1 && body.from.row_stride == 1)
     return take_scalars<Piece, Entry>(body, share);
