@@ -48,18 +48,22 @@ class Steps {
     spread(shares);
   }
 
-  // The output first holds a mask of the winners, which any float can hold.
   void of_extreme() const {
     const Elements best = by_slot(or_empty(forward_.result));
+    const Elements old = forward_.old ? by_slot(*forward_.old) : Elements{};
     const Formula wins = skips_nan_ ? Formula::equals : Formula::ties;
-    const Formulas::Operands compared{src_, formulas_.table(best)};
-    const bool tallies =
-        exec_.backend().kind() != Backend::Kind::cpu && placement_.updates <= INT32_MAX;
-    if (!tallies) formulas_.over_updates(of_src_, wins, compared);
-    const Elements winners = tallies ? formulas_.tally_over_updates(of_src_, wins, compared)
-                                     : sums_.sum(exec_, placement_, of_src_);
-    const Elements shares = tallies ? formulas_.by_slot() : winners;
-    shares_.of_extreme(shares, {winners}, best, forward_.old ? by_slot(*forward_.old) : Elements{});
+    const Operand bests = formulas_.table(best);
+    if (exec_.backend().kind() != Backend::Kind::cpu && placement_.updates <= INT32_MAX) {
+      const Elements shares = formulas_.by_slot();
+      shares_.of_extreme(shares, {formulas_.tally_over_updates(wins, {src_, bests})}, best, old);
+      return formulas_.over_updates(of_src_,
+                                    skips_nan_ ? Formula::where_equal : Formula::where_tied,
+                                    {src_, bests, formulas_.table(shares)});
+    }
+    // The output first holds a mask of the winners, which any float can hold.
+    formulas_.over_updates(of_src_, wins, {src_, bests});
+    const Elements shares = sums_.sum(exec_, placement_, of_src_);
+    shares_.of_extreme(shares, {shares}, best, old);
     formulas_.over_updates(of_src_, Formula::where_nonzero, {{{of_src_}, formulas_.table(shares)}});
   }
 

@@ -34,14 +34,12 @@ void Formulas::over_slots(const Elements& to, Formula formula, const Operands& o
 void Formulas::over_updates(const Elements& to, Formula formula, const Operands& operands) const {
   const bool has_tables = std::any_of(operands.begin(), operands.end(),
                                       [](const Operand& operand) { return operand.is_table; });
-  const bool keeps_zeros = formula == Formula::where_nonzero && operands[0].values.data == to.data;
-  evaluate(update_grid_, {formula, to, {}, 0, has_tables, lookup_, {}, keeps_zeros}, operands);
+  evaluate(update_grid_, {formula, to, {}, 0, has_tables, lookup_}, operands);
 }
 
-Elements Formulas::tally_over_updates(const Elements& to, Formula formula,
-                                      const Operands& operands) const {
+Elements Formulas::tally_over_updates(Formula formula, const Operands& operands) const {
   const Elements tallies = exec_.filled(DType::i32, slot_grid_, std::int64_t{0});
-  evaluate(update_grid_, {formula, to, {}, 0, /*has_tables=*/true, lookup_, tallies}, operands);
+  evaluate(update_grid_, {formula, {}, {}, 0, /*has_tables=*/true, lookup_, tallies}, operands);
   return tallies;
 }
 

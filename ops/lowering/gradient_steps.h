@@ -31,10 +31,10 @@ class Formulas {
                   double constant = 0) const;
   void over_updates(const Elements& to, Formula formula, const Operands& operands) const;
 
-  // The same with a table among the operands. It returns how many results of each slot are not
-  // zero, by atomics, which is quick on a GPU if those are few. There are under 2^31 updates.
-  [[nodiscard]] Elements tally_over_updates(const Elements& to, Formula formula,
-                                            const Operands& operands) const;
+  // The same with a table among the operands. It stores nothing, but returns how many results of
+  // each slot are not zero, by atomics, which is quick on a GPU if those are few. There are under
+  // 2^31 updates.
+  [[nodiscard]] Elements tally_over_updates(Formula formula, const Operands& operands) const;
 
  private:
   void evaluate(Grid grid, Evaluation kernel, const Operands& operands) const;

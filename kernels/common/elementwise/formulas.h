@@ -17,6 +17,8 @@ namespace strew::detail {
 enum class Formula : std::uint8_t {
   equals,            // 1 where a equals b.
   ties,              // 1 where a equals b, or both are NaN.
+  where_equal,       // c where a equals b.
+  where_tied,        // c where a equals b, or both are NaN.
   where_nonzero,     // b where a is not zero.
   where_zero,        // b where a is zero.
   where_number,      // b where a is not NaN.
@@ -38,6 +40,10 @@ STREW_INLINE V evaluate(V a, V b, [[maybe_unused]] V c, [[maybe_unused]] V d,
     return a == b ? one : zero;
   } else if constexpr (F == Formula::ties) {
     return a == b || (a != a && b != b) ? one : zero;
+  } else if constexpr (F == Formula::where_equal) {
+    return a == b ? c : zero;
+  } else if constexpr (F == Formula::where_tied) {
+    return a == b || (a != a && b != b) ? c : zero;
   } else if constexpr (F == Formula::where_nonzero) {
     return a != zero ? b : zero;
   } else if constexpr (F == Formula::where_zero) {
@@ -94,11 +100,9 @@ struct Evaluation {
   // With tables, the grid is that of the updates, and one that has no slot gets 0.
   bool has_tables = false;
   SlotLookup lookup = {};
-  // Optional, with tables. Each result that is not zero is counted in this table of i32, by
-  // atomics.
+  // Optional, with tables. The results are then not stored, and those that are not zero are counted
+  // in this table of i32, by atomics.
   Elements tallies = {};
-  // `to` is the first operand, and is mostly zeros that the formula keeps. Those are not rewritten.
-  bool keeps_zeros = false;
 };
 
 // It takes N adjacent columns to a place, which must share their slot.
@@ -108,15 +112,14 @@ struct Evaluate : Evaluation {
 
   STREW_INLINE void operator()(Place at, const FaultRecord& faults) const {
     at.column *= N;
-    if (keeps_zeros && are_zeros(to.load_pack<Acc, N>(at))) return;
     const std::int64_t slot = has_tables ? lookup.slot(at, faults) : 0;
     Numbers results = {};
     if (!has_tables || is_slot(slot, lookup.slots)) {
       results = results_of(load(operands[0], at, slot), load(operands[1], at, slot),
                            load(operands[2], at, slot), load(operands[3], at, slot));
     }
-    to.store_pack(at, results);
-    for (int i = 0; i < N && tallies.data != nullptr; ++i) {
+    if (tallies.data == nullptr) return to.store_pack(at, results);
+    for (int i = 0; i < N; ++i) {
       if (results.at[i] != 0) warp_atomic_add(&tallies.get<std::int32_t>(at.in_row(slot)) + i, 1);
     }
   }
@@ -131,12 +134,6 @@ struct Evaluate : Evaluation {
       }
     });
     return results;
-  }
-
-  [[nodiscard]] STREW_INLINE static bool are_zeros(const Numbers& numbers) {
-    bool all = true;
-    for (const Acc number : numbers.at) all &= number == 0;
-    return all;
   }
 
  private:

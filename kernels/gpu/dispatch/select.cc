@@ -149,7 +149,8 @@ class Selector {
     }
     // With no sort to pay for, segments win unless launches dominate or the rows are narrow. They
     // win even then if atomics would need a large f32 copy of the output.
-    const bool is_launch_bound = has_few_updates(problem) &&
+    // A product's atomics are loops, which retry for longer than any launch takes.
+    const bool is_launch_bound = has_few_updates(problem) && problem.fold != Fold::mul &&
                                  problem.value_elements() <= waves(thresholds_.launch_bound_waves);
     const bool copy_is_costly =
         !problem.in_place() &&

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "strew/atomics/warp.h"
+#include "strew/kernels/common/sources.h"
 #include "strew/kernels/gpu/elementwise/in_flight.h"
 #include "strew/kernels/gpu/elementwise/typed.h"
 
@@ -35,6 +36,13 @@ __device__ void locate(const SlotLookup& lookup, const FlatGrid& grid, Divisor b
     }
   };
   lookup.index.entries.dtype == DType::i64 ? by(std::int64_t{}) : by(std::int32_t{});
+}
+
+template <int N>
+__device__ bool has_tie(const Pack<float, N>& values, const Pack<float, N>& best) {
+  bool any = false;
+  for (int i = 0; i < N; ++i) any |= ties(values.at[i], best.at[i]);
+  return any;
 }
 
 // Atomics queue only where most results count, and only there is it worth a warp's time to merge
@@ -76,30 +84,35 @@ __global__ void __launch_bounds__(kBlockThreads)
   if (body.has_tables) locate(body.lookup, grid, batches_each, numbers, cells);
 
   Numbers given[Evaluation::kOperands][kCount] = {};
-  bool is_due[kCount];
+  bool is_read[kCount];
 #pragma unroll
   for (int i = 0; i < kCount; ++i) {
     for (int k = 0; k < Operands; ++k) given[k][i] = streamed[k][i].template as<float>();
-    is_due[i] =
-        first + i * kBlockThreads < grid.size && !(body.keeps_zeros && body.are_zeros(given[0][i]));
+    is_read[i] = cells[i] >= 0;
   }
 #pragma unroll
   for (int k = 0; k < Operands; ++k) {
     const auto* const table = static_cast<const Numbers*>(body.operands[k].values.data);
     if (!body.operands[k].is_table) continue;
-    // A place that needs nothing loads the first pack, because a branch would serialise the loads.
+    // Few places win, and a read of a table costs a whole sector.
+    if (k == 2 && (body.formula == Formula::where_equal || body.formula == Formula::where_tied)) {
+      for (int i = 0; i < kCount; ++i) is_read[i] &= has_tie(given[0][i], given[1][i]);
+    }
+    // The rest load the first pack, because a branch would serialise the loads.
     for (int i = 0; i < kCount; ++i)
-      given[k][i] = vendor::load_whole(table + (is_due[i] && cells[i] >= 0 ? cells[i] : 0));
+      given[k][i] = vendor::load_whole(table + (is_read[i] ? cells[i] : 0));
   }
 
   unsigned counted = 0;
   unsigned left = 0;
 #pragma unroll
   for (int i = 0; i < kCount; ++i) {
-    left |= is_due[i] && cells[i] < 0 ? 1U << i : 0;
-    if (!is_due[i] || cells[i] < 0) continue;
+    if (first + i * kBlockThreads >= grid.size) continue;
+    left |= cells[i] < 0 ? 1U << i : 0;
+    if (cells[i] < 0) continue;
     const Numbers results = body.results_of(given[0][i], given[1][i], given[2][i], given[3][i]);
-    static_cast<Pack<T, N>*>(body.to.data)[numbers[i]] = results.template as<T>();
+    if (body.tallies.data == nullptr)
+      static_cast<Pack<T, N>*>(body.to.data)[numbers[i]] = results.template as<T>();
     for (int k = 0; k < N; ++k) counted |= results.at[k] != 0 ? 1U << (i * N + k) : 0;
   }
   if (body.tallies.data != nullptr)
@@ -113,10 +126,11 @@ __global__ void __launch_bounds__(kBlockThreads)
 template <int N>
 bool launch_packed(Queue& queue, Grid grid, const Evaluate<float, N>& body) {
   const Grid elements{grid.batches, grid.rows, N * grid.width};
+  const DType dtype = (body.tallies.data != nullptr ? body.operands[0].values : body.to).dtype;
   const auto is_usable = [&](const Operand& operand) {
     const Elements& values = operand.values;
     return values.data == nullptr || operand.is_table ||
-           (values.dtype == body.to.dtype && values.is_packed(elements));
+           (values.dtype == dtype && values.is_packed(elements));
   };
   if (grid.size() > INT32_MAX || !is_usable({body.to}) ||
       !std::all_of(body.operands, body.operands + Evaluation::kOperands, is_usable) ||
@@ -124,7 +138,7 @@ bool launch_packed(Queue& queue, Grid grid, const Evaluate<float, N>& body) {
     return false;
   }
   bool launched = false;
-  visit_dtype(body.to.dtype, [&](auto entry) {
+  visit_dtype(dtype, [&](auto entry) {
     using T = TypeOf<decltype(entry)>;
     if constexpr (std::is_same_v<Wide<T>, float> && sizeof(T) > 1) {
       const auto launch = [&](auto operands) {

@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(kBlockThreads, Reducer::kBlocksEach)
   sums.clear();
   auto slot = static_cast<Slot>(first);
   std::uint32_t left = fan_in;
-  terms.template for_each<Piece, 4, Reducer::kLooksAhead>(
+  terms.template for_each<Piece, 4>(
       Segment::between(first * fan_in, end * fan_in), at, [&](auto value) { sums.add(value); },
       [&] {
         if (--left != 0) return;

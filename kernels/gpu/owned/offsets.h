@@ -101,7 +101,7 @@ struct BlockItems {
 
 // Reduces one of `parts` shares of some updates. If `of_chunks` is given, it holds this thread's
 // result for each chunk that lies within them.
-template <class Piece, bool LooksAhead, class Partial, class T>
+template <class Piece, class Partial, class T>
 __device__ void reduce_share(Partial& partial, const OffsetBags& bags, const OwnedTerms<T>& terms,
                              Place at, const Segment& whole, unsigned part, unsigned parts,
                              const Partial* of_chunks) {
@@ -113,8 +113,8 @@ __device__ void reduce_share(Partial& partial, const OffsetBags& bags, const Own
   Segment rest = has_stored ? Segment::between(whole.begin, stored * size) : whole;
 #pragma unroll 1
   for (int side = 0; side <= int{has_stored}; ++side, rest = Segment::between(after * size, end)) {
-    terms.template for_each<Piece, 4, LooksAhead>(rest.stretch(part, parts), at,
-                                                  [&](auto value) { partial.add(value); });
+    terms.template for_each<Piece, 4>(rest.stretch(part, parts), at,
+                                      [&](auto value) { partial.add(value); });
   }
   for (std::uint32_t chunk = stored + part; chunk < after; chunk += parts)
     partial.merge(of_chunks[std::int64_t{chunk} * bags.plan.lanes]);
@@ -156,9 +156,7 @@ __global__ void __launch_bounds__(kBlockThreads, Reducer::kBlocksEach)
 
     Partial partial;
     partial.clear();
-    if (items.is_active)
-      reduce_share<Piece, Reducer::kLooksAhead>(partial, bags, terms, at, whole, part, parts,
-                                                stored);
+    if (items.is_active) reduce_share<Piece>(partial, bags, terms, at, whole, part, parts, stored);
     if (is_shared) merge_across_teams(partial, shared_memory<Partial>(), bags.plan);
     if (!items.is_active || part != 0) continue;
 

@@ -11,7 +11,6 @@ namespace strew::detail::gpu {
 template <class R>
 struct Folding {
   static constexpr int kBlocksEach = 4;
-  static constexpr bool kLooksAhead = false;
   template <class Piece>
   using Partial = FoldedPiece<R, Piece::kElements>;
 
@@ -26,8 +25,6 @@ struct Folding {
 template <class T>
 struct Proving {
   static constexpr int kBlocksEach = 3;
-  // So few threads, each with so much arithmetic, would leave too few loads in flight.
-  static constexpr bool kLooksAhead = true;
   template <class Piece>
   using Partial = ProvedPiece<T, Piece::kElements, /*General=*/true>;
 

@@ -82,28 +82,26 @@ struct OwnedTerms {
   Gathering gathering;
   GivenIndex rows;
   std::uint32_t block_width;  // The columns that share a scale.
-  bool are_cold;
 
   static OwnedTerms of(const Queue& queue, const Problem& problem) {
     const Gathering gathering = problem.gathering();
-    return {{problem.values, sizeof(T)},
-            gathering,
-            {AxisIndex::of(problem.op, gathering.rows_name, gathering.rows), gathering.source_rows,
-             queue.faults()},
-            static_cast<std::uint32_t>(problem.width / std::max<std::int64_t>(gathering.blocks, 1)),
-            problem.has_cold_rows()};
+    return {
+        {problem.values, sizeof(T)},
+        gathering,
+        {AxisIndex::of(problem.op, gathering.rows_name, gathering.rows), gathering.source_rows,
+         queue.faults()},
+        static_cast<std::uint32_t>(problem.width / std::max<std::int64_t>(gathering.blocks, 1))};
   }
 
   // Calls add(value) for each update that has a source, where value(i) is the term in column i of
   // the piece that begins at `first`. The loads of `Depth` updates are in flight together.
-  // If it `LooksAhead`, those of the next are prefetched too.
-  template <class Piece, int Depth, bool LooksAhead = false, class Add>
+  template <class Piece, int Depth, class Add>
   __device__ void for_each(const Segment& segment, Place first, Add add) const {
-    for_each<Piece, Depth, LooksAhead>(segment, first, add, [] {});
+    for_each<Piece, Depth>(segment, first, add, [] {});
   }
 
   // The same, and calls passed() after each update, with a source or not.
-  template <class Piece, int Depth, bool LooksAhead, class Add, class Passed>
+  template <class Piece, int Depth, class Add, class Passed>
   __device__ void for_each(const Segment& segment, Place first, Add add, Passed passed) const {
     const Column column(values, first.batch, first.column);
     const auto number = static_cast<std::uint32_t>(first.column);
@@ -135,17 +133,6 @@ struct OwnedTerms {
         present[i] = sources[i] != rows.size && done + i < segment.count;
         if (sources[i] == rows.size) sources[i] = 0;
         loaded[i] = Piece::load(column.at<const T>(sources[i]));
-      }
-      if (LooksAhead && are_cold && done + Depth < segment.count) {
-        Slot coming[Depth];
-#pragma unroll
-        for (int i = 0; i < Depth; ++i)
-          coming[i] = positions[i] =
-              segment.position(std::min(done + Depth + i, segment.count - 1));
-        if (gathering.has_rows) rows.read(positions, coming);
-#pragma unroll
-        for (const Slot row : coming)
-          Piece::prefetch(column.at<const T>(row != rows.size ? row : 0));
       }
       if (blocks != 0) {
 #pragma unroll
