@@ -53,7 +53,10 @@ class Steps {
     const Elements old = forward_.old ? by_slot(*forward_.old) : Elements{};
     const Formula wins = skips_nan_ ? Formula::equals : Formula::ties;
     const Operand bests = formulas_.table(best);
-    if (exec_.backend().kind() != Backend::Kind::cpu && placement_.updates <= INT32_MAX) {
+    // Batches of scalars have quick sums, and would pay a sector for each further read of a table.
+    const Grid grid = form_.update_grid();
+    if (exec_.backend().kind() != Backend::Kind::cpu && grid.rows <= INT32_MAX &&
+        (grid.batches == 1 || grid.width > 1)) {
       const Elements shares = formulas_.by_slot();
       shares_.of_extreme(shares, {formulas_.tally_over_updates(wins, {src_, bests})}, best, old);
       return formulas_.over_updates(of_src_,

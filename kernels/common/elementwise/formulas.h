@@ -115,8 +115,12 @@ struct Evaluate : Evaluation {
     const std::int64_t slot = has_tables ? lookup.slot(at, faults) : 0;
     Numbers results = {};
     if (!has_tables || is_slot(slot, lookup.slots)) {
-      results = results_of(load(operands[0], at, slot), load(operands[1], at, slot),
-                           load(operands[2], at, slot), load(operands[3], at, slot));
+      const Numbers a = load(operands[0], at, slot);
+      const Numbers b = load(operands[1], at, slot);
+      const Numbers c = load(operands[2], at, slot);
+      const Numbers d = load(operands[3], at, slot);
+      visit_formula(formula,
+                    [&](auto known) { results = results_of<decltype(known)::value>(a, b, c, d); });
     }
     if (tallies.data == nullptr) return to.store_pack(at, results);
     for (int i = 0; i < N; ++i) {
@@ -124,15 +128,12 @@ struct Evaluate : Evaluation {
     }
   }
 
+  template <Formula F>
   [[nodiscard]] STREW_INLINE Numbers results_of(const Numbers& a, const Numbers& b,
                                                 const Numbers& c, const Numbers& d) const {
     Numbers results = {};
-    visit_formula(formula, [&](auto known) {
-      for (int i = 0; i < N; ++i) {
-        results.at[i] = evaluate<decltype(known)::value>(a.at[i], b.at[i], c.at[i], d.at[i],
-                                                         static_cast<Acc>(constant));
-      }
-    });
+    for (int i = 0; i < N; ++i)
+      results.at[i] = evaluate<F>(a.at[i], b.at[i], c.at[i], d.at[i], static_cast<Acc>(constant));
     return results;
   }
 

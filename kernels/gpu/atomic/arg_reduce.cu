@@ -75,8 +75,8 @@ void reduce_keys_on_the_fly(Queue& queue, const Problem& of_keys, Strategy strat
   };
   const WholeRows whole(of_keys, best);
   if (strategy == Strategy::direct) {
-    return run_direct<Max<PackedKey>>(queue, stream(std::integral_constant<int, 1>(), whole),
-                                      {best.data},
+    return run_direct<Max<PackedKey>>(queue, of_keys,
+                                      stream(std::integral_constant<int, 1>(), whole), {best.data},
                                       is_worth_aggregating(queue.properties(), of_keys));
   }
   const std::integral_constant<int, 4> depth;

@@ -101,12 +101,12 @@ void run_by_atomics(Queue& queue, const Problem& problem, Strategy strategy,
   } else if (strategy == Strategy::privatized) {
     privatized();
   } else if (atomic_elements(queue.properties(), problem) > 1) {
-    run_direct<R>(queue,
+    run_direct<R>(queue, problem,
                   IndexedUpdates<T, 1, WholeRows, kVector>(queue, problem, {problem, out, kVector}),
                   accs, aggregates, split);
   } else {
-    run_direct<R>(queue, IndexedUpdates<T, 1>(queue, problem, {problem, out}), accs, aggregates,
-                  split);
+    run_direct<R>(queue, problem, IndexedUpdates<T, 1>(queue, problem, {problem, out}), accs,
+                  aggregates, split);
   }
   give_back_evicted(queue, accs.evicted);
   if constexpr (is_f32_sum<R>) add_wide_sums(queue, accs.wide, accs.data);

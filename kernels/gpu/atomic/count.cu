@@ -17,7 +17,7 @@ void count_samples(Queue& queue, const Problem& problem, Strategy strategy, cons
   auto* const out = static_cast<std::int64_t*>(problem.out.data);
   const SampleUpdates updates(problem, samples, cells);
   if (strategy == Strategy::direct)
-    return run_direct<Count>(queue, updates, {out}, /*aggregates=*/false);
+    return run_direct<Count>(queue, problem, updates, {out}, /*aggregates=*/false);
   run_privatized<Count, BlockCount>(queue, {1, problem.updates, 1}, cells.count(), updates,
                                     [&](unsigned /*columns*/) { return updates; }, {out});
 }

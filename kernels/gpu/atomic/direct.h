@@ -4,8 +4,8 @@
 // one address run one after another. Warp aggregation puts that off for narrow rows.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <limits>
 #include <type_traits>
 
 #include "strew/kernels/gpu/atomic/tables/updates.h"
@@ -50,11 +50,19 @@ __global__ void __launch_bounds__(kBlockThreads)
 }
 
 template <class R, class Updates, class Split = Unsplit>
-void run_direct(Queue& queue, Updates updates, const Accumulators<typename R::Acc>& out,
-                bool aggregates, const Split& split = {}) {
-  // Threads keep nothing between updates, so each takes one, as far as a grid allows.
+void run_direct(Queue& queue, const Problem& problem, Updates updates,
+                const Accumulators<typename R::Acc>& out, bool aggregates,
+                const Split& split = {}) {
+  // Threads keep nothing between updates, so each takes one, as far as a grid allows. But finding a
+  // batch takes longer than an update, so among very many a thread takes a few.
+  constexpr std::int64_t kFew = 4;
+  const bool takes_few = problem.batches > 1 && problem.updates >= kFew * kLeastWarpLanes;
+  const std::int64_t most =
+      takes_few ? std::max(2 * kFew * queue.properties().resident_threads(),
+                           problem.batches * problem.width * ceil_div(problem.updates, kFew))
+                : INT32_MAX;
   const std::int64_t threads =
-      updates.spread(std::numeric_limits<std::int32_t>::max(), kBlockThreads);
+      updates.spread(std::min<std::int64_t>(most, INT32_MAX), kBlockThreads);
   queue.launch(apply_directly<R, Updates, Split>, threads, {}, updates, split, out, aggregates);
 }
 

@@ -143,14 +143,17 @@ class Selector {
   }
 
   [[nodiscard]] bool segments_win(const Problem& problem, Strategy by_atomics) const {
+    // A product's atomics are loops, which retry for longer than a sort takes.
+    if (problem.fold == Fold::mul && problem.row_bytes() >= kSectorBytes &&
+        !has_short_queue(device_, problem))
+      return true;
     if (!is_ordered(problem)) {
       return by_atomics != Strategy::partitioned &&
              cost_by_sorting(device_, problem) < cost_by_atomics(device_, problem);
     }
     // With no sort to pay for, segments win unless launches dominate or the rows are narrow. They
     // win even then if atomics would need a large f32 copy of the output.
-    // A product's atomics are loops, which retry for longer than any launch takes.
-    const bool is_launch_bound = has_few_updates(problem) && problem.fold != Fold::mul &&
+    const bool is_launch_bound = has_few_updates(problem) &&
                                  problem.value_elements() <= waves(thresholds_.launch_bound_waves);
     const bool copy_is_costly =
         !problem.in_place() &&

@@ -16,57 +16,79 @@ namespace {
 template <int N, int Operands>
 constexpr int kInFlight = N * Operands <= 8 ? 4 : 2;
 
-// Where each place lies in the tables, in packs. It is -1 if its entry is not a slot as it stands.
-template <int Count>
-__device__ void locate(const SlotLookup& lookup, const FlatGrid& grid, Divisor batches_each,
-                       const std::uint32_t (&numbers)[Count], std::int64_t (&cells)[Count]) {
-  const auto by = [&](auto zero) {
-    Place places[Count];
+// Finds the places in the tables. All its numbers are under 2^31, which saves most of the work.
+class TableCells {
+ public:
+  static constexpr std::uint32_t kNone = ~0U;
+
+  explicit TableCells(const SlotLookup& lookup)
+      : entries_(lookup.index.entries.data),
+        is_64_bit_(lookup.index.entries.dtype == DType::i64),
+        batch_stride_(static_cast<std::uint32_t>(lookup.index.entries.batch_stride)),
+        row_stride_(static_cast<std::uint32_t>(lookup.index.entries.row_stride)),
+        column_stride_(static_cast<std::uint32_t>(lookup.index.entries.column_stride)),
+        slots_(lookup.slots),
+        batches_each_(std::max<std::int64_t>(lookup.batches_each, 1)) {}
+
+  // In packs. A place whose entry is not a slot as it stands gets kNone.
+  template <int Count>
+  __device__ void locate(const FlatGrid& grid, const std::uint32_t (&numbers)[Count],
+                         std::uint32_t (&cells)[Count]) const {
+    std::uint32_t offsets[Count];
 #pragma unroll
     for (int i = 0; i < Count; ++i) {
-      places[i] = grid.place(numbers[i]);
-      auto group = static_cast<std::uint32_t>(places[i].batch);
-      batches_each.take_from(group);
-      cells[i] = lookup.index.entries.get<decltype(zero)>({group, places[i].row, places[i].column});
+      std::uint32_t batch = numbers[i];
+      const std::uint32_t column = grid.width.take_from(batch);
+      const std::uint32_t row = grid.rows.take_from(batch);
+      cells[i] = batch * slots_ * grid.width.value() + column;
+      batches_each_.take_from(batch);
+      offsets[i] = batch * batch_stride_ + row * row_stride_ + column * column_stride_;
     }
-#pragma unroll
-    for (int i = 0; i < Count; ++i) {
-      const std::int64_t row = places[i].batch * lookup.slots + cells[i];
-      cells[i] = is_slot(cells[i], lookup.slots) ? row * grid.width.value() + places[i].column : -1;
-    }
-  };
-  lookup.index.entries.dtype == DType::i64 ? by(std::int64_t{}) : by(std::int32_t{});
-}
+    // As unsigned numbers, negative entries are too large.
+    const auto add_slots = [&](const auto* entries) {
+      std::uint64_t loaded[Count];
+      for (int i = 0; i < Count; ++i) loaded[i] = entries[offsets[i]];
+      for (int i = 0; i < Count; ++i) {
+        const auto slot = static_cast<Slot>(loaded[i]);
+        cells[i] = loaded[i] < slots_ ? cells[i] + slot * grid.width.value() : kNone;
+      }
+    };
+    is_64_bit_ ? add_slots(static_cast<const std::uint64_t*>(entries_))
+               : add_slots(static_cast<const std::uint32_t*>(entries_));
+  }
 
-template <int N>
-__device__ bool has_tie(const Pack<float, N>& values, const Pack<float, N>& best) {
-  bool any = false;
-  for (int i = 0; i < N; ++i) any |= ties(values.at[i], best.at[i]);
-  return any;
-}
+ private:
+  const void* entries_;
+  bool is_64_bit_;
+  std::uint32_t batch_stride_;
+  std::uint32_t row_stride_;
+  std::uint32_t column_stride_;
+  Slot slots_;
+  Divisor batches_each_;
+};
 
-// Atomics queue only where most results count, and only there is it worth a warp's time to merge
-// them.
+// `counted` has a bit for each of the thread's elements. Atomics queue only where most results
+// count, and only there is it worth a warp's time to merge them.
 template <int N, int Count>
-__device__ void tally(std::int32_t* tallies, const std::int64_t (&cells)[Count], unsigned counted) {
+__device__ void tally(Pack<std::int32_t, N>* tallies, const std::uint32_t (&cells)[Count],
+                      unsigned counted) {
   const bool are_all = counted == (1U << N * Count) - 1;
-#pragma unroll
-  for (int k = 0; k < N * Count; ++k) {
-    if (are_all) {
-      warp_atomic_add(tallies + cells[k / N] * N + k % N, 1);
-    } else if ((counted >> k & 1) != 0) {
-      atomic_inc(tallies + cells[k / N] * N + k % N);
-    }
+#pragma unroll 1
+  for (; counted != 0; counted &= counted - 1) {
+    const unsigned element = __popc((counted & -counted) - 1);
+    std::uint32_t cell = cells[0];
+    for (unsigned i = 1; i < Count; ++i) cell = element / N == i ? cells[i] : cell;
+    std::int32_t* const count = tallies[cell].at + element % N;
+    are_all ? warp_atomic_add(count, 1) : atomic_inc(count);
   }
 }
 
 // A block owns consecutive places, and a thread a few of them, a block's size apart. Only the first
-// `Operands` can be present.
+// `Operands` can be present. It leaves an entry that is not a slot to the generic body.
 template <class T, int N, int Operands>
 __global__ void __launch_bounds__(kBlockThreads)
     evaluate_packed(LaunchPredicate predicate, const STREW_GRID_CONSTANT Evaluate<float, N> body,
-                    const FlatGrid grid, const Divisor batches_each, FaultRecord faults) {
-  using Numbers = Pack<float, N>;
+                    const FlatGrid grid, const TableCells tables, FaultRecord faults) {
   constexpr int kCount = kInFlight<N, Operands>;
   if (!predicate.wait_and_test()) return;
   const std::uint32_t first = blockIdx.x * (kCount * kBlockThreads) + threadIdx.x;
@@ -80,43 +102,52 @@ __global__ void __launch_bounds__(kBlockThreads)
     if (packs == nullptr || body.operands[k].is_table) continue;
     for (int i = 0; i < kCount; ++i) streamed[k][i] = vendor::load_streaming(packs + numbers[i]);
   }
-  std::int64_t cells[kCount] = {};
-  if (body.has_tables) locate(body.lookup, grid, batches_each, numbers, cells);
+  std::uint32_t cells[kCount] = {};
+  if (body.has_tables) tables.locate(grid, numbers, cells);
 
-  Numbers given[Evaluation::kOperands][kCount] = {};
-  bool is_read[kCount];
-#pragma unroll
-  for (int i = 0; i < kCount; ++i) {
-    for (int k = 0; k < Operands; ++k) given[k][i] = streamed[k][i].template as<float>();
-    is_read[i] = cells[i] >= 0;
-  }
+  Pack<float, N> given[Evaluation::kOperands][kCount] = {};
 #pragma unroll
   for (int k = 0; k < Operands; ++k) {
-    const auto* const table = static_cast<const Numbers*>(body.operands[k].values.data);
-    if (!body.operands[k].is_table) continue;
+    const auto* const table = static_cast<const Pack<float, N>*>(body.operands[k].values.data);
+    if (!body.operands[k].is_table) {
+      for (int i = 0; i < kCount; ++i) given[k][i] = streamed[k][i].template as<float>();
+      continue;
+    }
+    // A place that needs nothing loads the first pack, because a branch would serialise the loads.
+    std::uint32_t read[kCount];
+    for (int i = 0; i < kCount; ++i) read[i] = cells[i] != TableCells::kNone ? cells[i] : 0;
     // Few places win, and a read of a table costs a whole sector.
     if (k == 2 && (body.formula == Formula::where_equal || body.formula == Formula::where_tied)) {
-      for (int i = 0; i < kCount; ++i) is_read[i] &= has_tie(given[0][i], given[1][i]);
+      for (int i = 0; i < kCount; ++i) {
+        bool wins = false;
+        for (int j = 0; j < N; ++j) wins |= ties(given[0][i].at[j], given[1][i].at[j]);
+        if (!wins) read[i] = 0;
+      }
     }
-    // The rest load the first pack, because a branch would serialise the loads.
-    for (int i = 0; i < kCount; ++i)
-      given[k][i] = vendor::load_whole(table + (is_read[i] ? cells[i] : 0));
+    for (int i = 0; i < kCount; ++i) given[k][i] = vendor::load_whole(table + read[i]);
   }
 
+  Pack<float, N> results[kCount] = {};
+  visit_formula(body.formula, [&](auto known) {
+    for (int i = 0; i < kCount; ++i) {
+      results[i] = body.template results_of<decltype(known)::value>(given[0][i], given[1][i],
+                                                                    given[2][i], given[3][i]);
+    }
+  });
   unsigned counted = 0;
   unsigned left = 0;
 #pragma unroll
   for (int i = 0; i < kCount; ++i) {
     if (first + i * kBlockThreads >= grid.size) continue;
-    left |= cells[i] < 0 ? 1U << i : 0;
-    if (cells[i] < 0) continue;
-    const Numbers results = body.results_of(given[0][i], given[1][i], given[2][i], given[3][i]);
-    if (body.tallies.data == nullptr)
-      static_cast<Pack<T, N>*>(body.to.data)[numbers[i]] = results.template as<T>();
-    for (int k = 0; k < N; ++k) counted |= results.at[k] != 0 ? 1U << (i * N + k) : 0;
+    if (cells[i] == TableCells::kNone) {
+      left |= 1U << i;
+    } else if (body.tallies.data == nullptr) {
+      static_cast<Pack<T, N>*>(body.to.data)[numbers[i]] = results[i].template as<T>();
+    } else {
+      for (int j = 0; j < N; ++j) counted |= results[i].at[j] != 0 ? 1U << (i * N + j) : 0;
+    }
   }
-  if (body.tallies.data != nullptr)
-    tally<N>(static_cast<std::int32_t*>(body.tallies.data), cells, counted);
+  tally(static_cast<Pack<std::int32_t, N>*>(body.tallies.data), cells, counted);
 #pragma unroll 1
   for (std::uint32_t number = first; left != 0; left /= 2, number += kBlockThreads) {
     if (left % 2 != 0) body(grid.place(number), faults);
@@ -127,6 +158,7 @@ template <int N>
 bool launch_packed(Queue& queue, Grid grid, const Evaluate<float, N>& body) {
   const Grid elements{grid.batches, grid.rows, N * grid.width};
   const DType dtype = (body.tallies.data != nullptr ? body.operands[0].values : body.to).dtype;
+  const std::int64_t cells = grid.batches * body.lookup.slots * grid.width;
   const auto is_usable = [&](const Operand& operand) {
     const Elements& values = operand.values;
     return values.data == nullptr || operand.is_table ||
@@ -134,7 +166,7 @@ bool launch_packed(Queue& queue, Grid grid, const Evaluate<float, N>& body) {
   };
   if (grid.size() > INT32_MAX || !is_usable({body.to}) ||
       !std::all_of(body.operands, body.operands + Evaluation::kOperands, is_usable) ||
-      (body.has_tables && body.lookup.slots == 0)) {
+      (body.has_tables && (cells == 0 || cells > INT32_MAX))) {
     return false;
   }
   bool launched = false;
@@ -145,7 +177,7 @@ bool launch_packed(Queue& queue, Grid grid, const Evaluate<float, N>& body) {
         constexpr int kOperands = decltype(operands)::value;
         queue.launch(evaluate_packed<T, N, kOperands>,
                      threads_in_flight(grid, kInFlight<N, kOperands>), {}, body, FlatGrid(grid),
-                     Divisor(body.has_tables ? body.lookup.batches_each : 1), queue.faults());
+                     TableCells(body.lookup), queue.faults());
       };
       body.operands[2].values.data == nullptr&& body.operands[3].values.data == nullptr
           ? launch(std::integral_constant<int, 2>())

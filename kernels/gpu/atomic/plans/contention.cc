@@ -16,8 +16,12 @@ std::int64_t queue_steps_per_update(const Properties& device, const Problem& pro
                   tuning.l2_step_bytes);
 }
 
+// Batches whose accumulators share a line also share its queue.
 std::int64_t longest_queue(const Properties& device, const Problem& problem) {
-  return problem.updates * queue_steps_per_update(device, problem);
+  constexpr std::int64_t kLineBytes = 4 * kSectorBytes;
+  const std::int64_t sharing = std::clamp<std::int64_t>(
+      kLineBytes / (problem.slots * problem.accumulator_row_bytes()), 1, problem.batches);
+  return sharing * problem.updates * queue_steps_per_update(device, problem);
 }
 
 std::int64_t lanes_per_update(const Properties& device, const Problem& problem) {
