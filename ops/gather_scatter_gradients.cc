@@ -47,7 +47,7 @@ class Steps : Call {
   }
 
   void of_mean() const {
-    const Elements shares = by_slot(gradient.dtype);
+    const Elements shares = by_slot(share_dtype());
     shares_.of_mean(shares, count());
     carry_back(view_of(shares));
   }
@@ -58,20 +58,39 @@ class Steps : Call {
     const Contraction contraction(exec_, forms, heads_, wide, gated);
     const Elements winners = by_slot(wide);
     contraction.sum_into_rows(winners, MessageSide::slot, {});
-    // The loops that read the shares are quickest if all their rows have one dtype.
-    const Elements shares = gradient.dtype == wide ? winners : by_slot(gradient.dtype);
+    const Elements shares = share_dtype() == wide ? winners : by_slot(share_dtype());
     shares_.of_extreme(shares, {winners}, exec_.input(or_empty(forward.result), axes_),
                        forward.old ? exec_.input(*forward.old, axes_) : Elements{});
     if (out.of_weights)
       contraction.sum_into_updates(*out.of_weights, {view_of(shares), forward.src});
-    const Elements of_src = exec_.output(out.of_src, axes_);
-    const Grid grid = forms.sources.slot_grid();
-    const Elements sums = of_src.dtype == wide ? of_src : exec_.scratch(wide, grid);
-    contraction.sum_into_rows(sums, MessageSide::source, {view_of(shares), {}, weights});
-    if (of_src.dtype != wide) exec_.convert(of_src, sums, grid);
+    write_of_src(wide, [&](const View& sums) {
+      contraction.sum_into_rows(exec_.output(sums, axes_), MessageSide::source,
+                                {view_of(shares), {}, weights});
+    });
   }
 
  private:
+  // The loops that read the shares are quickest if all their rows have one dtype. But a share may
+  // be too small for the range of a narrow float, where the sum of many is not.
+  [[nodiscard]] DType share_dtype() const {
+    return gradient.dtype == DType::bf16 ? DType::bf16
+                                         : accumulator_for(gradient.dtype, Reduce::sum);
+  }
+
+  // write(sums) is given `of_src` if that has the dtype, and otherwise a copy.
+  template <class Write>
+  void write_of_src(DType dtype, Write write) const {
+    if (out.of_src.dtype == dtype) return write(out.of_src);
+    const Grid grid = forms.sources.slot_grid();
+    const Elements sums = exec_.scratch(dtype, grid);
+    View copy = out.of_src;
+    copy.data = sums.data;
+    copy.dtype = dtype;
+    copy.strides = packed_like(copy, 0).strides;
+    write(copy);
+    exec_.convert(exec_.output(out.of_src, axes_), sums, grid);
+  }
+
   [[nodiscard]] Elements by_slot(DType dtype) const {
     return exec_.scratch(dtype, forms.slots.slot_grid());
   }
@@ -79,6 +98,7 @@ class Steps : Call {
   [[nodiscard]] ConstView view_of(const Elements& shares) const {
     ConstView view = packed_like(gradient, 0);
     view.data = shares.data;
+    view.dtype = shares.dtype;
     return view;
   }
 
@@ -94,15 +114,19 @@ class Steps : Call {
     ScatterOptions sum{options.dim, options.bounds};
     sum.fill = 0;
     sum.exact = options.exact;
-    const MessageReduction transposed(exec_.backend(), {out.of_src, shares, weights}, forms.sources,
-                                      &forms.slots, Reduce::sum, sum);
-    if (out.of_weights) {
-      if (transposed.run_with_dots(exec_, or_empty(forward.src), *out.of_weights)) return;
-      const ContractOptions plain;
-      Contraction(exec_, forms, heads_, accumulator_for(out.of_weights->dtype, Reduce::sum), plain)
-          .sum_into_updates(*out.of_weights, {shares, forward.src});
-    }
-    transposed.run(exec_);
+    const bool are_wider = size_of(shares.dtype) > size_of(out.of_src.dtype);
+    write_of_src(are_wider ? shares.dtype : out.of_src.dtype, [&](const View& sums) {
+      const MessageReduction transposed(exec_.backend(), {sums, shares, weights}, forms.sources,
+                                        &forms.slots, Reduce::sum, sum);
+      if (out.of_weights) {
+        if (transposed.run_with_dots(exec_, or_empty(forward.src), *out.of_weights)) return;
+        const ContractOptions plain;
+        Contraction(exec_, forms, heads_, accumulator_for(out.of_weights->dtype, Reduce::sum),
+                    plain)
+            .sum_into_updates(*out.of_weights, {shares, forward.src});
+      }
+      transposed.run(exec_);
+    });
   }
 
   OpExecutor& exec_;

@@ -299,6 +299,13 @@ def test_a_steady_graph_is_guessed_and_a_wrong_guess_is_redone(device, name, any
     assert_trains_alike(layers, x[:4], edges)
 
 
+def test_edges_out_of_range_are_never_guessed(device):
+    layer, (_, edges) = nn.SAGEConv(4, 4), graph(device)
+    kept = [strew.compat._pyg_graphs.keep(layer, edges, nodes) for nodes in (4, 4, 4)]
+    assert kept[-1].steady_nodes == -1
+    assert strew.compat._pyg_graphs.keep(layer, edges, 9).steady_nodes == 9
+
+
 def test_a_hook_never_sees_a_wrong_guess(device, any_graph_is_kept):
     layers, seen = pair(nn.SAGEConv(4, 4), device), ([], [])
     x, edges = graph(device)

@@ -109,6 +109,17 @@ def test_a_product_with_zeros_agrees_with_pytorch_in_float64(device, form, dtype
         torch.testing.assert_close(found.grad.cpu().double(), expected.grad, rtol=tolerance, atol=0)
 
 
+@pytest.mark.parametrize("reduce", ["mean", "max"])
+@pytest.mark.parametrize("builds_graph", [False, True])
+def test_shares_too_small_for_float16_still_add_up(device, reduce, builds_graph):
+    src = torch.ones(1, 8, dtype=torch.float16, device=device, requires_grad=True)
+    ends = torch.zeros(1 << 16, dtype=torch.int64, device=device)
+    gradient = torch.full_like(src, 2.0**-10)
+    result = strew.gather_scatter(src, ends, ends, 1, reduce)
+    (found,) = torch.autograd.grad(result, src, gradient, create_graph=builds_graph)
+    assert found.tolist() == gradient.tolist()
+
+
 def test_chained_extremes_into_one_out_keep_their_gradients(device):
     old, first, second = (
         torch.tensor(x, device=device, requires_grad=True)

@@ -102,7 +102,10 @@ class GatherScatterRule(ReductionRule):
             return self.fused("gather_scatter_gradients", gradient, wanted, (SRC, OUT, WEIGHTS))
         messages = self.messages()
         jacobian = self.jacobian(messages)
-        by_slot = self.on.cast(jacobian.of_slots(gradient), self.spec.dtype)
+        by_slot = jacobian.of_slots(gradient)
+        # A share may be too small for any other narrow float, where the sum of many is not.
+        if self.on.format_of("dtype", self.spec.dtype).name == "bfloat16":
+            by_slot = self.on.cast(by_slot, self.spec.dtype)
         factors = (by_slot, self.inputs[SRC], self.inputs[WEIGHTS])
         gradients = {OUT: jacobian.of_out(gradient)} if wanted[OUT] else {}
         for position, side in ((SRC, abi.SIDE_SOURCE), (WEIGHTS, abi.SIDE_UPDATE)):

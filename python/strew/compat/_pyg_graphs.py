@@ -38,7 +38,7 @@ class Graph:
         self.kind = _kind_of(edges)
         self.last_use = next(_clock)
         self.origin: Callable[[], Tensor | None] = lambda: None
-        self.steady_nodes = -1  # Their number, once a layer has found these edges again.
+        self.steady_nodes = -1  # Their number, once a layer has found these valid edges again.
         self._derived: dict[Hashable, Any] = {}
 
     def derive(self, key: Hashable, make: Callable[[], Derived]) -> Derived:
@@ -47,6 +47,10 @@ class Graph:
             with torch.inference_mode(False), torch.no_grad():
                 self._derived[key] = make()
         return self._derived[key]  # type: ignore[no-any-return]
+
+    def fits(self, nodes: int) -> bool:
+        """Whether each end is one of that many nodes. On a GPU, it waits for the device."""
+        return nodes > 0 and bool(((self.edges >= 0) & (self.edges < nodes)).all())
 
     def marked_edges(self) -> Tensor:
         """The edges, for code that is not a user's. They lead back here with no comparing."""
@@ -103,7 +107,7 @@ def keep(layer: Any, edge_index: Tensor, nodes: int = -1) -> Graph:
     if graph is None or not torch.equal(graph.edges, edge_index):
         with torch.inference_mode(False):
             graph = Graph(edge_index.clone(memory_format=torch.contiguous_format))
-    elif nodes >= 0 and _kept.get(layer) is graph:
+    elif _kept.get(layer) is graph and nodes != graph.steady_nodes and graph.fits(nodes):
         graph.steady_nodes = nodes
     _use(layer, graph, edge_index)
     return graph
