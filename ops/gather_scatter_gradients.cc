@@ -141,7 +141,7 @@ Status check_kind(const MessageGradients& out, const Messages& messages, Reduce 
     return invalid(kOp, "it takes no scales, products or skipped NaNs");
   if (out.of_weights && !(messages.weights && forward.src))
     return invalid(kOp, "of_weights needs the weights and the forward pass's src");
-  return check_forward(kOp, reduce, forward, options);
+  return {};
 }
 
 }  // namespace
@@ -175,13 +175,11 @@ Status gather_scatter_gradients(const Context& context, const MessageGradients& 
       kOp, context, {of_src, of_weights, of_out},
       {by_slot, {"index", views[3]}, {"src_index", views[4]}, weights, src, result, old});
   if (status.ok()) status = check_kind(out, messages, reduce, forward, options);
+  if (status.ok()) status = check_forward(kOp, reduce, forward, options, of_src, by_slot);
   if (status.ok()) status = check_reduction(kOp, of_src, by_slot, Reduce::sum, {});
   if (status.ok()) status = check_floats(kOp, {of_src, of_weights, of_out, src, result, old});
-  if (status.ok() && forward.src) status = check_same_shape(kOp, src, of_src);
   if (status.ok() && out.of_weights) status = check_same_shape(kOp, of_weights, weights);
   if (status.ok() && out.of_out) status = check_same_shape(kOp, of_out, by_slot);
-  if (status.ok() && forward.result) status = check_same_shape(kOp, result, by_slot);
-  if (status.ok() && forward.old) status = check_same_shape(kOp, old, by_slot);
   MessageForms forms;
   if (status.ok()) {
     status = forms.analyse(kOp, context, index, by_slot, &src_index, of_src, messages.weights,

@@ -129,12 +129,9 @@ Status scatter_gradients(const Context& context, const ScatterGradients& out,
   const Argument old{"old", views[5]};
   Status status = check_arguments(kOp, context, {of_src, of_out},
                                   {by_slot, {"index", views[2]}, src, result, old});
-  if (status.ok()) status = check_forward(kOp, reduce, forward, options);
+  if (status.ok()) status = check_forward(kOp, reduce, forward, options, of_src, by_slot);
   if (status.ok()) status = check_floats(kOp, {of_src, of_out, by_slot, src, result, old});
-  if (status.ok() && forward.src) status = check_same_shape(kOp, src, of_src);
   if (status.ok() && out.of_out) status = check_same_shape(kOp, of_out, by_slot);
-  if (status.ok() && forward.result) status = check_same_shape(kOp, result, by_slot);
-  if (status.ok() && forward.old) status = check_same_shape(kOp, old, by_slot);
   IndexForm form;
   if (status.ok())
     status = form.analyse(kOp, context, index, by_slot, of_src, {options.dim, options.bounds});

@@ -125,7 +125,8 @@ void Shares::pass_where_empty(const Operand& counts) const {
 }
 
 Status check_forward(const char* op, Reduce reduce, const ScatterTensors& forward,
-                     const ScatterGradientOptions& options) {
+                     const ScatterGradientOptions& options, const Argument& of_src,
+                     const Argument& gradient) {
   if (options.nan > Nan::skip)
     return invalid(op, "unknown NaN policy ", static_cast<int>(options.nan));
   if (reduce >= Reduce::assign)
@@ -136,7 +137,12 @@ Status check_forward(const char* op, Reduce reduce, const ScatterTensors& forwar
     return invalid(op, "a product, and skipped NaNs, need the scatter's src");
   if ((is_extreme(reduce) || reduce == Reduce::mul) && options.include_self && !forward.old)
     return invalid(op, "include_self needs the old values. If the scatter had a fill, clear it");
-  return {};
+  Status status;
+  if (forward.src) status = check_same_shape(op, {"src", *forward.src}, of_src);
+  if (status.ok() && forward.result)
+    status = check_same_shape(op, {"result", *forward.result}, gradient);
+  if (status.ok() && forward.old) status = check_same_shape(op, {"old", *forward.old}, gradient);
+  return status;
 }
 
 }  // namespace strew::detail

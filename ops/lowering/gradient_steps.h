@@ -94,8 +94,10 @@ class Shares {
   bool include_self_;
 };
 
-// Refuses a reduction that has no such gradient, or a forward pass that lacks a tensor for it.
+// Refuses a reduction that has no such gradient, or a forward pass that lacks a tensor for it, or
+// has one of another shape than its gradient.
 Status check_forward(const char* op, Reduce reduce, const ScatterTensors& forward,
-                     const ScatterGradientOptions& options);
+                     const ScatterGradientOptions& options, const Argument& of_src,
+                     const Argument& gradient);
 
 }  // namespace strew::detail

@@ -3,6 +3,7 @@
 import threading
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -107,14 +108,20 @@ def _replace_kernels() -> torch.library.Library:
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         for device in devices:
             stand_ins = _STAND_INS | _ONLY_ON_CUDA if device == "CUDA" else _STAND_INS
+            # A device's kernel is the last, so it needs none of a call's other keys. Leaving them
+            # out saves each call a Python object.
+            keys = torch.DispatchKeySet(getattr(torch.DispatchKey, device))
             for name, stand_in in stand_ins.items():
-                original = torch.library.get_kernel(f"aten::{name}", device)
-                kernel = _kernel(name, device, stand_in, original.call_boxed)
-                library.impl(name, kernel, device, with_keyset=True, allow_override=True)
+                original = partial(
+                    torch.library.get_kernel(f"aten::{name}", device).call_boxed, keys
+                )
+                library.impl(
+                    name, _kernel(name, device, stand_in, original), device, allow_override=True
+                )
     if "CUDA" in devices:
         for name, stand_in in histograms.MISSING_ON_CUDA.items():
             kernel = _kernel(name, "CUDA", stand_in, None)
-            library.impl(name, kernel, "CUDA", with_keyset=True, allow_override=True)
+            library.impl(name, kernel, "CUDA", allow_override=True)
     return library
 
 
@@ -123,7 +130,7 @@ def _kernel(name: str, device: str, stand_in: StandIn, original: Any) -> Callabl
     op = name.partition(".")[0].strip("_").removesuffix("_impl")
     tally = TALLIES[op]
 
-    def kernel(keys: Any, *arguments: Any, **options: Any) -> Any:
+    def kernel(*arguments: Any, **options: Any) -> Any:
         # Autocast has seen the op itself, and must not change those that the stand-in calls.
         with torch._C._DisableAutocast():
             result = stand_in(*arguments, **options)
@@ -131,7 +138,7 @@ def _kernel(name: str, device: str, stand_in: StandIn, original: Any) -> Callabl
             tally[TAKEN] += 1
             return result
         tally[result] += 1
-        return original(keys, *arguments, **options)
+        return original(*arguments, **options)
 
     if op not in SCREENS:
         return kernel
@@ -139,14 +146,13 @@ def _kernel(name: str, device: str, stand_in: StandIn, original: Any) -> Callabl
     limit = 1 << min(least.on_cpu if device == "CPU" else least.on_gpu)
 
     def screened(*arguments: Any, **options: Any) -> Any:
-        """The first argument is the dispatcher's keys."""
-        sized = arguments[position + 1]
+        sized = arguments[position]
         if type(sized) is list:
             sized = sized[-1] if sized else None
         if (
             sized is None
             or sized.numel() >= limit
-            or (adds and (is_deterministic() or arguments[1].dtype in NARROW_FLOATS))
+            or (adds and (is_deterministic() or arguments[0].dtype in NARROW_FLOATS))
         ):
             return kernel(*arguments, **options)
         tally[SLOWER] += 1
