@@ -41,7 +41,8 @@ def test_torch_shows_each_op_once(torch, device, name, requires_grad):
 
 def test_torch_shows_the_backward_pass(torch):
     total = CALLS["gather_scatter"](torch.tensor(SRC, requires_grad=True), INDEX.tolist()).sum()
-    assert [event.name for event in events_of(torch, total.backward)] == ["strew::gather_scatter"]
+    names = [event.name for event in events_of(torch, total.backward)]
+    assert names == ["strew::gather_scatter_gradients"]
 
 
 def test_torch_shows_an_atomic(torch):
