@@ -176,6 +176,7 @@ Status gather_scatter_gradients(const Context& context, const MessageGradients& 
       {by_slot, {"index", views[3]}, {"src_index", views[4]}, weights, src, result, old});
   if (status.ok()) status = check_kind(out, messages, reduce, forward, options);
   if (status.ok()) status = check_forward(kOp, reduce, forward, options, of_src, by_slot);
+  // NOLINTNEXTLINE(readability-suspicious-call-argument): the gradient is summed into `of_src`.
   if (status.ok()) status = check_reduction(kOp, of_src, by_slot, Reduce::sum, {});
   if (status.ok()) status = check_floats(kOp, {of_src, of_weights, of_out, src, result, old});
   if (status.ok() && out.of_weights) status = check_same_shape(kOp, of_weights, weights);

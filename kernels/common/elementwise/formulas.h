@@ -12,8 +12,8 @@
 
 namespace strew::detail {
 
-// The operands are a, b, c and d, and the constant is k. A selection gives 0 where it does not
-// hold.
+// The operands are a, b, c and d, and the constant is k. The selections come first, and give 0
+// where they do not hold.
 enum class Formula : std::uint8_t {
   equals,            // 1 where a equals b.
   ties,              // 1 where a equals b, or both are NaN.
@@ -31,25 +31,30 @@ enum class Formula : std::uint8_t {
 
 // V is a float, a double, or one of the compiler's vectors of those.
 template <Formula F, class V>
-STREW_INLINE V evaluate(V a, V b, [[maybe_unused]] V c, [[maybe_unused]] V d,
-                        [[maybe_unused]] V k) {
-  [[maybe_unused]] const V zero = {};
-  [[maybe_unused]] const V one = zero + 1;
+STREW_INLINE V selection(V a, V b, [[maybe_unused]] V c) {
+  const V zero = {};
   // NOLINTBEGIN(misc-redundant-expression): only a NaN differs from itself.
-  if constexpr (F == Formula::equals) {
-    return a == b ? one : zero;
-  } else if constexpr (F == Formula::ties) {
-    return a == b || (a != a && b != b) ? one : zero;
-  } else if constexpr (F == Formula::where_equal) {
+  if constexpr (F == Formula::equals || F == Formula::where_equal) {
     return a == b ? c : zero;
-  } else if constexpr (F == Formula::where_tied) {
+  } else if constexpr (F == Formula::ties || F == Formula::where_tied) {
     return a == b || (a != a && b != b) ? c : zero;
   } else if constexpr (F == Formula::where_nonzero) {
     return a != zero ? b : zero;
   } else if constexpr (F == Formula::where_zero) {
     return a == zero ? b : zero;
-  } else if constexpr (F == Formula::where_number) {
+  } else {
     return a == a ? b : zero;
+  }
+  // NOLINTEND(misc-redundant-expression)
+}
+
+template <Formula F, class V>
+STREW_INLINE V evaluate(V a, V b, [[maybe_unused]] V c, [[maybe_unused]] V d,
+                        [[maybe_unused]] V k) {
+  [[maybe_unused]] const V zero = {};
+  [[maybe_unused]] const V one = zero + 1;
+  if constexpr (F <= Formula::where_number) {
+    return selection<F>(a, b, F <= Formula::ties ? one : c);
   } else if constexpr (F == Formula::quotient) {
     return a / b;
   } else if constexpr (F == Formula::share) {
@@ -64,7 +69,6 @@ STREW_INLINE V evaluate(V a, V b, [[maybe_unused]] V c, [[maybe_unused]] V d,
     for (unsigned i = 0; i < sizeof(V) / sizeof(b[0]); ++i) b[i] = std::exp(b[i]);
     return a - b * c;
   }
-  // NOLINTEND(misc-redundant-expression)
 }
 
 // Calls visit(integral_constant) with the formula.

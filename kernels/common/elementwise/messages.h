@@ -55,17 +55,18 @@ struct DropSourceless {
 };
 
 // Does the same over the messages, and writes them down too.
-struct WriteMessages : DropSourceless {
+struct WriteMessages {
+  DropSourceless ends;
   Elements to;
   Elements values;
   Elements weights;  // Optional.
   std::int64_t head_width;
 
   STREW_INLINE void operator()(Place at, const FaultRecord& faults) const {
-    const std::int64_t source = source_of(at.row, faults);
-    const bool has_source = is_slot(source, sources);
+    const std::int64_t source = ends.source_of(at.row, faults);
+    const bool has_source = is_slot(source, ends.sources);
     double message = has_source ? values.load<double>(at.in_row(source)) : 0;
-    if (at.batch == 0 && at.column == 0) resolve(at.row, has_source, faults);
+    if (at.batch == 0 && at.column == 0) ends.resolve(at.row, has_source, faults);
     if (weights.data != nullptr)
       message *=
           weights.load<double>({0, at.row, at.column < head_width ? 0 : at.column / head_width});

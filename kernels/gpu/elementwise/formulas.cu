@@ -67,6 +67,31 @@ class TableCells {
   Divisor batches_each_;
 };
 
+template <int N>
+__device__ bool has_tie(const Pack<float, N>& values, const Pack<float, N>& best) {
+  bool any = false;
+  for (int j = 0; j < N; ++j) any |= ties(values.at[j], best.at[j]);
+  return any;
+}
+
+// A place that needs nothing loads the first pack, because a branch would serialise the loads.
+template <class Numbers, int Count, class Needs>
+__device__ void read_table(const Numbers* table, const std::uint32_t (&cells)[Count], Needs needs,
+                           Numbers (&loaded)[Count]) {
+  std::uint32_t read[Count];
+  for (int i = 0; i < Count; ++i)
+    read[i] = cells[i] != TableCells::kNone && needs(i) ? cells[i] : 0;
+  for (int i = 0; i < Count; ++i) loaded[i] = vendor::load_whole(table + read[i]);
+}
+
+// A bit for each that is not zero.
+template <int N>
+__device__ unsigned nonzero_bits(const Pack<float, N>& numbers) {
+  unsigned bits = 0;
+  for (int j = 0; j < N; ++j) bits |= numbers.at[j] != 0 ? 1U << j : 0;
+  return bits;
+}
+
 // `counted` has a bit for each of the thread's elements. Atomics queue only where most results
 // count, and only there is it worth a warp's time to merge them.
 template <int N, int Count>
@@ -113,18 +138,11 @@ __global__ void __launch_bounds__(kBlockThreads)
       for (int i = 0; i < kCount; ++i) given[k][i] = streamed[k][i].template as<float>();
       continue;
     }
-    // A place that needs nothing loads the first pack, because a branch would serialise the loads.
-    std::uint32_t read[kCount];
-    for (int i = 0; i < kCount; ++i) read[i] = cells[i] != TableCells::kNone ? cells[i] : 0;
     // Few places win, and a read of a table costs a whole sector.
-    if (k == 2 && (body.formula == Formula::where_equal || body.formula == Formula::where_tied)) {
-      for (int i = 0; i < kCount; ++i) {
-        bool wins = false;
-        for (int j = 0; j < N; ++j) wins |= ties(given[0][i].at[j], given[1][i].at[j]);
-        if (!wins) read[i] = 0;
-      }
-    }
-    for (int i = 0; i < kCount; ++i) given[k][i] = vendor::load_whole(table + read[i]);
+    const bool pays =
+        k == 2 && (body.formula == Formula::where_equal || body.formula == Formula::where_tied);
+    read_table(
+        table, cells, [&](int i) { return !pays || has_tie(given[0][i], given[1][i]); }, given[k]);
   }
 
   Pack<float, N> results[kCount] = {};
@@ -144,7 +162,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     } else if (body.tallies.data == nullptr) {
       static_cast<Pack<T, N>*>(body.to.data)[numbers[i]] = results[i].template as<T>();
     } else {
-      for (int j = 0; j < N; ++j) counted |= results[i].at[j] != 0 ? 1U << (i * N + j) : 0;
+      counted |= nonzero_bits(results[i]) << (i * N);
     }
   }
   tally(static_cast<Pack<std::int32_t, N>*>(body.tallies.data), cells, counted);

@@ -23,8 +23,9 @@ from strew._specs import Contract
 from strew.compat._pyg_checks import UNSUPPORTED, is_supported
 from strew.compat._pyg_fusion import Edges, reduce_messages, why_not_reduced
 from strew.torch._autograd import bare_apply
+from strew.torch._direct import DIRECT
 from strew.torch._eager import launch, new_result
-from strew.torch._state import are_plain, is_intercepted
+from strew.torch._state import are_plain, can_skip_dispatcher, is_intercepted
 
 _HAS_EDGE_FEATURES = "its edge features are as large as its messages"
 # With fewer features than this in all, more launches would cost more than they save.
@@ -50,9 +51,10 @@ def _messages(
     on, shape = framework_of(given[0]), (edges.count, given[0].shape[1])
     targets, form = index_and_form(on, "index", edges.targets(), given[0], None, None)
     sources, src_form = index_and_form(on, "src_index", edges.sources(*given), given[0], None, None)
-    options = (abi.BOUNDS_ERROR, on.is_deterministic(), abi.SIDE_UPDATE)
-    sizes = (edges.count, edges.target_count, edges.source_count, shape)
-    spec = Contract(0, form, *options, src_form, *sizes, on.wide_dtype(given[0].dtype))
+    sizes = (edges.count, edges.target_count, edges.source_count)
+    like = ShapeDtype(shape, on.wide_dtype(given[0].dtype))
+    exact = on.is_deterministic()
+    spec = Contract(0, form, abi.BOUNDS_ERROR, exact, abi.SIDE_UPDATE, src_form, *sizes, *like)
     if relu is None:
         return Messages(on, spec, (targets, sources), (None, None, None))
     spec = Contract(*spec[:-2], True, float(relu[2]))
@@ -86,17 +88,22 @@ class StrewRectifiedScores(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Any, ...]:
-        att, *ends, targets, sources = ctx.saved_tensors
-        gates = (ends[0].detach(), ends[1].detach(), None)
-        messages = Messages(framework_of(att), ctx.spec, (targets, sources), gates)
-        slopes = [
-            messages.contract(side, (None, None, gradient), ShapeDtype(x.shape, x.dtype))
-            for side, x in zip((abi.SIDE_SLOT, abi.SIDE_SOURCE), ends, strict=True)
-        ]
-        of_att = sum(
-            (slope * x).sum_to_size(att.shape) for slope, x in zip(slopes, ends, strict=True)
+        att, of_targets, of_sources, *indices = saved = ctx.saved_tensors
+        on = DIRECT if can_skip_dispatcher((gradient, *saved)) else framework_of(att)
+        gates = (
+            (of_targets, of_sources) if on is DIRECT else (of_targets.detach(), of_sources.detach())
         )
-        return None, of_att, slopes[0] * att, slopes[1] * att
+        messages = Messages(on, ctx.spec, indices, (*gates, None))
+        to_targets, to_sources = [
+            messages.contract(side, (None, None, gradient), ShapeDtype(x.shape, x.dtype))
+            for side, x in ((abi.SIDE_SLOT, of_targets), (abi.SIDE_SOURCE, of_sources))
+        ]
+        terms = to_targets * of_targets
+        if terms.shape == of_sources.shape:
+            of_att = terms.addcmul(to_sources, of_sources).sum_to_size(att.shape)
+        else:
+            of_att = terms.sum_to_size(att.shape) + (to_sources * of_sources).sum_to_size(att.shape)
+        return None, of_att, to_targets * att, to_sources * att
 
 
 _rectified_scores = bare_apply(StrewRectifiedScores)

@@ -53,8 +53,14 @@ class GridUpdates {
     sizes_[kMostGridAxes] = size_of(weights_.dtype);
   }
 
-  [[nodiscard]] std::int64_t spread(std::int64_t most, int /*block_threads*/) const {
-    return std::min(most, ceil_div<std::int64_t>(samples_, kDepth));
+  std::int64_t spread(std::int64_t most, int block_threads) {
+    const std::int64_t threads = std::min(most, ceil_div<std::int64_t>(samples_, kDepth));
+    const std::int64_t tile = std::int64_t{block_threads} * kDepth;
+    const std::int64_t round = ceil_div<std::int64_t>(threads, block_threads) * tile;
+    rounds_ = static_cast<unsigned>(ceil_div(samples_, round));
+    block_step_ = is_batched_ ? rounds_ * tile : tile;
+    round_step_ = is_batched_ ? tile : round;
+    return threads;
   }
 
   [[nodiscard]] __device__ std::int64_t cells() const { return slots_ * width_; }
@@ -75,16 +81,15 @@ class GridUpdates {
 
   template <class Table>
   __device__ void sample(Table& table) const {
-    add_tile(table, own_tiles().first);
+    add_tile(table, tile_of(0));
   }
 
   template <class Table>
   __device__ void for_each(Table& table) const {
-    const OwnTiles tiles = own_tiles();
 #pragma unroll 1
-    for (std::int64_t first = tiles.first; first < tiles.end; first += tiles.step) {
-      prefetch_tile(first + tiles.step);
-      add_tile(table, first);
+    for (unsigned round = 0; round < rounds_ && tile_of(round) < samples_; ++round) {
+      prefetch_tile(tile_of(round + 1));
+      add_tile(table, tile_of(round));
     }
   }
 
@@ -97,19 +102,9 @@ class GridUpdates {
     bool in_f32;
   };
 
-  // In samples.
-  struct OwnTiles {
-    std::int64_t first;
-    std::int64_t end;
-    std::int64_t step;
-  };
-
-  [[nodiscard]] __device__ OwnTiles own_tiles() const {
-    const std::int64_t tile = blockDim.x * kDepth;
-    if (!is_batched_) return {blockIdx.x * tile, samples_, gridDim.x * tile};
-    const std::int64_t each =
-        ceil_div(static_cast<unsigned>(samples_), gridDim.x * blockDim.x * kDepth) * tile;
-    return {blockIdx.x * each, std::min((blockIdx.x + 1) * each, samples_), tile};
+  // The first sample of this block's tile.
+  [[nodiscard]] __device__ std::int64_t tile_of(unsigned round) const {
+    return blockIdx.x * block_step_ + round * round_step_;
   }
 
   [[nodiscard]] __device__ Slot histogram_of(std::uint32_t sample) const {
@@ -205,6 +200,9 @@ class GridUpdates {
   bool is_batched_;
   Divisor columns_{1};
   Divisor rows_{1};
+  unsigned rounds_ = 0;
+  std::int64_t block_step_ = 0;
+  std::int64_t round_step_ = 0;
 };
 
 // A Split that changes nothing, but has the block build its guide tables first.
