@@ -20,6 +20,8 @@ namespace strew::detail::gpu {
 // A block takes a tile of consecutive samples at a time, and a thread kDepth of those. Each choice
 // of dtype or kind of bins is then made once for all of a thread's samples. Where there are several
 // histograms, a block's tiles are consecutive too, so that its table meets only a few of them.
+// That is a choice at compile time, because sums in f64 have no registers to spare.
+template <bool Batched>
 class GridUpdates {
   static constexpr int kDepth = 8;
 
@@ -33,10 +35,10 @@ class GridUpdates {
     const BinGrid& bins = *problem.get<GridMap>().bins;
     rank_ = bins.rank;
     flow_ = bins.flow;
-    is_batched_ = bins.is_batched();
-    if (is_batched_) {
+    if constexpr (Batched) {
       columns_ = Divisor(bins.grid.width);
       rows_ = Divisor(bins.grid.rows);
+      slots_each_ = static_cast<Slot>(slots_ / (bins.grid.batches * bins.grid.width));
     }
     const auto listed = std::count_if(bins.axes, bins.axes + rank_,
                                       [](const BinGrid::Axis& axis) { return !axis.bins.is_even; });
@@ -46,7 +48,7 @@ class GridUpdates {
       const GuideTable guide{axis.bins.edges.data, static_cast<std::uint32_t>(axis.bins.count),
                              static_cast<unsigned>(tables), table_bits};
       axes_[k] = {axis.samples, axis.bins.even, guide, axis.bins.is_even, compares_in_f32(axis)};
-      if (is_batched_) axes_[k].samples.row_stride = 1;
+      if constexpr (Batched) axes_[k].samples.row_stride = 1;
       tables += axis.bins.is_even ? 0 : 1;
       sizes_[k] = size_of(axis.samples.dtype);
     }
@@ -56,10 +58,8 @@ class GridUpdates {
   std::int64_t spread(std::int64_t most, int block_threads) {
     const std::int64_t threads = std::min(most, ceil_div<std::int64_t>(samples_, kDepth));
     const std::int64_t tile = std::int64_t{block_threads} * kDepth;
-    const std::int64_t round = ceil_div<std::int64_t>(threads, block_threads) * tile;
-    rounds_ = static_cast<unsigned>(ceil_div(samples_, round));
-    block_step_ = is_batched_ ? rounds_ * tile : tile;
-    round_step_ = is_batched_ ? tile : round;
+    samples_each_ =
+        ceil_div(samples_, ceil_div<std::int64_t>(threads, block_threads) * tile) * tile;
     return threads;
   }
 
@@ -74,22 +74,25 @@ class GridUpdates {
   __device__ void build_guides() const {
     for (int k = 0; k < rank_; ++k) {
       const Axis& axis = axes_[k];
-      if (!axis.is_even) axis.in_f32 ? axis.guide.build<float>() : axis.guide.build<double>();
+      if (!axis.is_even)
+        axis.in_f32 ? axis.guide.template build<float>() : axis.guide.template build<double>();
     }
     __syncthreads();
   }
 
   template <class Table>
   __device__ void sample(Table& table) const {
-    add_tile(table, tile_of(0));
+    add_tile(table, first_tile());
   }
 
   template <class Table>
   __device__ void for_each(Table& table) const {
+    const std::int64_t step = (Batched ? blockDim.x : thread_count()) * kDepth;
+    const std::int64_t end = Batched ? std::min(first_tile() + samples_each_, samples_) : samples_;
 #pragma unroll 1
-    for (unsigned round = 0; round < rounds_ && tile_of(round) < samples_; ++round) {
-      prefetch_tile(tile_of(round + 1));
-      add_tile(table, tile_of(round));
+    for (std::int64_t first = first_tile(); first < end; first += step) {
+      prefetch_tile(first + step);
+      add_tile(table, first);
     }
   }
 
@@ -102,9 +105,8 @@ class GridUpdates {
     bool in_f32;
   };
 
-  // The first sample of this block's tile.
-  [[nodiscard]] __device__ std::int64_t tile_of(unsigned round) const {
-    return blockIdx.x * block_step_ + round * round_step_;
+  [[nodiscard]] __device__ std::int64_t first_tile() const {
+    return blockIdx.x * (Batched ? samples_each_ : std::int64_t{blockDim.x} * kDepth);
   }
 
   [[nodiscard]] __device__ Slot histogram_of(std::uint32_t sample) const {
@@ -157,15 +159,18 @@ class GridUpdates {
     const auto left =
         static_cast<int>(std::clamp<std::int64_t>(samples_ - first.row, 0, INT32_MAX));
     Slot slots[kDepth] = {};
-    if (is_batched_) {
-#pragma unroll
-      for (int i = 0; i < kDepth; ++i) slots[i] = histogram_of(first.row + i * blockDim.x);
-    }
 #pragma unroll 1
     for (int k = 0; k < rank_; ++k) {
       const Axis& axis = axes_[k];
       axis.in_f32 ? locate<float>(axis, first, left, slots)
                   : locate<double>(axis, first, left, slots);
+    }
+    if constexpr (Batched) {
+#pragma unroll
+      for (int i = 0; i < kDepth; ++i) {
+        if (slots[i] != kNowhere)
+          slots[i] += histogram_of(first.row + i * blockDim.x) * slots_each_;
+      }
     }
 
     constexpr bool kCounts = std::is_integral_v<Acc>;
@@ -197,17 +202,16 @@ class GridUpdates {
   unsigned width_;
   int rank_;
   bool flow_;
-  bool is_batched_;
   Divisor columns_{1};
   Divisor rows_{1};
-  unsigned rounds_ = 0;
-  std::int64_t block_step_ = 0;
-  std::int64_t round_step_ = 0;
+  Slot slots_each_ = 0;            // In a histogram.
+  std::int64_t samples_each_ = 0;  // In a block.
 };
 
 // A Split that changes nothing, but has the block build its guide tables first.
 struct WithGuides : Unsplit {
-  __device__ const GridUpdates& operator()(const GridUpdates& updates) const {
+  template <bool Batched>
+  __device__ const GridUpdates<Batched>& operator()(const GridUpdates<Batched>& updates) const {
     updates.build_guides();
     return updates;  // NOLINT(bugprone-return-const-ref-from-parameter): a copy would be large.
   }

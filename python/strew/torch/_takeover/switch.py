@@ -4,10 +4,11 @@ import threading
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
+from strew import _native
 from strew.torch._eager import why_not_on_gpu
 from strew.torch._state import is_deterministic
 from strew.torch._takeover import (
@@ -36,6 +37,20 @@ _ONLY_ON_CUDA: dict[str, StandIn] = {**images.STAND_INS, **sampling.STAND_INS}
 
 _lock = threading.Lock()
 _library: torch.library.Library | None = None
+
+
+class Screen(NamedTuple):
+    """Which calls reach a kernel. native/screen.cc reads the fields by position."""
+
+    kernel: Callable[..., Any]
+    original: Callable[..., Any]  # It takes the rest.
+    position: int  # Of the argument that is measured.
+    limit: int  # On its elements.
+    # If given, a call of any size passes while this is true, or if `self` has one of `dtypes`.
+    is_wanted: Callable[[], bool] | None
+    dtypes: frozenset[torch.dtype]
+    tally: dict[str, int]  # It counts the rest, under `reason`.
+    reason: str
 
 
 class Enabled:
@@ -144,18 +159,7 @@ def _kernel(name: str, device: str, stand_in: StandIn, original: Any) -> Callabl
         return kernel
     position, least, adds = SCREENS[op]
     limit = 1 << min(least.on_cpu if device == "CPU" else least.on_gpu)
-
-    def screened(*arguments: Any, **options: Any) -> Any:
-        sized = arguments[position]
-        if type(sized) is list:
-            sized = sized[-1] if sized else None
-        if (
-            sized is None
-            or sized.numel() >= limit
-            or (adds and (is_deterministic() or arguments[0].dtype in NARROW_FLOATS))
-        ):
-            return kernel(*arguments, **options)
-        tally[SLOWER] += 1
-        return original(*arguments, **options)
-
-    return screened
+    is_wanted = is_deterministic if adds else None
+    return _native.screen(
+        Screen(kernel, original, position, limit, is_wanted, NARROW_FLOATS, tally, SLOWER)
+    )
