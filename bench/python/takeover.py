@@ -32,6 +32,7 @@ def calls_of(data: Data, elements: int, width: int, is_skewed: bool) -> dict[str
         "amax": lambda: out.scatter_reduce_(0, wide, src, "amax", include_self=False),
         "mean": lambda: out.scatter_reduce_(0, wide, src, "mean", include_self=False),
         "prod": lambda: out.scatter_reduce_(0, wide, src, "prod", include_self=False),
+        "fill": lambda: out.scatter(0, wide, 0),
         "index_reduce": lambda: out.index_reduce_(0, index, src, "amax"),
         "index_put": lambda: out.index_put_((index,), src, accumulate=True),
         "embedding": lambda: aten.embedding_dense_backward(src, index, slots, -1, False),

@@ -19,7 +19,6 @@
 #include "strew/python/native/openmp_team.h"
 #include "strew/python/native/python_arguments.h"
 #include "strew/python/native/saved_plan.h"
-#include "strew/python/native/screen.h"
 #include "strew/python/native/spec.h"
 #include "strew/python/native/thread_count.h"
 #include "strew/python/native/xla_handler.h"
@@ -238,7 +237,6 @@ PyMODINIT_FUNC PyInit__native() {
   static PyMethodDef methods[] = {fast_method("run", run<false>),
                                   fast_method("stand_in", run<true>),
                                   fast_method("grid_sample_backward", grid_sample_backward),
-                                  {"screen", make_screen, METH_O, nullptr},
                                   {"fetch", fetch, METH_VARARGS, nullptr},
                                   {"fetch_address", fetch_address, METH_NOARGS, nullptr},
                                   {"partial_words", partial_words, METH_O, nullptr},

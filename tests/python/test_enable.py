@@ -201,6 +201,34 @@ def test_large_calls_are_taken_by_default(device):
 
 
 @needs_enable
+@pytest.mark.parametrize(
+    ("dtype", "value"),
+    [
+        ("float32", -0.0),
+        ("bfloat16", 0.1),
+        ("uint8", -3),
+        ("int64", 2.5),
+        ("bool", 2),
+        ("cfloat", 1j),
+    ],
+)
+def test_a_scatter_of_one_value(device, dtype, value):
+    generator = torch.Generator().manual_seed(0)
+    held = torch.randint(2, (6, 4, 3), generator=generator).to(device, getattr(torch, dtype))
+    shapes = [(40, 1, 1), (40, 4, 1), (40, 1, 2), (40, 3, 3), (1, 4, 2)]
+    for x in (held, held.transpose(0, 1).contiguous().transpose(0, 1)):
+        for shape in shapes:
+            index = torch.randint(3, shape, generator=generator).to(device) * 2
+            index = index.expand(40, max(shape[1], 3), max(shape[2], 2))
+            for arguments in ((x, 0, index), (x.permute(2, 1, 0), -1, index.permute(2, 1, 0))):
+                expected = torch.scatter(*arguments, value)
+                with enabled(deterministic=False):
+                    result = torch.scatter(*arguments, value)
+                    assert taken("scatter.value") == 1
+                assert_close(result, expected, rtol=0, atol=0, check_stride=True)
+
+
+@needs_enable
 def test_a_mean_of_integers_wraps_as_in_pytorch(device):
     values = torch.tensor([100, 100, -7, 0], dtype=torch.int8, device=device)
     index = torch.tensor([0, 0, 1, 1], device=device)
@@ -271,6 +299,8 @@ def bad_calls(device):
         lambda: torch.scatter_add(x, 0, wide, x, out=x.double()),
         lambda: torch.scatter_add(x.clone(), 0, wide, x, out=x),
         lambda: x.scatter_reduce(0, wide, x, "median"),
+        lambda: x.scatter(0, i.repeat(2), 0),
+        lambda: x.char().scatter(0, wide, 300),
         lambda: x.index_add(0, wide, x),
         lambda: x.index_add(0, i[:2], x),
         lambda: x.index_add(0, i, x[:, :1]),
@@ -300,6 +330,7 @@ def bad_calls(device):
     return [
         *calls,
         *[lambda k=k: x.scatter_add(0, wide + k, x) for k in (-1, 1)],
+        *[lambda k=k: x.scatter(0, wide + k, 0) for k in (-1, 1)],
         *[lambda k=k: x.index_add(0, i + k, x) for k in (-1, 1)],
         *[lambda k=k: x.index_put((i + k,), x, accumulate=True) for k in (-4, 1)],
         lambda: x.index_reduce(0, i + 1, x, "mean"),

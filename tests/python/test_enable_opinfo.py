@@ -60,7 +60,8 @@ def assert_all_taken(op_name, dtype, device):
         allowed.add(policy.UNCOVERED_DTYPE)
     for name, calls in strew.torch.report().items():
         left = {why for why in calls.left if not (device == "cpu" and "by_freq" in why)}
-        assert name in ("index", "index_select", "gather") or left <= allowed, (name, calls)
+        only_moves = name in ("index", "index_select", "gather", "scatter.value")
+        assert only_moves or left <= allowed, (name, calls)
 
 
 @pytest.mark.parametrize("deterministic", [False, True])

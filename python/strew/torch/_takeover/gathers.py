@@ -49,7 +49,7 @@ def gather(self: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) 
 def index(self: Tensor, indices: Sequence[Tensor | None]) -> Tensor | str:
     rows = indices[0] if len(indices) == 1 else None
     if rows is None or rows.dtype not in INDEX_DTYPES or self.ndim == 0:
-        return "not of whole rows"
+        return policy.NOT_WHOLE_ROWS
     count, row = rows.numel(), self.shape[1:]
     if not policy.INDEXING.is_met(self, count * row.numel(), rows):
         return SLOWER

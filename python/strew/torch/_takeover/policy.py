@@ -1,5 +1,6 @@
 """Which calls Strew takes: determinism comes first, then rounding once, then speed."""
 
+from enum import IntEnum
 from math import prod
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ UNCOVERED_DTYPE = "of a dtype that Strew leaves to PyTorch"
 UNUSUAL = "with arguments that are invalid or unusual"
 EMPTY = "with an empty index"
 NOT_ACCUMULATING = "not accumulating"
+NOT_WHOLE_ROWS = "not of whole rows"
 NOT_DETERMINISTIC = "outside deterministic mode"
 
 NARROW_FLOATS = frozenset((torch.float16, torch.bfloat16))
@@ -57,19 +59,44 @@ EMBEDDING = Least((12, 12, 16), (14, 16, 19))
 SEGMENTS = Least((_NEVER, _NEVER, 18), (_NEVER, _NEVER, _NEVER))
 COUNTS = Least((18, 18, 18), (22, 22, 22))
 HISTC = Least((14, 14, 14), (25, 25, 25))
+FILL = Least((16, 16, 16), (_NEVER, _NEVER, 25))
 GATHER = Least((16, 16, 23), (_NEVER, 20, 23))
 INDEXING = Least((14, 14, 17), GATHER.on_gpu)
-_ROWS = Least((10, 10, 10), (14, 14, 14))  # It counts the entries of an index alone.
 
-# Small models make many small calls of these ops, so their kernels first make a quicker test. Each
-# has the position of an argument, the limits on its number of elements, and whether the op adds.
-SCREENS: dict[str, tuple[int, Least, bool]] = {
-    "scatter_add": (2, SCATTER_ADD, True),
-    "scatter_reduce": (2, REDUCE, True),
-    "index_add": (3, INDEX_ADD, True),
-    "gather": (2, GATHER, False),
-    "index_select": (2, _ROWS, False),
-    "index": (1, _ROWS, False),
+
+class Form(IntEnum):
+    """How screen.cc reads an op's arguments."""
+
+    ELEMENTS = 0  # They start with self, dim and an index with an entry for each element.
+    SLICES = 1  # The same, with an entry for each slice.
+    INDEXING = 2
+    EMBEDDING = 3
+    INDEX_PUT = 4
+    IMAGE = 5
+
+
+class Screen(NamedTuple):
+    """A first test of a call, in C++. It must pass each call that the op's stand-in would take."""
+
+    form: Form
+    least: Least = NEVER_FOR_SPEED
+    adds: bool = True  # If so, deterministic mode and narrow floats pass at any size.
+
+
+IMAGE_SCREEN = Screen(Form.IMAGE)
+# The ops that a model may call many times in a step.
+SCREENS = {
+    "scatter_add": Screen(Form.ELEMENTS, SCATTER_ADD),
+    "scatter_reduce": Screen(Form.ELEMENTS, REDUCE),
+    "scatter.value": Screen(Form.ELEMENTS, FILL, adds=False),
+    "gather": Screen(Form.ELEMENTS, GATHER, adds=False),
+    "index_add": Screen(Form.SLICES, INDEX_ADD),
+    "index_reduce": Screen(Form.SLICES, REDUCE),
+    "index_select": Screen(Form.SLICES, GATHER, adds=False),
+    "index": Screen(Form.INDEXING, INDEXING, adds=False),
+    "index_put": Screen(Form.INDEX_PUT),
+    "embedding_dense_backward": Screen(Form.EMBEDDING, EMBEDDING),
+    "embedding_bag_dense_backward": Screen(Form.EMBEDDING, EMBEDDING),
 }
 
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from strew import _abi as abi
+from strew._specs import resized
 from strew.torch._state import is_deterministic
 from strew.torch._takeover import calls, policy
 from strew.torch._takeover.policy import (
@@ -18,7 +19,14 @@ from strew.torch._takeover.policy import (
     UNCOVERED_DTYPE,
     UNUSUAL,
 )
-from strew.torch._takeover.variants import Update, all_variants, in_place, is_expanded, overlaps
+from strew.torch._takeover.variants import (
+    Update,
+    all_variants,
+    functional,
+    in_place,
+    is_expanded,
+    overlaps,
+)
 
 _REDUCTIONS = {"sum": abi.SUM, "prod": abi.MUL, "mean": abi.MEAN, "amax": abi.MAX, "amin": abi.MIN}
 _OTHER_NAMES = {"max": abi.MAX, "min": abi.MIN}
@@ -120,6 +128,32 @@ def scatter(self: Tensor, dim: int, index: Tensor, src: Any, *, reduce: str) -> 
             return SLOWER
         src = self.new_full((), src).expand(index.shape)
     return scatter_reduce(self, dim, index, src, _FIRST_NAMES.get(reduce, ""))
+
+
+def scatter_value(self: Tensor, dim: int, index: Tensor, value: Any) -> Update | str:
+    """Without `include_self`, the gradient of scatter_reduce clears its slots with this op.
+
+    PyTorch writes once for each element of an expanded index. Marking each entry's slot is enough.
+    """
+    if index.numel() < self.numel() or not policy.FILL.is_met(self, index.numel(), index):
+        return SLOWER
+    dim, value = _axis(dim, self.ndim), _as_element(self.dtype, value)
+    if value is None or not fits_index(self, dim, index) or overlaps(self, index):
+        return UNUSUAL
+    listed = index.shape or (1,)
+    steps = index.stride() or (1,)
+    entries = corner(index, [n if step else 1 for n, step in zip(listed, steps, strict=True)])
+
+    def update(out: Tensor) -> str | None:
+        out = corner(out, listed, dim)
+        is_hit = out.new_zeros(resized(entries.shape, dim, out.shape[dim]), dtype=torch.int32)
+        ones = is_hit.new_ones(()).expand(entries.shape)
+        refusal = calls.scatter(calls.reduction(dim, abi.MAX, False), is_hit, ones, entries)
+        if refusal is None:
+            out.masked_fill_(is_hit.bool(), value)
+        return refusal
+
+    return update
 
 
 def _as_element(dtype: torch.dtype, number: Any) -> Any:
@@ -304,6 +338,7 @@ STAND_INS: dict[str, Callable[..., Any]] = {
     **all_variants("scatter_.value_reduce scatter.value_reduce scatter.value_reduce_out", scatter),
     **all_variants("index_add_ index_add index_add.out", index_add),
     **all_variants("index_reduce_ index_reduce index_reduce.out", index_reduce),
+    "scatter.value": functional(scatter_value),
     # The other variants of these two call them.
     "_index_put_impl_": in_place(index_put),
     "put_": in_place(put),

@@ -1,16 +1,16 @@
 """Replaces ATen's kernels, and puts them back."""
 
+import atexit
 import threading
 import warnings
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
-from strew import _native
 from strew.torch._eager import why_not_on_gpu
-from strew.torch._state import is_deterministic
 from strew.torch._takeover import (
     embeddings,
     gathers,
@@ -20,8 +20,9 @@ from strew.torch._takeover import (
     scatters,
     segments,
 )
-from strew.torch._takeover.policy import NARROW_FLOATS, SCREENS, SLOWER
-from strew.torch._takeover.tally import TAKEN, TALLIES
+from strew.torch._takeover.policy import IMAGE_SCREEN, SCREENS
+from strew.torch._takeover.screens import screening
+from strew.torch._takeover.tally import TAKEN, TALLIES, Tally
 
 StandIn = Callable[..., Any]
 
@@ -36,21 +37,7 @@ _STAND_INS: dict[str, StandIn] = {
 _ONLY_ON_CUDA: dict[str, StandIn] = {**images.STAND_INS, **sampling.STAND_INS}
 
 _lock = threading.Lock()
-_library: torch.library.Library | None = None
-
-
-class Screen(NamedTuple):
-    """Which calls reach a kernel. native/screen.cc reads the fields by position."""
-
-    kernel: Callable[..., Any]
-    original: Callable[..., Any]  # It takes the rest.
-    position: int  # Of the argument that is measured.
-    limit: int  # On its elements.
-    # If given, a call of any size passes while this is true, or if `self` has one of `dtypes`.
-    is_wanted: Callable[[], bool] | None
-    dtypes: frozenset[torch.dtype]
-    tally: dict[str, int]  # It counts the rest, under `reason`.
-    reason: str
+_replaced: ExitStack | None = None  # Closing it puts the kernels back.
 
 
 class Enabled:
@@ -67,7 +54,7 @@ class Enabled:
             disable()
 
     def __repr__(self) -> str:
-        return "<Strew is enabled>" if _library is not None else "<Strew is disabled>"
+        return "<Strew is enabled>" if _replaced is not None else "<Strew is disabled>"
 
 
 def enable() -> Enabled:
@@ -79,28 +66,29 @@ def enable() -> Enabled:
     Strew took.
 
     It holds for every thread, until `disable` or the end of a `with` block. Call either only while
-    no other thread is running PyTorch.
+    no other thread is running PyTorch. The first call on a machine compiles a small file, which
+    takes some seconds.
     """
-    global _library
+    global _replaced
     if not hasattr(torch.library, "get_kernel"):
         raise RuntimeError(
             f"strew.torch.enable() needs PyTorch 2.9 or later, and this is {torch.__version__}. "
             "Upgrade it, or call Strew's own functions, which work with this one"
         )
     with _lock:
-        was_enabled = _library is not None
+        was_enabled = _replaced is not None
         if not was_enabled:
-            _library = _replace_kernels()
+            _replaced = _replace_kernels()
     return Enabled(was_enabled)
 
 
 def disable() -> None:
     """Gives PyTorch its own kernels back. It does nothing unless Strew is enabled."""
-    global _library
+    global _replaced
     with _lock:
-        if _library is not None:
-            _library._destroy()
-        _library = None
+        if _replaced is not None:
+            _replaced.close()
+        _replaced = None
 
 
 def _devices() -> list[str]:
@@ -115,10 +103,14 @@ def _devices() -> list[str]:
     return ["CPU"]
 
 
-def _replace_kernels() -> torch.library.Library:
+def _replace_kernels() -> ExitStack:
     devices = _devices()
-    library = torch.library.Library("aten", "IMPL")
-    with warnings.catch_warnings():
+    with ExitStack() as undo, warnings.catch_warnings():
+        library = torch.library.Library("aten", "IMPL")
+        undo.callback(library._destroy)
+        # PyTorch removes the library's kernels at exit, and the screens must go before them.
+        atexit.register(disable)
+        undo.callback(atexit.unregister, disable)
         # PyTorch warns that a kernel is replaced, which is what the caller asked for.
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         for device in devices:
@@ -127,39 +119,38 @@ def _replace_kernels() -> torch.library.Library:
             # out saves each call a Python object.
             keys = torch.DispatchKeySet(getattr(torch.DispatchKey, device))
             for name, stand_in in stand_ins.items():
-                original = partial(
-                    torch.library.get_kernel(f"aten::{name}", device).call_boxed, keys
-                )
-                library.impl(
-                    name, _kernel(name, device, stand_in, original), device, allow_override=True
-                )
-    if "CUDA" in devices:
-        for name, stand_in in histograms.MISSING_ON_CUDA.items():
-            kernel = _kernel(name, "CUDA", stand_in, None)
-            library.impl(name, kernel, "CUDA", allow_override=True)
-    return library
+                op = _op_of(name)
+                original = torch.library.get_kernel(f"aten::{name}", device)
+                kernel = _kernel(stand_in, partial(original.call_boxed, keys), TALLIES[op])
+                screen = IMAGE_SCREEN if name in _ONLY_ON_CUDA else SCREENS.get(op)
+                with screening(name, device, screen, TALLIES[op], undo):
+                    library.impl(name, kernel, device, allow_override=True)
+        if "CUDA" in devices:
+            for name, stand_in in histograms.MISSING_ON_CUDA.items():
+                kernel = _kernel(stand_in, None, TALLIES[_op_of(name)])
+                library.impl(name, kernel, "CUDA", allow_override=True)
+        return undo.pop_all()
 
 
-def _kernel(name: str, device: str, stand_in: StandIn, original: Any) -> Callable[..., Any]:
+def _op_of(name: str) -> str:
+    """The name that an op's variants share. A scatter that only assigns keeps its own."""
+    if name == "scatter.value":
+        return name
+    return name.partition(".")[0].strip("_").removesuffix("_impl")
+
+
+def _kernel(stand_in: StandIn, original: Any, tally: Tally) -> Callable[..., Any]:
     """There is no `original` for a stand-in that takes every call."""
-    op = name.partition(".")[0].strip("_").removesuffix("_impl")
-    tally = TALLIES[op]
+    counts = tally.counts
 
     def kernel(*arguments: Any, **options: Any) -> Any:
         # Autocast has seen the op itself, and must not change those that the stand-in calls.
         with torch._C._DisableAutocast():
             result = stand_in(*arguments, **options)
         if type(result) is not str:
-            tally[TAKEN] += 1
+            counts[TAKEN] += 1
             return result
-        tally[result] += 1
+        counts[result] += 1
         return original(*arguments, **options)
 
-    if op not in SCREENS:
-        return kernel
-    position, least, adds = SCREENS[op]
-    limit = 1 << min(least.on_cpu if device == "CPU" else least.on_gpu)
-    is_wanted = is_deterministic if adds else None
-    return _native.screen(
-        Screen(kernel, original, position, limit, is_wanted, NARROW_FLOATS, tally, SLOWER)
-    )
+    return kernel

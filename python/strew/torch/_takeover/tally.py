@@ -1,12 +1,32 @@
 """Counts the calls that Strew took, and those that it left to PyTorch."""
 
-from collections import defaultdict
+import ctypes
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
-TAKEN = ""
+from strew.torch._takeover.policy import NOT_ACCUMULATING, NOT_DETERMINISTIC, NOT_WHOLE_ROWS, SLOWER
 
-# For each op, its calls by the reason why they were left.
-TALLIES: defaultdict[str, defaultdict[str, int]] = defaultdict(lambda: defaultdict(int))
+TAKEN = ""
+# The reasons for which screen.cc leaves a call.
+SCREENED = (SLOWER, NOT_ACCUMULATING, NOT_WHOLE_ROWS, NOT_DETERMINISTIC)
+
+
+class Tally:
+    """An op's calls, by the reason why they were left."""
+
+    def __init__(self) -> None:
+        self.counts: defaultdict[str, int] = defaultdict(int)
+        self.screened = (ctypes.c_int64 * len(SCREENED))()
+
+    def read(self, reset: bool) -> Counter[str]:
+        total = Counter(self.counts) + Counter(dict(zip(SCREENED, self.screened, strict=True)))
+        if reset:
+            self.counts.clear()
+            self.screened[:] = [0] * len(SCREENED)
+        return total
+
+
+TALLIES: defaultdict[str, Tally] = defaultdict(Tally)
 
 
 class Calls(NamedTuple):
@@ -32,8 +52,6 @@ def report(*, reset: bool = False) -> Report:
     """
     found = Report()
     for op, tally in sorted(TALLIES.items()):
-        if left := dict(tally):
+        if left := dict(tally.read(reset)):
             found[op] = Calls(left.pop(TAKEN, 0), left)
-        if reset:
-            tally.clear()
     return found
