@@ -83,14 +83,16 @@ class Bagging : public OnBackends<DType> {
 
   void check(const Bags& bags, std::int64_t width, Reduce reduce) {
     const std::int64_t batches = random.one_in(5) ? 2 : 1;
-    const std::int64_t sources = 1 + random.below(3 * bags.slots);
+    const bool are_stored = bags.form == Form::offsets && random.one_in(2);
+    const std::int64_t sources = are_stored ? bags.updates() : 1 + random.below(3 * bags.slots);
     const std::int64_t parts = width % 4 == 0 ? random.among({1, 2, 4}) : 1;
-    const auto heads = random.among<std::int64_t>({0, 1, parts});
-    const auto blocks = random.among<std::int64_t>({0, 0, 1, parts});
+    const auto heads = are_stored ? 0 : random.among<std::int64_t>({0, 1, parts});
+    const auto blocks = are_stored ? 0 : random.among<std::int64_t>({0, 0, 1, parts});
     const bool lacks_sources = random.one_in(2);
     Sizes rows(bags.updates());
     for (std::int64_t& row : rows)
       row = lacks_sources && random.one_in(9) ? -1 : random.below(sources);
+    if (are_stored) std::iota(rows.begin(), rows.end(), 0);
     const std::int64_t split = std::max<std::int64_t>(heads, 1);
     const Tensor src = numbers(dtype(), {batches, sources, split, width / split});
     const Tensor out = numbers(out_dtype(), {batches, bags.slots, split, width / split});
@@ -121,7 +123,7 @@ class Bagging : public OnBackends<DType> {
                                {device(), Tensor::index(rows, index_dtype)},
                                {device(), weights},
                                {device(), scales}};
-    Messages messages{on[3].view()};
+    Messages messages = are_stored ? Messages{} : Messages{on[3].view()};
     if (heads != 0) messages.weights = on[4].view();
     if (blocks != 0) messages.scales = on[5].view();
     ASSERT_TRUE(is_ok(settle(gather_scatter(context(), on[0].view(), bags.index(on[2].view()),
@@ -162,7 +164,7 @@ TEST_P(Bagging, ManyMessages) {
 // A GPU shares a long bag in a block, and cuts a longer one into chunks. These begin and end on
 // the bounds of chunks, beside them, and between them.
 TEST_P(Bagging, OffsetsOfEveryLength) {
-  for (int trial = 0; trial < 12 && !HasFailure(); ++trial) {
+  for (int trial = 0; trial < 16 && !HasFailure(); ++trial) {
     Bags bags{Form::offsets, 700};
     bags.slot_of.resize(random.among<std::int64_t>({0, 5, 1'024}), -1);
     for (std::int64_t slot = 0; slot < bags.slots; ++slot) {

@@ -18,7 +18,6 @@ bool launch_typed(Queue& queue, Grid grid, const Widen<double>& body);
 bool launch_typed(Queue& queue, Grid grid, const Finish<double>& body);
 bool launch_typed(Queue& queue, Grid grid, const FindRange& body);
 
-// These take any arguments.
 bool launch_typed(Queue& queue, Grid grid, const Evaluate<float, 4>& body);
 bool launch_typed(Queue& queue, Grid grid, const Evaluate<float, 1>& body);
 bool launch_typed(Queue& queue, Grid grid, const SumProducts<float, 4>& body);

@@ -11,25 +11,20 @@
 
 namespace strew::detail::gpu {
 
-// A block owns a share of the slots, for one panel of columns of one batch. A thread keeps to one
-// piece of the row.
 template <class Piece, class T, class Reducer>
 __global__ void __launch_bounds__(kBlockThreads, Reducer::kBlocksEach)
     sum_equal_bags(LaunchPredicate predicate, const OwnersPlan plan, const Slot slots,
                    const std::uint32_t fan_in, const STREW_GRID_CONSTANT OwnedTerms<T> terms,
                    const STREW_GRID_CONSTANT Reducer reducer, const ByteRows out,
                    const Epilogue epilogue) {
-  const unsigned share = blockIdx.x / plan.panels % plan.shares;
-  const unsigned batch = blockIdx.x / plan.panels / plan.shares;
-  const unsigned team = threadIdx.x / plan.panel_lanes;
-  const unsigned lane =
-      blockIdx.x % plan.panels * plan.panel_lanes + threadIdx.x % plan.panel_lanes;
+  const auto [share, batch, team, lane, is_active] =
+      OwnerPlace(plan, plan.shares, blockIdx.x, threadIdx.x);
   const unsigned bags_each = ceil_div(plan.slots_each, plan.teams());
   const std::int64_t begin = std::int64_t{share} * plan.slots_each;
   const std::int64_t first = begin + std::int64_t{team} * bags_each;
   const std::int64_t end =
       std::min({first + bags_each, begin + plan.slots_each, std::int64_t{slots}});
-  if (!predicate.wait_and_test() || first >= end || lane >= plan.lanes) return;
+  if (!predicate.wait_and_test() || first >= end || !is_active) return;
 
   const Place at{batch, 0, std::int64_t{lane} * Piece::kElements};
   const Column results(out, batch, at.column);

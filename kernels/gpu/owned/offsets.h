@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "strew/kernels/common/arena.h"
 #include "strew/kernels/gpu/owned/results.h"
@@ -36,17 +37,14 @@ struct OffsetBags {
     return {};
   }
 
+  // A chunk that does not lie within one bag is empty.
   [[nodiscard]] __device__ Segment chunk(std::uint32_t number) const {
-    return {nullptr, number * chunks.size, chunks.size};
-  }
-
-  // A block takes a chunk that lies within one bag, and a bag that is long.
-  [[nodiscard]] __device__ bool needs_block(std::uint32_t number, bool is_chunk,
-                                            const FaultRecord& faults) const {
-    if (!is_chunk) return bag(number, faults).count > chunks.most_alone;
-    const std::int64_t first = chunk(number).begin;
-    const std::int64_t next = count_not_above(given.offsets, given.resolved.slots + 1, first);
-    return next != 0 && next <= given.resolved.slots && offset(next) >= first + chunks.size;
+    const std::uint32_t first = number * chunks.size;
+    const std::int64_t next =
+        count_not_above(given.offsets, given.resolved.slots + 1, std::int64_t{first});
+    const bool is_within =
+        next != 0 && next <= given.resolved.slots && offset(next) >= first + chunks.size;
+    return {nullptr, first, is_within ? chunks.size : 0};
   }
 
   // Nothing else reads the sources of the updates that lie outside every bag.
@@ -69,31 +67,22 @@ struct OffsetBags {
   }
 };
 
-// What a block works on: one panel of columns of one batch, and some items. In the first pass those
-// are every `chunks.blocks`th chunk, and in the second they are a bag for each team.
-struct BlockItems {
-  __device__ BlockItems(const OffsetBags& bags, bool are_chunks) {
-    const OwnersPlan& plan = bags.plan;
-    const unsigned shares = are_chunks ? bags.chunks.blocks : plan.shares;
-    const unsigned share = blockIdx.x / plan.panels % shares;
-    batch = blockIdx.x / plan.panels / shares;
-    team = threadIdx.x / plan.panel_lanes;
-    lane = blockIdx.x % plan.panels * plan.panel_lanes + threadIdx.x % plan.panel_lanes;
-    is_active = team < plan.teams() && lane < plan.lanes;
-    first = are_chunks ? share : share * plan.slots_each;
-    step = are_chunks ? shares : 1;
-    count = are_chunks ? ceil_div(bags.chunks.count - share, shares)
-                       : std::min<std::int64_t>(plan.slots_each, bags.given.resolved.slots - first);
-  }
+// The items that a block works on. In the first pass those are every `chunks.blocks`th chunk, and
+// in the second they are a few bags for each team.
+struct BlockItems : OwnerPlace {
+  __device__ BlockItems(const OffsetBags& bags, bool are_chunks)
+      : OwnerPlace(bags.plan, are_chunks ? bags.chunks.blocks : bags.plan.shares, blockIdx.x,
+                   threadIdx.x),
+        first(are_chunks ? share : share * bags.plan.slots_each),
+        step(are_chunks ? bags.chunks.blocks : 1),
+        count(are_chunks ? ceil_div(bags.chunks.count - share, step)
+                         : std::min<std::int64_t>(bags.plan.slots_each,
+                                                  bags.given.resolved.slots - first)) {}
 
   [[nodiscard]] __device__ std::uint32_t number_of(unsigned item) const {
     return first + item * step;
   }
 
-  unsigned batch;
-  unsigned team;
-  unsigned lane;  // Among all those across the row.
-  bool is_active;
   unsigned first;
   unsigned step;
   unsigned count;
@@ -120,56 +109,106 @@ __device__ void reduce_share(Partial& partial, const OffsetBags& bags, const Own
     partial.merge(of_chunks[std::int64_t{chunk} * bags.plan.lanes]);
 }
 
-// A thread keeps to one piece of the row. In the first round, each team takes its own item if that
-// is short. Each later round is an item that all the teams share.
+// Writes one piece of a bag's result.
+template <class Piece, class T, class Reducer>
+struct BagResults {
+  using Partial = typename Reducer::template Partial<Piece>;
+
+  __device__ void write(Partial& partial, Place at, const Segment& bag) const {
+    void* const to = Column(out, at.batch, at.column).at<void>(at.row);
+    if (partial.count() != 0) {
+      reducer.template finish<Piece>(partial, epilogue, to, at, terms, bag);
+    } else {
+      write_empty<Piece, T>(epilogue, to);
+    }
+  }
+
+  const OwnedTerms<T>& terms;
+  const Reducer& reducer;
+  const ByteRows& out;
+  const Epilogue& epilogue;
+};
+
+// The updates of an item.
+struct Extent {
+  std::uint32_t begin;
+  std::uint32_t count;
+};
+
+// The teams first share each item that needs the block. Then each takes the short bags that are its
+// own, in a loop that holds little else, since exact sums have no register to spare.
 template <class Piece, class T, class Reducer, class Partial>
 __global__ void __launch_bounds__(kBlockThreads, Reducer::kBlocksEach)
     reduce_offset_bags(LaunchPredicate predicate, const STREW_GRID_CONSTANT OffsetBags bags,
                        const STREW_GRID_CONSTANT OwnedTerms<T> terms,
                        const STREW_GRID_CONSTANT Reducer reducer, Partial* chunk_results,
-                       const bool takes_chunks, const ByteRows out, const Epilogue epilogue) {
-  __shared__ bool is_for_block[kBlockThreads];
+                       const bool takes_chunks, const STREW_GRID_CONSTANT ByteRows out,
+                       const STREW_GRID_CONSTANT Epilogue epilogue) {
+  __shared__ Extent extents[kBlockThreads];
   if (!predicate.wait_and_test()) return;
   const BlockItems items(bags, takes_chunks);
+  const BagResults<Piece, T, Reducer> results{terms, reducer, out, epilogue};
   const Place at{items.batch, 0, std::int64_t{items.lane} * Piece::kElements};
-  const FaultRecord& faults = terms.rows.faults;
-  const bool is_shared_item = threadIdx.x < items.count &&
-                              bags.needs_block(items.number_of(threadIdx.x), takes_chunks, faults);
-  is_for_block[threadIdx.x] = is_shared_item;
-  const unsigned rounds = 1 + (__syncthreads_or(is_shared_item) != 0 ? items.count : 0);
+  const unsigned teams = bags.plan.teams();
+  const std::uint32_t most_alone = takes_chunks ? 0 : bags.chunks.most_alone;
+  Segment own = {};
+  if (threadIdx.x < items.count) {
+    const std::uint32_t number = items.number_of(threadIdx.x);
+    own = takes_chunks ? bags.chunk(number) : bags.bag(number, terms.rows.faults);
+  }
+  extents[threadIdx.x] = {own.begin, own.count};
+  const auto updates_of = [&](unsigned item) {
+    return Segment{nullptr, extents[item].begin, extents[item].count};
+  };
 
-  const unsigned lanes = bags.plan.lanes;
-  // A call with no chunks has no array to point into.
-  const unsigned lane = bags.chunks.count != 0 ? items.lane : 0;
-  Partial* const of_chunks =
-      chunk_results + std::int64_t{items.batch} * bags.chunks.count * lanes + lane;
+  if (__syncthreads_or(own.count > most_alone) != 0) {
+    const unsigned lanes = bags.plan.lanes;
+    // A call with no chunks has no array to point into.
+    const unsigned lane = bags.chunks.count != 0 ? items.lane : 0;
+    Partial* const of_chunks =
+        chunk_results + std::int64_t{items.batch} * bags.chunks.count * lanes + lane;
 #pragma unroll 1
-  for (unsigned round = takes_chunks ? 1 : 0; round < rounds; ++round) {
-    const bool is_shared = round != 0;
-    const unsigned item = is_shared ? round - 1 : items.team;
-    if (item >= items.count || is_for_block[item] != is_shared) continue;
-    const std::uint32_t number = items.number_of(item);
-    const Segment whole = takes_chunks ? bags.chunk(number) : bags.bag(number, faults);
-    const unsigned parts = is_shared ? bags.plan.teams() : 1;
-    const unsigned part = is_shared ? items.team : 0;
-    const Partial* const stored = is_shared && !takes_chunks ? of_chunks : nullptr;
-
-    Partial partial;
-    partial.clear();
-    if (items.is_active) reduce_share<Piece>(partial, bags, terms, at, whole, part, parts, stored);
-    if (is_shared) merge_across_teams(partial, shared_memory<Partial>(), bags.plan);
-    if (!items.is_active || part != 0) continue;
-
-    void* const to = Column(out, items.batch, at.column).at<void>(number);
-    if (takes_chunks) {
-      of_chunks[std::int64_t{number} * lanes] = partial;
-    } else if (partial.count() != 0) {
-      reducer.template finish<Piece>(partial, epilogue, to, at.in_row(number), terms, whole);
-    } else {
-      write_empty<Piece, T>(epilogue, to);
+    for (unsigned item = 0; item < items.count; ++item) {
+      const Segment whole = updates_of(item);
+      if (whole.count <= most_alone) continue;
+      Partial partial;
+      partial.clear();
+      if (items.is_active) {
+        reduce_share<Piece>(partial, bags, terms, at, whole, items.team, teams,
+                            takes_chunks ? nullptr : of_chunks);
+      }
+      merge_across_teams(partial, shared_memory<Partial>(), bags.plan);
+      if (!items.is_active || items.team != 0) continue;
+      if (takes_chunks) {
+        of_chunks[std::int64_t{items.number_of(item)} * lanes] = partial;
+      } else {
+        results.write(partial, at.in_row(items.number_of(item)), whole);
+      }
     }
   }
-  if (!takes_chunks && terms.gathering.has_rows) bags.check_outside(terms.rows);
+  if (takes_chunks) return;
+  if (terms.gathering.has_rows) bags.check_outside(terms.rows);
+  if (!items.is_active) return;
+
+  const auto take_short_bags = [&](auto are_stored) {
+#pragma unroll 1
+    for (unsigned item = items.team; item < items.count; item += teams) {
+      if (extents[item].count > most_alone) continue;
+      Partial partial;
+      partial.clear();
+      const auto add = [&](auto value) { partial.add(value); };
+      if constexpr (decltype(are_stored)::value) {
+        terms.template for_each_stored<Piece>(updates_of(item), at, add);
+      } else {
+        terms.template for_each<Piece, 4>(updates_of(item), at, add);
+      }
+      results.write(partial, at.in_row(items.first + item), updates_of(item));
+    }
+  };
+  if constexpr (Piece::kElements > 1) {
+    if (terms.are_stored()) return take_short_bags(std::true_type());
+  }
+  take_short_bags(std::false_type());
 }
 
 template <class Piece, class T, class Reducer>

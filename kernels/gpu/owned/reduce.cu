@@ -16,8 +16,7 @@
 namespace strew::detail::gpu {
 namespace {
 
-// A block owns a share of the slots, for one panel of columns of one batch. A team of its threads
-// takes one slot at a time, with one piece of the row each. Afterwards, all the teams together take
+// A team of a block's threads takes one slot at a time. Afterwards, all the teams together take
 // each long segment, and the first of them merges their partial results.
 template <class Piece, class T, class Reducer>
 __global__ void __launch_bounds__(kBlockThreads, Reducer::kBlocksEach)
@@ -29,13 +28,9 @@ __global__ void __launch_bounds__(kBlockThreads, Reducer::kBlocksEach)
   static_assert(sizeof(Partial) <= kMostPartialBytes);
   if (!predicate.wait_and_test()) return;
   const OwnersPlan& plan = owners.plan;
-  const unsigned panel = blockIdx.x % plan.panels;
-  const unsigned share = blockIdx.x / plan.panels % plan.shares;
-  const unsigned batch = blockIdx.x / plan.panels / plan.shares;
+  const auto [share, batch, team, lane, is_active] =
+      OwnerPlace(plan, plan.shares, blockIdx.x, threadIdx.x);
   const unsigned teams = plan.teams();
-  const unsigned team = threadIdx.x / plan.panel_lanes;
-  const unsigned lane = panel * plan.panel_lanes + threadIdx.x % plan.panel_lanes;
-  const bool is_active = team < teams && lane < plan.lanes;
 
   auto* const partials = shared_memory<Partial>();
   const Listing listing(owners, terms.gathering.has_rows ? &terms.rows : nullptr, share,

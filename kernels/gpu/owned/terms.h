@@ -93,6 +93,30 @@ struct OwnedTerms {
         static_cast<std::uint32_t>(problem.width / std::max<std::int64_t>(gathering.blocks, 1))};
   }
 
+  [[nodiscard]] __device__ bool are_stored() const {
+    return !gathering.has_rows && gathering.heads == 0 && gathering.blocks == 0;
+  }
+
+  // It is for_each() for terms that are_stored(), and a segment with no list. With no sources or
+  // factors to hold, a thread has the registers for twice as many loads in flight.
+  template <class Piece, class Add>
+  __device__ void for_each_stored(const Segment& segment, Place first, Add add) const {
+    constexpr int kDepth = 8;
+    const Column column(values, first.batch, first.column);
+    const std::uint32_t end = segment.begin + segment.count;
+#pragma unroll 1
+    for (std::uint32_t row = segment.begin; row < end; row += kDepth) {
+      typename Piece::Values loaded[kDepth];
+#pragma unroll
+      for (int i = 0; i < kDepth; ++i)
+        loaded[i] = Piece::load(column.at<const T>(std::min(row + i, end - 1)));
+#pragma unroll
+      for (int i = 0; i < kDepth; ++i) {
+        if (row + i < end) add([&](int k) { return Acc(loaded[i].at[k]); });
+      }
+    }
+  }
+
   // Calls add(value) for each update that has a source, where value(i) is the term in column i of
   // the piece that begins at `first`. The loads of `Depth` updates are in flight together.
   template <class Piece, int Depth, class Add>

@@ -7,6 +7,9 @@
 namespace strew::detail::gpu {
 namespace {
 
+// tuning/ depends on nothing, so it cannot say this itself.
+static_assert(kSharedEvictionPeriod == 2 * kEvictionPeriod);
+
 std::int64_t cell_bytes(const Problem& problem) {
   return static_cast<std::int64_t>(problem.is<RoundedSegments>() ? sizeof(double)
                                                                  : problem.cell_size());

@@ -44,20 +44,23 @@ bool suits_bags(const Properties& device, const Problem& problem, const Bags& ba
   // long sum of f64 is too often such a one.
   return !(problem.is<RoundedSegments>() && problem.dtype == DType::f64) &&
          problem.row_bytes() >= 2 * kSectorBytes &&
-         problem.updates <= std::min(kMostWithOffsets, most_each / 2 * problem.slots);
+         problem.updates <= most_each / 2 * problem.slots &&
+         (problem.updates <= kMostWithOffsets || !problem.sums_in_f32());
 }
 
 // A thread that takes only one short bag spends much of its time starting. That matters least where
 // it folds wide values that come from memory.
 std::int64_t bags_each(const Properties& device, const Problem& problem, const Bags& bags,
                        std::int64_t lanes) {
-  if (bags.has_offsets || bags.fan_in == 0) return 1;
+  const std::int64_t length = bags.has_offsets ? problem.updates / problem.slots + 1 : bags.fan_in;
+  if (length == 0) return 1;
   constexpr std::int64_t kLeastWaves = 4;
   const bool waits_for_memory =
       problem.is<PlainFold>() && size_of(problem.dtype) > 1 && problem.has_cold_rows();
-  const std::int64_t terms = waits_for_memory ? 8 : 32;
+  // With offsets, a block also has those to read, and waits for its longest bags.
+  const std::int64_t terms = bags.has_offsets ? 64 : (waits_for_memory ? 8 : 32);
   const std::int64_t waves = problem.batches * problem.slots * lanes / device.resident_threads();
-  return std::max<std::int64_t>(std::min(terms / bags.fan_in, waves / kLeastWaves), 1);
+  return std::max<std::int64_t>(std::min(terms / length, waves / kLeastWaves), 1);
 }
 
 bool suits_scanning(const Properties& device, const Problem& problem) {
@@ -94,7 +97,9 @@ OwnersPlan plan_owners(const Properties& device, const Problem& problem, int pie
 
   auto shares = ceil_div<std::int64_t>(problem.slots, teams);
   if (const auto* const bags = problem.get_if<Bags>()) {
-    shares = ceil_div(shares, bags_each(device, problem, *bags, lanes));
+    // Each thread of a block looks at the offsets of one bag at most.
+    const std::int64_t most = bags->has_offsets ? panel_lanes : INT32_MAX;
+    shares = ceil_div(shares, std::min(bags_each(device, problem, *bags, lanes), most));
   } else {
     // A block should have a slot for each team, or else enough updates for its teams to share.
     const std::int64_t useful =

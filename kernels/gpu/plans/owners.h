@@ -29,6 +29,23 @@ struct OwnersPlan {
   }
 };
 
+// A block owns one of `shares` shares, for one panel of columns of one batch. A thread keeps to one
+// piece of the row.
+struct OwnerPlace {
+  STREW_INLINE OwnerPlace(const OwnersPlan& plan, unsigned shares, unsigned block, unsigned thread)
+      : share(block / plan.panels % shares),
+        batch(block / plan.panels / shares),
+        team(thread / plan.panel_lanes),
+        lane(block % plan.panels * plan.panel_lanes + thread % plan.panel_lanes),
+        is_active(team < plan.teams() && lane < plan.lanes) {}
+
+  unsigned share;
+  unsigned batch;
+  unsigned team;
+  unsigned lane;  // Among all those across the row.
+  bool is_active;
+};
+
 // How bags from offsets are shared out. owned/offsets.h says what a chunk is.
 struct ChunksPlan {
   std::uint32_t most_alone;  // The longest bag that one team takes by itself.
