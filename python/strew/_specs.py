@@ -48,6 +48,11 @@ class ScatterGradients(NamedTuple):
     src_form: int
     updates: int
 
+    @staticmethod
+    def of(spec: Scatter, includes_out: bool) -> "ScatterGradients":
+        options = (includes_out, spec.skip_nan, spec.src_form, spec.updates)
+        return ScatterGradients._make((*spec[:5], *options))
+
 
 class Gather(NamedTuple):
     dim: int

@@ -113,22 +113,6 @@ class GatherScatterRule(ReductionRule):
                 gradients[position] = messages.contract(side, factors, self.like(position))
         return {k: self.on.cast(values, self.like(k).dtype) for k, values in gradients.items()}
 
-    def contract_spec(self, form: int) -> Contract:
-        spec = self.spec
-        return Contract(
-            dim=spec.dim,
-            form=form,
-            bounds=spec.bounds,
-            exact=spec.exact,
-            side=abi.SIDE_SLOT,
-            src_form=spec.src_form,
-            updates=spec.updates,
-            slots=spec.shape[spec.dim],
-            sources=self.like(SRC).shape[spec.dim],
-            shape=spec.shape,
-            dtype=spec.dtype,
-        )
-
     def messages(self) -> Messages:
         spec, index, src_index = self.spec, self.inputs[INDEX], self.inputs[SRC_INDEX]
         if src_index is None:
@@ -144,7 +128,20 @@ class GatherScatterRule(ReductionRule):
         if spec.reduce in (abi.MIN, abi.MAX):
             given = (self.result, self.inputs[SRC], self.inputs[WEIGHTS])
             winners_of = [None if x is None else self.on.detach(x) for x in given]
-        return Messages(self.on, self.contract_spec(form), (index, src_index), winners_of)
+        contract = Contract(
+            dim=spec.dim,
+            form=form,
+            bounds=spec.bounds,
+            exact=spec.exact,
+            side=abi.SIDE_SLOT,
+            src_form=spec.src_form,
+            updates=spec.updates,
+            slots=spec.shape[spec.dim],
+            sources=self.like(SRC).shape[spec.dim],
+            shape=spec.shape,
+            dtype=spec.dtype,
+        )
+        return Messages(self.on, contract, (index, src_index), winners_of)
 
     def jacobian(self, messages: Messages) -> Jacobian:
         if self.spec.reduce == abi.SUM:

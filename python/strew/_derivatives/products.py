@@ -22,17 +22,11 @@ class _Sums(NamedTuple):
     fraction: Array
 
 
-def products_of(
-    on: Framework, index_map: IndexMap, factors: Array, old: Array
-) -> "Products | Quotients":
-    """`old` is one more factor for each slot, or None."""
-    if suits_quotients(on, index_map, factors, old):
-        return Quotients(index_map, factors, old)
-    return Products(on, index_map, factors, old)
-
-
 def suits_quotients(on: Framework, index_map: IndexMap, factors: Array, old: Array) -> bool:
-    """Whether the factors are free to read, and no product of them can leave the range."""
+    """Whether the factors are free to read, and no product of them can leave the range.
+
+    Here and below, `old` is one more factor for each slot, or None.
+    """
     given = [x for x in (factors, old) if x is not None]
     if not all(map(on.is_free_to_read, given)):
         return False

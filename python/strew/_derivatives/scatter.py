@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from strew import _abi as abi
-from strew._derivatives.products import products_of, suits_quotients
+from strew._derivatives.products import Products, Quotients, suits_quotients
 from strew._derivatives.rule import Rule, ties
 from strew._dtypes import FLOAT
 from strew._framework import Array
@@ -64,9 +64,7 @@ class ReductionRule(Rule):
         self, call: str, gradient: Array, wanted: Sequence[bool], positions: Sequence[int]
     ) -> dict[int, Array]:
         """Finds the gradients in one native call, which writes them in the order of `positions`."""
-        on, given = self.on, self.spec
-        options = (self.includes_out(), given.skip_nan, given.src_form, given.updates)
-        spec = ScatterGradients._make((*given[:5], *options))
+        on, spec = self.on, ScatterGradients.of(self.spec, self.includes_out())
         found = {k: on.allocate(self.like(k), gradient) for k in positions if wanted[k]}
         outputs = [found.get(k) for k in positions]
         on.launch_in_place(call, spec, outputs, (gradient, *self.inputs, self.result))
@@ -122,9 +120,10 @@ class ScatterRule(ReductionRule):
         return self.total([jacobian.of_slots(sums), from_out], self.spec.dtype)
 
     def vjp(self, gradient: Array, wanted: Sequence[bool]) -> dict[int, Array]:
-        if wanted[SRC] and self.can_fuse(gradient) and not self.is_quicker_in_steps():
+        can_fuse = wanted[SRC] and self.can_fuse(gradient)
+        if can_fuse and not self.is_quicker_in_steps():
             return self.fused("scatter_gradients", gradient, wanted, (SRC, OUT))
-        jacobian = self.jacobian()
+        jacobian = self.jacobian(has_quotients=can_fuse)
         gradients = {}
         if wanted[OUT]:
             gradients[OUT] = self.on.cast(jacobian.of_out(gradient), self.like(OUT).dtype)
@@ -147,7 +146,8 @@ class ScatterRule(ReductionRule):
         old = self.inputs[OUT] if self.includes_out() else None
         return suits_quotients(self.on, self.index_map(), self.inputs[SRC], old)
 
-    def jacobian(self) -> Jacobian:
+    def jacobian(self, has_quotients: bool = False) -> Jacobian:
+        """`has_quotients` says that a product is already known to suit them."""
         index_map, reduce = self.index_map(), self.spec.reduce
         present = ~self.xp.isnan(self.on.widened(self.inputs[SRC])) if self.spec.skip_nan else None
 
@@ -155,7 +155,7 @@ class ScatterRule(ReductionRule):
             return index_map.count(present)
 
         if reduce == abi.MUL:
-            return self.product_jacobian(index_map, present, count)
+            return self.product_jacobian(index_map, present, count, has_quotients)
         mask = present
         if reduce == abi.SUM:
             jacobian = Jacobian(of_out=self.kept_if_empty(count))
@@ -184,14 +184,18 @@ class ScatterRule(ReductionRule):
         return (positions >= 0) & (index_map.gather(last) == positions), last
 
     def product_jacobian(
-        self, index_map: IndexMap, present: Array, count: Callable[[], Array]
+        self, index_map: IndexMap, present: Array, count: Callable[[], Array], has_quotients: bool
     ) -> Jacobian:
         on, wide = self.on, self.on.wide_dtype(self.spec.dtype)
         factors = on.cast(self.inputs[SRC], wide)
         for mask in (present, index_map.kept()):
             factors = factors if mask is None else self.xp.where(mask, factors, 1)
         old = on.cast(self.inputs[OUT], wide) if self.includes_out() else None
-        products = products_of(on, index_map, factors, old)
+        products = (
+            Quotients(index_map, factors, old)
+            if has_quotients or suits_quotients(on, index_map, factors, old)
+            else Products(on, index_map, factors, old)
+        )
 
         def of_updates(values: Array) -> Array:
             others = products.without_each_update()

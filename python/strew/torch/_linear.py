@@ -94,7 +94,7 @@ class StrewMessageSum(torch.autograd.Function):
             likes = (None, ShapeDtype(shape, given.dtype), *likes_of(edges))
             rule = GatherScatterRule(Call.on, given, inputs, likes, None)
             return None, rule.vjp(gradient, _ONLY_SRC)[SRC], None, None, None
-        spec = specs.ScatterGradients._make((*given[:5], False, False, *given[-4:-2]))
+        spec = specs.ScatterGradients.of(given, includes_out=False)
         of_src = new_result(gradient, shape)
         arrays = [of_src, None, None, gradient, *inputs]
         launch("gather_scatter_gradients", spec, arrays, arrays)
