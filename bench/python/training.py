@@ -3,6 +3,7 @@
 import argparse
 import copy
 import os
+import random
 import statistics
 import time
 import warnings
@@ -18,6 +19,8 @@ from models import TASKS, Task
 import strew
 
 WAYS = ("stock", "compiled", "enable", "accelerate")
+# A host's speed wanders over tenths of a second, so the ways take many short turns.
+ROW_MILLISECONDS, RUN_MILLISECONDS = 20, 120
 
 
 @contextmanager
@@ -57,24 +60,30 @@ def time_steps(model: Any, task: Task, steps: int) -> tuple[float, float]:
 
 
 def compare(name: str, task: Task, ways: list[str], runs: int) -> None:
-    """The ways take turns, so that drift affects them all."""
+    """The ways take turns in a shuffled order, so that drift affects them all."""
     # The code that PyTorch 2.11 compiles for GAT stops the GPU with a misaligned address.
     failing = "compiled" if name == "GAT" and task.labels.is_cuda else None
     models = {way: prepared(task, way, task.labels.device.type) for way in ways if way != failing}
-    times: dict[tuple[str, bool], list[float]] = {}
+    settings = [(way, False) for way in models] + [(x, True) for x in models if x != "compiled"]
+    times: dict[tuple[str, bool], list[float]] = {setting: [] for setting in settings}
     peaks: dict[str, float] = {}
-    steps = 1
-    for run in range(runs + 1):
-        for way, model in models.items():
-            for is_deterministic in (False,) if way == "compiled" else (False, True):
-                with running(way, is_deterministic):
-                    each, peak = time_steps(model, task, steps)
-                peaks[way] = max(peak, peaks.get(way, 0)) if run > 1 else peak
-                times.setdefault((way, is_deterministic), []).append(each)
-        steps = 1 + int(100 / times["stock", False][-1])
+    for way, is_deterministic in settings:
+        with running(way, is_deterministic):
+            time_steps(models[way], task, 1)
+    with running("stock", is_deterministic=False):
+        usual = time_steps(models["stock"], task, 1)[0]
+    steps = max(int(ROW_MILLISECONDS / usual), 3 if task.labels.is_cuda else 1)
+    rows = runs * (1 + int(RUN_MILLISECONDS / (steps * usual)))
+    shuffler = random.Random(0)
+    for _ in range(rows):
+        for way, is_deterministic in shuffler.sample(settings, len(settings)):
+            with running(way, is_deterministic):
+                each, peak = time_steps(models[way], task, steps)
+            peaks[way] = max(peak, peaks.get(way, 0))
+            times[way, is_deterministic].append(each)
     cells = []
     for way in ways:
-        medians = [f"{statistics.median(x[1:]):.2f}" for key, x in times.items() if key[0] == way]
+        medians = [f"{statistics.median(x):.2f}" for key, x in times.items() if key[0] == way]
         cells.append(" / ".join(medians) + (f" ({peaks[way]:.1f} GB)" if peaks.get(way) else ""))
     print(f"{name:13}" + "".join(f"{cell:28}" for cell in cells).rstrip(), flush=True)
 
@@ -105,8 +114,9 @@ def main() -> None:
     names = [name for name in TASKS if any(fnmatch(name, p) for p in args.patterns or ["*"])]
     if not names:
         parser.error(f"no model matches. The models are: {' '.join(TASKS)}")
-    # Older versions of PyTorch refuse matrix products in deterministic mode without this.
-    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    # PyTorch 2.9 refuses matrix products in deterministic mode without this.
+    if torch.__version__ < "2.10":
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     device = "cuda" if torch.cuda.is_available() and not args.cpu else "cpu"
     warnings.filterwarnings("ignore", module="torch_geometric")
     torch.backends.cuda.matmul.allow_tf32 = True

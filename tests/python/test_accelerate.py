@@ -250,6 +250,45 @@ def test_a_maximum_of_zero_gets_all_its_gradient(device):
     assert gradients(largest, x)[0].tolist() == [[1], [0]]
 
 
+@pytest.mark.parametrize("train_eps", [False, True])
+@pytest.mark.parametrize("flow", ["source_to_target", "target_to_source"])
+@pytest.mark.parametrize("size", [(9, 30), (9, 0), (3000, 1 << 18)])
+def test_gin_sums_into_its_scaled_features(device, train_eps, flow, size):
+    network = torch.nn.Sequential(torch.nn.Tanh(), torch.nn.Linear(4, 3))
+    layers = pair(nn.GINConv(network, 0.3, train_eps, flow=flow), device)
+    x, edge_index = graph(device, *size)
+    for given in (x, x.t().contiguous().t(), torch.stack([x, x.sin()])):
+        found = []
+        for layer in layers:
+            learned = (x, *layer.parameters())
+            loss = layer(given, edge_index).square().sum()
+            plain = torch.autograd.grad(loss, learned, retain_graph=True)
+            slopes = torch.autograd.grad(loss, learned, create_graph=True)
+            curves = torch.autograd.grad(sum(s.sin().sum() for s in slopes), learned, None, True)
+            found.append((loss, plain, slopes, curves))
+        assert_close(*found)
+    layers[0].nn = torch.nn.Identity()
+    result = layers[0](x, edge_index)
+    assert "StrewSumWithSelf" in result.grad_fn.name()
+    layers[1].nn = torch.nn.Identity()
+    several = torch.stack([x.detach(), x.detach().cos()])
+    results = (result, layers[1](x, edge_index))
+    assert_close(*[torch.autograd.grad(y, x, several, is_grads_batched=True) for y in results])
+
+
+@pytest.mark.parametrize("row", [0, 1])
+@pytest.mark.parametrize("node", [-1, 9])
+def test_gin_refuses_a_bad_edge(row, node):
+    x, edge_index = graph("cpu")
+    edge_index[row, 5] = node
+    errors = []
+    for layer in pair(nn.GINConv(torch.nn.Identity()), "cpu"):
+        with pytest.raises((IndexError, RuntimeError, ValueError)) as error:
+            layer(x, edge_index)
+        errors.append(error.type)
+    assert errors[0] in (errors[1], IndexError)
+
+
 @pytest.mark.parametrize("aggr", ["max", "mean"])
 @pytest.mark.parametrize("flow", ["source_to_target", "target_to_source"])
 def test_edge_conv_writes_its_inputs_in_one_pass(device, aggr, flow):
@@ -261,6 +300,32 @@ def test_edge_conv_writes_its_inputs_in_one_pass(device, aggr, flow):
     for arguments in (graph(device), ((x, 2 * x), edge_index)):
         assert not is_fused(layers[0], *arguments)
         assert_alike(layers, *arguments)
+
+
+def test_edge_conv_has_every_derivative_and_allows_a_change_in_place(device):
+    network = torch.nn.Sequential(torch.nn.ELU(inplace=True), torch.nn.Linear(8, 3))
+    x, edge_index = graph(device, 3000, 1 << 18)
+    found = []
+    # PyTorch's own gather on the CPU misreads an expanded index of int32.
+    indices = (edge_index.int(), edge_index)
+    for layer, edges in zip(pair(nn.EdgeConv(network, "mean"), device), indices, strict=True):
+
+        def loss(x, layer=layer, edges=edges):
+            return layer(x, edges).square().sum()
+
+        (slope,) = torch.autograd.grad(loss(x), x, create_graph=True)
+        found.append((gradients(slope, x), torch.func.grad(loss)(x.detach())))
+    assert_close(*found)
+
+
+def test_edge_conv_rounds_a_narrow_gradient_once(device):
+    layer = accelerate(nn.EdgeConv(torch.nn.Identity(), "sum"))
+    x, edge_index = graph(device, 3000, 1 << 18)
+    narrow = x.detach().bfloat16().requires_grad_()
+    layer(narrow, edge_index).sum().backward()
+    # The two halves cancel at an edge's target, so each node gets 1 from each edge that it starts.
+    degrees = torch.bincount(edge_index[0], minlength=3000)
+    assert torch.equal(narrow.grad, degrees.bfloat16()[:, None].expand(-1, 4))
 
 
 @pytest.mark.parametrize("row", [0, 1])

@@ -106,6 +106,22 @@ def test_no_message_is_saved(device, name):
     assert not any(len(shape) == 3 and shape[0] > 400 for shape in sizes)
 
 
+@pytest.mark.parametrize("is_transformed", [False, True])
+def test_an_isolated_node_that_overflows_leaves_gatv2s_gradient_finite(device, is_transformed):
+    x, edges = graph(device)
+    x = x.detach()
+    x[-1] = torch.inf
+    found = []
+    for layer in pair(LAYERS["gatv2"](add_self_loops=False), device):
+
+        def loss(att, layer=layer):
+            return torch.func.functional_call(layer, {"att": att}, (x, edges)).sin().sum()
+
+        att = layer.att
+        found.append(torch.func.grad(loss)(att) if is_transformed else gradients(loss(att), att))
+    assert_close(*found)
+
+
 @each_layer
 def test_second_derivatives_and_transforms(device, name):
     x, edges = graph(device)

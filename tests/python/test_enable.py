@@ -229,6 +229,20 @@ def test_a_scatter_of_one_value(device, dtype, value):
 
 
 @needs_enable
+@pytest.mark.parametrize("reduce", ["sum", "max"])
+def test_so_many_short_segments_that_a_team_takes_several(cuda, reduce):
+    generator = torch.Generator(cuda).manual_seed(0)
+    lengths = torch.randint(12, (1_000_003,), generator=generator, device=cuda)
+    lengths[[0, 77, 78, -1]] = lengths.new_tensor([70, 5_000, 40_000, 900])
+    shape = (int(lengths.sum()), 32)
+    data = torch.randint(-9, 9, shape, generator=generator, device=cuda, dtype=torch.float32)
+    expected = torch.segment_reduce(data, reduce, lengths=lengths)
+    with enabled():
+        assert torch.equal(torch.segment_reduce(data, reduce, lengths=lengths), expected)
+        assert taken("segment_reduce") == 1
+
+
+@needs_enable
 def test_a_mean_of_integers_wraps_as_in_pytorch(device):
     values = torch.tensor([100, 100, -7, 0], dtype=torch.int8, device=device)
     index = torch.tensor([0, 0, 1, 1], device=device)

@@ -10,7 +10,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.compiler import is_compiling
 from torch.nn import functional
 
 import strew
@@ -25,7 +24,7 @@ from strew.compat._pyg_fusion import Edges, reduce_messages, why_not_reduced
 from strew.torch._autograd import bare_apply
 from strew.torch._direct import DIRECT
 from strew.torch._eager import launch, new_result
-from strew.torch._state import are_plain, can_skip_dispatcher, is_intercepted
+from strew.torch._state import can_record, can_skip_dispatcher
 
 _HAS_EDGE_FEATURES = "its edge features are as large as its messages"
 # With fewer features than this in all, more launches would cost more than they save.
@@ -70,19 +69,34 @@ def _dot_products(messages: Messages, of_targets: Any, of_sources: Any) -> Tenso
     return messages.contract(abi.SIDE_UPDATE, (of_targets, of_sources, None), like)  # type: ignore[no-any-return]
 
 
+def _finite(features: Tensor) -> Tensor:
+    """A node with no edges has a gradient of 0, and must add 0 to that of `att`, not NaN."""
+    return features.nan_to_num(0, 0, 0)
+
+
+def _weighted(features: Tensor, att: Tensor) -> Tensor:
+    finite = _finite(features)
+    return finite * att + (features - finite) * att.detach()
+
+
 class StrewRectifiedScores(torch.autograd.Function):
     """GATv2's scores in one pass over the edges. To its gradient, the slopes are constants."""
 
     @staticmethod
     def forward(
-        ctx: Any, messages: Messages, att: Tensor, of_targets: Tensor, of_sources: Tensor
+        ctx: Any,
+        messages: Messages,
+        has_all_loops: bool,
+        att: Tensor,
+        of_targets: Tensor,
+        of_sources: Tensor,
     ) -> Tensor:
         spec = messages.spec
         scores: Tensor = new_result(att, spec.shape, spec.dtype)
         inputs = (of_targets, of_sources)
         arrays = [scores, att.expand(of_targets.shape), None, None, *messages.indices, *inputs]
         launch("contract_with_relu", spec, arrays, arrays)
-        ctx.spec = spec
+        ctx.spec, ctx.has_all_loops = spec, has_all_loops
         ctx.save_for_backward(att, *inputs, *messages.indices)
         return scores
 
@@ -98,12 +112,14 @@ class StrewRectifiedScores(torch.autograd.Function):
             messages.contract(side, (None, None, gradient), ShapeDtype(x.shape, x.dtype))
             for side, x in ((abi.SIDE_SLOT, of_targets), (abi.SIDE_SOURCE, of_sources))
         ]
+        if not ctx.has_all_loops:
+            of_targets, of_sources = _finite(of_targets), _finite(of_sources)
         terms = to_targets * of_targets
         if terms.shape == of_sources.shape:
             of_att = terms.addcmul(to_sources, of_sources).sum_to_size(att.shape)
         else:
             of_att = terms.sum_to_size(att.shape) + (to_sources * of_sources).sum_to_size(att.shape)
-        return None, of_att, to_targets * att, to_sources * att
+        return None, None, of_att, to_targets * att, to_sources * att
 
 
 _rectified_scores = bare_apply(StrewRectifiedScores)
@@ -175,12 +191,12 @@ def gatv2_shares(
     relu = (of_targets, of_sources, layer.negative_slope)
     learned = (layer.att, of_targets, of_sources)
     messages = _messages(edges, (of_sources, layer.att, of_targets), relu)
-    if not (is_compiling() or is_intercepted()) and are_plain(learned, may_need_gradient=True):
-        scores = _rectified_scores(messages, *learned)
+    if can_record(learned):
+        scores = _rectified_scores(messages, edges.has_all_loops, *learned)
     else:
         # A leaky ReLU is its input times its derivative, so the score has a term for each end.
-        scores = _dot_products(messages, None, of_sources * layer.att)
-        scores = scores + _dot_products(messages, of_targets * layer.att, None)
+        scores = _dot_products(messages, None, _weighted(of_sources, layer.att))
+        scores = scores + _dot_products(messages, _weighted(of_targets, layer.att), None)
     dtype = torch.promote_types(of_sources.dtype, layer.att.dtype)
     return _dropout(layer, _softmax(edges, scores, dtype))
 

@@ -43,6 +43,7 @@ class Edges:
         self.source_count = sizes[source]
         self.target_count = sizes[source if sizes[target] is None else target]
         self._graph = graph_of(layer, edge_index)
+        self.has_all_loops = self._graph is not None and self._graph.has_all_loops
         self._ends = edge_index.unbind() if self._graph is None else self._graph.rows
 
     def targets(self, sorts_anyway: bool = False) -> Any:

@@ -32,8 +32,9 @@ _clock = count()
 class Graph:
     """Edges that nothing can change, and what has been derived from them."""
 
-    def __init__(self, edges: Tensor) -> None:
+    def __init__(self, edges: Tensor, has_all_loops: bool = False) -> None:
         self.edges = edges
+        self.has_all_loops = has_all_loops  # If so, it is known that no node is isolated.
         self.rows = edges.unbind()
         self.kind = _kind_of(edges)
         self.last_use = next(_clock)

@@ -18,6 +18,7 @@ from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from strew.compat import _pyg_attention as attention
 from strew.compat import _pyg_edge_conv as edge_conv
 from strew.compat import _pyg_fusion as fusion
+from strew.compat import _pyg_gin as gin
 from strew.compat import _pyg_graphs as graphs
 from strew.compat._pyg_checks import (
     MODULE_HOOKS,
@@ -100,7 +101,8 @@ def _on_twin(layer: Any, option: str, x: Tensor, *graph: Tensor) -> Tensor:
 def _with_loops(layer: Any, x: Tensor, graph: graphs.Graph) -> Tensor:
     def add_loops() -> Tensor:
         others = utils.remove_self_loops(graph.edges)[0]
-        return graphs.Graph(utils.add_self_loops(others, num_nodes=len(x))[0]).marked_edges()
+        edges = utils.add_self_loops(others, num_nodes=len(x))[0]
+        return graphs.Graph(edges, has_all_loops=True).marked_edges()
 
     edges = graph.derive(("loops", len(x)), add_loops)
     if type(layer) is nn.GATConv and attention.suits_gat_forward(layer, x):
@@ -122,19 +124,46 @@ def _as_given(layer: Any, x: Tensor, graph: graphs.Graph) -> Tensor:
     return type(layer).forward(layer, x, graph.marked_edges())  # type: ignore[no-any-return]
 
 
-def _way_of(layer: Any, edge_index: Tensor) -> Callable[[Any, Tensor, graphs.Graph], Tensor] | None:
-    """How to run the whole layer on a kept graph, or None if that would gain nothing."""
+def _on_kept_graph(
+    way: Callable[[Any, Tensor, graphs.Graph], Tensor], layer: Any, x: Tensor, edge_index: Tensor
+) -> Tensor | None:
+    if not graphs.can_keep(edge_index):
+        return None
+    if graphs.suits_guess(edge_index) and _can_repeat(layer):
+        return graphs.with_guess(layer, edge_index, x.size(layer.node_dim), partial(way, layer, x))
+    return way(layer, x, graphs.keep(layer, edge_index))
+
+
+def _gin(layer: Any, x: Tensor, edge_index: Tensor) -> Tensor | None:
+    try:
+        sums = gin.with_neighbours(layer, x, edge_index)
+    except IndexError:
+        if edge_index.is_cpu:
+            return None  # `propagate` raises the layer's own error.
+        raise
+    if sums is None:
+        return None
+    if _last_calls:
+        _last_calls.pop(layer, None)
+    return layer.nn(sums)  # type: ignore[no-any-return]
+
+
+def _way_of(layer: Any, edge_index: Tensor) -> Callable[..., Tensor | None] | None:
+    """How to run the whole layer, or None if that would gain nothing. A way may give None too."""
     kind = _kind_of(layer)
+    if kind is nn.GINConv:
+        return _gin
     if kind is nn.GCNConv:
         is_derived = layer.normalize and not layer.cached and layer._cached_edge_index is None
-        return _normalized if is_derived else None
+        return partial(_on_kept_graph, _normalized) if is_derived else None
     if kind in _EDGE_UPDATERS:
-        return _with_loops if layer.add_self_loops else None
-    return _as_given if graphs.suits_guess(edge_index) else None
+        return partial(_on_kept_graph, _with_loops) if layer.add_self_loops else None
+    return partial(_on_kept_graph, _as_given) if graphs.suits_guess(edge_index) else None
 
 
-# The first three derive a graph of their own in each call. None has state that a call changes.
-_WITH_FORWARD = (nn.GCNConv, nn.GATConv, nn.GATv2Conv, nn.SAGEConv, nn.GraphConv)
+# The first three derive a graph of their own in each call. Only the last has state that a call
+# may change.
+_WITH_FORWARD = (nn.GCNConv, nn.GATConv, nn.GATv2Conv, nn.SAGEConv, nn.GraphConv, nn.GINConv)
 
 
 def _can_repeat(layer: Any) -> bool:
@@ -160,7 +189,7 @@ def _are_defaults(forward: Any, arguments: tuple[Any, ...], inputs: dict[str, An
 
 
 class Forward:
-    """Calls a layer's own `forward`, with a graph that all such layers share.
+    """Calls a layer's own `forward` with a graph that all such layers share, or a fused form of it.
 
     To TorchScript, torch.compile and `inspect`, it is the method that it replaces.
     """
@@ -187,14 +216,10 @@ class Forward:
             or not (is_supported(x) and x.dim() >= 2)
             or why_not_fusable(layer, edge_index) is not None
             or not _is_ours(vars(layer).get("propagate"))
-            or not graphs.can_keep(edge_index)
+            or (result := way(layer, x, edge_index)) is None
         ):
             return kind.forward(layer, x, edge_index, *arguments, **inputs)
-        if graphs.suits_guess(edge_index) and _can_repeat(layer):
-            return graphs.with_guess(
-                layer, edge_index, x.size(layer.node_dim), partial(way, layer, x)
-            )
-        return way(layer, x, graphs.keep(layer, edge_index))
+        return result
 
 
 # A copy of a layer must not keep steps that are bound to the first. The next four functions give

@@ -202,11 +202,29 @@ def gather_scatter(
     """Runs the reduction, or returns None if it needs the general path."""
     if is_compiling() or options or is_intercepted() or type(src) not in _TENSOR_TYPES:
         return None
+    call = message_call(src, src_index, index, slots, reduce, dim)
+    if call is None:
+        return None
+    spec, index, src_index = call
+    if not are_plain((src, index, src_index, weights), may_need_gradient=True) or (
+        weights is not None and (weights.dtype is not src.dtype or weights.ndim == 0)
+    ):
+        return None
+    learns_weights = weights is not None and weights.requires_grad
+    if not ((src.requires_grad or learns_weights) and torch.is_grad_enabled()):
+        return _linear.messages(spec, src, index, src_index, weights)
+    return _record_messages(spec, src, index, src_index, weights)
+
+
+def message_call(
+    src: Array, src_index: Any, index: Any, slots: Any, reduce: Any, dim: Any, has_out: bool = False
+) -> tuple[specs.Scatter, Array, Array] | None:
+    """The spec of a plain gather_scatter, and the arrays of its index and src_index, or None."""
     shape, dtype = src.shape, src.dtype
     if type(dim) is not int or type(slots) is not int or type(reduce) is not str:
         return None
     axis = dim + len(shape) if dim < 0 else dim
-    spec = _PLAIN_SPECS.get((axis, reduce, False, is_deterministic()))
+    spec = _PLAIN_SPECS.get((axis, reduce, has_out, is_deterministic()))
     if spec is None or spec.reduce == abi.ASSIGN or axis >= len(shape):
         return None
     index, form, updates = _as_line(index, slots)
@@ -217,16 +235,11 @@ def gather_scatter(
         or not 0 <= slots <= abi.MAX_SLOTS
         or dtype not in _FLOAT_DTYPES
         or not (src.is_cuda or src.is_cpu)
-        or not are_plain((src, index, src_index, weights), may_need_gradient=True)
-        or (weights is not None and (weights.dtype is not dtype or weights.ndim == 0))
     ):
         return None
     result_shape = specs.resized(shape, axis, slots)
     spec = specs.Scatter._make((axis, form, *spec[2:-4], src_form, updates, result_shape, dtype))
-    learns_weights = weights is not None and weights.requires_grad
-    if not ((src.requires_grad or learns_weights) and torch.is_grad_enabled()):
-        return _linear.messages(spec, src, index, src_index, weights)
-    return _record_messages(spec, src, index, src_index, weights)
+    return spec, index, src_index
 
 
 def _record_messages(

@@ -109,6 +109,11 @@ def can_skip_dispatcher(tensors: tuple[torch.Tensor | None, ...]) -> bool:
     return not (is_compiling() or is_intercepted()) and are_plain(tensors)
 
 
+def can_record(tensors: tuple[torch.Tensor | None, ...]) -> bool:
+    """The same, for a call that a plain autograd.Function is to record."""
+    return not (is_compiling() or is_intercepted()) and are_plain(tensors, may_need_gradient=True)
+
+
 def are_plain(tensors: tuple[torch.Tensor | None, ...], may_need_gradient: bool = False) -> bool:
     """Whether each tensor is ordinary memory, with no subclass or lazy sign."""
     refuses_gradient = not may_need_gradient and torch.is_grad_enabled()

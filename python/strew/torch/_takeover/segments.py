@@ -52,7 +52,9 @@ def segment_reduce(
         return UNCOVERED_DTYPE
     axis = given.ndim - 1
     if offsets is None:
-        offsets = torch.nn.functional.pad(given.cumsum(-1), (1, 0))
+        offsets = new_result(given, resized(given.shape, axis, given.shape[-1] + 1), torch.int64)
+        offsets[..., 0].zero_()
+        torch.cumsum(given, -1, out=offsets[..., 1:])
         if not unsafe and not bool(
             (given >= 0).all() & (offsets[..., -1] == data.shape[axis]).all()
         ):
