@@ -182,7 +182,7 @@ def test_every_form_of_indexing_has_its_gradient(device):
 
 @needs_enable
 def test_large_calls_are_taken_by_default(device):
-    slots, width, updates = 1_000, 32, 1 << (20 if device == "cuda" else 18)
+    slots, width, updates = 1_000, 32, 1 << (21 if device == "cuda" else 18)
     index = torch.arange(updates, device=device) * 7 % slots
     table = torch.arange(slots * width, device=device).view(slots, width).float() % 5
     wide = index[:, None].expand(-1, width)

@@ -58,7 +58,7 @@ def test_they_agree_with_the_stand_ins(device, deterministic, monkeypatch):
     cases = [
         (((1 << power) // width) - below, width, draw.choice([torch.float32] * 3 + [torch.half]))
         for power in powers
-        for width in (1, 4, 32)
+        for width in (1, 4, 32, 256)
         for below in (0, 1)
     ]
     # PyTorch's own kernels are slow on so many updates of five rows.

@@ -26,42 +26,52 @@ SUMMABLE = REALS | {torch.bool, torch.complex64, torch.complex128}
 INDEX_DTYPES = (torch.int64, torch.int32)
 
 
+_NEVER = 63
+
+
+class Limits(NamedTuple):
+    """What a call needs for Strew to be the quicker on one device, as powers of two."""
+
+    # Its least elements, by how many share an entry of the index: one, a few, and 32 or more.
+    scalars: int = _NEVER
+    narrow: int = _NEVER
+    wide: int = _NEVER
+    entries: int = 0  # The least entries.
+    width: int = _NEVER  # Each entry must have fewer elements.
+
+
 class Least(NamedTuple):
-    """How many elements a call needs for Strew to be the quicker, as powers of two.
-
-    Each device has three limits, by how many elements share an entry of the index: one, a few, and
-    32 or more.
-    """
-
-    on_cpu: tuple[int, int, int]
-    on_gpu: tuple[int, int, int]
+    on_cpu: Limits
+    on_gpu: Limits
 
     def is_met(self, beside: Tensor, elements: int, index: Tensor) -> bool:
         limits = self.on_gpu if beside.is_cuda else self.on_cpu
-        if elements >> min(limits) == 0:
+        if elements >> min(limits[:3]) == 0:
             return False
         # An axis that was expanded only repeats its entries.
         axes = zip(index.shape, index.stride(), strict=True)
         entries = prod(size for size, step in axes if step != 0)
-        return elements >> limits[(elements > entries) + (elements >= 32 * entries)] != 0
+        least = limits[(elements > entries) + (elements >= 32 * entries)]
+        is_large = elements >> least != 0 and entries >> limits.entries != 0
+        return is_large and elements >> limits.width < entries
 
 
 # These come from bench/python/takeover.py, on an H100 and on two CPU cores. Its index is uniform,
 # which is PyTorch's best case. Within a model, Python's part of a call runs from cold caches and
 # takes several times as long. So on a GPU, a call is taken only if that saves about 0.1 ms.
-_NEVER = 64
-NEVER_FOR_SPEED = Least((_NEVER,) * 3, (_NEVER,) * 3)
-SCATTER_ADD = Least((14, 14, 18), (27, _NEVER, 25))
-INDEX_ADD = Least((14, 14, 18), (27, _NEVER, 24))
-REDUCE = Least((14, 14, 18), (22, 23, 23))
-INDEX_PUT = Least((14, 14, 15), (0, 0, 0))
-EMBEDDING = Least((12, 12, 16), (14, 16, 19))
-SEGMENTS = Least((_NEVER, _NEVER, 18), (_NEVER, _NEVER, _NEVER))
-COUNTS = Least((18, 18, 18), (22, 22, 22))
-HISTC = Least((14, 14, 14), (25, 25, 25))
-FILL = Least((16, 16, 16), (_NEVER, _NEVER, 25))
-GATHER = Least((16, 16, 23), (_NEVER, 20, 23))
-INDEXING = Least((14, 14, 17), GATHER.on_gpu)
+NEVER_FOR_SPEED = Least(Limits(), Limits())
+SCATTER_ADD = Least(Limits(14, 14, 18), Limits(scalars=27, wide=26))
+INDEX_ADD = Least(Limits(14, 14, 18), Limits(scalars=27, wide=24))
+REDUCE = Least(Limits(14, 14, 18), Limits(22, 25, 24))
+INDEX_PUT = Least(Limits(14, 14, 15), Limits(0, 0, 0))
+EMBEDDING = Least(Limits(12, 12, 16), Limits(14, 16, 19))
+SEGMENTS = Least(Limits(wide=18), Limits())
+COUNTS = Least(Limits(18, 18, 18), Limits(22, 22, 22))
+HISTC = Least(Limits(14, 14, 14), Limits(25, 25, 25))
+FILL = Least(Limits(16, 16, 16), Limits(narrow=27, wide=27))
+# On a GPU, PyTorch gathers each row with a block of its own, which wastes time unless it is wide.
+GATHER = Least(Limits(16, 16, 23), Limits(narrow=20, wide=23, entries=18, width=8))
+INDEXING = Least(Limits(14, 14, 17), GATHER.on_gpu)
 
 
 class Form(IntEnum):

@@ -19,7 +19,10 @@ enum Verdict : std::uint8_t { slower, not_accumulating, not_whole_rows, not_dete
 struct Rule {
   Form form;
   bool adds;
-  std::uint8_t least[3];  // One device's part of a policy.Least.
+  // These are a policy.Limits.
+  std::uint8_t least[3];
+  std::uint8_t entries;
+  std::uint8_t width;
 };
 
 namespace {
@@ -36,8 +39,9 @@ Verdict by_size(const Rule& rule, const at::TensorBase& values, const at::Tensor
   for (std::int64_t axis = 0; axis < index.dim(); ++axis)
     if (index.stride(axis) != 0) entries *= index.size(axis);
   const std::int64_t elements = index.numel() * elements_each;
+  if (entries >> rule.entries == 0 || elements >> rule.width >= entries) return slower;
   const int least = rule.least[(elements > entries) + (elements >= 32 * entries)];
-  return least < 63 && elements >> least != 0 ? passed : slower;
+  return elements >> least != 0 ? passed : slower;
 }
 
 Verdict by_slices(const Rule& rule, const at::TensorBase& self, std::int64_t dim,

@@ -19,14 +19,18 @@ from pathlib import Path
 
 import torch
 
-from strew.torch._takeover.policy import Screen
+from strew.torch._takeover.policy import Limits, Screen
 from strew.torch._takeover.tally import Tally
 
 _SOURCE = Path(__file__).with_name("screen.cc")
 
 
 class _Rule(ctypes.Structure):
-    _fields_ = (("form", ctypes.c_uint8), ("adds", ctypes.c_bool), ("least", ctypes.c_uint8 * 3))
+    _fields_ = (
+        ("form", ctypes.c_uint8),
+        ("adds", ctypes.c_bool),
+        ("limits", ctypes.c_uint8 * len(Limits._fields)),
+    )
 
 
 def _compiled() -> Path:
@@ -78,9 +82,9 @@ def screening(
         yield
         return
     op, _, overload = name.partition(".")
-    least = screen.least.on_cpu if device == "CPU" else screen.least.on_gpu
+    limits = screen.least.on_cpu if device == "CPU" else screen.least.on_gpu
     names = [text.encode() for text in (f"aten::{op}", overload, device)]
-    rule = _Rule(screen.form, screen.adds, least)
+    rule = _Rule(screen.form, screen.adds, limits)
     made = ctypes.c_void_p(library.strew_new_screen(*names, rule, tally.screened))
     yield
     undo.callback(library.strew_delete_screen, made)
