@@ -329,7 +329,7 @@ def test_edge_conv_rounds_a_narrow_gradient_once(device):
 
 
 @pytest.mark.parametrize("row", [0, 1])
-@pytest.mark.parametrize("node", [-1, 3000])
+@pytest.mark.parametrize("node", [-1, 3000, 1 << 32, -(1 << 63)])
 def test_edge_conv_refuses_a_bad_edge(row, node):
     fast, _ = pair(nn.EdgeConv(torch.nn.Linear(8, 3)), "cpu")
     x, edge_index = graph("cpu", 3000, 1 << 18)

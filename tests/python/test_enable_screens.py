@@ -97,7 +97,8 @@ def total():
 
 
 @pytest.mark.parametrize("variable", ["CXX", "XDG_CACHE_HOME"])
-def test_without_them_it_works_and_says_what_is_missing(variable):
+def test_without_them_it_works_and_says_what_is_missing(variable, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     result = run_python(
         f"import os, torch, strew\nos.environ['{variable}'] = '/dev/null/missing'\n{SUM}\n"
         "strew.torch.enable()\nprint(total())"
@@ -105,6 +106,23 @@ def test_without_them_it_works_and_says_what_is_missing(variable):
     assert result.stdout.split() == ["258.0"]
     assert "needs a C++20 compiler" in result.stderr
     assert "/dev/null/missing" in result.stderr
+
+
+def test_the_cache_needs_no_compiler_and_a_damaged_file_is_built_again(tmp_path, monkeypatch):
+    from strew.torch._takeover import screens
+
+    usual = screens._compiled()
+    copied = tmp_path / "a folder" / "strew" / usual.name
+    copied.parent.mkdir(parents=True)
+    copied.write_bytes(usual.read_bytes())
+    monkeypatch.setenv("XDG_CACHE_HOME", str(copied.parent.parent))
+    source = f"import torch, strew\n{SUM}\nstrew.torch.enable()\nprint(total())"
+    with monkeypatch.context() as patch:
+        patch.setenv("CXX", "false")
+        assert run_python(source).stderr == ""
+    copied.write_bytes(usual.read_bytes()[:40_000])
+    result = run_python(source)
+    assert (result.stdout, result.stderr) == ("258.0\n", "")
 
 
 def test_ops_still_run_as_the_process_exits():

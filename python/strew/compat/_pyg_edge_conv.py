@@ -22,11 +22,13 @@ def _paired(features: Tensor, edges: Tensor, target: int) -> Tensor:
     Each half is the sum of two rows of a table that starts with zeros, and then has x and -x for
     each node. So an end that is out of range has no row.
     """
-    signed = torch.stack([features, -features], 1).flatten(0, 1)
-    rows = edges.long() * 2 + 1
+    padded = functional.pad(features, (0, 0, 1, 0))
+    table = torch.stack([padded, -padded], 1).flatten(0, 1)[1:]
+    narrowest = torch.int32 if len(table) + 1 < 1 << 31 else torch.int64
+    rows = edges.clamp(-1, len(features)).to(narrowest) * 2 + 1
     i, j = rows[target], rows[1 - target]
     pairs = torch.stack([i, torch.zeros_like(i), j, i + 1], 1).view(-1, 2)
-    halves: Tensor = strew.gather_reduce(functional.pad(signed, (0, 0, 1, 0)), pairs)
+    halves: Tensor = strew.gather_reduce(table, pairs)
     return halves.view(len(i), -1)
 
 

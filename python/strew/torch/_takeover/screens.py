@@ -33,25 +33,36 @@ class _Rule(ctypes.Structure):
     )
 
 
+def _sealed(code: bytes) -> bytes:
+    """Loading a damaged library would crash. The loader ignores a digest at its end."""
+    return code + hashlib.sha256(code).digest()
+
+
+def _is_whole(stored: bytes) -> bool:
+    return stored == _sealed(stored[: -hashlib.sha256().digest_size])
+
+
 def _compiled() -> Path:
     """`torch.utils.cpp_extension` needs ninja, and its import starts CUDA, which spoils a fork."""
     # In a conda environment, the libraries are links, and the headers are beside their targets.
     libraries = Path(torch.__file__).with_name("lib").joinpath("libc10.so").resolve().parent
-    command = [
-        *shlex.split(os.environ.get("CXX") or "c++"),
+    flags = [
         *("-std=c++20", "-O2", "-shared", "-fPIC", "-w", str(_SOURCE)),
         f"-D_GLIBCXX_USE_CXX11_ABI={torch.compiled_with_cxx11_abi():d}",
         *(f"-I{libraries.parent / 'include'}", f"-L{libraries}", "-lc10", "-ltorch_cpu"),
     ]
-    inputs = (command, _SOURCE.read_bytes(), torch.__version__, torch.version.git_version)
+    inputs = (flags, _SOURCE.read_bytes(), torch.__version__, torch.version.git_version)
     root = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     library = Path(root, "strew", f"screen_{hashlib.sha256(repr(inputs).encode()).hexdigest()}.so")
-    if not library.exists():
+    if not (library.exists() and _is_whole(library.read_bytes())):
+        compiler = shlex.split(os.environ.get("CXX") or "c++")
         library.parent.mkdir(parents=True, exist_ok=True)
-        # The ranks of a job may all be here at once, so the file appears only when it is whole.
+        # The ranks of a job may all be here at once, so the file appears only when it is finished.
         with tempfile.TemporaryDirectory(dir=library.parent) as folder:
             built = Path(folder, library.name)
-            subprocess.run([*command, "-o", built], check=True, capture_output=True, text=True)
+            command = [*compiler, *flags, "-o", str(built)]
+            subprocess.run(command, check=True, capture_output=True, errors="replace")
+            built.write_bytes(_sealed(built.read_bytes()))
             built.replace(library)
     return library
 
@@ -60,7 +71,7 @@ def _compiled() -> Path:
 def _loaded() -> ctypes.CDLL | None:
     try:
         library = ctypes.PyDLL(str(_compiled()))
-    except (OSError, RuntimeError, subprocess.CalledProcessError) as error:
+    except (OSError, RuntimeError, ValueError, subprocess.CalledProcessError) as error:
         cause = getattr(error, "stderr", None) or str(error)
         warnings.warn(
             "Strew is enabled, but each call that it leaves to PyTorch will take some microseconds "
