@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <type_traits>
 
 #include "strew/kernels/common/arena.h"
 #include "strew/kernels/gpu/owned/results.h"
@@ -109,34 +108,90 @@ __device__ void reduce_share(Partial& partial, const OffsetBags& bags, const Own
     partial.merge(of_chunks[std::int64_t{chunk} * bags.plan.lanes]);
 }
 
-// Writes one piece of a bag's result.
-template <class Piece, class T, class Reducer>
-struct BagResults {
-  using Partial = typename Reducer::template Partial<Piece>;
-
-  __device__ void write(Partial& partial, Place at, const Segment& bag) const {
-    void* const to = Column(out, at.batch, at.column).at<void>(at.row);
-    if (partial.count() != 0) {
-      reducer.template finish<Piece>(partial, epilogue, to, at, terms, bag);
-    } else {
-      write_empty<Piece, T>(epilogue, to);
-    }
-  }
-
-  const OwnedTerms<T>& terms;
-  const Reducer& reducer;
-  const ByteRows& out;
-  const Epilogue& epilogue;
-};
-
 // The updates of an item.
 struct Extent {
   std::uint32_t begin;
   std::uint32_t count;
 };
 
-// The teams first share each item that needs the block. Then each takes the short bags that are its
-// own, in a loop that holds little else, since exact sums have no register to spare.
+// One thread's part in its block's items.
+template <class Piece, class T, class Reducer>
+struct ItemWalk {
+  using Partial = typename Reducer::template Partial<Piece>;
+
+  // All the teams share each item that has more than `most_alone` updates.
+  __device__ void share_long_items(std::uint32_t most_alone, Partial* chunk_results,
+                                   bool are_chunks) const {
+    const unsigned lanes = bags.plan.lanes;
+    // A call with no chunks has no array to point into.
+    const unsigned lane = bags.chunks.count != 0 ? items.lane : 0;
+    Partial* const of_chunks =
+        chunk_results + std::int64_t{items.batch} * bags.chunks.count * lanes + lane;
+#pragma unroll 1
+    for (unsigned item = 0; item < items.count; ++item) {
+      if (extents[item].count <= most_alone) continue;
+      Partial partial;
+      partial.clear();
+      if (items.is_active) {
+        reduce_share<Piece>(partial, bags, terms, first(), updates_of(item), items.team,
+                            bags.plan.teams(), are_chunks ? nullptr : of_chunks);
+      }
+      merge_across_teams(partial, shared_memory<Partial>(), bags.plan);
+      if (!items.is_active || items.team != 0) continue;
+      if (are_chunks) {
+        of_chunks[std::int64_t{items.number_of(item)} * lanes] = partial;
+      } else {
+        write(partial, item);
+      }
+    }
+  }
+
+  // This loop stands apart from the other, since an exact sum has no register to spare for that.
+  template <bool AreStored>
+  __device__ void take_short_bags() const {
+    const unsigned teams = bags.plan.teams();
+#pragma unroll 1
+    for (unsigned item = items.team; item < items.count; item += teams) {
+      if (extents[item].count > bags.chunks.most_alone) continue;
+      Partial partial;
+      partial.clear();
+      const auto add = [&](auto value) { partial.add(value); };
+      if constexpr (AreStored) {
+        terms.template for_each_stored<Piece>(updates_of(item), first(), add);
+      } else {
+        terms.template for_each<Piece, 4>(updates_of(item), first(), add);
+      }
+      write(partial, item);
+    }
+  }
+
+  [[nodiscard]] __device__ Place first() const {
+    return {items.batch, 0, std::int64_t{items.lane} * Piece::kElements};
+  }
+
+  [[nodiscard]] __device__ Segment updates_of(unsigned item) const {
+    return {nullptr, extents[item].begin, extents[item].count};
+  }
+
+  __device__ void write(Partial& partial, unsigned bag) const {
+    const Place at = first().in_row(items.first + bag);
+    void* const to = Column(out, at.batch, at.column).at<void>(at.row);
+    if (partial.count() != 0) {
+      reducer.template finish<Piece>(partial, epilogue, to, at, terms, updates_of(bag));
+    } else {
+      write_empty<Piece, T>(epilogue, to);
+    }
+  }
+
+  const OffsetBags& bags;
+  const BlockItems& items;
+  const Extent* extents;
+  const OwnedTerms<T>& terms;
+  const Reducer& reducer;
+  const ByteRows& out;
+  const Epilogue& epilogue;
+};
+
 template <class Piece, class T, class Reducer, class Partial>
 __global__ void __launch_bounds__(kBlockThreads, Reducer::kBlocksEach)
     reduce_offset_bags(LaunchPredicate predicate, const STREW_GRID_CONSTANT OffsetBags bags,
@@ -147,68 +202,24 @@ __global__ void __launch_bounds__(kBlockThreads, Reducer::kBlocksEach)
   __shared__ Extent extents[kBlockThreads];
   if (!predicate.wait_and_test()) return;
   const BlockItems items(bags, takes_chunks);
-  const BagResults<Piece, T, Reducer> results{terms, reducer, out, epilogue};
-  const Place at{items.batch, 0, std::int64_t{items.lane} * Piece::kElements};
-  const unsigned teams = bags.plan.teams();
-  const std::uint32_t most_alone = takes_chunks ? 0 : bags.chunks.most_alone;
   Segment own = {};
   if (threadIdx.x < items.count) {
     const std::uint32_t number = items.number_of(threadIdx.x);
     own = takes_chunks ? bags.chunk(number) : bags.bag(number, terms.rows.faults);
   }
   extents[threadIdx.x] = {own.begin, own.count};
-  const auto updates_of = [&](unsigned item) {
-    return Segment{nullptr, extents[item].begin, extents[item].count};
-  };
 
-  if (__syncthreads_or(own.count > most_alone) != 0) {
-    const unsigned lanes = bags.plan.lanes;
-    // A call with no chunks has no array to point into.
-    const unsigned lane = bags.chunks.count != 0 ? items.lane : 0;
-    Partial* const of_chunks =
-        chunk_results + std::int64_t{items.batch} * bags.chunks.count * lanes + lane;
-#pragma unroll 1
-    for (unsigned item = 0; item < items.count; ++item) {
-      const Segment whole = updates_of(item);
-      if (whole.count <= most_alone) continue;
-      Partial partial;
-      partial.clear();
-      if (items.is_active) {
-        reduce_share<Piece>(partial, bags, terms, at, whole, items.team, teams,
-                            takes_chunks ? nullptr : of_chunks);
-      }
-      merge_across_teams(partial, shared_memory<Partial>(), bags.plan);
-      if (!items.is_active || items.team != 0) continue;
-      if (takes_chunks) {
-        of_chunks[std::int64_t{items.number_of(item)} * lanes] = partial;
-      } else {
-        results.write(partial, at.in_row(items.number_of(item)), whole);
-      }
-    }
-  }
+  const ItemWalk<Piece, T, Reducer> walk{bags, items, extents, terms, reducer, out, epilogue};
+  const std::uint32_t most_alone = takes_chunks ? 0 : bags.chunks.most_alone;
+  if (__syncthreads_or(own.count > most_alone) != 0)
+    walk.share_long_items(most_alone, chunk_results, takes_chunks);
   if (takes_chunks) return;
   if (terms.gathering.has_rows) bags.check_outside(terms.rows);
   if (!items.is_active) return;
-
-  const auto take_short_bags = [&](auto are_stored) {
-#pragma unroll 1
-    for (unsigned item = items.team; item < items.count; item += teams) {
-      if (extents[item].count > most_alone) continue;
-      Partial partial;
-      partial.clear();
-      const auto add = [&](auto value) { partial.add(value); };
-      if constexpr (decltype(are_stored)::value) {
-        terms.template for_each_stored<Piece>(updates_of(item), at, add);
-      } else {
-        terms.template for_each<Piece, 4>(updates_of(item), at, add);
-      }
-      results.write(partial, at.in_row(items.first + item), updates_of(item));
-    }
-  };
   if constexpr (Piece::kElements > 1) {
-    if (terms.are_stored()) return take_short_bags(std::true_type());
+    if (terms.are_stored()) return walk.template take_short_bags<true>();
   }
-  take_short_bags(std::false_type());
+  walk.template take_short_bags<false>();
 }
 
 template <class Piece, class T, class Reducer>

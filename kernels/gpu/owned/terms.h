@@ -109,7 +109,7 @@ struct OwnedTerms {
       typename Piece::Values loaded[kDepth];
 #pragma unroll
       for (int i = 0; i < kDepth; ++i)
-        loaded[i] = Piece::load(column.at<const T>(std::min(row + i, end - 1)));
+        loaded[i] = Piece::stream(column.at<const T>(std::min(row + i, end - 1)));
 #pragma unroll
       for (int i = 0; i < kDepth; ++i) {
         if (row + i < end) add([&](int k) { return Acc(loaded[i].at[k]); });

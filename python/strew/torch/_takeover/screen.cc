@@ -10,7 +10,7 @@
 #include <memory>
 #include <optional>
 
-namespace strew::takeover {
+namespace {
 
 // These two follow policy.Form and tally.SCREENED.
 enum class Form : std::uint8_t { elements, slices, indexing, embedding, index_put, image };
@@ -24,8 +24,6 @@ struct Rule {
   std::uint8_t entries;
   std::uint8_t width;
 };
-
-namespace {
 
 using Arguments = c10::ArrayRef<c10::IValue>;
 
@@ -71,8 +69,6 @@ Verdict judge(const Rule& rule, Arguments given) {
   }
   return passed;
 }
-
-}  // namespace
 
 // Making one finds PyTorch's kernel, and `install` then finds the one that has replaced it.
 class Screen {
@@ -121,16 +117,16 @@ class Screen {
   std::optional<torch::Library> library_;
 };
 
+}  // namespace
+
 extern "C" {
 
-Screen* strew_new_screen(const char* name, const char* overload, const char* device, Rule rule,
-                         std::int64_t* left) {
-  return new Screen(name, overload, device, rule, left);
+void* strew_new_screen(const char* name, const char* overload, const char* device, const void* rule,
+                       std::int64_t* left) {
+  return new Screen(name, overload, device, *static_cast<const Rule*>(rule), left);
 }
 
-void strew_install_screen(Screen* screen) { screen->install(); }
+void strew_install_screen(void* screen) { static_cast<Screen*>(screen)->install(); }
 
-void strew_delete_screen(Screen* screen) { delete screen; }
+void strew_delete_screen(void* screen) { delete static_cast<Screen*>(screen); }
 }
-
-}  // namespace strew::takeover

@@ -95,7 +95,7 @@ def screening(
     op, _, overload = name.partition(".")
     limits = screen.least.on_cpu if device == "CPU" else screen.least.on_gpu
     names = [text.encode() for text in (f"aten::{op}", overload, device)]
-    rule = _Rule(screen.form, screen.adds, limits)
+    rule = ctypes.byref(_Rule(screen.form, screen.adds, limits))
     made = ctypes.c_void_p(library.strew_new_screen(*names, rule, tally.screened))
     yield
     undo.callback(library.strew_delete_screen, made)
