@@ -1,7 +1,8 @@
 // The constants for NVIDIA's Hopper cards. tuning.h says what each means.
 //
 // The costs and thresholds were set against the strategies' times in `./dev bench --sweep`, and
-// the launches from profiles of single kernels.
+// on 1,200 sums and maxima of 180,000 to 16M rows of 3 to 128 columns, where sorting and atomics
+// are closest. The launches come from profiles of single kernels.
 #pragma once
 
 #include "strew/kernels/gpu/tuning/tuning.h"
@@ -13,8 +14,8 @@ constexpr Tuning hopper_tuning() {
   tuning.measured_on = "Hopper cards, and checked on an H100 80GB HBM3 with CUDA 13.0";
 
   tuning.costs.atomic_beyond_l2 = 1.7;
-  tuning.costs.atomic_after_load = 1.5;
-  tuning.costs.loaded_element = 0.067;
+  tuning.costs.atomic_after_load = 1;
+  tuning.costs.loaded_element = 0.2;
   tuning.costs.eviction_launches = 1;
   tuning.costs.panel_element = 0.22;
   tuning.costs.panel_row = 1.1;
@@ -27,7 +28,7 @@ constexpr Tuning hopper_tuning() {
   tuning.costs.sorted_update_of_few_slots = 7;
   tuning.costs.sort_start = 1.3;
   tuning.costs.gathered_sector = 0.93;
-  tuning.costs.unpacked_element = 0.031;
+  tuning.costs.unpacked_element = 0.06;
 
   tuning.thresholds.few_updates = 16384;
   tuning.thresholds.few_element_waves = 16;
