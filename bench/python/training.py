@@ -59,6 +59,12 @@ def time_steps(model: Any, task: Task, steps: int) -> tuple[float, float]:
     return 1e3 * elapsed / steps, torch.cuda.max_memory_allocated() / 1e9 if on_gpu else 0
 
 
+def beside(times: list[float], stock: list[float]) -> float:
+    """Stock's median time, scaled by the median ratio to it within a turn, which cancels drift."""
+    ratios = [ours / theirs for ours, theirs in zip(times, stock, strict=True)]
+    return statistics.median(stock) * statistics.median(ratios)
+
+
 def compare(name: str, task: Task, ways: list[str], runs: int) -> None:
     """The ways take turns in a shuffled order, so that drift affects them all."""
     # The code that PyTorch 2.11 compiles for GAT stops the GPU with a misaligned address.
@@ -81,9 +87,9 @@ def compare(name: str, task: Task, ways: list[str], runs: int) -> None:
                 each, peak = time_steps(models[way], task, steps)
             peaks[way] = max(peak, peaks.get(way, 0))
             times[way, is_deterministic].append(each)
-    cells = []
+    cells, stock = [], times["stock", False]
     for way in ways:
-        medians = [f"{statistics.median(x):.2f}" for key, x in times.items() if key[0] == way]
+        medians = [f"{beside(x, stock):.2f}" for key, x in times.items() if key[0] == way]
         cells.append(" / ".join(medians) + (f" ({peaks[way]:.1f} GB)" if peaks.get(way) else ""))
     print(f"{name:13}" + "".join(f"{cell:28}" for cell in cells).rstrip(), flush=True)
 
