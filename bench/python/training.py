@@ -78,7 +78,8 @@ def compare(name: str, task: Task, ways: list[str], runs: int) -> None:
             time_steps(models[way], task, 1)
     with running("stock", is_deterministic=False):
         usual = time_steps(models["stock"], task, 1)[0]
-    steps = max(int(ROW_MILLISECONDS / usual), 3 if task.labels.is_cuda else 1)
+    # A GPU idles while a row's first step is enqueued, so a row needs several.
+    steps = max(int(ROW_MILLISECONDS / usual), 8 if task.labels.is_cuda else 1)
     rows = runs * (1 + int(RUN_MILLISECONDS / (steps * usual)))
     shuffler = random.Random(0)
     for _ in range(rows):
