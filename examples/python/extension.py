@@ -1,4 +1,7 @@
-"""A PyTorch C++ extension whose sums are reproducible, built from the installed wheel alone."""
+"""A PyTorch C++ extension whose sums are reproducible, built from the installed wheel alone.
+
+It needs PyTorch 2.8, whose `load_inline` can leave out the headers that are slow to compile.
+"""
 
 import torch
 from torch.utils.cpp_extension import load_inline

@@ -196,8 +196,8 @@ def resized(shape: Shape, dim: int, size: int) -> Shape:
     return shape[:dim] + (size,) + shape[dim + 1 :]
 
 
-SpecT = TypeVar("SpecT", Scatter, Gather, Statistic)
-_FIELDS = {kind: kind._fields for kind in (Scatter, Gather, Statistic)}
+SpecT = TypeVar("SpecT", Scatter, Gather, Contract, Statistic)
+_FIELDS = {kind: kind._fields for kind in (Scatter, Gather, Contract, Statistic)}
 
 
 def replaced(spec: SpecT, **changes: Any) -> SpecT:

@@ -17,6 +17,10 @@ assert_close = torch.testing.assert_close
 
 AGGREGATIONS = ["sum", "mean", "min", "max", "mul", "var", "std", "softmax", "powermean"]
 
+replaces_forward = pytest.mark.skipif(
+    torch.__version__ < "2.9", reason="on this PyTorch, each layer keeps its own `forward`"
+)
+
 
 def graph(device, nodes=9, edges=30):
     generator = torch.Generator().manual_seed(nodes)
@@ -77,6 +81,13 @@ def test_a_layer_compiles_whole_and_is_exported(device, name):
     assert "ops.strew" in program.graph_module.code
     assert_alike((compiled, layer), *graph(device, 12, 41))
     assert_alike((program.module(), layer), *graph(device))
+
+
+@pytest.mark.parametrize("kind", ["GraphSAGE", "GIN"])
+def test_a_whole_model_is_compiled(device, kind):
+    fast, model = pair(getattr(nn, kind)(4, 4, num_layers=2), device)
+    torch.compiler.reset()
+    assert_alike((torch.compile(fast, backend="aot_eager", fullgraph=True), model), *graph(device))
 
 
 def test_torch_func_within_a_compiled_function(device):
@@ -250,6 +261,7 @@ def test_a_maximum_of_zero_gets_all_its_gradient(device):
     assert gradients(largest, x)[0].tolist() == [[1], [0]]
 
 
+@replaces_forward
 @pytest.mark.parametrize("train_eps", [False, True])
 @pytest.mark.parametrize("flow", ["source_to_target", "target_to_source"])
 @pytest.mark.parametrize("size", [(9, 30), (9, 0), (3000, 1 << 18)])

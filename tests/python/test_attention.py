@@ -4,7 +4,16 @@ import copy
 import pickle
 
 import pytest
-from test_accelerate import accelerate, assert_alike, assert_close, geometric, graph, nn, pair
+from test_accelerate import (
+    accelerate,
+    assert_alike,
+    assert_close,
+    geometric,
+    graph,
+    nn,
+    pair,
+    replaces_forward,
+)
 from torch_calls import gradients, torch
 
 import strew
@@ -62,6 +71,7 @@ def test_values_and_gradients(device, name, options):
 
 
 @pytest.mark.parametrize("options", [{}, {"concat": False, "residual": True, "dropout": 0.4}])
+@replaces_forward
 def test_the_form_of_gat_for_large_graphs(device, options, monkeypatch):
     monkeypatch.setattr("strew.compat._pyg_attention._LEAST_FOR_MATRIX", 0)
     layers, (x, edges) = pair(LAYERS["gat"](**options), device), graph(device)
@@ -270,6 +280,7 @@ def any_graph_is_kept(monkeypatch):
 
 
 @pytest.mark.parametrize("name", MODELS)
+@replaces_forward
 def test_a_graph_is_grouped_once_for_all_layers_and_both_passes(device, name, any_graph_is_kept):
     fast, model = pair(MODELS[name](), device)
     x, edges = graph(device, 13, 57)

@@ -87,6 +87,8 @@ def test_the_embedding_gradient_is_rounded_once():
 
 @pytest.mark.skipif(shutil.which("ninja") is None, reason="PyTorch builds extensions with ninja")
 def test_the_extension_builds_from_the_wheel(tmp_path, monkeypatch):
+    if pytest.importorskip("torch").__version__ < "2.8":
+        pytest.skip("the example needs PyTorch 2.8")
     monkeypatch.setenv("TORCH_EXTENSIONS_DIR", str(tmp_path))
     found = run_example("extension.py")
     assert found["pixels"] == 0

@@ -49,7 +49,7 @@ class Messages:
             dtype = on.wide_dtype(best.dtype)
         elif side == abi.SIDE_UPDATE:
             dtype = on.wide_dtype(dtype)
-        spec = self.spec._replace(side=side, shape=tuple(like.shape), dtype=dtype)
+        spec = specs.replaced(self.spec, side=side, shape=tuple(like.shape), dtype=dtype)
         return on.apply("contract", spec, *factors, *self.indices, *self.winners_of)
 
 

@@ -18,7 +18,7 @@ from strew._derivatives.messages import Messages
 from strew._framework import ShapeDtype
 from strew._frameworks import framework_of
 from strew._plan import index_and_form
-from strew._specs import Contract
+from strew._specs import Contract, replaced
 from strew.compat._pyg_checks import UNSUPPORTED, is_supported
 from strew.compat._pyg_fusion import Edges, reduce_messages, why_not_reduced
 from strew.torch._autograd import bare_apply
@@ -56,7 +56,7 @@ def _messages(
     spec = Contract(0, form, abi.BOUNDS_ERROR, exact, abi.SIDE_UPDATE, src_form, *sizes, *like)
     if relu is None:
         return Messages(on, spec, (targets, sources), (None, None, None))
-    spec = Contract(*spec[:-2], True, float(relu[2]))
+    spec = replaced(spec, rectifies=True, slope=float(relu[2]))
     return Messages(on, spec, (targets, sources), (relu[0].detach(), relu[1].detach(), None))
 
 

@@ -10,6 +10,7 @@ from functools import partial
 from types import MethodType
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch.compiler import is_compiling
 from torch_geometric import nn, utils
@@ -164,6 +165,8 @@ def _way_of(layer: Any, edge_index: Tensor) -> Callable[..., Tensor | None] | No
 # The first three derive a graph of their own in each call. Only the last has state that a call
 # may change.
 _WITH_FORWARD = (nn.GCNConv, nn.GATConv, nn.GATv2Conv, nn.SAGEConv, nn.GraphConv, nn.GINConv)
+# Older versions of torch.compile fail on a `forward` that is not truly a method.
+_CAN_REPLACE_FORWARD = torch.__version__ >= "2.9"
 
 
 def _can_repeat(layer: Any) -> bool:
@@ -287,7 +290,7 @@ def _add_steps(layer: Any) -> None:
     own["__reduce_ex__"] = partial(_reduce, layer)
     if kind in _EDGE_UPDATERS:
         own["edge_updater"] = partial(edge_updater, layer)
-    if kind in _WITH_FORWARD and "forward" not in own:
+    if _CAN_REPLACE_FORWARD and kind in _WITH_FORWARD and "forward" not in own:
         own["forward"] = Forward(layer)
 
 
