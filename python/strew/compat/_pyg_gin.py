@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from strew._specs import Scatter
+from strew._specs import Scatter, replaced
 from strew.compat._pyg_checks import reduction_of
 from strew.compat._pyg_fusion import Edges
 from strew.torch._autograd import Call, bare_apply
@@ -38,7 +38,7 @@ class StrewSumWithSelf(torch.autograd.Function):
         x, scale, targets, sources = ctx.saved_tensors
         of_x, given = None, ctx.spec
         if ctx.needs_input_grad[1]:
-            spec = Scatter._make((given.dim, given.src_form, *given[2:-4], given.form, *given[-3:]))
+            spec = replaced(given, form=given.src_form, src_form=given.form)
             if can_skip_dispatcher((gradient, scale, targets, sources)):
                 of_x = _sum(spec, gradient, scale, sources, targets)
             else:
